@@ -1,0 +1,166 @@
+//! What happens in a chat.
+
+use std::ops::AddAssign;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Decision, Permission, PromptId, Question, SessionId};
+
+/// An event and its place in the chat.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Numbered {
+    pub session: SessionId,
+    /// Grows with each event, in uneven steps. Subscribe after the last number seen to miss and repeat nothing.
+    pub number: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// A client ignores the types that it does not know.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// A message was accepted. During a turn, the model gets it at the next step.
+    UserMessage {
+        text: String,
+    },
+    TurnStarted {
+        model: String,
+    },
+    /// More of the model's reply. Chunks that waited for a slow client arrive as one.
+    AssistantChunk {
+        channel: Channel,
+        text: String,
+    },
+    /// The reply failed midway: forget the chunks since the last `reply_finished` or `turn_started`.
+    ReplyDiscarded,
+    /// The model's reply is whole. Any tool calls in it follow.
+    ReplyFinished {
+        usage: Usage,
+    },
+    ToolRequested {
+        id: String,
+        name: String,
+        arguments: Value,
+        /// One line that says what the call does.
+        title: String,
+    },
+    /// Ends a call, whether it ran, failed or was denied.
+    ToolExecuted {
+        id: String,
+        name: String,
+        output: String,
+        is_error: bool,
+    },
+    PermissionRequested {
+        id: PromptId,
+        #[serde(flatten)]
+        permission: Permission,
+    },
+    /// Closes a permission prompt. One that was withdrawn counts as denied.
+    PermissionReplied {
+        id: PromptId,
+        decision: Decision,
+    },
+    QuestionRequested {
+        id: PromptId,
+        #[serde(flatten)]
+        question: Question,
+    },
+    /// Closes a question. The answer is not repeated here, since it may be a secret.
+    QuestionAnswered {
+        id: PromptId,
+    },
+    AgentNotice {
+        level: Level,
+        text: String,
+    },
+    RunCostSummary(CostSummary),
+    /// Ends every turn, and closes any prompt still open.
+    TurnFinished {
+        outcome: Outcome,
+        /// Why, when the turn did not complete.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Channel {
+    Answer,
+    Thinking,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Failed,
+    /// Stopped by a limit, or because the model was going in circles.
+    Limited,
+    Cancelled,
+}
+
+/// Token counts. No token is in more than one of them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+}
+
+impl Usage {
+    /// The size of the prompt, cached or not.
+    pub fn prompt_tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+    }
+}
+
+/// The line of a failed call's output that says the most: an error's first, or a command's last.
+pub fn gist(output: &str) -> &str {
+    let line = output.strip_prefix("Error: ").map_or_else(|| output.lines().next_back(), |error| error.lines().next());
+    let line = line.unwrap_or_default().trim_end_matches(':');
+    &line[..line.floor_char_boundary(200)]
+}
+
+/// What one turn used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CostSummary {
+    pub model: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// An estimate from list prices; null when the model's price is not known.
+    pub cost_usd: Option<f64>,
+    pub duration_ms: u64,
+}
+
+impl std::fmt::Display for CostSummary {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (input, output) = (self.usage.prompt_tokens(), self.usage.output_tokens);
+        write!(formatter, "{} · {input} tokens in, {output} out", self.model)?;
+        if let Some(cost) = self.cost_usd.filter(|&cost| cost > 0.0) {
+            write!(formatter, " · ${cost:.4}")?;
+        }
+        write!(formatter, " · {:.1} s", self.duration_ms as f64 / 1000.0)
+    }
+}

@@ -1,0 +1,44 @@
+//! What the engine and its clients say to each other: requests in, events out.
+//!
+//! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
+
+mod error;
+mod event;
+mod prompt;
+pub mod request;
+mod schema;
+mod view;
+
+pub use error::{Error, ErrorKind};
+pub use event::{Channel, CostSummary, Event, Level, Numbered, Outcome, Usage, gist};
+pub use prompt::{Answer, Decision, Permission, Question};
+pub use request::Request;
+pub use schema::schema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use view::{Choice, Field, View, code_block, code_span};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        #[serde(transparent)]
+        pub struct $name(pub String);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str(&self.0)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names a chat. The server makes it.
+    SessionId
+}
+
+id! {
+    /// Names something that the user is asked. The server makes it, and never uses one twice.
+    PromptId
+}

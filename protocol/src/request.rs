@@ -1,0 +1,152 @@
+//! What a client can ask of the engine.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Answer, PromptId, SessionId, View};
+
+pub trait Request: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
+    /// `noun/verb`. Over LSP it is prefixed with `pairls/`.
+    const METHOD: &'static str;
+    type Response: Serialize + DeserializeOwned + JsonSchema + Send;
+}
+
+/// Binds each request to its method and response, and lists it for the schema.
+macro_rules! requests {
+    ($($method:literal: $request:ty => $response:ty,)*) => {
+        $(impl $crate::Request for $request {
+            const METHOD: &'static str = $method;
+            type Response = $response;
+        })*
+
+        pub(crate) fn describe(methods: &mut $crate::schema::Methods) {
+            $(methods.add::<$request>();)*
+        }
+    };
+}
+
+requests! {
+    "session/create": CreateSession => SessionInfo,
+    "session/list": ListSessions => Vec<SessionInfo>,
+    "session/send": SendMessage => Sent,
+    "session/resume": ResumeTurn => Sent,
+    "session/cancel": CancelTurn => (),
+    "session/subscribe": Subscribe => (),
+    "session/unsubscribe": Unsubscribe => (),
+    "prompt/answer": AnswerPrompt => (),
+    "command/list": ListCommands => Vec<Named>,
+    "tool/list": ListTools => Vec<Named>,
+}
+
+/// Starts a chat. It is stored once something is said in it.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CreateSession {}
+
+/// Lists this project's chats, the latest first.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListSessions {}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SessionInfo {
+    pub id: SessionId,
+    pub title: String,
+    /// Seconds since the Unix epoch.
+    pub updated_at: i64,
+}
+
+/// Sends a message or a slash command. The reply comes at once; a turn is reported by events.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SendMessage {
+    pub session: SessionId,
+    pub content: String,
+    /// What the user is looking at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selection: Option<Selection>,
+}
+
+impl SendMessage {
+    pub fn new(session: &SessionId, content: impl Into<String>) -> Self {
+        Self { session: session.clone(), content: content.into(), selection: None }
+    }
+}
+
+/// Whole lines of a file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Selection {
+    /// Absolute, or relative to the project.
+    pub path: PathBuf,
+    /// From 1, and inclusive.
+    pub first_line: usize,
+    pub last_line: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Sent {
+    /// The message started a turn or joined the running one. Its events have numbers above `after`.
+    Accepted { after: u64 },
+    /// A slash command has run.
+    CommandAnswered {
+        view: View,
+        /// The chat that the client should show from now on, if that changes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        switch_to: Option<SessionId>,
+    },
+}
+
+impl From<View> for Sent {
+    fn from(view: View) -> Self {
+        Self::CommandAnswered { view, switch_to: None }
+    }
+}
+
+/// Finishes a turn that was cancelled, failed or died with its process.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ResumeTurn {
+    pub session: SessionId,
+}
+
+/// Stops the running turn, if there is one. `turn_finished` tells when it has stopped.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CancelTurn {
+    pub session: SessionId,
+}
+
+/// Asks for a chat's events on this connection, in place of any earlier subscription to that chat.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Subscribe {
+    pub session: SessionId,
+    /// The last number that the client has seen. Without it, the chat is sent from its start.
+    #[serde(default)]
+    pub after: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Unsubscribe {
+    pub session: SessionId,
+}
+
+/// Answers an open prompt. Fails with `not_found` if another client was first.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AnswerPrompt {
+    pub id: PromptId,
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+/// Lists the slash commands, without their slash.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListCommands {}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListTools {}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Named {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    pub description: String,
+}

@@ -1,0 +1,133 @@
+//! The few shapes in which slash commands answer, so that a new command needs no change in any client.
+
+use std::fmt::Write;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum View {
+    Markdown {
+        text: String,
+    },
+    /// Cells are plain text.
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
+    Picker {
+        title: String,
+        choices: Vec<Choice>,
+    },
+    /// To submit, send `command` followed by each field's value, separated by spaces.
+    Form {
+        title: String,
+        command: String,
+        fields: Vec<Field>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Choice {
+    pub label: String,
+    pub detail: String,
+    /// The slash command to send when this is picked.
+    pub command: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Field {
+    pub label: String,
+    /// What the field starts with.
+    pub value: String,
+}
+
+impl View {
+    pub fn markdown(text: impl Into<String>) -> Self {
+        Self::Markdown { text: text.into() }
+    }
+
+    /// The view for a client that can only show text: a picker or form becomes the commands to type.
+    pub fn to_markdown(&self) -> String {
+        match self {
+            Self::Markdown { text } => text.clone(),
+            Self::Table { columns, rows } => table(columns, rows),
+            Self::Picker { title, choices } => {
+                let rows: Vec<_> = choices
+                    .iter()
+                    .map(|choice| vec![choice.label.clone(), choice.detail.clone(), choice.command.clone()])
+                    .collect();
+                table(&[title.clone(), String::new(), "To pick it, send".to_owned()], &rows)
+            }
+            Self::Form { title, command, fields } => {
+                let labels: Vec<_> = fields.iter().map(|field| field.label.as_str()).collect();
+                let example = fields.iter().fold(command.clone(), |line, field| format!("{line} {}", field.value));
+                format!(
+                    "{title}. Send {} with the {}, such as {}.",
+                    code_span(command),
+                    labels.join(" and "),
+                    code_span(&example)
+                )
+            }
+        }
+    }
+}
+
+/// A Markdown table, padded so that it also reads well as plain text.
+fn table(columns: &[String], rows: &[Vec<String>]) -> String {
+    let escape =
+        |cell: &String| cell.replace('|', "\\|").replace('<', "\\<").replace("![", "!\\[").replace(['\r', '\n'], " ");
+    let mut lines: Vec<Vec<_>> = [columns]
+        .into_iter()
+        .chain(rows.iter().map(Vec::as_slice))
+        .map(|row| row.iter().map(escape).collect())
+        .collect();
+    let width_of = |column| {
+        lines.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).fold(3, usize::max)
+    };
+    let widths: Vec<_> = (0..columns.len()).map(width_of).collect();
+    lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
+    let mut text = String::new();
+    for line in lines {
+        for (cell, &width) in line.iter().zip(&widths) {
+            let _ = write!(text, "| {cell}{} ", " ".repeat(width - cell.chars().count()));
+        }
+        text.push_str("|\n");
+    }
+    text.trim_end().to_owned()
+}
+
+/// Markdown that shows `text` literally, on one line.
+pub fn code_span(text: &str) -> String {
+    let (ticks, text) = ("`".repeat(longest_tick_run(text) + 1), text.replace(['\r', '\n'], " "));
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{padding}{text}{padding}{ticks}")
+}
+
+/// Markdown that shows `text` literally, whatever fences it holds.
+pub fn code_block(language: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_tick_run(text).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+fn longest_tick_run(text: &str) -> usize {
+    text.split(|char| char != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_cannot_break_out_of_its_table() {
+        let view = View::Table { columns: vec!["Name".into()], rows: vec![vec!["a|b\nc".into()]] };
+        assert_eq!(view.to_markdown(), "| Name   |\n| ------ |\n| a\\|b c |");
+    }
+
+    #[test]
+    fn code_cannot_close_its_own_fence() {
+        assert_eq!(code_span("a `b`"), "`` a `b` ``");
+        assert_eq!(code_block("sh", "```\n"), "````sh\n```\n````");
+    }
+}

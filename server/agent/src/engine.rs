@@ -1,0 +1,179 @@
+//! The engine of one project: its features, its sessions, and the door that every front end comes through.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use anyhow::Context as _;
+use pairls_config::{Config, Folders, Section, Sources};
+use pairls_protocol::{Error, ErrorKind, Request, SessionId};
+use pairls_store::Store;
+use pairls_workspace::Workspace;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{AnyTool, Command, Feature, Session, prompts::Prompts, requests};
+
+#[derive(Clone)]
+pub struct Engine(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) options: Options,
+    pub(crate) features: Vec<Feature>,
+    pub(crate) prompts: Prompts,
+    pub(crate) stopping: CancellationToken,
+    sources: Sources,
+    workspace: Arc<Workspace>,
+    store: Store,
+    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+    reported_warnings: Mutex<HashSet<String>>,
+}
+
+/// What the front end that starts an engine decides.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Overrides the settings and each chat's choice.
+    pub model: Option<String>,
+    /// Answers every `ask` with yes.
+    pub says_yes: bool,
+    /// Whether someone is there to answer prompts. If not, `ask` means no.
+    pub is_attended: bool,
+}
+
+impl Engine {
+    /// Does nothing slow: the database and the model are reached when first needed.
+    pub fn start(
+        sources: Sources,
+        workspace: Workspace,
+        options: Options,
+        mut features: Vec<Feature>,
+    ) -> anyhow::Result<Self> {
+        let data = &sources.folders.data;
+        Folders::make_private(data).with_context(|| format!("cannot make {}", data.display()))?;
+        features.insert(0, requests::feature());
+        let engine = Self(Arc::new(Shared {
+            store: Store::new(data, features.iter().flat_map(|feature| feature.migrations.clone()).collect()),
+            options,
+            features,
+            sources,
+            workspace: Arc::new(workspace),
+            prompts: Prompts::default(),
+            stopping: CancellationToken::new(),
+            sessions: Mutex::default(),
+            reported_warnings: Mutex::default(),
+        }));
+        for task in engine.0.features.iter().flat_map(|feature| &feature.tasks) {
+            tokio::spawn(engine.0.stopping.clone().run_until_cancelled_owned(task(engine.clone())));
+        }
+        Ok(engine)
+    }
+
+    /// Cancels every turn, and waits for each to log its end.
+    pub async fn shutdown(&self) {
+        self.0.stopping.cancel();
+        let sessions: Vec<_> = self.0.sessions.lock().values().cloned().collect();
+        for session in sessions {
+            session.until_idle().await;
+        }
+    }
+
+    /// Answers a request as it comes over a wire. Its work is finished even if the caller stops waiting.
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Error> {
+        let mut handlers = self.0.features.iter().flat_map(|feature| &feature.handlers);
+        let Some((_, handler)) = handlers.find(|(name, _)| *name == method) else {
+            return Err(ErrorKind::NotFound.because(format!("there is no request {method}")));
+        };
+        let answer = tokio::spawn(handler(self.clone(), params)).await;
+        answer.context("internal error").flatten().map_err(|error| describe(&error))
+    }
+
+    pub async fn request<R: Request>(&self, request: R) -> Result<R::Response, Error> {
+        let invalid = |error: serde_json::Error| ErrorKind::Invalid.because(error.to_string());
+        serde_json::from_value(self.call(R::METHOD, serde_json::to_value(request).map_err(invalid)?).await?)
+            .map_err(invalid)
+    }
+
+    pub fn answers(&self, method: &str) -> bool {
+        self.0.features.iter().flat_map(|feature| &feature.handlers).any(|(name, _)| *name == method)
+    }
+
+    pub fn create_session(&self, workspace: Arc<Workspace>) -> Arc<Session> {
+        self.keep(Session::new(SessionId(fresh_id()), self.project(), workspace, self.0.store.clone()))
+    }
+
+    pub async fn session(&self, id: &SessionId) -> anyhow::Result<Arc<Session>> {
+        if let Some(session) = self.0.sessions.lock().get(id) {
+            return Ok(Arc::clone(session));
+        }
+        let row = self
+            .0
+            .store
+            .session(&id.0)
+            .await?
+            .ok_or_else(|| ErrorKind::NotFound.because(format!("there is no chat {id}")))?;
+        if row.project != self.project() {
+            return Err(ErrorKind::NotFound
+                .because(format!("chat {id} belongs to the project {}", row.project))
+                .into());
+        }
+        let session = Session::new(id.clone(), row.project, Arc::clone(&self.0.workspace), self.0.store.clone());
+        session.journal.load().await?;
+        Ok(self.keep(session))
+    }
+
+    fn keep(&self, session: Session) -> Arc<Session> {
+        Arc::clone(self.0.sessions.lock().entry(session.id().clone()).or_insert_with(|| Arc::new(session)))
+    }
+
+    /// The settings as they are now.
+    pub fn config(&self) -> Result<Config, Error> {
+        self.0.sources.load(&self.setting_sections()).map_err(|problem| ErrorKind::Config.because(problem.to_string()))
+    }
+
+    /// The warnings about these settings that this engine has not handed out before.
+    pub fn unreported(&self, config: &Config) -> Vec<String> {
+        let mut reported = self.0.reported_warnings.lock();
+        config.warnings.iter().map(ToString::to_string).filter(|warning| reported.insert(warning.clone())).collect()
+    }
+
+    pub fn setting_sections(&self) -> Vec<Section> {
+        self.0.features.iter().flat_map(|feature| feature.settings.iter().copied()).collect()
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn AnyTool>> {
+        self.0.features.iter().flat_map(|feature| &feature.tools)
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &dyn Command> {
+        self.0.features.iter().flat_map(|feature| &feature.commands).map(Box::as_ref)
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.0.sources
+    }
+
+    /// The workspace that new chats get.
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.0.workspace
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    /// What the database knows this project by.
+    pub fn project(&self) -> String {
+        self.0.workspace.root().display().to_string()
+    }
+}
+
+/// An error as a client is told it.
+pub fn describe(error: &anyhow::Error) -> Error {
+    error.downcast_ref::<Error>().map_or(ErrorKind::Failed, |error| error.kind).because(format!("{error:#}"))
+}
+
+pub(crate) fn fresh_id() -> String {
+    std::iter::repeat_with(|| fastrand::digit(36)).take(12).collect()
+}

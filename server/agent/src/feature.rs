@@ -1,0 +1,124 @@
+//! The seam between the engine and everything built on it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{FutureExt, future::BoxFuture};
+use pairls_config::{Section, Setting};
+use pairls_protocol::{ErrorKind, Request, request::Sent};
+use pairls_store::Migrations;
+use serde_json::Value;
+
+use crate::{AnyTool, Call, Context, Engine, Output, Tool};
+
+/// All that one capability adds to pairls. The engine is built from a list of these.
+#[derive(Default)]
+pub struct Feature {
+    pub(crate) tools: Vec<Arc<dyn AnyTool>>,
+    pub(crate) commands: Vec<Box<dyn Command>>,
+    pub(crate) prompt_sections: Vec<PromptSection>,
+    pub(crate) settings: Vec<Section>,
+    pub(crate) migrations: Vec<Migrations>,
+    pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
+    pub(crate) handlers: Vec<(&'static str, Handler)>,
+    pub(crate) tasks: Vec<Task>,
+}
+
+type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
+type Handler = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
+type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PromptSize {
+    Full,
+    /// For a small model, which reads slowly and is easily distracted.
+    Compact,
+}
+
+/// A slash command. It answers with a view, so it works in every front end.
+#[async_trait]
+pub trait Command: Send + Sync {
+    fn usage(&self) -> Usage;
+
+    async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Usage {
+    /// Without the slash.
+    pub name: &'static str,
+    pub arguments: &'static str,
+    pub description: &'static str,
+}
+
+/// Sees each tool call that permissions have let through.
+#[async_trait]
+pub trait Interceptor: Send + Sync {
+    /// An error stops the call, and the model is told it.
+    async fn before(&self, _call: &Call) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// Runs if this interceptor's `before` succeeded, whatever happened since.
+    async fn after(&self, _call: &Call, _output: &mut Output) {}
+}
+
+impl Feature {
+    pub fn tool(mut self, tool: impl Tool) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
+    pub fn command(mut self, command: impl Command + 'static) -> Self {
+        self.commands.push(Box::new(command));
+        self
+    }
+
+    /// A part of the system prompt. It is asked for once, and then fixed for the conversation.
+    pub fn prompt_section(
+        mut self,
+        section: impl Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync + 'static,
+    ) -> Self {
+        self.prompt_sections.push(Box::new(section));
+        self
+    }
+
+    pub fn setting<S: Setting>(mut self) -> Self {
+        self.settings.push(Section::of::<S>());
+        self
+    }
+
+    pub fn migrations(mut self, migrations: Migrations) -> Self {
+        self.migrations.push(migrations);
+        self
+    }
+
+    pub fn interceptor(mut self, interceptor: impl Interceptor + 'static) -> Self {
+        self.interceptors.push(Box::new(interceptor));
+        self
+    }
+
+    /// Answers one protocol request, in every adapter.
+    pub fn request<R: Request, Answering>(mut self, handler: fn(Engine, R) -> Answering) -> Self
+    where
+        Answering: Future<Output = anyhow::Result<R::Response>> + Send + 'static,
+    {
+        let erased = move |engine, params| {
+            let invalid = |error| ErrorKind::Invalid.because(format!("{}: {error}", R::METHOD));
+            let answering =
+                serde_path_to_error::deserialize(params).map_err(invalid).map(|request| handler(engine, request));
+            async move { Ok(serde_json::to_value(answering?.await?)?) }.boxed()
+        };
+        self.handlers.push((R::METHOD, Box::new(erased)));
+        self
+    }
+
+    /// Runs in the background from the engine's start, and is dropped at its shutdown.
+    pub fn task<Running>(mut self, task: impl Fn(Engine) -> Running + Send + Sync + 'static) -> Self
+    where
+        Running: Future<Output = ()> + Send + 'static,
+    {
+        self.tasks.push(Box::new(move |engine| task(engine).boxed()));
+        self
+    }
+}

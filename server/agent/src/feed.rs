@@ -1,0 +1,93 @@
+//! Clients' view of a log: numbered events that any reader can follow at its own pace.
+//!
+//! A chunk of text takes one number for each of its bytes, and any other record takes one. Numbers therefore mean the
+//! same however chunks are merged, and a reader can go on from the middle of one.
+
+use std::collections::VecDeque;
+
+use pairls_protocol::{Event, Numbered, SessionId};
+use pairls_store::Store;
+use tokio::sync::watch;
+
+use crate::record::Record;
+
+/// How many events stay in memory. A reader that is further behind is served from the database.
+const RECENT_EVENTS: usize = 32;
+const PAGE_ENTRIES: u32 = 512;
+
+#[derive(Default)]
+pub(crate) struct Feed {
+    /// Every event with a number above `floor`.
+    recent: VecDeque<(u64, Event)>,
+    floor: u64,
+}
+
+impl Feed {
+    pub(crate) fn starting_after(floor: u64) -> Self {
+        Self { recent: VecDeque::new(), floor }
+    }
+
+    pub(crate) fn push(&mut self, number: u64, event: Event) {
+        if let (
+            Some((last_number, Event::AssistantChunk { channel, text })),
+            Event::AssistantChunk { channel: next, text: more },
+        ) = (self.recent.back_mut(), &event)
+            && channel == next
+            && *last_number + more.len() as u64 == number
+        {
+            text.push_str(more);
+            *last_number = number;
+            return;
+        }
+        self.recent.push_back((number, event));
+        if self.recent.len() > RECENT_EVENTS {
+            self.floor = self.recent.pop_front().map_or(self.floor, |(number, _)| number);
+        }
+    }
+}
+
+pub struct Subscription {
+    pub(crate) session: SessionId,
+    pub(crate) store: Store,
+    pub(crate) feed: watch::Receiver<Feed>,
+    pub(crate) after: u64,
+}
+
+impl Subscription {
+    /// Waits for events, and returns all that are ready. Nothing is lost if the future is dropped.
+    pub async fn next(&mut self) -> anyhow::Result<Vec<Numbered>> {
+        loop {
+            let (floor, mut events) = {
+                self.feed.mark_unchanged();
+                let feed = self.feed.borrow();
+                let unseen = feed.recent.iter().filter(|(number, _)| self.after >= feed.floor && *number > self.after);
+                (feed.floor, unseen.map(|(number, event)| self.unseen_part(*number, event)).collect::<Vec<_>>())
+            };
+            if self.after < floor {
+                let entries = self.store.entries(&self.session.0, self.after, PAGE_ENTRIES).await?;
+                for entry in &entries {
+                    events.extend(Record::parse(entry)?.event().map(|event| self.unseen_part(entry.number, &event)));
+                }
+                self.after = entries.last().map_or(floor, |entry| entry.number);
+            } else if let Some(last) = events.last() {
+                self.after = last.number;
+            } else {
+                self.feed.changed().await?;
+            }
+            if !events.is_empty() {
+                return Ok(events);
+            }
+        }
+    }
+
+    fn unseen_part(&self, number: u64, event: &Event) -> Numbered {
+        let event = match event {
+            Event::AssistantChunk { channel, text } => {
+                let seen = (text.len() as u64).saturating_sub(number - self.after) as usize;
+                Event::AssistantChunk { channel: *channel, text: text[text.ceil_char_boundary(seen)..].to_owned() }
+            }
+            other => other.clone(),
+        };
+        Numbered { session: self.session.clone(), number, event }
+    }
+}

@@ -1,0 +1,176 @@
+//! The state of a conversation, folded from its log one record at a time.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use anyhow::ensure;
+use pairls_llm::{Block, Message, Reply, ToolCall};
+use pairls_protocol::{Event, Outcome};
+use serde_json::Value;
+
+use crate::record::{Prefix, Record};
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) prefix: Arc<Prefix>,
+    /// Shared with the request in flight, which has ended by the time that anything is added.
+    pub(crate) messages: Arc<Vec<Message>>,
+    /// Messages that the model has yet to get.
+    pub(crate) inbox: Vec<String>,
+    pub(crate) open_calls: Vec<OpenCall>,
+    pub(crate) chosen_model: Option<String>,
+    pub(crate) notes: HashMap<String, Value>,
+    pub(crate) last_turn: Option<TurnState>,
+    call_ids: HashSet<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenCall {
+    pub(crate) call: ToolCall,
+    pub(crate) was_requested: bool,
+    pub(crate) may_have_acted: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum TurnState {
+    Running,
+    Ended(Outcome),
+}
+
+impl History {
+    pub(crate) fn fold(&mut self, record: Record) {
+        match record {
+            Record::Shown(Event::TurnStarted { .. }) => self.last_turn = Some(TurnState::Running),
+            Record::Shown(Event::TurnFinished { outcome, .. }) => self.last_turn = Some(TurnState::Ended(outcome)),
+            Record::Shown(Event::ToolRequested { id, .. }) => self.update_call(&id, |open| open.was_requested = true),
+            Record::Shown(_) => {}
+            Record::ModelChosen(model) => self.chosen_model = Some(model),
+            Record::Prefix(prefix) => self.start_prefix(prefix),
+            Record::Said { text, context: None } => self.inbox.push(text),
+            Record::Said { text, context: Some(context) } => self.inbox.push(format!("{context}\n\n{text}")),
+            Record::Heard => Arc::make_mut(&mut self.messages).extend(self.inbox.drain(..).map(Message::User)),
+            Record::Reminder(text) => self.push(Message::User(text)),
+            Record::Replied(reply) => self.add_reply(reply.blocks),
+            Record::CallStarted(id) => self.update_call(&id, |open| open.may_have_acted = true),
+            Record::CallFinished { result, notes } => {
+                self.open_calls.retain(|open| open.call.id != result.call_id);
+                self.notes.extend(notes);
+                self.push(Message::Tool(result));
+            }
+        }
+    }
+
+    /// Providers tie reasoning to the exact prompt that led to it, so it cannot cross into another.
+    fn start_prefix(&mut self, prefix: Prefix) {
+        self.prefix = Arc::new(prefix);
+        for message in Arc::make_mut(&mut self.messages) {
+            if let Message::Assistant(blocks) = message {
+                blocks.retain(|block| !matches!(block, Block::Reasoning { .. }));
+                for block in blocks {
+                    if let Block::Call(call) = block {
+                        call.opaque = Value::Null;
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_reply(&mut self, blocks: Vec<Block>) {
+        for call in Block::calls_of(&blocks) {
+            self.call_ids.insert(call.id.clone());
+            self.open_calls.push(OpenCall { call: call.clone(), was_requested: false, may_have_acted: false });
+        }
+        if blocks.iter().any(|block| !matches!(block, Block::Reasoning { .. })) {
+            self.push(Message::Assistant(blocks));
+        }
+    }
+
+    fn push(&mut self, message: Message) {
+        Arc::make_mut(&mut self.messages).push(message);
+    }
+
+    fn update_call(&mut self, id: &str, update: impl FnOnce(&mut OpenCall)) {
+        self.open_calls.iter_mut().find(|open| open.call.id == id).map(update);
+    }
+
+    /// Replaces each call id that is missing, was used before, or would be refused by another provider.
+    pub(crate) fn settle_ids(&self, reply: &mut Reply) {
+        let mut in_reply = HashSet::new();
+        for block in &mut reply.blocks {
+            let Block::Call(ToolCall { id, .. }) = block else { continue };
+            let is_portable = (1..=40).contains(&id.len())
+                && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            if !is_portable || self.call_ids.contains(id) || !in_reply.insert(id.clone()) {
+                *id = ToolCall::fresh_id();
+            }
+        }
+    }
+
+    /// Whether the model has something to respond to.
+    pub(crate) fn awaits_reply(&self) -> bool {
+        matches!(self.messages.last(), Some(Message::User(_) | Message::Tool(_)))
+    }
+
+    /// The rules that providers enforce. Breaking one is our fault, and is better caught here than by them.
+    pub(crate) fn check(&self) -> anyhow::Result<()> {
+        ensure!(self.open_calls.is_empty(), "internal error: a tool call has no result");
+        ensure!(self.awaits_reply(), "internal error: there is nothing for the model to answer");
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pairls_llm::{Stop, ToolResult};
+    use serde_json::json;
+
+    use super::*;
+
+    fn reply(blocks: Vec<Block>) -> Reply {
+        Reply { blocks, stop: Stop::Finished, usage: pairls_protocol::Usage::default() }
+    }
+
+    fn call(id: &str) -> Block {
+        Block::Call(ToolCall { id: id.to_owned(), ..ToolCall::new("read", json!({})) })
+    }
+
+    fn thought() -> Block {
+        Block::Reasoning { text: "hm".into(), opaque: "signed".into() }
+    }
+
+    #[test]
+    fn a_message_during_a_call_comes_after_its_result() {
+        let result =
+            ToolResult { call_id: "a".into(), name: "read".into(), text: "ok".into(), is_error: false, images: vec![] };
+        let mut history = History::default();
+        history.fold(Record::Replied(reply(vec![call("a")])));
+        history.fold(Record::Said { text: "wait".into(), context: None });
+        assert!(history.check().is_err());
+        history.fold(Record::CallFinished { result: result.clone(), notes: Default::default() });
+        history.fold(Record::Heard);
+        assert_eq!(history.messages[1..], [Message::Tool(result), Message::User("wait".into())]);
+        history.check().unwrap();
+    }
+
+    #[test]
+    fn reasoning_stays_with_its_prefix_and_never_stands_alone() {
+        let mut history = History::default();
+        history.fold(Record::Replied(reply(vec![thought()])));
+        history.fold(Record::Replied(reply(vec![thought(), call("a")])));
+        assert_eq!(*history.messages, [Message::Assistant(vec![thought(), call("a")])]);
+        history.fold(Record::Prefix(Prefix::default()));
+        assert_eq!(*history.messages, [Message::Assistant(vec![call("a")])]);
+    }
+
+    #[test]
+    fn call_ids_end_up_unique_and_portable() {
+        let mut history = History::default();
+        history.fold(Record::Replied(reply(vec![call("used")])));
+        let mut next = reply(["fine", "fine", "used", "", "a.b:0"].map(call).into());
+        history.settle_ids(&mut next);
+        let ids: Vec<_> = Block::calls_of(&next.blocks).map(|call| call.id.as_str()).collect();
+        assert!(ids[0] == "fine" && ids[1..].iter().all(|id| id.len() == 9), "{ids:?}");
+    }
+}

@@ -1,0 +1,226 @@
+//! The writer of one session's log. A fact is stored first, and only then folded and shown.
+//!
+//! The text of a reply in progress is the exception: it is shown at once, and stored in one piece before the next record.
+
+use std::sync::{Arc, Weak};
+
+use pairls_protocol::{Channel, ErrorKind, Event, Outcome, SessionId};
+use pairls_store::{Entry, SessionLock, Store};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::watch;
+
+use crate::{
+    feed::{Feed, Subscription},
+    history::{History, TurnState},
+    record::Record,
+};
+
+/// A process that died may have shown text that it never stored. Skipping these numbers keeps them from being reused.
+const NUMBERS_LOST_IN_A_CRASH: u64 = 1 << 24;
+
+pub(crate) struct Journal {
+    session: SessionId,
+    project: String,
+    store: Store,
+    writer: tokio::sync::Mutex<Writer>,
+    history: Mutex<History>,
+    feed: watch::Sender<Feed>,
+}
+
+#[derive(Default)]
+struct Writer {
+    last_number: u64,
+    /// Text that has been shown, up to `last_number`, and not stored.
+    unstored: Option<(Channel, String)>,
+    lock: Weak<SessionLock>,
+}
+
+/// While one is held, no other process can write to the session.
+pub(crate) type Claim = Arc<SessionLock>;
+
+impl Journal {
+    pub(crate) fn new(session: SessionId, project: String, store: Store) -> Self {
+        Self {
+            session,
+            project,
+            store,
+            writer: Default::default(),
+            history: Mutex::default(),
+            feed: watch::Sender::default(),
+        }
+    }
+
+    pub(crate) fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock()
+    }
+
+    pub(crate) async fn last_number(&self) -> u64 {
+        self.writer.lock().await.last_number
+    }
+
+    pub(crate) fn subscribe(&self, after: u64) -> Subscription {
+        Subscription { session: self.session.clone(), store: self.store.clone(), feed: self.feed.subscribe(), after }
+    }
+
+    /// Reads what is stored and not yet known here.
+    pub(crate) async fn load(&self) -> anyhow::Result<()> {
+        self.catch_up(&mut *self.writer.lock().await).await
+    }
+
+    pub(crate) async fn claim(&self) -> anyhow::Result<Claim> {
+        self.claim_for(&mut *self.writer.lock().await).await
+    }
+
+    /// Returns the last record's number.
+    pub(crate) async fn append(&self, records: impl IntoIterator<Item = Record>) -> anyhow::Result<u64> {
+        let records = records.into_iter().collect();
+        let mut writer = self.writer.lock().await;
+        let _claim = self.claim_for(&mut writer).await?;
+        self.write(&mut writer, records).await?;
+        Ok(writer.last_number)
+    }
+
+    /// The caller holds a claim.
+    pub(crate) async fn stream(&self, channel: Channel, text: String) -> anyhow::Result<()> {
+        let mut writer = self.writer.lock().await;
+        if writer.unstored.as_ref().is_some_and(|(earlier, _)| *earlier != channel) {
+            self.write(&mut writer, Vec::new()).await?;
+        }
+        if !text.is_empty() {
+            writer.last_number += text.len() as u64;
+            writer.unstored.get_or_insert((channel, String::new())).1.push_str(&text);
+            self.feed.send_modify(|feed| feed.push(writer.last_number, Event::AssistantChunk { channel, text }));
+        }
+        Ok(())
+    }
+
+    /// Shows an event that could not be stored, so that clients still learn that the turn has ended, and why.
+    pub(crate) async fn show_unstored(&self, event: Event) {
+        let mut writer = self.writer.lock().await;
+        writer.unstored = None;
+        writer.last_number += 1;
+        self.history().fold(Record::Shown(event.clone()));
+        self.feed.send_modify(|feed| feed.push(writer.last_number, event));
+    }
+
+    async fn claim_for(&self, writer: &mut Writer) -> anyhow::Result<Claim> {
+        if let Some(claim) = writer.lock.upgrade() {
+            return Ok(claim);
+        }
+        let in_use = || ErrorKind::InUse.because("this chat is in use by another pairls process");
+        let claim = Arc::new(self.store.try_lock(&self.session.0)?.ok_or_else(in_use)?);
+        self.catch_up(writer).await?;
+        // Whoever started that turn would still hold the lock, if it lived.
+        if self.history().last_turn == Some(TurnState::Running) {
+            writer.last_number += NUMBERS_LOST_IN_A_CRASH;
+            let reason = Some("pairls was stopped during this turn".to_owned());
+            self.write(writer, vec![Record::Shown(Event::TurnFinished { outcome: Outcome::Failed, reason })]).await?;
+        }
+        writer.lock = Arc::downgrade(&claim);
+        Ok(claim)
+    }
+
+    async fn catch_up(&self, writer: &mut Writer) -> anyhow::Result<()> {
+        let entries = self.store.entries(&self.session.0, writer.last_number, u32::MAX).await?;
+        for entry in &entries {
+            self.history().fold(Record::parse(entry)?);
+            writer.last_number = entry.number;
+        }
+        if !entries.is_empty() {
+            self.feed.send_replace(Feed::starting_after(writer.last_number));
+        }
+        Ok(())
+    }
+
+    async fn write(&self, writer: &mut Writer, records: Vec<Record>) -> anyhow::Result<()> {
+        let first = writer.last_number + 1;
+        let shown =
+            writer.unstored.clone().map(|(channel, text)| Record::Shown(Event::AssistantChunk { channel, text }));
+        let numbered = shown.iter().map(|record| (writer.last_number, record)).chain((first..).zip(&records));
+        let entries = numbered.map(|(number, record)| Ok(Entry { number, record: serde_json::to_string(record)? }));
+        let entries = entries.collect::<anyhow::Result<_>>()?;
+        self.store.append(&self.session.0, &self.project, entries).await?;
+
+        writer.unstored = None;
+        for record in records {
+            writer.last_number += 1;
+            let event = record.event();
+            self.history().fold(record);
+            if let Some(event) = event {
+                self.feed.send_modify(|feed| feed.push(writer.last_number, event));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pairls_protocol::Numbered;
+
+    use super::*;
+
+    fn journal(folder: &tempfile::TempDir) -> Journal {
+        Journal::new(SessionId("chat".into()), "project".into(), Store::new(folder.path(), Vec::new()))
+    }
+
+    async fn read_to(journal: &Journal, after: u64, last: u64) -> Vec<Numbered> {
+        let (mut subscription, mut events) = (journal.subscribe(after), Vec::<Numbered>::new());
+        while events.last().is_none_or(|event| event.number < last) {
+            events.extend(subscription.next().await.unwrap());
+        }
+        events
+    }
+
+    fn text(events: &[Numbered]) -> String {
+        let text_of = |numbered: &Numbered| match &numbered.event {
+            Event::AssistantChunk { text, .. } => text.clone(),
+            _ => "|".to_owned(),
+        };
+        events.iter().map(text_of).collect()
+    }
+
+    #[tokio::test]
+    async fn a_reader_goes_on_from_any_number_it_was_given_even_after_a_restart() {
+        let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
+        let live = journal(&folder);
+        let _claim = live.claim().await.unwrap();
+        let (mut eager, mut seen) = (live.subscribe(0), Vec::new());
+        for step in (0..200).rev() {
+            match random.u8(..4) {
+                kind @ 1.. if step > 0 => {
+                    let channel = if kind == 1 { Channel::Thinking } else { Channel::Answer };
+                    live.stream(channel, format!("é{step} ")).await.unwrap();
+                }
+                _ => drop(live.append([Record::Heard, Record::Shown(Event::ReplyDiscarded)]).await.unwrap()),
+            }
+            seen.extend(eager.next().await.unwrap());
+        }
+        let restarted = journal(&folder);
+        restarted.load().await.unwrap();
+
+        for (index, Numbered { number, .. }) in seen[..seen.len() - 1].iter().enumerate() {
+            for journal in [&live, &restarted] {
+                assert_eq!(
+                    text(&read_to(journal, *number, seen[seen.len() - 1].number).await),
+                    text(&seen[index + 1..])
+                );
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_turn_whose_process_died_is_closed_past_every_number_that_was_shown() {
+        let folder = tempfile::tempdir().unwrap();
+        let (dying, next) = (journal(&folder), journal(&folder));
+        let claim = dying.claim().await.unwrap();
+        dying.append([Record::Shown(Event::TurnStarted { model: "m".into() })]).await.unwrap();
+        dying.stream(Channel::Answer, "never stored".into()).await.unwrap();
+        assert!(next.claim().await.unwrap_err().to_string().contains("in use"));
+        drop(claim);
+
+        next.claim().await.unwrap();
+        let events = next.subscribe(dying.last_number().await).next().await.unwrap();
+        assert!(matches!(events[0].event, Event::TurnFinished { outcome: Outcome::Failed, .. }));
+    }
+}

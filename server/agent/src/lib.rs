@@ -1,0 +1,29 @@
+//! The engine: sessions and their logs, the turn, permissions, and the seam that features plug into.
+//!
+//! It knows no tool, feature or adapter by name, and cannot tell LSP from a terminal.
+
+mod context;
+mod dispatch;
+mod engine;
+mod feature;
+mod feed;
+mod guard;
+mod history;
+mod journal;
+mod permission;
+mod prefix;
+mod prompts;
+mod record;
+mod requests;
+mod session;
+mod tool;
+mod turn;
+
+pub use context::Context;
+pub use dispatch::Call;
+pub use engine::{Engine, Options, describe};
+pub use feature::{Command, Feature, Interceptor, PromptSize, Usage};
+pub use feed::Subscription;
+pub use permission::{Effect, ShellCommand};
+pub use session::Session;
+pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool};

@@ -1,0 +1,30 @@
+//! Builds the start of every request: the system prompt and the tools.
+
+use pairls_llm::Model;
+use pairls_protocol::Level;
+
+use crate::{Context, PromptSize, record::Prefix};
+
+impl Prefix {
+    pub(crate) fn suits(&self, model: &Model) -> bool {
+        self.model == model.name() && self.is_compact == model.is_small
+    }
+
+    /// A section that fails is left out, and the user is told.
+    pub(crate) async fn build(context: &Context, model: &Model) -> anyhow::Result<Self> {
+        let (size, base) = if model.is_small {
+            (PromptSize::Compact, include_str!("../../../assets/prompts/system-compact.md"))
+        } else {
+            (PromptSize::Full, include_str!("../../../assets/prompts/system.md"))
+        };
+        let mut system = base.trim_end().to_owned();
+        for section in context.engine().0.features.iter().flat_map(|feature| &feature.prompt_sections) {
+            match section(context, size) {
+                Ok(text) => system.extend(text.iter().flat_map(|text| ["\n\n", text.trim_end()])),
+                Err(error) => context.session().notify(Level::Warning, format!("{error:#}")).await?,
+            }
+        }
+        let tools = context.engine().tools().filter(|tool| tool.offered().includes(model)).map(|tool| tool.spec());
+        Ok(Self { model: model.name(), is_compact: model.is_small, system, tools: tools.collect() })
+    }
+}

@@ -1,0 +1,90 @@
+//! The one way to ask the user: every client is shown the prompt, and the first answer counts.
+
+use std::{collections::HashMap, future::pending};
+
+use pairls_protocol::{Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::{Context, engine::fresh_id};
+
+#[derive(Default)]
+pub(crate) struct Prompts(Mutex<HashMap<PromptId, Open>>);
+
+struct Open {
+    takes: fn(&Answer) -> bool,
+    answered: oneshot::Sender<Answer>,
+}
+
+impl Prompts {
+    pub(crate) fn answer(&self, id: &PromptId, answer: Answer) -> Result<(), Error> {
+        let mut prompts = self.0.lock();
+        if prompts.get(id).is_some_and(|open| !(open.takes)(&answer)) {
+            return Err(ErrorKind::Invalid.because("that kind of answer does not fit this prompt"));
+        }
+        let open = prompts.remove(id).ok_or_else(|| ErrorKind::NotFound.because("that prompt is no longer open"))?;
+        let _ = open.answered.send(answer);
+        Ok(())
+    }
+}
+
+impl Context {
+    /// The user's answer, or `None` if they dismissed the question or nobody is there.
+    pub async fn ask(&self, question: Question) -> anyhow::Result<Option<String>> {
+        self.ask_until(question, pending()).await
+    }
+
+    /// Like [`Self::ask`], but the question is withdrawn once `moot` resolves.
+    pub async fn ask_until(
+        &self,
+        question: Question,
+        moot: impl Future<Output = ()>,
+    ) -> anyhow::Result<Option<String>> {
+        let takes =
+            |answer: &Answer| matches!(answer, Answer::Text { .. } | Answer::Decision { decision: Decision::Deny, .. });
+        let answer = self.prompt(
+            takes,
+            moot,
+            |id| Event::QuestionRequested { id, question },
+            |id, _| Event::QuestionAnswered { id },
+        );
+        Ok(if let Some(Answer::Text { text }) = answer.await? { Some(text) } else { None })
+    }
+
+    /// `None` if nobody is there, or the turn was cancelled.
+    pub(crate) async fn ask_permission(&self, permission: Permission) -> anyhow::Result<Option<Answer>> {
+        let takes = |answer: &Answer| matches!(answer, Answer::Decision { .. });
+        let closing = |id, answer: Option<&Answer>| {
+            let decision =
+                if let Some(Answer::Decision { decision, .. }) = answer { *decision } else { Decision::Deny };
+            Event::PermissionReplied { id, decision }
+        };
+        self.prompt(takes, pending(), |id| Event::PermissionRequested { id, permission }, closing).await
+    }
+
+    async fn prompt(
+        &self,
+        takes: fn(&Answer) -> bool,
+        moot: impl Future<Output = ()>,
+        opening: impl FnOnce(PromptId) -> Event,
+        closing: impl FnOnce(PromptId, Option<&Answer>) -> Event,
+    ) -> anyhow::Result<Option<Answer>> {
+        if !self.is_attended() || self.cancel().is_cancelled() {
+            return Ok(None);
+        }
+        let (id, (answered, answer), prompts) = (PromptId(fresh_id()), oneshot::channel(), &self.engine().0.prompts.0);
+        prompts.lock().insert(id.clone(), Open { takes, answered });
+        let answer = match self.session().show(opening(id.clone())).await {
+            Ok(()) => Ok(tokio::select! {
+                answer = answer => answer.ok(),
+                () = moot => None,
+                () = self.cancel().cancelled() => None,
+            }),
+            Err(error) => Err(error),
+        };
+        prompts.lock().remove(&id);
+        let answer = answer?;
+        self.session().show(closing(id, answer.as_ref())).await?;
+        Ok(answer)
+    }
+}

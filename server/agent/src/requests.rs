@@ -1,0 +1,179 @@
+//! The requests that the engine answers itself.
+
+use std::{fmt::Write, sync::Arc};
+
+use pairls_protocol::{
+    ErrorKind, Outcome, code_block,
+    request::{
+        AnswerPrompt, CancelTurn, CreateSession, ListCommands, ListSessions, ListTools, Named, ResumeTurn, Selection,
+        SendMessage, Sent, SessionInfo,
+    },
+};
+use tokio::sync::MutexGuard;
+
+use crate::{
+    Context, Engine, Feature, Session,
+    history::TurnState,
+    permission::{Rules, Yolo},
+    record::Record,
+    turn::Turn,
+};
+
+const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
+const TITLE_CHARS: usize = 60;
+
+pub(crate) fn feature() -> Feature {
+    Feature { settings: pairls_llm::sections().into(), ..Feature::default() }
+        .setting::<Rules>()
+        .setting::<Yolo>()
+        .request(create_session)
+        .request(list_sessions)
+        .request(send_message)
+        .request(resume_turn)
+        .request(cancel_turn)
+        .request(answer_prompt)
+        .request(list_commands)
+        .request(list_tools)
+}
+
+async fn create_session(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
+    let id = engine.create_session(Arc::clone(engine.workspace())).id().clone();
+    Ok(SessionInfo { id, title: String::new(), updated_at: jiff::Timestamp::now().as_second() })
+}
+
+async fn list_sessions(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
+    let rows = engine.store().sessions(&engine.project()).await?.into_iter();
+    let info = |row: pairls_store::SessionRow| SessionInfo {
+        id: pairls_protocol::SessionId(row.id),
+        title: row.title.unwrap_or_default(),
+        updated_at: row.updated_ms / 1000,
+    };
+    Ok(rows.map(info).collect())
+}
+
+async fn send_message(
+    engine: Engine,
+    SendMessage { session, content, selection }: SendMessage,
+) -> anyhow::Result<Sent> {
+    if content.trim().is_empty() {
+        return Err(ErrorKind::Invalid.because("the message is empty").into());
+    }
+    if content.len() > MAX_MESSAGE_BYTES {
+        return Err(ErrorKind::Invalid.because("a message is limited to 4 MiB").into());
+    }
+    let session = engine.session(&session).await?;
+    let context = Context::new(&engine, &session)?;
+    if let Some((name, arguments)) = slash_command(&content) {
+        return run_command(&context, name, arguments).await;
+    }
+    let title =
+        content.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect::<String>();
+    let said = Record::Said { context: selection.map(|selection| quote(&context, &selection)), text: content };
+
+    let _gate = open_gate(&session).await;
+    let claim = session.journal.claim().await?;
+    let after = session.journal.last_number().await;
+    if session.is_running() {
+        session.journal.append([said]).await?;
+    } else {
+        Turn::start(context, claim, Some(said)).await?;
+    }
+    engine.store().touch(&session.id().0, title.trim_end().to_owned(), jiff::Timestamp::now().as_millisecond()).await?;
+    Ok(Sent::Accepted { after })
+}
+
+async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyhow::Result<Sent> {
+    let session = engine.session(&session).await?;
+    let _gate = open_gate(&session).await;
+    let claim = session.journal.claim().await?;
+    let after = session.journal.last_number().await;
+    let last_turn = session.journal.history().last_turn;
+    match last_turn {
+        Some(TurnState::Running) => {}
+        None | Some(TurnState::Ended(Outcome::Completed)) => {
+            return Err(ErrorKind::Invalid.because("this chat has no unfinished turn; send a message").into());
+        }
+        Some(TurnState::Ended(_)) => Turn::start(Context::new(&engine, &session)?, claim, None).await?,
+    }
+    Ok(Sent::Accepted { after })
+}
+
+/// Waits out a turn that has been cancelled, since it would not take another message.
+async fn open_gate(session: &Session) -> MutexGuard<'_, ()> {
+    loop {
+        let gate = session.gate.lock().await;
+        if !session.running.borrow().as_ref().is_some_and(|turn| turn.is_cancelled()) {
+            return gate;
+        }
+        drop(gate);
+        let _ =
+            session.running.subscribe().wait_for(|turn| turn.as_ref().is_none_or(|turn| !turn.is_cancelled())).await;
+    }
+}
+
+/// A message that starts with a path, such as `/etc/hosts`, is no command.
+fn slash_command(content: &str) -> Option<(&str, &str)> {
+    let line = content.trim().strip_prefix('/')?;
+    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_name = !name.is_empty() && name.chars().all(|char| char.is_alphanumeric() || matches!(char, '-' | '_'));
+    is_name.then(|| (name, arguments.trim()))
+}
+
+async fn run_command(context: &Context, name: &str, arguments: &str) -> anyhow::Result<Sent> {
+    let commands = || context.engine().commands();
+    let Some(command) = commands().find(|command| command.usage().name == name) else {
+        let nearest = pairls_config::nearest(name, commands().map(|command| command.usage().name));
+        let advice = nearest.map(|right| format!("; did you mean /{right}?")).unwrap_or_default();
+        return Err(ErrorKind::Invalid.because(format!("there is no command /{name}{advice}")).into());
+    };
+    command.run(context, arguments).await
+}
+
+/// Tells the model where the user is, with the selected text if it may be read.
+fn quote(context: &Context, selection: &Selection) -> String {
+    let (first, last) =
+        (selection.first_line.min(selection.last_line).max(1), selection.first_line.max(selection.last_line).max(1));
+    let path = context.workspace().resolve(&selection.path);
+    let mut quote = format!("The user is at lines {first}-{last} of {}", context.workspace().show(&path));
+    if context.may_read(&selection.path)
+        && let Ok(Some(text)) = context.workspace().text(&path)
+    {
+        let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
+        let selected = lines.join("\n");
+        let kept = &selected[..selected.floor_char_boundary(context.output_budget())];
+        let _ = write!(
+            quote,
+            "{}:\n{}",
+            if kept.len() < selected.len() { ", which begin" } else { "" },
+            code_block("", kept)
+        );
+    }
+    quote
+}
+
+async fn cancel_turn(engine: Engine, CancelTurn { session }: CancelTurn) -> anyhow::Result<()> {
+    let session = engine.session(&session).await?;
+    // A turn that is just starting holds the gate.
+    let _gate = session.gate.lock().await;
+    session.cancel();
+    Ok(())
+}
+
+async fn answer_prompt(engine: Engine, AnswerPrompt { id, answer }: AnswerPrompt) -> anyhow::Result<()> {
+    Ok(engine.0.prompts.answer(&id, answer)?)
+}
+
+async fn list_commands(engine: Engine, _: ListCommands) -> anyhow::Result<Vec<Named>> {
+    let usages = engine.commands().map(|command| command.usage());
+    Ok(usages
+        .map(|usage| Named { name: usage.name.into(), aliases: Vec::new(), description: usage.description.into() })
+        .collect())
+}
+
+async fn list_tools(engine: Engine, _: ListTools) -> anyhow::Result<Vec<Named>> {
+    let named = engine.tools().map(|tool| {
+        let (spec, aliases) = (tool.spec(), tool.names().into_iter().skip(1).map(str::to_owned).collect());
+        Named { name: spec.name, aliases, description: spec.description }
+    });
+    Ok(named.collect())
+}

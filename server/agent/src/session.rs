@@ -1,0 +1,97 @@
+//! One chat.
+
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    sync::Arc,
+};
+
+use pairls_protocol::{Event, Level, SessionId};
+use pairls_store::Store;
+use pairls_workspace::Workspace;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{feed::Subscription, journal::Journal, record::Record};
+
+pub struct Session {
+    id: SessionId,
+    workspace: Arc<Workspace>,
+    pub(crate) journal: Journal,
+    /// Held while a turn starts or ends, so that no message falls between two turns.
+    pub(crate) gate: tokio::sync::Mutex<()>,
+    /// What cancels the running turn.
+    pub(crate) running: watch::Sender<Option<CancellationToken>>,
+    states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Session {
+    pub(crate) fn new(id: SessionId, project: String, workspace: Arc<Workspace>, store: Store) -> Self {
+        Self {
+            journal: Journal::new(id.clone(), project, store),
+            id,
+            workspace,
+            gate: tokio::sync::Mutex::default(),
+            running: watch::Sender::default(),
+            states: Mutex::default(),
+        }
+    }
+
+    pub fn id(&self) -> &SessionId {
+        &self.id
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
+    /// The events whose numbers are above `after`, past and future.
+    pub fn subscribe(&self, after: u64) -> Subscription {
+        self.journal.subscribe(after)
+    }
+
+    /// Where the log ends now.
+    pub async fn last_number(&self) -> u64 {
+        self.journal.last_number().await
+    }
+
+    /// Tells every client.
+    pub async fn show(&self, event: Event) -> anyhow::Result<()> {
+        self.journal.append([Record::Shown(event)]).await.map(drop)
+    }
+
+    pub async fn notify(&self, level: Level, text: impl Into<String>) -> anyhow::Result<()> {
+        self.show(Event::AgentNotice { level, text: text.into() }).await
+    }
+
+    /// Takes effect at the next turn.
+    pub async fn choose_model(&self, name: &str) -> anyhow::Result<()> {
+        self.journal.append([Record::ModelChosen(name.to_owned())]).await.map(drop)
+    }
+
+    /// A feature's own value for this session, which lasts as long as the process.
+    pub fn state<State: Default + Send + Sync + 'static>(&self) -> Arc<State> {
+        let mut states = self.states.lock();
+        let state = states.entry(TypeId::of::<State>()).or_insert_with(|| Arc::new(State::default()));
+        Arc::clone(state).downcast().unwrap_or_default()
+    }
+
+    /// The latest note that a tool left under `key`. See [`crate::Output::noting`].
+    pub fn note<Note: DeserializeOwned>(&self, key: &str) -> Option<Note> {
+        Note::deserialize(self.journal.history().notes.get(key)?).ok()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.borrow().is_some()
+    }
+
+    pub fn cancel(&self) {
+        self.running.borrow().iter().for_each(CancellationToken::cancel);
+    }
+
+    pub async fn until_idle(&self) {
+        let _ = self.running.subscribe().wait_for(Option::is_none).await;
+    }
+}

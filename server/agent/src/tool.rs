@@ -1,0 +1,208 @@
+//! What a tool is.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::anyhow;
+use async_trait::async_trait;
+use futures::{FutureExt, future::BoxFuture};
+use pairls_llm::{Image, Model, ToolSpec};
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Call, Context, Effect};
+
+#[async_trait]
+pub trait Tool: Send + Sync + 'static {
+    /// The doc comments on its fields are what the model reads.
+    type Arguments: DeserializeOwned + JsonSchema + Send + Sync;
+
+    const ABOUT: About;
+
+    /// All that the call may do. Permissions judge this and nothing else.
+    fn effects(&self, arguments: &Self::Arguments, context: &Context) -> anyhow::Result<Vec<Effect>>;
+
+    /// What the call is about, in a few words for the user.
+    fn subject(&self, arguments: &Self::Arguments) -> String;
+
+    /// Runs on a thread of its own, so it may block. An error goes to the model, and the turn goes on.
+    async fn run(&self, arguments: Self::Arguments, call: &Call) -> anyhow::Result<Output>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct About {
+    pub name: &'static str,
+    /// Other names that a model may call it by.
+    pub aliases: &'static [&'static str],
+    /// Small models get the first sentence alone.
+    pub description: &'static str,
+    pub offered: Offered,
+}
+
+/// Which models have a tool in their prompt. Any tool can be searched for, and called by name.
+#[derive(Debug, Clone, Copy)]
+pub enum Offered {
+    Always,
+    UnlessSmall,
+    To(fn(&Model) -> bool),
+    OnSearch,
+}
+
+impl Offered {
+    pub(crate) fn includes(self, model: &Model) -> bool {
+        match self {
+            Self::Always => true,
+            Self::UnlessSmall => !model.is_small,
+            Self::To(suits) => suits(model),
+            Self::OnSearch => false,
+        }
+    }
+}
+
+/// What the model is told.
+#[derive(Debug, Clone, Default)]
+pub struct Output {
+    pub text: String,
+    pub is_error: bool,
+    pub images: Vec<Image>,
+    pub(crate) notes: BTreeMap<String, Value>,
+}
+
+impl Output {
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::from(text.into()) }
+    }
+
+    /// Stores a fact with this result, for later calls to read with [`crate::Session::note`].
+    pub fn noting(mut self, key: String, note: impl Serialize) -> Self {
+        self.notes.insert(key, serde_json::to_value(note).unwrap_or_default());
+        self
+    }
+
+    /// Adds a line at the end.
+    pub fn remark(&mut self, remark: &str) {
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text.push('\n');
+        }
+        self.text.push_str(remark);
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// A [`Tool`] with its types erased. A tool that is only known at run time implements this directly.
+pub trait AnyTool: Send + Sync {
+    fn names(&self) -> Vec<&str>;
+    fn offered(&self) -> Offered;
+    fn spec(&self) -> ToolSpec;
+    fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared>;
+}
+
+/// A call whose arguments make sense.
+pub struct Prepared {
+    pub subject: String,
+    pub effects: Vec<Effect>,
+    pub run: Run,
+}
+
+type Run = Box<dyn for<'a> FnOnce(&'a Call) -> BoxFuture<'a, anyhow::Result<Output>> + Send + Sync>;
+
+impl<T: Tool> AnyTool for T {
+    fn names(&self) -> Vec<&str> {
+        [&[T::ABOUT.name], T::ABOUT.aliases].concat()
+    }
+
+    fn offered(&self) -> Offered {
+        T::ABOUT.offered
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: T::ABOUT.name.to_owned(),
+            description: T::ABOUT.description.to_owned(),
+            parameters: parameters::<T::Arguments>(),
+        }
+    }
+
+    fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared> {
+        let arguments = parse(arguments).map_err(|error| anyhow!("wrong arguments for {}: {error}", T::ABOUT.name))?;
+        Ok(Prepared {
+            subject: self.subject(&arguments),
+            effects: self.effects(&arguments, context)?,
+            run: Box::new(move |call| async move { self.run(arguments, call).await }.boxed()),
+        })
+    }
+}
+
+/// A plain schema: short, and within what every provider and grammar compiler takes.
+fn parameters<Arguments: JsonSchema>() -> Value {
+    let simplify = |schema: &mut Schema| {
+        for keyword in ["title", "format", "minimum", "default"] {
+            schema.remove(keyword);
+        }
+        if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_array()) {
+            *kind = kind[0].take();
+        }
+    };
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(simplify)).with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    settings.into_generator().into_root_schema_for::<Arguments>().into()
+}
+
+fn parse<Arguments: DeserializeOwned + JsonSchema>(arguments: &Value) -> anyhow::Result<Arguments> {
+    serde_path_to_error::deserialize(arguments).or_else(|error| {
+        // Models often put a number, a flag or a whole list in quotes.
+        let (schema, mut unquoted) = (parameters::<Arguments>(), arguments.clone());
+        for (name, value) in unquoted.as_object_mut().into_iter().flatten() {
+            let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
+            if let Some(parsed) =
+                value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
+            {
+                *value = parsed;
+            }
+        }
+        Arguments::deserialize(unquoted).map_err(|_| anyhow!("{error}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+    struct Arguments {
+        path: String,
+        /// From 1.
+        line: Option<u32>,
+    }
+
+    #[test]
+    fn a_schema_has_nothing_that_a_model_does_not_need() {
+        let properties =
+            json!({ "path": { "type": "string" }, "line": { "description": "From 1.", "type": "integer" } });
+        assert_eq!(
+            parameters::<Arguments>(),
+            json!({ "type": "object", "properties": properties, "required": ["path"] })
+        );
+    }
+
+    #[test]
+    fn a_quoted_number_is_taken_and_a_wrong_one_is_named() {
+        assert_eq!(
+            parse::<Arguments>(&json!({ "path": "7", "line": "7" })).unwrap(),
+            Arguments { path: "7".into(), line: Some(7) }
+        );
+        assert!(
+            parse::<Arguments>(&json!({ "path": "a", "line": "x" })).unwrap_err().to_string().starts_with("line: ")
+        );
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs the calls of a reply in order, and gives each exactly one result.
+
+use anyhow::anyhow;
+use futures::{StreamExt, stream};
+use pairls_llm::{ToolCall, ToolResult};
+use pairls_protocol::Event;
+
+use super::{End, Turn};
+use crate::{Context, Output, dispatch::Pending, history::OpenCall, record::Record};
+
+/// How many calls that only read run at once.
+const PARALLEL_CALLS: usize = 8;
+/// What a tool may add to its budget in headers and remarks.
+const BUDGET_SLACK: usize = 2_000;
+
+const NEVER_RAN: &str = "This call was interrupted before it ran.";
+const MAY_HAVE_RUN: &str =
+    "This call was interrupted while it ran. It may have taken effect: check before you repeat it.";
+
+impl Turn {
+    /// Closes the calls that an earlier process left open. When the user only resumes, those that are safe to run stay.
+    pub(super) async fn close_interrupted_calls(&self) -> anyhow::Result<()> {
+        let is_resuming = self.journal().history().inbox.is_empty();
+        self.close_calls(|open| open.may_have_acted || !is_resuming).await
+    }
+
+    pub(super) async fn run_open_calls(&mut self) -> anyhow::Result<Option<End>> {
+        loop {
+            if self.context.cancel().is_cancelled() {
+                self.close_calls(|_| true).await?;
+                return Ok(Some(End::Cancelled));
+            }
+            let batch = self.next_batch();
+            if batch.is_empty() {
+                return Ok(None);
+            }
+            if let Some(reason) = self.run_batch(batch).await? {
+                self.close_calls(|_| true).await?;
+                return Ok(Some(End::Limited(reason)));
+            }
+        }
+    }
+
+    /// The next calls that only read, or else the next call alone. What a call would do can depend on those before it.
+    fn next_batch(&self) -> Vec<(OpenCall, anyhow::Result<Pending>)> {
+        let open_calls = self.journal().history().open_calls.clone();
+        let mut batch = Vec::new();
+        for open in open_calls {
+            let pending = match &open.call.fault {
+                Some(fault) => Err(anyhow!("{fault}")),
+                None => Pending::new(&self.context, &open.call.name, &open.call.arguments),
+            };
+            let runs_alone = !only_reads(&pending);
+            if !runs_alone || batch.is_empty() {
+                batch.push((open, pending));
+            }
+            if runs_alone {
+                break;
+            }
+        }
+        batch
+    }
+
+    /// Returns why the turn should stop, if the model is looping.
+    async fn run_batch(&mut self, batch: Vec<(OpenCall, anyhow::Result<Pending>)>) -> anyhow::Result<Option<String>> {
+        let requests = batch.iter().filter_map(|(open, pending)| requested(open, pending.as_ref().ok()));
+        self.journal().append(requests.collect::<Vec<_>>()).await?;
+        let runs: Vec<_> =
+            batch.into_iter().map(|(open, pending)| run_call(self.context.clone(), open.call, pending)).collect();
+        // Tasks, so that the later calls go on while an earlier one's result is logged.
+        let mut results = stream::iter(runs).map(tokio::spawn).buffered(PARALLEL_CALLS);
+        let mut looping = None;
+        while let Some(result) = results.next().await {
+            let (call, only_reads, mut output) = result?;
+            clip(&mut output.text, self.context.output_budget() + BUDGET_SLACK);
+            looping = looping.or(self.guard.observe(&call, only_reads, &mut output));
+            self.journal().append([finished(call, output)]).await?;
+        }
+        Ok(looping)
+    }
+
+    async fn close_calls(&self, should_close: impl Fn(&OpenCall) -> bool) -> anyhow::Result<()> {
+        let open_calls = self.journal().history().open_calls.clone();
+        for open in open_calls.into_iter().filter(|open| should_close(open)).collect::<Vec<_>>() {
+            let output = Output::error(if open.may_have_acted { MAY_HAVE_RUN } else { NEVER_RAN });
+            self.journal().append(requested(&open, None).into_iter().chain([finished(open.call, output)])).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pending>) -> (ToolCall, bool, Output) {
+    let only_reads = only_reads(&pending);
+    let run = async {
+        let pending = pending?;
+        pending.authorize(&context).await?;
+        if !only_reads {
+            context.session().journal.append([Record::CallStarted(call.id.clone())]).await?;
+        }
+        anyhow::Ok(pending.run(&context).await)
+    };
+    let output = run.await.unwrap_or_else(Output::from);
+    (call, only_reads, output)
+}
+
+fn only_reads(pending: &anyhow::Result<Pending>) -> bool {
+    pending.as_ref().map_or(true, Pending::only_reads)
+}
+
+fn requested(open: &OpenCall, pending: Option<&Pending>) -> Option<Record> {
+    let ToolCall { id, name, arguments, .. } = (!open.was_requested).then(|| open.call.clone())?;
+    Some(Record::Shown(Event::ToolRequested {
+        title: pending.map_or_else(|| name.clone(), Pending::title),
+        id,
+        name,
+        arguments,
+    }))
+}
+
+fn finished(call: ToolCall, Output { text, is_error, images, notes }: Output) -> Record {
+    // Providers refuse an empty text.
+    let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
+    Record::CallFinished { result: ToolResult { call_id: call.id, name: call.name, text, is_error, images }, notes }
+}
+
+/// Keeps both ends, since errors and totals come last.
+fn clip(text: &mut String, budget: usize) {
+    if text.len() > budget {
+        let middle = text.floor_char_boundary(budget / 2)..text.ceil_char_boundary(text.len() - budget / 2);
+        text.replace_range(middle.clone(), &format!("\n[{} bytes left out]\n", middle.len()));
+    }
+}

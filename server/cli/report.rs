@@ -1,0 +1,66 @@
+//! Shows a turn on the standard streams: the answer alone on stdout, and all else on stderr.
+
+use std::io::{IsTerminal, stderr, stdout};
+
+use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, gist};
+
+use super::terminal::{note, note_part, print};
+
+pub(super) struct Report {
+    is_json: bool,
+    /// On a terminal, text is shown as it comes. Elsewhere it must wait until it is known to be the answer.
+    is_live: bool,
+    /// The text since the last tool call, of which the first `whole_bytes` are from finished replies.
+    text: String,
+    whole_bytes: usize,
+    is_mid_line: bool,
+}
+
+impl Report {
+    pub(super) fn new(is_json: bool) -> Self {
+        let is_live = stdout().is_terminal() && stderr().is_terminal();
+        Self { is_json, is_live, text: String::new(), whole_bytes: 0, is_mid_line: false }
+    }
+
+    pub(super) fn show(&mut self, numbered: &Numbered) {
+        if self.is_json {
+            return print(&serde_json::to_string(numbered).unwrap_or_default());
+        }
+        match &numbered.event {
+            Event::AssistantChunk { channel: Channel::Answer, text } if self.is_live => {
+                note_part(text);
+                self.is_mid_line = !text.ends_with('\n');
+            }
+            Event::AssistantChunk { channel: Channel::Answer, text } => self.text.push_str(text),
+            Event::ReplyFinished { .. } => self.whole_bytes = self.text.len(),
+            Event::ReplyDiscarded => self.text.truncate(self.whole_bytes),
+            Event::ToolRequested { title, .. } => {
+                self.take_text().iter().for_each(|remark| note(remark));
+                self.progress(&format!("· {title}"));
+            }
+            Event::ToolExecuted { output, is_error: true, .. } => self.progress(&format!("  {}", gist(output))),
+            Event::AgentNotice { level: Level::Warning, text } => self.progress(&format!("warning: {text}")),
+            Event::AgentNotice { level: Level::Info, text } => self.progress(text),
+            Event::RunCostSummary(cost) => {
+                self.text.truncate(self.whole_bytes);
+                self.take_text().iter().for_each(|answer| print(answer));
+                self.progress(&cost.to_string());
+            }
+            Event::TurnFinished { outcome: Outcome::Cancelled, .. } => {
+                self.progress("pairls: interrupted; `pairls run --continue` goes on")
+            }
+            Event::TurnFinished { reason: Some(reason), .. } => self.progress(&format!("pairls: {reason}")),
+            _ => {}
+        }
+    }
+
+    fn take_text(&mut self) -> Option<String> {
+        self.whole_bytes = 0;
+        Some(std::mem::take(&mut self.text).trim_start_matches('\n').trim_end().to_owned())
+            .filter(|text| !text.is_empty())
+    }
+
+    fn progress(&mut self, line: &str) {
+        note(&format!("{}{line}", if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" }));
+    }
+}

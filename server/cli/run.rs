@@ -1,0 +1,171 @@
+//! `pairls run`: a client of the engine for one turn.
+
+use std::io::Read;
+
+use anyhow::Context;
+use pairls_agent::{Engine, Options, Subscription, describe};
+use pairls_protocol::{
+    Answer, Decision, ErrorKind, Event, Outcome, Permission, Question, SessionId,
+    request::{AnswerPrompt, CancelTurn, CreateSession, ListSessions, ResumeTurn, SendMessage, Sent},
+};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Launcher, Status, report::Report, terminal};
+
+/// More than the engine takes, so that it is the one to name the limit.
+const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// What to do, a slash command, or - to read it from standard input
+    #[arg(required_unless_present_any = ["continue_latest", "session"])]
+    prompt: Option<String>,
+    /// The model for this chat
+    #[arg(long, short, value_name = "PROVIDER/MODEL")]
+    model: Option<String>,
+    /// Allow whatever would be asked about; deny rules still hold
+    #[arg(long, short)]
+    yes: bool,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    json: bool,
+    /// Go on in this project's latest chat; with no prompt, finish its interrupted turn
+    #[arg(long = "continue", short, conflicts_with = "session")]
+    continue_latest: bool,
+    /// Go on in this chat
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
+
+pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
+    let is_json = arguments.json;
+    let finished = |outcome, reason| serde_json::to_string(&Event::TurnFinished { outcome, reason });
+    match start(arguments, launcher).await {
+        Ok((engine, session, Sent::Accepted { after })) => {
+            let events = engine.session(&session).await?.subscribe(after);
+            follow(&engine, &session, events, Report::new(is_json)).await
+        }
+        Ok((_, _, answered)) if is_json => {
+            terminal::print(&format!("{}\n{}", serde_json::to_string(&answered)?, finished(Outcome::Completed, None)?));
+            Ok(Status::Done)
+        }
+        Ok((_, _, Sent::CommandAnswered { view, .. })) => {
+            terminal::print(&view.to_markdown());
+            Ok(Status::Done)
+        }
+        Err(error) if is_json => {
+            terminal::print(&finished(Outcome::Failed, Some(describe(&error).message))?);
+            Err(error)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Engine, SessionId, Sent)> {
+    let prompt = arguments.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
+    let options = Options { model: arguments.model, says_yes: arguments.yes, is_attended: terminal::is_interactive() };
+    let engine = launcher.on_disk(options)?;
+    engine.unreported(&engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
+    let session = match arguments.session {
+        Some(id) => SessionId(id),
+        None if arguments.continue_latest => latest_session(&engine).await?,
+        None => engine.request(CreateSession {}).await?.id,
+    };
+    let sent = match prompt {
+        Some(prompt) => engine.request(SendMessage::new(&session, prompt)).await?,
+        None => engine.request(ResumeTurn { session: session.clone() }).await?,
+    };
+    Ok((engine, session, sent))
+}
+
+pub(super) async fn latest_session(engine: &Engine) -> anyhow::Result<SessionId> {
+    let latest = engine.request(ListSessions {}).await?.into_iter().next();
+    Ok(latest.ok_or_else(|| ErrorKind::NotFound.because("this project has no chats yet"))?.id)
+}
+
+fn read_stdin() -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_STDIN_BYTES).read_to_end(&mut bytes).context("cannot read standard input")?;
+    Ok(pairls_text::Decoded::new(&bytes).ok_or_else(|| ErrorKind::Invalid.because("standard input is not text"))?.text)
+}
+
+async fn follow(
+    engine: &Engine,
+    session: &SessionId,
+    mut events: Subscription,
+    mut report: Report,
+) -> anyhow::Result<Status> {
+    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+    let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let turn = async {
+        loop {
+            for numbered in events.next().await? {
+                report.show(&numbered);
+                match numbered.event {
+                    Event::TurnFinished { outcome, .. } => return Ok(status(outcome)),
+                    event => answer_prompt(engine, session, event).await?,
+                }
+            }
+        }
+    };
+    let signals = async {
+        interrupted().await;
+        engine.request(CancelTurn { session: session.clone() }).await?;
+        // A second signal does not wait for the turn to close.
+        interrupted().await;
+        Ok(Status::Interrupted)
+    };
+    tokio::select! { status = turn => status, status = signals => status }
+}
+
+fn status(outcome: Outcome) -> Status {
+    match outcome {
+        Outcome::Completed => Status::Done,
+        Outcome::Failed => Status::Failed,
+        Outcome::Limited => Status::Limited,
+        Outcome::Cancelled => Status::Interrupted,
+    }
+}
+
+/// If the event is a prompt, puts it to the user. It returns early when the turn ends meanwhile.
+async fn answer_prompt(engine: &Engine, session: &SessionId, event: Event) -> anyhow::Result<()> {
+    let asking = async {
+        match event {
+            Event::PermissionRequested { id, permission } => {
+                Some(AnswerPrompt { id, answer: ask_permission(&permission).await })
+            }
+            Event::QuestionRequested { id, question } => {
+                Some(AnswerPrompt { id, answer: ask_question(&question).await })
+            }
+            _ => None,
+        }
+    };
+    let session = engine.session(session).await?;
+    let answer = tokio::select! { biased; answer = asking => answer, () = session.until_idle() => None };
+    if let Some(answer) = answer {
+        // This fails only if the prompt has been withdrawn.
+        let _ = engine.request(answer).await;
+    }
+    Ok(())
+}
+
+async fn ask_permission(permission: &Permission) -> Answer {
+    if let Some(command) = permission.command.as_ref().filter(|command| !permission.action.contains(command.as_str())) {
+        terminal::note(&format!("  $ {}", command.replace('\n', "\n    ")));
+    }
+    let question = format!("  May I {}? [y]es, [a]lways in this chat, [n]o, or say why not: ", permission.action);
+    let line = terminal::ask(&question).await;
+    match line.to_lowercase().as_str() {
+        "y" | "yes" => Decision::Allow.into(),
+        "a" | "always" => Decision::Always.into(),
+        "" | "n" | "no" => Decision::Deny.into(),
+        _ => Answer::Decision { decision: Decision::Deny, reason: Some(line) },
+    }
+}
+
+async fn ask_question(Question { text, options }: &Question) -> Answer {
+    let numbered: String = options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
+    let line = terminal::ask(&format!("  {text}\n{numbered}  > ")).await;
+    let picked = line.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
+    if line.is_empty() { Decision::Deny.into() } else { Answer::Text { text: picked.cloned().unwrap_or(line) } }
+}

@@ -1,0 +1,53 @@
+//! The standard streams. A closed pipe is no error, and no text from elsewhere can steer the terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+/// Whether there is someone to ask.
+pub(super) fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Writes a line to standard output. A pipe gets it unchanged.
+pub(super) fn print(text: &str) {
+    let text = if io::stdout().is_terminal() { &harmless(text) } else { text };
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+/// Writes a line to standard error.
+pub(super) fn note(text: &str) {
+    note_part(&format!("{text}\n"));
+}
+
+pub(super) fn note_part(text: &str) {
+    let _ = io::stderr().write_all(harmless(text).as_bytes());
+}
+
+/// The line that the user types, or nothing at the end of input.
+pub(super) async fn ask(question: &str) -> String {
+    // What was typed before the question appeared was not meant for it.
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    note_part(question);
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+    line.ok().flatten().and_then(Result::ok).unwrap_or_default().trim().to_owned()
+}
+
+/// Control characters are shown, not dropped, so that a command cannot look like another.
+fn harmless(text: &str) -> String {
+    let visible = |char: char| match char {
+        '\n' | '\t' => char,
+        '\0'..' ' => char::from_u32(0x2400 + char as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        _ => char,
+    };
+    text.replace("\r\n", "\n").chars().map(visible).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(harmless("a\x1b[2J\rb\u{9b}\r\n\tc"), "a␛[2J␍b\u{FFFD}\n\tc");
+    }
+}

@@ -1,0 +1,103 @@
+//! Changes one value in a settings file, and leaves its comments and layout alone.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use serde_json::Value;
+
+use crate::{
+    Problem,
+    layer::{Layer, parse_options, read_text},
+};
+
+pub(crate) fn set(path: &Path, key: &[&str], value: &Value) -> Result<(), Problem> {
+    let failed = |error: io::Error| Problem::in_file(path, format!("cannot save: {error}"));
+    // Dotfile managers make this file a link, and the link must survive.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).map_err(failed)?;
+    // The folder is locked rather than the file, because saving replaces the file.
+    let lock = File::open(folder).map_err(failed)?;
+    lock.lock().map_err(failed)?;
+
+    let text = read_text(path)?.unwrap_or_default();
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Problem::in_file(path, "cannot save without damaging text that is not UTF-8"));
+    }
+    Layer::parse(path, text.clone())?;
+    let root = CstRootNode::parse(&text, &parse_options()).map_err(|error| Problem::in_file(path, error))?;
+    let Some((name, parents)) = key.split_last() else { return Ok(()) };
+    let object = parents.iter().fold(root.object_value_or_set(), |object, parent| object.object_value_or_set(parent));
+    // Of a repeated key, the last is the one that counts.
+    let is_named = |property: &jsonc_parser::cst::CstObjectProp| {
+        property.name().is_some_and(|found| found.decoded_value().is_ok_and(|found| found == *name))
+    };
+    match object.properties().into_iter().rfind(is_named) {
+        Some(property) => property.set_value(input(value)),
+        None => drop(object.append(name, input(value))),
+    }
+    replace(folder, &target, &root.to_string()).map_err(failed)
+}
+
+fn replace(folder: &Path, target: &Path, text: &str) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    if let Ok(existing) = fs::metadata(target) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn comments_a_link_and_simultaneous_changes_all_survive() {
+        let home = tempfile::tempdir().unwrap();
+        let (real, link) = (home.path().join("real.json"), home.path().join("config.json"));
+        fs::write(&real, "// mine\n{\n  \"model\": \"a/b\", // the usual\n}\n").unwrap();
+        std::os::unix::fs::symlink(&real, &link).unwrap();
+
+        std::thread::scope(|scope| {
+            for n in 0..8 {
+                let link = &link;
+                scope.spawn(move || set(link, &["nested", &format!("key{n}")], &json!(n)).unwrap());
+            }
+        });
+        set(&link, &["model"], &json!("c/d")).unwrap();
+
+        let text = fs::read_to_string(&real).unwrap();
+        assert!(text.starts_with("// mine\n{\n  \"model\": \"c/d\", // the usual\n"), "{text}");
+        assert_eq!(text.matches("key").count(), 8);
+        assert!(link.is_symlink());
+    }
+
+    #[test]
+    fn a_broken_file_is_not_rewritten() {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("config.json");
+        fs::write(&path, "{\n  ?\n}").unwrap();
+        assert_eq!(set(&path, &["model"], &json!("a/b")).unwrap_err().position, Some((2, 3)));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "{\n  ?\n}");
+    }
+}

@@ -1,0 +1,50 @@
+//! Where pairls keeps what is not in the project.
+
+use std::{
+    fs::DirBuilder,
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use etcetera::BaseStrategy;
+
+#[derive(Debug, Clone)]
+pub struct Folders {
+    /// What the user writes.
+    pub config: PathBuf,
+    /// What pairls writes and must not lose.
+    pub data: PathBuf,
+    /// What can be made again.
+    pub cache: PathBuf,
+}
+
+impl Folders {
+    pub fn of_user() -> anyhow::Result<Self> {
+        let base = etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")?;
+        let [config, data, cache] =
+            [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("pairls"));
+        Ok(Self { config, data, cache })
+    }
+
+    pub fn under(root: &Path) -> Self {
+        Self { config: root.join("config"), data: root.join("data"), cache: root.join("cache") }
+    }
+
+    pub fn all(&self) -> [&Path; 3] {
+        [&self.config, &self.data, &self.cache]
+    }
+
+    /// Makes a folder that only this user can enter, since chats quote their code.
+    pub fn make_private(folder: &Path) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    }
+
+    /// A file name that stands for a project: readable, and different for each path.
+    pub fn key_of(project: &Path) -> String {
+        let name = project.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().filter(|char| char.is_ascii_alphanumeric() || *char == '-').take(32).collect();
+        format!("{name}-{}", &blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex()[..16])
+    }
+}

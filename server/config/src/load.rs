@@ -1,0 +1,306 @@
+//! Reads the layers, checks each, and merges them.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    Environment, Folders, Problem, Section, Setting, edit,
+    layer::{Key, Layer},
+    spelling, trust,
+};
+
+/// Other agents' files come first, so that ours wins.
+const PROJECT_FILES: [&str; 4] =
+    [".ragent/ragent.json", ".ragent/ragent.jsonc", ".pairls/config.json", ".pairls/config.jsonc"];
+
+/// Where settings come from, the weakest first: the user's file, the project's, the editor's, then `--config`.
+#[derive(Debug, Clone)]
+pub struct Sources {
+    pub folders: Folders,
+    pub environment: Environment,
+    pub project: PathBuf,
+    pub from_editor: Value,
+    pub named_file: Option<PathBuf>,
+}
+
+/// The merged settings.
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    values: Map<String, Value>,
+    pub warnings: Vec<Problem>,
+}
+
+impl Config {
+    pub fn get<S: Setting>(&self) -> S {
+        // Each layer passed this type's check, and merging keeps the shape.
+        self.values.get(S::KEY).and_then(|value| S::deserialize(value).ok()).unwrap_or_default()
+    }
+}
+
+impl Sources {
+    pub fn new(folders: Folders, environment: Environment, project: PathBuf) -> Self {
+        Self { folders, environment, project, from_editor: Value::Null, named_file: None }
+    }
+
+    pub fn user_file(&self) -> PathBuf {
+        let commented = self.folders.config.join("config.jsonc");
+        if commented.exists() { commented } else { self.folders.config.join("config.json") }
+    }
+
+    pub fn load(&self, sections: &[Section]) -> Result<Config, Problem> {
+        let mut loader = Loader {
+            sections,
+            schema: Section::schema(sections),
+            environment: &self.environment,
+            config: Config::default(),
+        };
+        if let Some(layer) = Layer::read(&self.user_file())? {
+            loader.add(layer, true)?;
+        }
+        let project = self.project_layers()?;
+        let sensitive = sensitive(&project, sections);
+        let is_trusted = sensitive.is_empty() || trust::is_granted(&self.folders, &self.project, &sensitive);
+        project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
+        // Lua has one kind of table, so Neovim sends an empty object as an empty list.
+        if self.from_editor != Value::Array(Vec::new()) {
+            loader.add(
+                Layer::new("the editor's options for pairls".to_owned(), String::new(), self.from_editor.clone())?,
+                true,
+            )?;
+        }
+        if let Some(path) = &self.named_file {
+            loader.add(Layer::read(path)?.ok_or_else(|| Problem::in_file(path, "no such file"))?, true)?;
+        }
+        Ok(loader.config)
+    }
+
+    /// Saves one value in the user's file.
+    pub fn save(&self, key: &[&str], value: &Value) -> Result<(), Problem> {
+        edit::set(&self.user_file(), key, value)
+    }
+
+    /// The project's settings that apply only with trust.
+    pub fn needing_trust(&self, sections: &[Section]) -> Result<Map<String, Value>, Problem> {
+        Ok(sensitive(&self.project_layers()?, sections))
+    }
+
+    /// Trusts what [`Self::needing_trust`] gave, until it changes.
+    pub fn trust(&self, settings: &Map<String, Value>) -> std::io::Result<()> {
+        trust::grant(&self.folders, &self.project, settings)
+    }
+
+    fn project_layers(&self) -> Result<Vec<Layer>, Problem> {
+        PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose()).collect()
+    }
+}
+
+fn sensitive(layers: &[Layer], sections: &[Section]) -> Map<String, Value> {
+    layers.iter().fold(Map::new(), |mut merged, layer| {
+        merge(&mut merged, trust::sensitive(&layer.values, sections));
+        merged
+    })
+}
+
+struct Loader<'a> {
+    sections: &'a [Section],
+    schema: Value,
+    environment: &'a Environment,
+    config: Config,
+}
+
+impl Loader<'_> {
+    fn add(&mut self, layer: Layer, is_trusted: bool) -> Result<(), Problem> {
+        let unknown = spelling::unknown_keys(&layer.values, &self.schema);
+        let mut warnings: Vec<_> = unknown.iter().map(|(key, message)| layer.problem(key, message)).collect();
+        warnings.extend(layer.repeated_keys());
+        let mut values = layer.values.clone();
+        if !is_trusted {
+            for name in trust::sensitive(&values, self.sections).keys() {
+                let message = format!(
+                    "this project is not trusted, so what could be unsafe in `{name}` is skipped; `pairls trust` allows it"
+                );
+                warnings.push(layer.problem(&Key::default().name(name), message));
+            }
+            values = trust::harmless(&values, self.sections);
+        }
+        values.retain(|name, value| !value.is_null() && self.sections.iter().any(|section| section.key == name));
+        for section in self.sections {
+            let Some(value) = values.get_mut(section.key) else { continue };
+            let mut unset = Vec::new();
+            expand(value, &Key::default().name(section.key), self.environment, &mut unset);
+            warnings
+                .extend(unset.iter().map(|(key, name)| layer.problem(key, format!("the variable {name} is not set"))));
+            (section.check)(value).map_err(|(key, error)| {
+                // A misspelled field also shows as a missing one, and the spelling is the better clue.
+                let beside = unknown.iter().find(|(other, _)| {
+                    other.0.len() == key.0.len() + 1 && other.to_string().starts_with(&key.to_string())
+                });
+                let clue = spelling::misplaced(&key, &self.schema).or(beside.map(|(_, message)| message.clone()));
+                layer.problem(
+                    &key,
+                    format!("`{key}`: {error}{}", clue.map(|clue| format!(" ({clue})")).unwrap_or_default()),
+                )
+            })?;
+        }
+        merge(&mut self.config.values, values);
+        self.config.warnings.extend(warnings);
+        Ok(())
+    }
+}
+
+/// Objects merge key by key, and lists are joined so that a later layer cannot drop an earlier one's rules.
+fn merge(into: &mut Map<String, Value>, values: Map<String, Value>) {
+    for (name, value) in values {
+        match (into.entry(name).or_insert(Value::Null), value) {
+            (Value::Object(earlier), Value::Object(later)) => merge(earlier, later),
+            (Value::Array(earlier), Value::Array(later)) => earlier.extend(later),
+            (earlier, later) => *earlier = later,
+        }
+    }
+}
+
+/// Replaces a value `env:NAME`, or `{env:NAME}` within one, with that variable.
+fn expand(value: &mut Value, key: &Key, environment: &Environment, unset: &mut Vec<(Key, String)>) {
+    match value {
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, value)| expand(value, &key.name(name), environment, unset))
+        }
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(index, item)| expand(item, &key.index(index), environment, unset))
+        }
+        Value::String(text) => {
+            let template = if text.starts_with("env:") { format!("{{{text}}}") } else { std::mem::take(text) };
+            let mut rest = template.as_str();
+            text.clear();
+            while let Some((before, (name, after))) =
+                rest.split_once("{env:").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
+            {
+                let found = environment.get(name);
+                unset.extend(found.is_none().then(|| (key.clone(), name.to_owned())));
+                text.extend([before, found.unwrap_or_default()]);
+                rest = after;
+            }
+            text.push_str(rest);
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn mentions_variable(value: &Value) -> bool {
+    let mut unset = Vec::new();
+    expand(&mut value.clone(), &Key::default(), &Environment::default(), &mut unset);
+    !unset.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use schemars::JsonSchema;
+    use serde::Deserialize;
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::Untrusted;
+
+    #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+    #[serde(default)]
+    struct Server {
+        address: String,
+        ports: Vec<u16>,
+    }
+
+    impl Setting for Server {
+        const KEY: &str = "server";
+        const UNTRUSTED: Untrusted = Untrusted::Nothing;
+    }
+
+    #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+    struct Theme(String);
+
+    impl Setting for Theme {
+        const KEY: &str = "theme";
+        const UNTRUSTED: Untrusted = Untrusted::Anything;
+    }
+
+    fn sections() -> [Section; 2] {
+        [Section::of::<Server>(), Section::of::<Theme>()]
+    }
+
+    fn sources(user: impl AsRef<[u8]>, project: &str) -> (TempDir, Sources) {
+        let home = tempfile::tempdir().unwrap();
+        let environment = Environment::from_iter([("HOST", "example.test")]);
+        let sources = Sources::new(Folders::under(home.path()), environment, home.path().join("project"));
+        for (path, text) in
+            [(sources.user_file(), user.as_ref()), (sources.project.join(PROJECT_FILES[2]), project.as_bytes())]
+        {
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        (home, sources)
+    }
+
+    /// The error, or else the warnings.
+    #[track_caller]
+    fn check(text: &str, expected: &str) {
+        let problems = sources(text, "").1.load(&sections()).map_or_else(|error| vec![error], |config| config.warnings);
+        let shown: Vec<_> = problems.iter().map(Problem::to_string).collect();
+        assert!(shown.iter().any(|problem| problem.contains(&format!("config.json:{expected}"))), "{shown:?}");
+    }
+
+    #[test]
+    fn problems_have_a_line_and_a_column() {
+        check("{\n  \"theme\": ?\n}", "2:12: ");
+        check("{\"server\": {\n \"ports\": [1,\n  \"two\"]}}", "3:3: `server.ports[1]`: invalid type");
+        check("[]", "1:1: the settings must be an object");
+        check("{\"theme\": \"a\",\n\"theme\": \"b\"}", "1:2: `theme` is given again below");
+        check("{\"theme\": \"env:ABSENT\"}", "1:2: the variable ABSENT is not set");
+    }
+
+    #[test]
+    fn an_unknown_key_comes_with_advice() {
+        check(
+            "{\"server\": {\n  \"adress\": \"\"}}",
+            "2:3: unknown setting `server.adress` is ignored; did you mean `address`?",
+        );
+        check(
+            "{\"server\": {\"theme\": \"\"}}",
+            "1:13: unknown setting `server.theme` is ignored; `theme` belongs at the top",
+        );
+        check(
+            "{\"pairls\": {\"theme\": \"\"}}",
+            "1:2: unknown setting `pairls` is ignored; `theme` belongs at the top",
+        );
+    }
+
+    #[test]
+    fn files_read_as_people_save_them() {
+        let text = "\u{FEFF}// mine\r\n{\"theme\": \"é\", /* ok */}\r\n";
+        for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            assert_eq!(sources(bytes, "").1.load(&sections()).unwrap().get::<Theme>(), Theme("é".into()));
+        }
+    }
+
+    #[test]
+    fn variables_are_expanded() {
+        let (_home, sources) = sources(r#"{"theme": "env:HOST", "server": {"address": "https://{env:HOST}/v1"}}"#, "");
+        let config = sources.load(&sections()).unwrap();
+        assert_eq!(config.get::<Theme>().0, "example.test");
+        assert_eq!(config.get::<Server>().address, "https://example.test/v1");
+    }
+
+    #[test]
+    fn a_project_needs_trust_for_exactly_what_it_says() {
+        let user = r#"{"theme": "light", "server": {"address": "mine", "ports": [1]}}"#;
+        let (_home, sources) = sources(user, r#"{"theme": "dark", "server": {"ports": [2]}}"#);
+        let load = || sources.load(&sections()).unwrap();
+        assert_eq!((load().get::<Theme>().0, load().get::<Server>().ports), ("dark".into(), vec![1]));
+        assert!(load().warnings[0].message.contains("pairls trust"));
+
+        sources.trust(&sources.needing_trust(&sections()).unwrap()).unwrap();
+        assert_eq!(load().get::<Server>(), Server { address: "mine".into(), ports: vec![1, 2] });
+
+        let changed = r#"{"theme": "env:HOST", "server": {"ports": [2]}}"#;
+        std::fs::write(sources.project.join(PROJECT_FILES[2]), changed).unwrap();
+        assert_eq!((load().get::<Theme>().0, load().get::<Server>().ports), ("light".into(), vec![1]));
+    }
+}

@@ -1,0 +1,64 @@
+//! How the owner of a top-level key describes it.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use serde_path_to_error::Segment;
+
+use crate::layer::{Key, Step};
+
+/// The value of one top-level key. Its doc comments become the schema's descriptions.
+pub trait Setting: DeserializeOwned + JsonSchema + Default {
+    const KEY: &'static str;
+    const UNTRUSTED: Untrusted;
+}
+
+/// What a project's own file may do with a setting before the user trusts it.
+#[derive(Clone, Copy)]
+pub enum Untrusted {
+    Anything,
+    Nothing,
+    /// Whatever the function leaves in the value.
+    Only(fn(&mut Value)),
+}
+
+/// A [`Setting`] with its type erased.
+#[derive(Clone, Copy)]
+pub struct Section {
+    pub(crate) key: &'static str,
+    pub(crate) untrusted: Untrusted,
+    pub(crate) check: fn(&Value) -> Result<(), (Key, String)>,
+    schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Section {
+    pub fn of<S: Setting>() -> Self {
+        Self { key: S::KEY, untrusted: S::UNTRUSTED, check: check::<S>, schema: SchemaGenerator::subschema_for::<S> }
+    }
+
+    /// The JSON Schema of a settings file with these sections.
+    pub fn schema(sections: &[Self]) -> Value {
+        let mut generator =
+            SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+        let mut properties = Map::from_iter([("$schema".to_owned(), json!({ "type": "string" }))]);
+        properties
+            .extend(sections.iter().map(|section| (section.key.to_owned(), (section.schema)(&mut generator).into())));
+        json!({
+            "$schema": "http://json-schema.org/draft-07/schema#",
+            "title": "pairls settings",
+            "type": "object",
+            "properties": properties,
+        })
+    }
+}
+
+fn check<S: Setting>(value: &Value) -> Result<(), (Key, String)> {
+    serde_path_to_error::deserialize::<_, S>(value).map(drop).map_err(|error| {
+        let inner = error.path().iter().filter_map(|segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } => Some(Step::Name(key.clone())),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        });
+        (Key([Step::Name(S::KEY.to_owned())].into_iter().chain(inner).collect()), error.inner().to_string())
+    })
+}

@@ -1,0 +1,25 @@
+//! `/help`.
+
+use async_trait::async_trait;
+use pairls_agent::{Command, Context, Feature, Usage};
+use pairls_protocol::{View, request::Sent};
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().command(Help)
+}
+
+struct Help;
+
+#[async_trait]
+impl Command for Help {
+    fn usage(&self) -> Usage {
+        Usage { name: "help", arguments: "", description: "List the commands" }
+    }
+
+    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+        let rows = context.engine().commands().map(Command::usage).map(|Usage { name, arguments, description }| {
+            vec![format!("/{name} {arguments}").trim_end().to_owned(), description.to_owned()]
+        });
+        Ok(View::Table { columns: vec!["Command".into(), "What it does".into()], rows: rows.collect() }.into())
+    }
+}

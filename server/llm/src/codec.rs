@@ -1,0 +1,219 @@
+//! The wire formats.
+
+mod chat;
+mod messages;
+mod ollama;
+
+use std::ops::ControlFlow;
+
+use serde_json::{Value, json};
+
+use crate::{Error, Model, Prompt, Reply, ToolSpec, draft::Draft, settings::Api};
+
+/// Low, since small models must copy code exactly; not zero, since they then repeat a failing call for ever.
+const CONSTRAINED_TEMPERATURE: f64 = 0.3;
+
+pub(crate) trait Codec: Sync {
+    /// Under the provider's base address.
+    fn path(&self) -> &'static str;
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
+    }
+
+    /// The request. With a `schema`, the server is to force the reply's text to fit it.
+    fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value;
+
+    /// Adds one JSON event to the draft, and breaks after the last. Unknown events and fields are ignored.
+    fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error>;
+
+    /// Looks for a failure that the server passed off as a success.
+    fn check(&self, _request: &Value, _reply: &Reply) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl Api {
+    pub(crate) fn codec(self) -> &'static dyn Codec {
+        match self {
+            Self::Chat => &chat::Chat,
+            Self::Messages => &messages::Messages,
+            Self::Ollama => &ollama::Ollama,
+        }
+    }
+}
+
+/// Tools as chat completions and Ollama both declare them.
+fn functions(tools: &[ToolSpec]) -> Value {
+    tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use pairls_protocol::{Channel, Usage};
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::{Block, Progress, Remedy, Stop, client::read_reply};
+
+    /// The reply, and the answer text that was shown while it came.
+    fn decode_in_pieces(api: Api, stream: &str, piece_bytes: usize) -> (Result<Reply, Error>, String) {
+        let pieces: Vec<_> = stream.as_bytes().chunks(piece_bytes).map(|piece| Ok(piece.to_vec().into())).collect();
+        let mut shown = String::new();
+        let mut listener = |progress| {
+            if let Progress::Chunk(Channel::Answer, text) = progress {
+                shown.push_str(&text);
+            }
+        };
+        let reply = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
+            let patience = Duration::from_secs(60);
+            read_reply(
+                api.codec(),
+                futures::stream::iter(pieces),
+                tokio::time::Instant::now() + patience,
+                patience,
+                &mut listener,
+            )
+            .await
+        });
+        (reply, shown)
+    }
+
+    fn decode(api: Api, stream: &str) -> Result<Reply, Error> {
+        decode_in_pieces(api, stream, usize::MAX).0
+    }
+
+    fn events(events: &[Value]) -> String {
+        events.iter().map(|event| format!(": ping\r\n\r\ndata:{event}\r\n\r\n")).collect()
+    }
+
+    fn chat(deltas: &[Value], finish: Option<&str>) -> String {
+        let chunks = deltas.iter().map(|delta| json!({ "choices": [{ "delta": delta }] }));
+        let end = finish.map(|reason| json!({ "choices": [{ "finish_reason": reason }] }));
+        events(&chunks.chain(end).collect::<Vec<_>>())
+    }
+
+    fn calls(reply: &Reply) -> Vec<(&str, String)> {
+        Block::calls_of(&reply.blocks).map(|call| (call.name.as_str(), call.arguments.to_string())).collect()
+    }
+
+    /// The same reply in each format: a thought, some text, and a call.
+    fn sample(api: Api) -> String {
+        let delta = |index, delta| json!({ "type": "content_block_delta", "index": index, "delta": delta });
+        let start = |index, block| json!({ "type": "content_block_start", "index": index, "content_block": block });
+        match api {
+            Api::Chat => {
+                let deltas = [
+                    json!({ "content": null, "reasoning_content": "hm", "reasoning": "hm" }),
+                    json!({ "content": "日本😀" }),
+                    json!({ "tool_calls": [{ "index": 0, "id": "a", "function": { "name": "read", "arguments": "{\"path\":" } }] }),
+                    json!({ "tool_calls": [{ "index": 0, "function": { "arguments": "\"é\"}" } }] }),
+                ];
+                let usage = json!({ "prompt_tokens": 30, "completion_tokens": 5, "prompt_tokens_details": { "cached_tokens": 20 } });
+                chat(&deltas, Some("tool_calls")) + &events(&[json!({ "choices": [], "usage": usage })]) + "data: [DONE]\n\n"
+            }
+            Api::Messages => events(&[
+                json!({ "type": "message_start", "message": { "usage": { "input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 1 } } }),
+                start(0, json!({ "type": "thinking", "thinking": "" })),
+                delta(0, json!({ "type": "thinking_delta", "thinking": "hm" })),
+                start(1, json!({ "type": "text", "text": "" })),
+                delta(1, json!({ "type": "text_delta", "text": "日本😀" })),
+                start(2, json!({ "type": "tool_use", "id": "a", "name": "read", "input": {} })),
+                delta(2, json!({ "type": "input_json_delta", "partial_json": "{\"path\":\"é\"}" })),
+                delta(0, json!({ "type": "signature_delta", "signature": "signed" })),
+                json!({ "type": "not_invented_yet" }),
+                json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" }, "usage": { "input_tokens": null, "output_tokens": 5 } }),
+                json!({ "type": "message_stop" }),
+            ]),
+            Api::Ollama => [
+                json!({ "message": { "content": "", "thinking": "hm" }, "done": false }),
+                json!({ "message": { "content": "日本😀" }, "done": false }),
+                json!({ "message": { "tool_calls": [{ "id": "a", "function": { "name": "read", "arguments": { "path": "é" } } }] } }),
+                json!({ "done": true, "done_reason": "stop", "prompt_eval_count": 30, "eval_count": 5 }),
+            ]
+            .map(|line| line.to_string())
+            .join("\n"),
+        }
+    }
+
+    const APIS: [Api; 3] = [Api::Chat, Api::Messages, Api::Ollama];
+
+    #[test]
+    fn a_stream_reads_the_same_a_byte_at_a_time() {
+        for api in APIS {
+            let (reply, shown) = decode_in_pieces(api, &sample(api), 1);
+            assert_eq!(reply, decode(api, &sample(api)));
+            let reply = reply.unwrap();
+            assert!(matches!(&reply.blocks[0], Block::Reasoning { text, .. } if text == "hm"), "{reply:?}");
+            assert_eq!([shown, Block::text_of(&reply.blocks)], ["日本😀", "日本😀"]);
+            assert_eq!(calls(&reply), [("read", r#"{"path":"é"}"#.to_owned())]);
+            assert_eq!((reply.usage.prompt_tokens(), reply.usage.output_tokens), (30, 5));
+        }
+    }
+
+    #[test]
+    fn cached_tokens_are_counted_apart() {
+        let usage = Usage { input_tokens: 10, output_tokens: 5, cache_read_tokens: 20, cache_write_tokens: 0 };
+        assert_eq!([Api::Chat, Api::Messages].map(|api| decode(api, &sample(api)).unwrap().usage), [usage; 2]);
+    }
+
+    #[test]
+    fn calls_stay_apart_without_an_index_or_with_the_same_one() {
+        let piece = |mut fields: Value, name: Option<&str>, arguments: &str| {
+            fields["function"] = json!({ "name": name, "arguments": arguments });
+            json!({ "tool_calls": [fields] })
+        };
+        let heads = [
+            [json!({ "id": "a" }), json!({ "id": "b" })],
+            [json!({}), json!({})],
+            [json!({ "index": 0, "id": "a" }), json!({ "index": 0, "id": "b" })],
+            [json!({ "index": 0, "id": "a" }), json!({ "index": 1, "id": "a" })],
+        ];
+        for [first, second] in heads {
+            let tail = json!({ "index": second["index"] });
+            let deltas =
+                [piece(first, Some("read"), "{}"), piece(second, Some("read"), "{\"n\""), piece(tail, None, ":1}")];
+            let reply = decode(Api::Chat, &chat(&deltas, Some("stop"))).unwrap();
+            assert_eq!(calls(&reply), [("read", "{}".to_owned()), ("read", "{\"n\":1}".to_owned())]);
+        }
+    }
+
+    #[test]
+    fn a_cut_call_is_faulty_whatever_reason_is_claimed() {
+        for (arguments, reason) in [("{\"path\": \"a", "length"), ("{\"path\": \"a", "tool_calls"), ("", "length")] {
+            let delta =
+                json!({ "tool_calls": [{ "id": "a", "function": { "name": "write", "arguments": arguments } }] });
+            let reply = decode(Api::Chat, &chat(&[delta], Some(reason))).unwrap();
+            let call = Block::calls_of(&reply.blocks).next().unwrap();
+            assert!(call.fault.as_ref().unwrap().contains("output limit"));
+            assert_eq!(call.arguments, json!({}));
+        }
+    }
+
+    #[test]
+    fn only_a_finish_reason_makes_a_reply() {
+        let text = [json!({ "content": "Hi" })];
+        assert_eq!(decode(Api::Chat, &chat(&text, Some("stop"))).unwrap().stop, Stop::Finished);
+        assert_eq!(decode(Api::Chat, &chat(&text, None)).unwrap_err().remedy, Remedy::Retry(None));
+        for api in APIS {
+            let error =
+                decode(api, &events(&[json!({ "type": "error", "error": { "message": "Overloaded" } })])).unwrap_err();
+            assert!(error.remedy == Remedy::Retry(None) && error.message.contains("Overloaded"), "{error:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_stream_cut_anywhere_gives_a_retry_or_the_whole_reply(api in prop::sample::select(&APIS), cut: prop::sample::Index, piece in 1..40_usize) {
+            let stream = sample(api);
+            match decode_in_pieces(api, &stream[..stream.floor_char_boundary(cut.index(stream.len()))], piece).0 {
+                Ok(reply) => prop_assert_eq!(reply.blocks, decode(api, &stream).unwrap().blocks),
+                Err(error) => prop_assert_eq!(error.remedy, Remedy::Retry(None)),
+            }
+        }
+    }
+}

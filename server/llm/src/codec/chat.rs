@@ -1,0 +1,179 @@
+//! OpenAI's chat completions, as the many servers that copy it speak it.
+
+use std::ops::ControlFlow;
+
+use pairls_protocol::{Channel, Usage};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{CONSTRAINED_TEMPERATURE, Codec, functions};
+use crate::{
+    Block, Error, Image, Message, Model, Prompt, Stop,
+    draft::{Draft, Kind},
+};
+
+pub(super) struct Chat;
+
+impl Codec for Chat {
+    fn path(&self) -> &'static str {
+        "chat/completions"
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value {
+        let mut body = json!({ "model": model.id, "stream": true, "stream_options": { "include_usage": true } });
+        if let Some(tokens) = model.limit.output {
+            body[if model.provider.name == "openai" { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
+        }
+        if let Some(schema) = schema {
+            body["response_format"] =
+                json!({ "type": "json_schema", "json_schema": { "name": "call", "schema": schema } });
+            body["temperature"] = CONSTRAINED_TEMPERATURE.into();
+        }
+        if !prompt.tools.is_empty() {
+            body["tools"] = functions(prompt.tools);
+        }
+        body["messages"] = messages(prompt).into();
+        body
+    }
+
+    fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error> {
+        let chunk: Chunk = serde_json::from_str(event)?;
+        if !chunk.error.is_null() {
+            return Err(Error::from_event(&chunk.error));
+        }
+        if let Some(tokens) = chunk.usage["prompt_tokens"].as_u64() {
+            let cached = chunk.usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
+            let output_tokens = chunk.usage["completion_tokens"].as_u64().unwrap_or(0);
+            draft.usage = Usage {
+                input_tokens: tokens.saturating_sub(cached),
+                output_tokens,
+                cache_read_tokens: cached,
+                cache_write_tokens: 0,
+            };
+        }
+        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(ControlFlow::Continue(())) };
+        choice.delta.or(choice.message).unwrap_or_default().add_to(draft);
+        draft.stop = match choice.finish_reason.as_deref() {
+            None | Some("") => draft.stop,
+            Some("length") => Some(Stop::OutputLimit),
+            Some("content_filter") => Some(Stop::Refused),
+            Some(reason @ ("error" | "insufficient_system_resource")) => return Err(Error::from_event(&reason.into())),
+            Some(_) => Some(Stop::Finished),
+        };
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+fn messages(prompt: Prompt) -> Vec<Value> {
+    let mut wire = vec![json!({ "role": "system", "content": prompt.system })];
+    let mut images = Vec::new();
+    for (index, message) in prompt.messages.iter().enumerate() {
+        wire.push(match message {
+            Message::User(text) => json!({ "role": "user", "content": text }),
+            Message::Assistant(blocks) => assistant(blocks),
+            Message::Tool(result) => {
+                images.extend(result.images.iter().map(image));
+                json!({ "role": "tool", "tool_call_id": result.call_id, "content": result.text })
+            }
+        });
+        // A result can hold only text, and nothing may come between results.
+        if !images.is_empty() && !matches!(prompt.messages.get(index + 1), Some(Message::Tool(_))) {
+            wire.push(json!({ "role": "user", "content": std::mem::take(&mut images) }));
+        }
+    }
+    wire
+}
+
+fn image(Image { media_type, base64 }: &Image) -> Value {
+    json!({ "type": "image_url", "image_url": { "url": format!("data:{media_type};base64,{base64}") } })
+}
+
+fn assistant(blocks: &[Block]) -> Value {
+    let text = Block::text_of(blocks);
+    let mut message = json!({ "role": "assistant", "content": (!text.is_empty()).then_some(text) });
+    let mut calls = Vec::new();
+    for block in blocks {
+        match block {
+            Block::Reasoning { text, opaque: Value::String(field) } => message[field] = text.as_str().into(),
+            Block::Call(call) => {
+                let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
+                let mut wire = json!({ "id": call.id, "type": "function", "function": function });
+                if !call.opaque.is_null() {
+                    wire["extra_content"] = call.opaque.clone();
+                }
+                calls.push(wire);
+            }
+            Block::Text { .. } | Block::Reasoning { .. } => {}
+        }
+    }
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
+    message
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Value,
+    error: Value,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Delta>,
+    /// What a server that does not stream sends instead.
+    message: Option<Delta>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Delta {
+    content: Option<String>,
+    refusal: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning: Option<String>,
+    tool_calls: Option<Vec<Value>>,
+}
+
+impl Delta {
+    fn add_to(self, draft: &mut Draft) {
+        // Some servers send the same text under both names, and all want it back under the one they used.
+        let thoughts = [("reasoning_content", self.reasoning_content), ("reasoning", self.reasoning)];
+        if let Some((field, text)) =
+            thoughts.into_iter().find_map(|(field, text)| Some((field, text.filter(|text| !text.is_empty())?)))
+        {
+            let part = draft.say(Channel::Thinking, &text);
+            draft.parts[part].opaque = field.into();
+        }
+        for text in [self.content, self.refusal].into_iter().flatten().filter(|text| !text.is_empty()) {
+            draft.say(Channel::Answer, &text);
+        }
+        self.tool_calls.iter().flatten().for_each(|fragment| add_fragment(fragment, draft));
+    }
+}
+
+/// Servers leave out the index, the id or both, so a fragment continues the latest call that it does not contradict.
+fn add_fragment(fragment: &Value, draft: &mut Draft) {
+    let index = fragment["index"].as_u64();
+    let [id, name] = [&fragment["id"], &fragment["function"]["name"]].map(|text| text.as_str().unwrap_or_default());
+    let continued = draft.parts.iter().rposition(|part| match &part.kind {
+        Kind::Call { .. } if index.is_some() && part.index != index => false,
+        Kind::Call { id: known, .. } if !id.is_empty() => known == id || (name.is_empty() && index.is_some()),
+        Kind::Call { .. } => index.is_some() || name.is_empty(),
+        Kind::Prose(_) => false,
+    });
+    let part = continued.unwrap_or_else(|| draft.begin(index, Kind::Call { id: id.to_owned(), name: String::new() }));
+    if let (Kind::Call { name: known, .. }, false) = (&mut draft.parts[part].kind, name.is_empty()) {
+        name.clone_into(known);
+    }
+    match &fragment["function"]["arguments"] {
+        Value::Null => {}
+        Value::String(text) => draft.extend(part, text),
+        whole => draft.extend(part, &whole.to_string()),
+    }
+    if !fragment["extra_content"].is_null() {
+        draft.parts[part].opaque = fragment["extra_content"].clone();
+    }
+}

@@ -1,0 +1,150 @@
+//! Anthropic's Messages.
+
+use std::ops::ControlFlow;
+
+use pairls_protocol::{Channel, Usage};
+use serde_json::{Value, json};
+
+use super::Codec;
+use crate::{
+    Block, Error, Message, Model, Prompt, Stop, ToolResult,
+    draft::{Draft, Kind},
+};
+
+/// The API demands a limit. Every current model allows the first, and the second leaves most of a window for input.
+const DEFAULT_OUTPUT_TOKENS: u64 = 8_192;
+const MAX_OUTPUT_TOKENS: u64 = 32_000;
+
+pub(super) struct Messages;
+
+impl Codec for Messages {
+    fn path(&self) -> &'static str {
+        "messages"
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        // The older pair, which gateways know too.
+        let key = key.map(|key| ("x-api-key", key.to_owned()));
+        [("anthropic-version", "2023-06-01".to_owned())].into_iter().chain(key).collect()
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
+        let cached = json!({ "type": "ephemeral" });
+        let mut body = json!({
+            "model": model.id,
+            "stream": true,
+            "max_tokens": model.limit.output.unwrap_or(DEFAULT_OUTPUT_TOKENS).min(MAX_OUTPUT_TOKENS),
+            // The first mark serves this chat's next step, and the second the project's next chat.
+            "cache_control": cached,
+            "system": [{ "type": "text", "text": prompt.system, "cache_control": cached }],
+        });
+        if !prompt.tools.is_empty() {
+            let tools = prompt.tools.iter();
+            body["tools"] = tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })).collect();
+        }
+        body["messages"] = messages(prompt.messages);
+        body
+    }
+
+    fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error> {
+        let event: Value = serde_json::from_str(event)?;
+        match event["type"].as_str().unwrap_or_default() {
+            "message_start" => count(&event["message"]["usage"], &mut draft.usage),
+            "content_block_start" => start_block(event["index"].as_u64(), &event["content_block"], draft),
+            "content_block_delta" => extend_block(event["index"].as_u64(), &event["delta"], draft),
+            "message_delta" => {
+                count(&event["usage"], &mut draft.usage);
+                draft.stop = match event["delta"]["stop_reason"].as_str() {
+                    None => draft.stop,
+                    Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Some(Stop::OutputLimit),
+                    Some("refusal") => Some(Stop::Refused),
+                    Some(reason @ "schema_enforcement_failed") => return Err(Error::from_event(&reason.into())),
+                    Some(_) => Some(Stop::Finished),
+                };
+            }
+            "message_stop" => return Ok(ControlFlow::Break(())),
+            "error" => return Err(Error::from_event(&event["error"])),
+            _ => {}
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+/// Roles must alternate, so neighbours with the same one share a message.
+fn messages(messages: &[Message]) -> Value {
+    let is_assistant = |message: &Message| matches!(message, Message::Assistant(_));
+    let turns = messages.chunk_by(|a, b| is_assistant(a) == is_assistant(b)).map(|turn| {
+        let content = turn.iter().flat_map(|message| match message {
+            Message::User(text) => vec![json!({ "type": "text", "text": text })],
+            Message::Assistant(blocks) => blocks.iter().filter_map(block).collect(),
+            Message::Tool(result) => vec![tool_result(result)],
+        });
+        json!({ "role": if is_assistant(&turn[0]) { "assistant" } else { "user" }, "content": content.collect::<Value>() })
+    });
+    turns.collect()
+}
+
+fn block(block: &Block) -> Option<Value> {
+    Some(match block {
+        Block::Text { text } => json!({ "type": "text", "text": text }),
+        Block::Call(call) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
+        Block::Reasoning { opaque, .. } if opaque["type"] == "redacted_thinking" => opaque.clone(),
+        Block::Reasoning { text, opaque } => {
+            let signature = opaque["signature"].as_str().filter(|signature| !signature.is_empty())?;
+            json!({ "type": "thinking", "thinking": text, "signature": signature })
+        }
+    })
+}
+
+fn tool_result(result: &ToolResult) -> Value {
+    let images = result.images.iter().map(|image| {
+        json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64 } })
+    });
+    let content: Value = [json!({ "type": "text", "text": result.text })].into_iter().chain(images).collect();
+    json!({ "type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.is_error })
+}
+
+fn start_block(index: Option<u64>, block: &Value, draft: &mut Draft) {
+    let text = |field: &str| block[field].as_str().unwrap_or_default().to_owned();
+    let (kind, start, opaque) = match block["type"].as_str().unwrap_or_default() {
+        "text" => (Kind::Prose(Channel::Answer), text("text"), Value::Null),
+        "thinking" => (Kind::Prose(Channel::Thinking), text("thinking"), json!({ "signature": text("signature") })),
+        "redacted_thinking" => (Kind::Prose(Channel::Thinking), String::new(), block.clone()),
+        "tool_use" => {
+            let whole = block.get("input").filter(|input| input.as_object().is_some_and(|input| !input.is_empty()));
+            (
+                Kind::Call { id: text("id"), name: text("name") },
+                whole.map(Value::to_string).unwrap_or_default(),
+                Value::Null,
+            )
+        }
+        _ => return,
+    };
+    let part = draft.begin(index, kind);
+    draft.parts[part].opaque = opaque;
+    draft.extend(part, &start);
+}
+
+fn extend_block(index: Option<u64>, delta: &Value, draft: &mut Draft) {
+    let Some(part) = draft.parts.iter().rposition(|part| part.index == index) else { return };
+    if let Some(text) = ["text", "thinking", "partial_json"].iter().find_map(|field| delta[field].as_str()) {
+        draft.extend(part, text);
+    } else if let (Some(more), Some(Value::String(signature))) =
+        (delta["signature"].as_str(), draft.parts[part].opaque.get_mut("signature"))
+    {
+        signature.push_str(more);
+    }
+}
+
+/// The counts are totals so far, and any may be missing.
+fn count(wire: &Value, usage: &mut Usage) {
+    let fields = [
+        ("input_tokens", &mut usage.input_tokens),
+        ("output_tokens", &mut usage.output_tokens),
+        ("cache_read_input_tokens", &mut usage.cache_read_tokens),
+        ("cache_creation_input_tokens", &mut usage.cache_write_tokens),
+    ];
+    for (field, total) in fields {
+        *total = wire[field].as_u64().unwrap_or(*total);
+    }
+}

@@ -1,0 +1,97 @@
+//! Tool use for small models: a JSON Schema forces each reply to be exactly one call, or the answer.
+//!
+//! Left to themselves they edit a file before reading it, or describe calls instead of making them.
+
+use serde_json::{Value, json};
+
+use crate::{Block, Message, Prompt, Reply, Stop, ToolCall, ToolSpec};
+
+/// The call that ends a turn.
+const ANSWER: &str = "answer";
+
+/// A prompt with its tools described in words, and its earlier calls written as the replies that the schema allows.
+pub(crate) struct Constrained {
+    system: String,
+    messages: Vec<Message>,
+    schema: Value,
+}
+
+impl Constrained {
+    pub(crate) fn new(prompt: Prompt) -> Self {
+        let answer = ToolSpec {
+            name: ANSWER.to_owned(),
+            description: "Reply to the user and stop, once the work is done.".to_owned(),
+            parameters: json!({ "properties": { "text": { "type": "string" } }, "required": ["text"] }),
+        };
+        let tools: Vec<_> = prompt.tools.iter().chain([&answer]).collect();
+        let listing: String = tools.iter().map(|tool| describe(tool)).collect();
+        let instructions = include_str!("../../../assets/prompts/constrained.md");
+        Self {
+            system: format!("{}\n\n{instructions}{listing}", prompt.system),
+            messages: prompt.messages.iter().map(in_words).collect(),
+            schema: json!({ "anyOf": tools.into_iter().map(schema_of_call).collect::<Vec<_>>() }),
+        }
+    }
+
+    pub(crate) fn prompt(&self) -> Prompt<'_> {
+        Prompt { system: &self.system, tools: &[], messages: &self.messages }
+    }
+
+    pub(crate) fn schema(&self) -> &Value {
+        &self.schema
+    }
+
+    /// Turns the JSON back into a call or an answer. A server that ignored the schema is taken at its word.
+    pub(crate) fn read(mut reply: Reply) -> Reply {
+        let text = Block::text_of(&reply.blocks);
+        let call: Value = serde_json::from_str(&text).unwrap_or_default();
+        let block = match (call["name"].as_str(), &call["arguments"]) {
+            (Some(ANSWER), arguments) => arguments["text"]
+                .as_str()
+                .filter(|text| !text.trim().is_empty())
+                .map(|text| Block::Text { text: text.to_owned() }),
+            (Some(name), arguments @ Value::Object(_)) => Some(Block::Call(ToolCall::new(name, arguments.clone()))),
+            _ if reply.stop == Stop::OutputLimit => None,
+            _ => return reply,
+        };
+        reply.blocks = block.into_iter().collect();
+        reply
+    }
+}
+
+fn describe(tool: &ToolSpec) -> String {
+    let is_required = |name: &str| tool.parameters["required"].as_array().is_some_and(|all| all.contains(&name.into()));
+    let names = tool.parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+    let names: Vec<_> = names.map(|name| if is_required(name) { name.clone() } else { format!("{name}?") }).collect();
+    let first_sentence = tool.description.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    format!("- {}({}): {first_sentence}\n", tool.name, names.join(", "))
+}
+
+fn schema_of_call(tool: &ToolSpec) -> Value {
+    let mut arguments = tool.parameters.clone();
+    arguments["type"] = "object".into();
+    arguments["additionalProperties"] = false.into();
+    json!({
+        "type": "object",
+        "properties": { "name": { "enum": [tool.name] }, "arguments": arguments },
+        "required": ["name", "arguments"],
+        "additionalProperties": false,
+    })
+}
+
+fn in_words(message: &Message) -> Message {
+    match message {
+        Message::User(_) => message.clone(),
+        Message::Tool(result) => Message::User(format!("Result of {}:\n{}", result.name, result.text)),
+        Message::Assistant(blocks) => {
+            let mut calls: Vec<_> =
+                Block::calls_of(blocks).map(|call| json!({ "name": call.name, "arguments": call.arguments })).collect();
+            if calls.is_empty() {
+                calls.push(json!({ "name": ANSWER, "arguments": { "text": Block::text_of(blocks) } }));
+            }
+            Message::Assistant(vec![Block::Text {
+                text: calls.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"),
+            }])
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A conversation in the one form that every codec translates. These types are stored in the log.
+
+use pairls_protocol::Usage;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Everything that a model is sent.
+#[derive(Debug, Clone, Copy)]
+pub struct Prompt<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Message],
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Message {
+    User(String),
+    /// Never empty.
+    Assistant(Vec<Block>),
+    Tool(ToolResult),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Block {
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+        /// What the codec needs to send the block back, such as a signature.
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        opaque: Value,
+    },
+    Call(ToolCall),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Always an object, since providers refuse a history with anything else.
+    pub arguments: Value,
+    /// Why the call must not run. What the model sent was then unusable, and `arguments` is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// What the provider wants back with the call.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub opaque: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    /// Never blank.
+    pub text: String,
+    pub is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// A whole answer. One that broke off is an error instead.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub blocks: Vec<Block>,
+    pub stop: Stop,
+    pub usage: Usage,
+}
+
+/// Why the model stopped. Whether it made calls shows in the blocks, since providers misreport that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Finished,
+    OutputLimit,
+    Refused,
+}
+
+impl Block {
+    /// The answer text among `blocks`.
+    pub fn text_of(blocks: &[Self]) -> String {
+        blocks
+            .iter()
+            .filter_map(|block| if let Self::Text { text } = block { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
+    pub fn calls_of(blocks: &[Self]) -> impl Iterator<Item = &ToolCall> {
+        blocks.iter().filter_map(|block| if let Self::Call(call) = block { Some(call) } else { None })
+    }
+}
+
+impl ToolCall {
+    pub fn new(name: &str, arguments: Value) -> Self {
+        Self { id: Self::fresh_id(), name: name.to_owned(), arguments, fault: None, opaque: Value::Null }
+    }
+
+    /// Nine letters and digits, the one form that every provider takes.
+    pub fn fresh_id() -> String {
+        std::iter::repeat_with(fastrand::alphanumeric).take(9).collect()
+    }
+}

@@ -1,0 +1,141 @@
+//! An initialized editor: its engine, its documents, and the protocol's requests and events.
+
+use std::{collections::HashMap, sync::Arc};
+
+use lsp_types::{
+    DidChangeWorkspaceFoldersParams, InitializeParams, MessageType, WorkDoneProgressCancelParams,
+    notification::Notification,
+};
+use pairls_agent::{Engine, describe};
+use pairls_protocol::{
+    ErrorKind, Numbered, Request, SessionId,
+    request::{Subscribe, Unsubscribe},
+};
+use parking_lot::Mutex;
+use serde_json::{Value, from_value};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tower_lsp::{Client, jsonrpc};
+
+use crate::{Handshake, Launch, documents::Documents, editor::LspEditor, plain::Plain};
+
+/// LSP's code for a request that was understood and failed.
+const REQUEST_FAILED: jsonrpc::ErrorCode = jsonrpc::ErrorCode::ServerError(-32803);
+
+pub(crate) struct Connection {
+    pub(crate) engine: Engine,
+    pub(crate) documents: Arc<Documents>,
+    pub(crate) plain: Arc<Plain>,
+    client: Client,
+    subscriptions: Mutex<HashMap<SessionId, DropGuard>>,
+}
+
+enum EventNotification {}
+
+impl Notification for EventNotification {
+    type Params = Numbered;
+    const METHOD: &str = "pairls/event";
+}
+
+type Handler = fn(&Connection, Value) -> serde_json::Result<()>;
+
+/// The notifications that are handled at once, in their order.
+const IN_ORDER: &[(&str, Handler)] = &[
+    ("textDocument/didOpen", |connection, params| from_value(params).map(|params| connection.documents.open(params))),
+    ("textDocument/didChange", |connection, params| {
+        from_value(params).map(|params| connection.documents.change(&params))
+    }),
+    ("textDocument/didSave", |connection, params| from_value(params).map(|params| connection.documents.save(&params))),
+    ("textDocument/didClose", |connection, params| {
+        from_value(params).map(|params| connection.documents.close(&params))
+    }),
+    ("workspace/didChangeWorkspaceFolders", |connection, params| {
+        from_value(params).map(|params| connection.change_roots(&params))
+    }),
+    // tower-lsp has no handler for this one.
+    ("window/workDoneProgress/cancel", |connection, params| {
+        from_value(params).map(|_: WorkDoneProgressCancelParams| connection.plain.cancel())
+    }),
+];
+
+impl Connection {
+    pub(crate) fn new(client: Client, params: &InitializeParams, launch: &Launch) -> anyhow::Result<Self> {
+        let documents = Arc::new(Documents::new(&params.capabilities));
+        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
+        let roots: Vec<_> = folders.chain(&params.root_uri).filter_map(|uri| documents.add_root(uri)).collect();
+        let editor = Arc::new(LspEditor::new(client.clone(), Arc::clone(&documents), params));
+        let engine = launch(Handshake {
+            root: roots.first().cloned().map_or_else(std::env::current_dir, Ok)?,
+            settings: params.initialization_options.clone().unwrap_or_default(),
+            buffers: Arc::clone(documents.buffers()),
+            editor: editor.clone(),
+        })?;
+        roots.iter().for_each(|root| engine.workspace().add_root(root));
+        let plain = Plain::new(engine.clone(), editor);
+        Ok(Self { engine, documents, plain, client, subscriptions: Mutex::default() })
+    }
+
+    pub(crate) fn takes_in_order(method: &str) -> bool {
+        IN_ORDER.iter().any(|(name, _)| *name == method)
+    }
+
+    pub(crate) fn notified(&self, method: &str, params: Value) {
+        let handler = IN_ORDER.iter().find(|(name, _)| *name == method);
+        if let Some(Err(error)) = handler.map(|(_, handler)| handler(self, params)) {
+            let (client, message) = (self.client.clone(), format!("pairls could not read {method}: {error}"));
+            tokio::spawn(async move { client.log_message(MessageType::ERROR, message).await });
+        }
+    }
+
+    fn change_roots(&self, DidChangeWorkspaceFoldersParams { event }: &DidChangeWorkspaceFoldersParams) {
+        let workspace = self.engine.workspace();
+        event
+            .removed
+            .iter()
+            .filter_map(|folder| folder.uri.to_file_path().ok())
+            .for_each(|root| workspace.remove_root(&root));
+        // Helix offers the chat file's folder as a root.
+        let added = event.added.iter().filter_map(|folder| self.documents.add_root(&folder.uri));
+        added.filter(|root| !workspace.is_private(root)).for_each(|root| workspace.add_root(&root));
+    }
+
+    /// Answers `pairls/{method}`.
+    pub(crate) async fn call(self: Arc<Self>, method: String, params: Value) -> jsonrpc::Result<Value> {
+        let invalid = |error: serde_json::Error| jsonrpc::Error::invalid_params(format!("{method}: {error}"));
+        let answer = match method.as_str() {
+            Subscribe::METHOD => {
+                self.subscribe(from_value(params).map_err(invalid)?).await.map_err(|error| describe(&error))
+            }
+            Unsubscribe::METHOD => {
+                self.subscriptions.lock().remove(&from_value::<Unsubscribe>(params).map_err(invalid)?.session);
+                Ok(Value::Null)
+            }
+            known if self.engine.answers(known) => self.engine.call(known, params).await,
+            _ => return Err(jsonrpc::Error::method_not_found()),
+        };
+        answer.map_err(|error| jsonrpc::Error {
+            code: if error.kind == ErrorKind::Invalid { jsonrpc::ErrorCode::InvalidParams } else { REQUEST_FAILED },
+            data: serde_json::to_value(&error).ok(),
+            message: error.message.into(),
+        })
+    }
+
+    /// One task sends all of a chat's events, which keeps them in order.
+    async fn subscribe(&self, Subscribe { session, after }: Subscribe) -> anyhow::Result<Value> {
+        let mut subscription = self.engine.session(&session).await?.subscribe(after);
+        let (client, stop) = (self.client.clone(), CancellationToken::new());
+        self.subscriptions.lock().insert(session, stop.clone().drop_guard());
+        tokio::spawn(stop.run_until_cancelled_owned(async move {
+            loop {
+                match subscription.next().await {
+                    Ok(events) => {
+                        for event in events {
+                            client.send_notification::<EventNotification>(event).await;
+                        }
+                    }
+                    Err(error) => return client.show_message(MessageType::ERROR, format!("pairls: {error:#}")).await,
+                }
+            }
+        }));
+        Ok(Value::Null)
+    }
+}

@@ -1,0 +1,92 @@
+//! Sees each message before tower-lsp does, in the order of arrival. Nothing here may wait.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    task::{Context, Poll},
+};
+
+use futures::{FutureExt, future::BoxFuture};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tower_lsp::{
+    ExitedError, LspService,
+    jsonrpc::{Error, ErrorCode, Request, Response, Result},
+};
+use tower_service::Service;
+
+use crate::{connection::Connection, frames::MALFORMED, server::Server};
+
+const NOT_INITIALIZED: ErrorCode = ErrorCode::ServerError(-32002);
+
+pub(crate) struct Gate {
+    inner: LspService<Server>,
+    ended: CancellationToken,
+}
+
+type Answer = BoxFuture<'static, Result<Value>>;
+
+impl Gate {
+    pub(crate) fn new(inner: LspService<Server>, ended: CancellationToken) -> Self {
+        Self { inner, ended }
+    }
+
+    fn route(&mut self, request: Request) -> Answer {
+        let (method, id, params) = request.into_parts();
+        let params = params.filter(|params| !params.is_null());
+        let connection = self.inner.inner().connection().cloned();
+        let answered = |answer| std::future::ready(answer).boxed();
+        match (&*method, connection) {
+            ("exit", _) => {
+                self.ended.cancel();
+                answered(Ok(Value::Null))
+            }
+            (MALFORMED, _) => answered(Err(Error::parse_error())),
+            // tower-lsp would leave these unanswered.
+            (method, _) if method.starts_with("$/") && id.is_some() => answered(Err(Error::method_not_found())),
+            (method, None) if method.starts_with("pairls/") => answered(Err(Error::new(NOT_INITIALIZED))),
+            (method, Some(connection)) if method.starts_with("pairls/") => {
+                // Lua has one kind of table, so Neovim sends an empty object as an empty list.
+                let params = params.filter(|params| *params != json!([])).unwrap_or_else(|| json!({}));
+                connection.call(method["pairls/".len()..].to_owned(), params).boxed()
+            }
+            // tower-lsp runs handlers in any order, and changes to a document make sense in only one.
+            (method, Some(connection)) if id.is_none() && Connection::takes_in_order(method) => {
+                connection.notified(method, params.unwrap_or_default());
+                answered(Ok(Value::Null))
+            }
+            _ => {
+                // It also refuses parameters where it expects none, and their absence where it expects some.
+                let params =
+                    (method != "shutdown").then(|| params.filter(Value::is_object).unwrap_or_else(|| json!({})));
+                let request = params.into_iter().fold(Request::build(method), |request, params| request.params(params));
+                let response = self.inner.call(id.into_iter().fold(request, |request, id| request.id(id)).finish());
+                response
+                    .map(|response| response.ok().flatten().map_or(Ok(Value::Null), |response| response.into_parts().1))
+                    .boxed()
+            }
+        }
+    }
+}
+
+impl Service<Request> for Gate {
+    type Response = Option<Response>;
+    type Error = ExitedError;
+    type Future = BoxFuture<'static, std::result::Result<Option<Response>, ExitedError>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<std::result::Result<(), ExitedError>> {
+        self.inner.poll_ready(context)
+    }
+
+    /// A panic costs one error reply, never the server.
+    fn call(&mut self, request: Request) -> Self::Future {
+        let id = request.id().cloned();
+        let answer = catch_unwind(AssertUnwindSafe(|| self.route(request)));
+        Box::pin(async move {
+            let answer = match answer {
+                Ok(answer) => AssertUnwindSafe(answer).catch_unwind().await,
+                Err(panic) => Err(panic),
+            };
+            Ok(id.map(|id| Response::from_parts(id, answer.unwrap_or_else(|_| Err(Error::internal_error())))))
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The chat's Markdown file, outside the project. What is above its divider is the user's draft; the rest is ours.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context;
+use lsp_types::MessageType;
+use pairls_agent::Engine;
+use pairls_config::Folders;
+use pairls_text::{Change, EditSet};
+use pairls_workspace::Workspace;
+
+use crate::editor::LspEditor;
+
+/// Each write is an undo step in the editor, so they are few.
+pub(super) const WRITE_INTERVAL: Duration = Duration::from_millis(200);
+const DIVIDER: &str = "<!-- Type above this line, and send with a code action. -->";
+/// How long an editor may take to report the file that it was asked to show.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_EDITORS: usize = 64;
+
+pub(super) struct ChatFile {
+    /// Of its own, so that a slow update of the chat never holds up an edit to the code.
+    workspace: Workspace,
+    editor: Arc<LspEditor>,
+    /// With the lock that keeps other editors on this project from using the same file.
+    claimed: OnceLock<(PathBuf, File)>,
+    should_show: AtomicBool,
+}
+
+impl ChatFile {
+    pub(super) fn new(engine: &Engine, editor: &Arc<LspEditor>) -> Self {
+        let folder = engine.sources().folders.cache.join("chats").join(Folders::key_of(engine.workspace().root()));
+        let workspace = Workspace::new(&folder, &[], Arc::clone(editor.documents.buffers()), editor.clone());
+        Self { workspace, editor: Arc::clone(editor), claimed: OnceLock::new(), should_show: AtomicBool::new(false) }
+    }
+
+    pub(super) fn path_if_used(&self) -> Option<&Path> {
+        self.claimed.get().map(|(path, _)| path.as_path())
+    }
+
+    pub(super) fn path(&self) -> anyhow::Result<&Path> {
+        if let Some(path) = self.path_if_used() {
+            return Ok(path);
+        }
+        let folder = self.workspace.root();
+        Folders::make_private(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        let claim = |number: usize| {
+            let path = folder.join(if number == 1 { "chat.md".to_owned() } else { format!("chat-{number}.md") });
+            let lock = File::create(path.with_extension("lock")).ok()?;
+            lock.try_lock().ok().map(|()| (path, lock))
+        };
+        let claimed =
+            (1..=MAX_EDITORS).find_map(claim).with_context(|| format!("no file is free in {}", folder.display()))?;
+        Ok(&self.claimed.get_or_init(|| claimed).0)
+    }
+
+    pub(super) fn is_at(&self, path: &Path) -> bool {
+        path.parent() == Some(self.workspace.root()) && self.path().is_ok_and(|ours| ours == path)
+    }
+
+    pub(super) fn draft(&self) -> Option<String> {
+        let text = self.workspace.text(self.path().ok()?).ok()??;
+        Some(text[..text.find(DIVIDER)?].trim().to_owned()).filter(|draft| !draft.is_empty())
+    }
+
+    /// Leaves whatever the user has typed since.
+    pub(super) async fn clear_draft(&self, sent: &str) {
+        let Some((path, Ok(Some(base)))) = self.path_if_used().map(|path| (path, self.workspace.text(path))) else {
+            return;
+        };
+        if let Some(start) = base.find(sent).filter(|&start| base.find(DIVIDER).is_some_and(|divider| start < divider))
+        {
+            let edits = EditSet::single(start..start + sent.len(), "");
+            let _ = self.workspace.apply(Change::Edit { path: path.to_owned(), base, edits }.into()).await;
+        }
+    }
+
+    /// Has the editor show the file once it has next been written.
+    pub(super) fn show_next(&self) {
+        self.should_show.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) async fn write(&self, body: &str) -> anyhow::Result<()> {
+        let (path, ours) = (self.path()?.to_owned(), format!("{DIVIDER}\n\n{body}\n"));
+        let change = match self.workspace.text(&path)? {
+            None => Change::create(&path, format!("\n\n{ours}")),
+            Some(base) => {
+                let (start, gap) = base.find(DIVIDER).map_or((base.len(), "\n"), |start| (start, ""));
+                Change::Edit {
+                    path: path.clone(),
+                    edits: EditSet::rewrite(&base, start..base.len(), &format!("{gap}{ours}")),
+                    base,
+                }
+            }
+        };
+        self.workspace.apply(change.into()).await?;
+        if self.should_show.swap(false, Ordering::Relaxed) {
+            self.show(&path).await;
+        }
+        Ok(())
+    }
+
+    async fn show(&self, path: &Path) {
+        if !self.editor.show(path).await {
+            return self.editor.tell(MessageType::INFO, &format!("the chat is in {}", path.display())).await;
+        }
+        // A write to the disk in the meantime would land under the editor's new buffer.
+        let mut changes = self.workspace.buffers().watch();
+        let opened =
+            async { while self.workspace.buffers().snapshot(path).is_none() && changes.changed().await.is_ok() {} };
+        let _ = tokio::time::timeout(OPEN_TIMEOUT, opened).await;
+    }
+}

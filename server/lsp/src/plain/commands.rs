@@ -1,0 +1,96 @@
+//! `workspace/executeCommand`. Each command answers at once, and does its work in the background.
+
+use std::sync::Arc;
+
+use lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Command, MessageType, Url};
+use pairls_protocol::{
+    Decision,
+    request::{AnswerPrompt, Selection},
+};
+use serde_json::{Value, from_value};
+use tower_lsp::jsonrpc;
+
+use super::{Ask, Plain};
+
+pub(super) const ASK: &str = "pairls.ask";
+pub(super) const SEND: &str = "pairls.send";
+pub(super) const ANSWER: &str = "pairls.answer";
+
+/// The error is for the user.
+type Handler = fn(&Plain, Vec<Value>) -> Result<(), String>;
+
+const COMMANDS: &[(&str, Handler)] = &[
+    (ASK, ask),
+    (SEND, send_draft),
+    (ANSWER, answer),
+    ("pairls.allow", |plain, _| answer_oldest(plain, Decision::Allow)),
+    ("pairls.deny", |plain, _| answer_oldest(plain, Decision::Deny)),
+    ("pairls.cancel", |plain, _| {
+        plain.cancel();
+        Ok(())
+    }),
+];
+
+pub(crate) fn command_names() -> Vec<String> {
+    COMMANDS.iter().map(|(name, _)| (*name).to_owned()).collect()
+}
+
+pub(super) fn action(title: &str, command: &str, arguments: impl Into<Vec<Value>>) -> CodeActionOrCommand {
+    let command = Command::new(title.to_owned(), command.to_owned(), Some(arguments.into()));
+    CodeAction {
+        title: title.to_owned(),
+        kind: Some(CodeActionKind::QUICKFIX),
+        command: Some(command),
+        ..CodeAction::default()
+    }
+    .into()
+}
+
+impl Plain {
+    pub(crate) fn execute(&self, name: &str, arguments: Vec<Value>) -> jsonrpc::Result<()> {
+        let handler =
+            COMMANDS.iter().find(|(known, _)| *known == name).ok_or_else(|| format!("there is no command {name}"));
+        handler.and_then(|(_, handler)| handler(self, arguments)).map_err(|message| {
+            // Helix never shows an error reply.
+            let (editor, told) = (Arc::clone(&self.editor), message.clone());
+            tokio::spawn(async move { editor.tell(MessageType::ERROR, &told).await });
+            jsonrpc::Error::invalid_params(message)
+        })
+    }
+
+    pub(super) fn queue(&self, content: String, selection: Option<Selection>, is_draft: bool) -> Result<(), String> {
+        self.asks.send(Ask { content, selection, is_draft }).map_err(|_| "the chat has stopped".to_owned())
+    }
+}
+
+fn ask(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
+    let arguments = Value::Array(arguments);
+    if let Ok((content,)) = from_value(arguments.clone()) {
+        return plain.queue(content, None, false);
+    }
+    let (file, first_line, last_line, content): (String, _, _, _) =
+        from_value(arguments).map_err(|_| format!("{ASK} takes [prompt] or [file, first line, last line, prompt]"))?;
+    let path = Url::parse(&file).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| file.into());
+    let workspace = plain.engine.workspace();
+    // Helix names a file from its own directory, and a key binding passes the chat file or a scratch buffer too.
+    let candidates = [workspace.root().join(&path), std::path::absolute(&path).unwrap_or_default()];
+    let is_code = |path: &std::path::Path| workspace.exists(path) && !path.is_dir() && !workspace.is_private(path);
+    let path = candidates.into_iter().find(|path| is_code(&workspace.resolve(path)));
+    plain.queue(content, path.map(|path| Selection { path, first_line, last_line }), false)
+}
+
+fn send_draft(plain: &Plain, _: Vec<Value>) -> Result<(), String> {
+    plain.queue(plain.file.draft().ok_or("type a message at the top of the chat file first")?, None, true)
+}
+
+fn answer(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
+    let (request,): (AnswerPrompt,) = from_value(arguments.into()).map_err(|error| format!("{ANSWER}: {error}"))?;
+    plain.submit(request);
+    Ok(())
+}
+
+fn answer_oldest(plain: &Plain, decision: Decision) -> Result<(), String> {
+    // The user may have answered elsewhere a moment ago, which is no error.
+    plain.chat.lock().prompts.answer_oldest(decision).into_iter().for_each(|request| plain.submit(request));
+    Ok(())
+}

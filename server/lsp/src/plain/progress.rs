@@ -1,0 +1,63 @@
+//! Shows a running turn as the editor's work-done progress.
+
+use lsp_types::{
+    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, notification,
+    request::WorkDoneProgressCreate,
+};
+use pairls_protocol::Event;
+
+use crate::editor::LspEditor;
+
+pub(super) struct Progress<'a> {
+    editor: &'a LspEditor,
+    is_shown: bool,
+}
+
+impl<'a> Progress<'a> {
+    pub(super) fn new(editor: &'a LspEditor) -> Self {
+        Self { editor, is_shown: false }
+    }
+
+    pub(super) async fn follow(&mut self, event: &Event) {
+        let report = |message: &str| {
+            WorkDoneProgress::Report(WorkDoneProgressReport { message: Some(message.to_owned()), ..Default::default() })
+        };
+        match event {
+            Event::TurnStarted { model } if self.editor.shows_progress => {
+                self.is_shown = self
+                    .editor
+                    .request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token() })
+                    .await
+                    .is_some();
+                let begin = WorkDoneProgressBegin {
+                    title: "pairls".into(),
+                    cancellable: Some(true),
+                    message: Some(model.clone()),
+                    percentage: None,
+                };
+                self.send(WorkDoneProgress::Begin(begin)).await;
+            }
+            Event::ToolRequested { title, .. } => self.send(report(title)).await,
+            Event::ToolExecuted { .. } => self.send(report("waiting for the model")).await,
+            Event::TurnFinished { .. } => self.end().await,
+            _ => {}
+        }
+    }
+
+    pub(super) async fn end(&mut self) {
+        self.send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
+        self.is_shown = false;
+    }
+
+    async fn send(&self, progress: WorkDoneProgress) {
+        if self.is_shown {
+            let params = ProgressParams { token: token(), value: ProgressParamsValue::WorkDone(progress) };
+            self.editor.client.send_notification::<notification::Progress>(params).await;
+        }
+    }
+}
+
+fn token() -> ProgressToken {
+    ProgressToken::String("pairls/turn".to_owned())
+}

@@ -1,0 +1,87 @@
+//! Open prompts, as diagnostics and code actions. Unlike a dialog, those never take the keyboard.
+
+use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, Range};
+use pairls_protocol::{Answer, Decision, Event, PromptId, request::AnswerPrompt};
+
+use super::commands::{ANSWER, action};
+
+/// The oldest first.
+#[derive(Default)]
+pub(super) struct OpenPrompts(Vec<Prompt>);
+
+struct Prompt {
+    id: PromptId,
+    /// One line.
+    summary: String,
+    detail: Option<String>,
+    /// The refusal comes first, because editors preselect the first action.
+    choices: Vec<(String, Answer)>,
+}
+
+impl OpenPrompts {
+    /// Returns whether anything changed.
+    pub(super) fn follow(&mut self, event: &Event) -> bool {
+        let count = self.0.len();
+        match event {
+            Event::PermissionRequested { id, permission } => {
+                let choices =
+                    [("Deny", Decision::Deny), ("Allow", Decision::Allow), ("Allow for this chat", Decision::Always)];
+                self.0.push(Prompt {
+                    id: id.clone(),
+                    summary: format!("may I {}?", permission.action),
+                    detail: permission.command.clone(),
+                    choices: choices
+                        .map(|(verb, decision)| (format!("{verb}: {}", permission.action), decision.into()))
+                        .into(),
+                });
+            }
+            Event::QuestionRequested { id, question } => {
+                let options = question.options.iter().map(|text| (text.clone(), Answer::Text { text: text.clone() }));
+                let choices =
+                    [("Dismiss the question".to_owned(), Decision::Deny.into())].into_iter().chain(options).collect();
+                self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail: None, choices });
+            }
+            Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } => {
+                self.0.retain(|prompt| prompt.id != *id)
+            }
+            Event::TurnFinished { .. } => self.0.clear(),
+            _ => {}
+        }
+        self.0.len() != count
+    }
+
+    pub(super) fn nudge(&self) -> Option<String> {
+        self.0.first().map(|prompt| format!("{} (answer with a code action)", prompt.summary))
+    }
+
+    pub(super) fn diagnostics(&self) -> Vec<Diagnostic> {
+        let diagnostic = |prompt: &Prompt| Diagnostic {
+            severity: Some(DiagnosticSeverity::WARNING),
+            source: Some("pairls".to_owned()),
+            ..Diagnostic::new_simple(
+                Range::default(),
+                [&prompt.summary].into_iter().chain(&prompt.detail).cloned().collect::<Vec<_>>().join("\n"),
+            )
+        };
+        self.0.iter().map(diagnostic).collect()
+    }
+
+    /// Each names its prompt, so that a menu left open cannot answer a later one.
+    pub(super) fn actions(&self) -> Vec<CodeActionOrCommand> {
+        let Some(Prompt { id, choices, .. }) = self.0.first() else { return Vec::new() };
+        let request = |answer: &Answer| {
+            serde_json::to_value(AnswerPrompt { id: id.clone(), answer: answer.clone() }).unwrap_or_default()
+        };
+        choices
+            .iter()
+            .map(|(title, answer)| action(&title.replace(char::is_control, " "), ANSWER, [request(answer)]))
+            .collect()
+    }
+
+    /// To allow a question is to take its first option.
+    pub(super) fn answer_oldest(&self, decision: Decision) -> Option<AnswerPrompt> {
+        let prompt = self.0.first()?;
+        let (_, answer) = prompt.choices.get(usize::from(decision != Decision::Deny))?;
+        Some(AnswerPrompt { id: prompt.id.clone(), answer: answer.clone() })
+    }
+}

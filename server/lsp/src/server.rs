@@ -1,0 +1,107 @@
+//! The standard requests.
+
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use lsp_types::{
+    CodeActionParams, CodeActionResponse, ExecuteCommandOptions, ExecuteCommandParams, InitializeParams,
+    InitializeResult, InitializedParams, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
+    TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+};
+use serde_json::{Value, json};
+use tower_lsp::{Client, LanguageServer, jsonrpc};
+
+use crate::{Launch, connection::Connection, plain};
+
+/// Editors kill a server that takes much longer to stop. A turn cut off by that is closed when its chat is next used.
+const STOP_TIMEOUT: Duration = Duration::from_millis(700);
+
+#[derive(Clone)]
+pub(crate) struct Server(Arc<Shared>);
+
+struct Shared {
+    client: Client,
+    launch: Launch,
+    connection: OnceLock<Arc<Connection>>,
+    was_shut_down: AtomicBool,
+}
+
+impl Server {
+    pub(crate) fn new(client: Client, launch: Launch) -> Self {
+        Self(Arc::new(Shared { client, launch, connection: OnceLock::new(), was_shut_down: AtomicBool::new(false) }))
+    }
+
+    pub(crate) fn connection(&self) -> Option<&Arc<Connection>> {
+        self.0.connection.get()
+    }
+
+    /// Ends all turns, and returns whether the editor has asked for that.
+    pub(crate) async fn stop(&self) -> bool {
+        if let Some(connection) = self.connection() {
+            let _ = tokio::time::timeout(STOP_TIMEOUT, connection.engine.shutdown()).await;
+        }
+        self.0.was_shut_down.load(Ordering::Relaxed)
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Server {
+    async fn initialize(&self, params: InitializeParams) -> jsonrpc::Result<InitializeResult> {
+        let failed = |error| jsonrpc::Error {
+            message: format!("pairls cannot start: {error:#}").into(),
+            ..jsonrpc::Error::internal_error()
+        };
+        let connection = Connection::new(self.0.client.clone(), &params, &self.0.launch).map_err(failed)?;
+        let connection = self.0.connection.get_or_init(|| Arc::new(connection));
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..TextDocumentSyncOptions::default()
+        };
+        // Without this, Helix starts a second server for the chat file, which lies outside the project.
+        let folders =
+            WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let capabilities = ServerCapabilities {
+            position_encoding: Some(connection.documents.encoding()),
+            text_document_sync: Some(sync.into()),
+            code_action_provider: Some(true.into()),
+            execute_command_provider: Some(ExecuteCommandOptions {
+                commands: plain::command_names(),
+                ..Default::default()
+            }),
+            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            experimental: Some(json!({ "pairls": { "version": env!("CARGO_PKG_VERSION") } })),
+            ..ServerCapabilities::default()
+        };
+        let server_info = ServerInfo { name: "pairls".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) };
+        Ok(InitializeResult { capabilities, server_info: Some(server_info) })
+    }
+
+    // Anything sent to the editor before this would be dropped.
+    async fn initialized(&self, _: InitializedParams) {
+        if let Some(connection) = self.connection() {
+            connection.plain.start();
+        }
+    }
+
+    async fn shutdown(&self) -> jsonrpc::Result<()> {
+        self.0.was_shut_down.store(true, Ordering::Relaxed);
+        self.stop().await;
+        Ok(())
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
+        Ok(self.connection().map(|connection| connection.plain.actions(&params)))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
+        self.connection().map(|connection| connection.plain.execute(&params.command, params.arguments)).transpose()?;
+        Ok(None)
+    }
+}

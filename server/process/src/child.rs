@@ -1,0 +1,139 @@
+//! Starts a program under a supervisor, and follows it to its end.
+
+use std::{
+    ffi::OsString,
+    io,
+    os::{fd::OwnedFd, unix::process::ExitStatusExt},
+    path::PathBuf,
+    process::ExitStatus,
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
+    net::{UnixStream, unix::pipe},
+    process::Command,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{SUPERVISE, Screen};
+
+const READ_BYTES: usize = 64 * 1024;
+/// The most that is read from a pipe after the program's exit, since a background job may go on filling it.
+const DRAINED_BYTES: usize = 1024 * 1024;
+const MAX_REPORT_BYTES: usize = 4 * 1024 * 1024;
+/// How long to wait for a stopped program to be gone. One stuck in the kernel is left to its supervisor.
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub command_line: Vec<OsString>,
+    pub directory: PathBuf,
+    /// The whole environment; nothing is inherited.
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    Cancelled,
+}
+
+/// A running program, with an empty standard input. Dropping it ends the program and all that it started.
+pub struct Child {
+    supervisor: tokio::process::Child,
+    lifeline: Lines<BufReader<UnixStream>>,
+    stdout: pipe::Receiver,
+    stderr: pipe::Receiver,
+}
+
+impl Child {
+    pub fn spawn(program: Program) -> anyhow::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        let supervisor = Command::new(own_binary()?)
+            .arg(SUPERVISE)
+            .args(program.command_line)
+            .current_dir(&program.directory)
+            .env_clear()
+            .envs(program.environment)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(their_stdout)
+            .stderr(their_stderr)
+            .spawn()
+            .with_context(|| format!("cannot start a process in {}", program.directory.display()))?;
+        ours.set_nonblocking(true)?;
+        Ok(Self {
+            supervisor,
+            lifeline: BufReader::new(UnixStream::from_std(ours)?).lines(),
+            stdout: pipe::Receiver::from_owned_fd(stdout.into())?,
+            stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
+        })
+    }
+
+    /// Waits for the program itself, not for jobs that it left running.
+    ///
+    /// Standard output goes to `screen` and standard error to `report`. A timeout or cancel ends all descendants.
+    pub async fn finish(
+        &mut self,
+        screen: &mut Screen,
+        report: &mut Vec<u8>,
+        timeout: Duration,
+        cancel: &CancellationToken,
+    ) -> anyhow::Result<Exit> {
+        let (mut output, mut reported) = (vec![0; READ_BYTES], vec![0; READ_BYTES]);
+        let mut add_report =
+            |bytes: &[u8]| report.extend(bytes.iter().take(MAX_REPORT_BYTES.saturating_sub(report.len())));
+        let mut deadline = std::pin::pin!(tokio::time::sleep(timeout));
+        let exit = loop {
+            tokio::select! {
+                Ok(length @ 1..) = self.stdout.read(&mut output) => screen.write(&output[..length]),
+                Ok(length @ 1..) = self.stderr.read(&mut reported) => add_report(&reported[..length]),
+                line = self.lifeline.next_line() => break parse_exit(line?)?,
+                () = &mut deadline => break Exit::TimedOut,
+                () = cancel.cancelled() => break Exit::Cancelled,
+            }
+        };
+        if matches!(exit, Exit::TimedOut | Exit::Cancelled) {
+            let _ = self.lifeline.get_mut().shutdown().await;
+            let _ = tokio::time::timeout(STOP_TIMEOUT, self.supervisor.wait()).await;
+        }
+        drain(&self.stdout, &mut output, |bytes| screen.write(bytes));
+        drain(&self.stderr, &mut reported, add_report);
+        Ok(exit)
+    }
+
+    /// Lets the program's background jobs run until they end or pairls does. Their output is dropped.
+    pub fn detach(mut self) {
+        tokio::spawn(async move {
+            let _ = tokio::io::copy(&mut self.stdout, &mut tokio::io::sink()).await;
+            let _ = self.supervisor.wait().await;
+            drop(self);
+        });
+    }
+}
+
+/// On Linux this name still works after an upgrade has replaced the file.
+fn own_binary() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+fn parse_exit(line: Option<String>) -> anyhow::Result<Exit> {
+    let line = line.context("the command's supervisor was killed")?;
+    let status = ExitStatus::from_raw(line.parse().map_err(|_| anyhow!(line))?);
+    Ok(status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or_default()), Exit::Code))
+}
+
+/// Reads what is in the pipe now. It asks the system, since the runtime may not yet know that there is anything.
+fn drain(pipe: &pipe::Receiver, buffer: &mut [u8], mut take: impl FnMut(&[u8])) {
+    let mut total = 0;
+    while total < DRAINED_BYTES
+        && let Ok(length @ 1..) = rustix::io::read(pipe, &mut *buffer)
+    {
+        take(&buffer[..length]);
+        total += length;
+    }
+}

@@ -1,0 +1,11 @@
+//! Child processes that cannot outlive pairls, and their output in bounded memory.
+//!
+//! This crate does not know what a command is for, or whether it is allowed.
+
+mod child;
+mod screen;
+mod supervisor;
+
+pub use child::{Child, Exit, Program};
+pub use screen::Screen;
+pub use supervisor::{SUPERVISE, supervise};

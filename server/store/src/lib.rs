@@ -1,0 +1,135 @@
+//! The database: each session's log, the schema's versions, and the lock that says who may write a log.
+//!
+//! What a record means is the engine's business; here it is a numbered piece of text.
+
+mod log;
+mod migration;
+
+use std::{
+    fs::{self, File, TryLockError},
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::{Path, PathBuf},
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, anyhow};
+pub use log::{Entry, SessionRow};
+pub use migration::Migrations;
+pub use rusqlite;
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use tokio::sync::oneshot;
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+type Job = Box<dyn FnOnce(anyhow::Result<&mut Connection>) + Send>;
+
+/// A handle to the one thread that talks to SQLite.
+#[derive(Debug, Clone)]
+pub struct Store {
+    folder: PathBuf,
+    jobs: mpsc::Sender<Job>,
+}
+
+/// The right to write one session's log. The system takes it back when the process dies.
+#[derive(Debug)]
+pub struct SessionLock(#[expect(dead_code, reason = "held for its lock")] File);
+
+impl Store {
+    /// Returns at once. The database is opened at its first use, and again at the next if that fails.
+    pub fn new(folder: &Path, migrations: Vec<Migrations>) -> Self {
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let store = Self { folder: folder.to_owned(), jobs };
+        let path = store.path();
+        std::thread::spawn(move || {
+            let mut connection = None;
+            for job in queue {
+                let ready = match connection.take().map_or_else(|| open(&path, &migrations), Ok) {
+                    Ok(opened) => Ok(connection.insert(opened)),
+                    Err(error) => Err(error),
+                };
+                // The job's caller sees a panic as an error, and other sessions carry on.
+                let _ = catch_unwind(AssertUnwindSafe(|| job(ready)));
+            }
+        });
+        store
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join("pairls.db")
+    }
+
+    /// Runs `work` on the database's thread. Jobs run in the order of the calls, even if their futures are dropped.
+    pub fn run<T, Work>(&self, work: Work) -> impl Future<Output = anyhow::Result<T>> + use<T, Work>
+    where
+        T: Send + 'static,
+        Work: FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    {
+        let (reply, result) = oneshot::channel();
+        let _ = self.jobs.send(Box::new(move |connection| {
+            let _ = reply.send(connection.and_then(|connection| Ok(work(connection)?)));
+        }));
+        let path = self.path();
+        async move {
+            let result = result.await.unwrap_or_else(|_| Err(anyhow!("internal error")));
+            result.with_context(|| format!("cannot use the database {}", path.display()))
+        }
+    }
+
+    /// `None` while another holder has it.
+    pub fn try_lock(&self, session: &str) -> anyhow::Result<Option<SessionLock>> {
+        let folder = self.folder.join("locks");
+        let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(session)));
+        let file = file.with_context(|| format!("cannot write in {}", folder.display()))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(SessionLock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).context("cannot lock the chat"),
+        }
+    }
+}
+
+fn open(path: &Path, migrations: &[Migrations]) -> anyhow::Result<Connection> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // A transaction that starts as a reader fails, without waiting, if another process writes before it does.
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    let started = Instant::now();
+    // Nor does SQLite wait when two processes turn a new database to WAL at once.
+    while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > BUSY_TIMEOUT {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    connection.pragma_update(None, "foreign_keys", true)?;
+    [log::MIGRATIONS].iter().chain(migrations).try_for_each(|owner| owner.apply(&mut connection))?;
+    Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_has_one_writer_at_a_time() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second] = [(); 2].map(|()| Store::new(folder.path(), Vec::new()));
+        let held = first.try_lock("a").unwrap();
+        assert!(held.is_some() && second.try_lock("a").unwrap().is_none());
+        assert!(second.try_lock("b").unwrap().is_some());
+        drop(held);
+        assert!(second.try_lock("a").unwrap().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_damaged_database_is_named_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(folder.path(), Vec::new());
+        fs::write(store.path(), "not a database, but somebody's file").unwrap();
+        let message = format!("{:#}", store.sessions("p").await.unwrap_err());
+        assert!(message.contains("pairls.db") && message.contains("not a database"), "{message}");
+        assert_eq!(fs::read(store.path()).unwrap(), b"not a database, but somebody's file");
+    }
+}

@@ -1,0 +1,127 @@
+//! Line diffs, and the three-way merge built on them.
+
+use std::{hash::Hash, ops::Range};
+
+use similar::{Algorithm, DiffTag, TextDiff};
+
+use crate::{
+    Edit, EditSet, Line, Overlap,
+    lines::{Normalized, ending_at, lines},
+};
+
+impl EditSet {
+    /// Whole-line edits that turn `old` into `new`, one for each run of changed lines.
+    pub fn by_line(old: &str, new: &str) -> Self {
+        let (old_lines, new_lines): (Vec<_>, Vec<_>) = (lines(old).collect(), lines(new).collect());
+        let runs = changed_runs(&keys(&old_lines, whole), &keys(&new_lines, whole));
+        Self::in_order(runs.into_iter().map(|(from, to)| Edit::new(span(&old_lines, from), &new[span(&new_lines, to)])))
+    }
+
+    /// Small edits that turn `old` into `new`.
+    pub fn between(old: &str, new: &str) -> Self {
+        Self::by_line(old, new).tightened(old)
+    }
+
+    /// Edits that make `range` of `text` read as `new` does, with the line ends of `text`.
+    ///
+    /// A line that stays keeps its own line end, and a new line takes that of the line it replaces or follows.
+    pub fn rewrite(text: &str, range: Range<usize>, new: &str) -> Self {
+        let (old_lines, new_lines): (Vec<_>, Vec<_>) = (lines(&text[range.clone()]).collect(), lines(new).collect());
+        let runs = changed_runs(&keys(&old_lines, any_ending), &keys(&new_lines, any_ending));
+        let edits = runs.into_iter().map(|(from, to)| {
+            let replaced = span(&old_lines, from.clone());
+            let replaced = range.start + replaced.start..range.start + replaced.end;
+            let mut endings = old_lines[from].iter().map(|line| line.ending).filter(|ending| !ending.is_empty());
+            let (mut ending, mut written) = (ending_at(text, replaced.start), String::new());
+            for line in &new_lines[to] {
+                ending = endings.next().unwrap_or(ending);
+                written.extend([line.content, if line.ending.is_empty() { "" } else { ending }]);
+            }
+            Edit::new(replaced, written)
+        });
+        Self::in_order(edits).tightened(text)
+    }
+}
+
+/// The text with both sides' changes to `base`, unless they changed the same line in different ways.
+pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
+    let their_edits = EditSet::by_line(base, theirs);
+    let theirs_in_order = their_edits.iter().as_slice();
+    let is_theirs_too = |edit: &Edit| {
+        let found = theirs_in_order.binary_search_by_key(&edit.range.start, |other| other.range.start);
+        found.is_ok_and(|at| theirs_in_order[at] == *edit)
+    };
+    let only_ours = EditSet::in_order(EditSet::by_line(base, ours).into_iter().filter(|edit| !is_theirs_too(edit)));
+    Ok(only_ours.rebased(&their_edits)?.apply(theirs))
+}
+
+/// The hunks of a unified diff, without file headers, for people and models to read.
+pub fn unified_diff(old: &str, new: &str, context_lines: usize) -> String {
+    let (old, new) = (Normalized::new(old).text, Normalized::new(new).text);
+    TextDiff::from_lines(&old, &new).unified_diff().context_radius(context_lines).to_string()
+}
+
+/// The index ranges, in `old` and in `new`, of each run of items that differ.
+pub(crate) fn changed_runs<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
+    let mut runs = Vec::new();
+    let (mut old_at, mut new_at) = (0, 0);
+    let operations = similar::capture_diff_slices(Algorithm::Myers, old, new);
+    let same = operations.iter().filter(|operation| operation.tag() == DiffTag::Equal);
+    let end = (old.len()..old.len(), new.len()..new.len());
+    for (old_same, new_same) in same.map(|operation| (operation.old_range(), operation.new_range())).chain([end]) {
+        if old_at < old_same.start || new_at < new_same.start {
+            runs.push((old_at..old_same.start, new_at..new_same.start));
+        }
+        (old_at, new_at) = (old_same.end, new_same.end);
+    }
+    runs
+}
+
+fn keys<'a, Key>(lines: &[Line<'a>], key: impl Fn(&Line<'a>) -> Key) -> Vec<Key> {
+    lines.iter().map(key).collect()
+}
+
+fn whole<'a>(line: &Line<'a>) -> (&'a str, &'a str) {
+    (line.content, line.ending)
+}
+
+fn any_ending<'a>(line: &Line<'a>) -> (&'a str, bool) {
+    (line.content, line.ending.is_empty())
+}
+
+/// The bytes that a range of line indexes covers.
+pub(crate) fn span(lines: &[Line], indexes: Range<usize>) -> Range<usize> {
+    let start_of = |index: usize| lines.get(index).map_or_else(|| lines.last().map_or(0, Line::end), |line| line.start);
+    start_of(indexes.start)..start_of(indexes.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_rewrite_takes_the_line_ends_that_are_there() {
+        let rewritten = |text: &str, new| EditSet::rewrite(text, 0..text.len(), new).apply(text);
+        assert_eq!(rewritten("a\r\nb\r\n", "a\nx\nb\nc\n"), "a\r\nx\r\nb\r\nc\r\n");
+        assert_eq!(rewritten("a\r\nb\nc\r\n", "A\nB\nc\n"), "A\r\nB\nc\r\n");
+        assert_eq!(rewritten("a\nb", "a\r\nb\r\nc"), "a\nb\nc");
+    }
+
+    #[test]
+    fn neighbouring_lines_merge_and_the_same_line_conflicts() {
+        assert_eq!(merge("a\nb\n", "A\nb\n", "a\nB\n").unwrap(), "A\nB\n");
+        assert_eq!(merge("a\nb\n", "A\nb\n", "A\nb\n").unwrap(), "A\nb\n");
+        assert!(merge("a b\n", "A b\n", "a B\n").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_diff_turns_one_text_into_the_other(old in "[abé\r\n]{0,30}", new in "[abè\r\n]{0,30}") {
+            prop_assert_eq!(EditSet::between(&old, &new).apply(&old), new);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Text and changes to it: encodings, positions, matching, diffs and merges.
+//!
+//! Nothing here does I/O. Offsets count the bytes of UTF-8 text unless a name says otherwise.
+
+mod changeset;
+mod diff;
+mod edit;
+mod encoding;
+mod indent;
+mod lines;
+mod matcher;
+mod position;
+
+pub use changeset::{Change, Changeset, Node};
+pub use diff::{merge, unified_diff};
+pub use edit::{Edit, EditSet, Overlap};
+pub use encoding::{Decoded, Format, Unwritable};
+pub use lines::{Line, line_number, lines};
+pub use matcher::{Miss, Replacement};
+pub use position::{Position, Unit};
+pub use ropey::Rope;
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,96 @@
+//! Reaches the tools that are not in the prompt, which keeps the prompt small and the same for a whole chat.
+
+use std::cmp::Reverse;
+
+use async_trait::async_trait;
+use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Tool};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+const MAX_RESULTS: usize = 5;
+const NAME_WEIGHT: usize = 3;
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().tool(ToolSearch).tool(ToolCall)
+}
+
+struct ToolSearch;
+
+#[derive(Deserialize, JsonSchema)]
+struct SearchArguments {
+    /// Words for what you need to do.
+    query: String,
+}
+
+#[async_trait]
+impl Tool for ToolSearch {
+    type Arguments = SearchArguments;
+
+    const ABOUT: About = About {
+        name: "tool_search",
+        aliases: &[],
+        description: "Find more tools than those listed here, with their arguments. Run them with tool_call.",
+        offered: Offered::UnlessSmall,
+    };
+
+    fn effects(&self, _: &SearchArguments, _: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(Vec::new())
+    }
+
+    fn subject(&self, arguments: &SearchArguments) -> String {
+        arguments.query.clone()
+    }
+
+    async fn run(&self, SearchArguments { query }: SearchArguments, call: &Call) -> anyhow::Result<Output> {
+        let query = query.to_lowercase();
+        let words: Vec<_> = query.split(|char: char| !char.is_alphanumeric()).filter(|word| word.len() > 1).collect();
+        let hits = |text: String| words.iter().filter(|word| text.contains(word.trim_end_matches('s'))).count();
+        let scored = call.engine().tools().map(|tool| {
+            let spec = tool.spec();
+            (NAME_WEIGHT * hits(tool.names().join(" ").to_lowercase()) + hits(spec.description.to_lowercase()), spec)
+        });
+        let mut found: Vec<_> = scored.filter(|(score, _)| *score > 0).collect();
+        found.sort_by_key(|(score, _)| Reverse(*score));
+        if found.is_empty() {
+            let names: Vec<_> = call.engine().tools().map(|tool| tool.names()[0]).collect();
+            return Ok(format!("No tool matches. There are: {}", names.join(", ")).into());
+        }
+        let lines = found.iter().take(MAX_RESULTS).map(|(_, spec)| serde_json::to_string(spec));
+        Ok(lines.collect::<Result<Vec<_>, _>>()?.join("\n").into())
+    }
+}
+
+struct ToolCall;
+
+#[derive(Deserialize, JsonSchema)]
+struct CallArguments {
+    name: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+#[async_trait]
+impl Tool for ToolCall {
+    type Arguments = CallArguments;
+
+    const ABOUT: About = About {
+        name: "tool_call",
+        aliases: &[],
+        description: "Run a tool that tool_search found.",
+        offered: Offered::UnlessSmall,
+    };
+
+    // The inner call declares its own effects, and is judged by them.
+    fn effects(&self, _: &CallArguments, _: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(vec![Effect::Internal])
+    }
+
+    fn subject(&self, arguments: &CallArguments) -> String {
+        arguments.name.clone()
+    }
+
+    async fn run(&self, CallArguments { name, arguments }: CallArguments, call: &Call) -> anyhow::Result<Output> {
+        call.call_tool(&name, &arguments.into()).await
+    }
+}

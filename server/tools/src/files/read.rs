@@ -1,0 +1,90 @@
+//! `read`.
+
+use std::{fmt::Write, ops::Range, path::Path};
+
+use anyhow::{bail, ensure};
+use async_trait::async_trait;
+use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_text::lines;
+use pairls_workspace::Content;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{missing, seen::Seen};
+
+pub(super) struct Read;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Arguments {
+    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
+    path: String,
+    /// From 1.
+    #[serde(alias = "offset", alias = "startLine")]
+    start_line: Option<usize>,
+    /// Inclusive.
+    #[serde(alias = "endLine")]
+    end_line: Option<usize>,
+    #[schemars(skip)]
+    limit: Option<usize>,
+}
+
+#[async_trait]
+impl Tool for Read {
+    type Arguments = Arguments;
+
+    const ABOUT: About = About {
+        name: "read",
+        aliases: &["read_file"],
+        description: "Read a file. You get it as the user sees it, unsaved changes included. Each line starts with its \
+                      number and `|`, which are not part of the text. A long file comes in pages.",
+        offered: Offered::Always,
+    };
+
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(Effect::reading(context.workspace(), &arguments.path))
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        arguments.path.clone()
+    }
+
+    async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
+        let path = call.workspace().resolve(&arguments.path);
+        let text = match call.workspace().content(&path)? {
+            Some(Content::Text { text, .. }) => text,
+            Some(Content::Binary(bytes)) => bail!("{} is a binary file of {} bytes", arguments.path, bytes.len()),
+            None => return Err(missing(call, &path)),
+        };
+        let first = arguments.start_line.unwrap_or(1).saturating_sub(1);
+        let end = arguments.end_line.or(arguments.limit.map(|count| first.saturating_add(count))).unwrap_or(usize::MAX);
+        ensure!(first < end, "end_line comes before start_line");
+        page(call, &path, &text, first..end)
+    }
+}
+
+/// As many of the `wanted` lines as the model's budget allows, noted as seen.
+pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -> anyhow::Result<Output> {
+    let (total, budget) = (lines(text).count(), call.output_budget());
+    if total == 0 {
+        return Ok("(the file is empty)".to_owned().into());
+    }
+    ensure!(wanted.start < total, "the file has only {total} lines");
+    let (mut page, mut whole, mut next) = (String::new(), wanted.start..wanted.start, wanted.start);
+    for line in lines(text).take(wanted.end).skip(wanted.start) {
+        if page.len() + line.content.len() > budget && !page.is_empty() {
+            break;
+        }
+        next += 1;
+        let kept = &line.content[..line.content.floor_char_boundary(budget)];
+        writeln!(page, "{next}|{kept}")?;
+        if kept.len() < line.content.len() {
+            writeln!(page, "[line {next} goes on for {} more bytes]", line.content.len() - kept.len())?;
+            break;
+        }
+        whole.end = next;
+    }
+    if next < total {
+        writeln!(page, "[{total} lines in all; start_line={} reads on]", next + 1)?;
+    }
+    Ok(Seen::of(call, path, text).including(whole).note_on(page.into(), path))
+}

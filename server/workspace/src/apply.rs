@@ -1,0 +1,204 @@
+//! Carries out a Changeset: through the editor for an open file, on disk for any other.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use pairls_text::{Change, Changeset, Decoded, EditSet, Node};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::{Snapshot, Workspace, disk};
+
+/// How often an edit is sent again after losing a race with the user's typing.
+const ATTEMPTS: usize = 50;
+/// How long an editor may take to report an edit that it says it has applied.
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(3);
+/// Editors hold their change reports back for up to 150 ms.
+const REPORT_LAG: Duration = Duration::from_millis(300);
+
+impl Workspace {
+    /// Applies every change or none, and returns them as they landed.
+    ///
+    /// In the result, a change on disk is a `Swap` with the exact bytes, and each folder that was made has its own.
+    /// The future must be run to its end: dropping it would skip the rollback.
+    pub async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
+        let _one_at_a_time = self.applying.lock().await;
+        let mut landed = Vec::new();
+        for change in changeset.0 {
+            let shown = self.show(change.path());
+            let Err(error) = self.apply_one(change, &mut landed).await else { continue };
+            let mut message = format!("cannot change {shown}: {error:#}");
+            for done in landed.into_iter().rev() {
+                let shown = self.show(done.path());
+                if let Err(error) = self.apply_one(done.inverse(), &mut Vec::new()).await {
+                    message += &format!("; {shown} was already changed and could not be put back: {error:#}");
+                }
+            }
+            bail!(message);
+        }
+        Ok(Changeset(landed))
+    }
+
+    async fn apply_one(&self, change: Change, landed: &mut Vec<Change>) -> anyhow::Result<()> {
+        match change {
+            Change::Edit { path, base, edits } if self.buffers.snapshot(&path).is_some() => {
+                let (base, edits) = self.edit_buffer(&path, &base, &edits).await?;
+                self.buffers.note_agent_edit(&path);
+                landed.push(Change::Edit { path, base, edits });
+            }
+            Change::Edit { path, base, edits } => landed.push(edit_on_disk(path, &base, &edits)?),
+            Change::Swap { path, old, new } => {
+                if new.is_some() {
+                    make_parents(&path, landed)?;
+                }
+                landed.push(self.swap(path, old, new).await?);
+            }
+            Change::Move { from, to } => {
+                make_parents(&to, landed)?;
+                self.rename(&from, &to).await?;
+                landed.push(Change::Move { from, to });
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the text that the edits were applied to in the end, and the edits as moved to fit it.
+    async fn edit_buffer(&self, path: &Path, base: &str, edits: &EditSet) -> anyhow::Result<(String, EditSet)> {
+        for _ in 0..ATTEMPTS {
+            let buffer = self.buffers.snapshot(path).context("it was closed during the edit")?;
+            let shown = buffer.text.to_string();
+            let is_stale = self.buffers.is_stale(path);
+            let truth = if is_stale { self.text(path)?.context("it has been deleted")? } else { shown.clone() };
+            let edits = rebase(edits, base, &truth)?;
+            let wanted = edits.apply(&truth);
+            // A stale buffer is brought up to date by the same request.
+            let sent = if is_stale { EditSet::between(&shown, &wanted) } else { edits.clone() };
+            if wanted == shown || self.send_edit(path, &buffer, &sent, &wanted).await? {
+                return Ok((truth, edits));
+            }
+        }
+        bail!("its buffer kept changing")
+    }
+
+    /// Whether the edit landed. If not, the buffer has changed and another attempt makes sense.
+    async fn send_edit(&self, path: &Path, sent_for: &Snapshot, edits: &EditSet, wanted: &str) -> anyhow::Result<bool> {
+        let mut confirmed = self.buffers.await_text(path, wanted);
+        let claimed = self.editor.edit(path, sent_for, edits).await;
+        let deadline = Instant::now() + if claimed { CONFIRM_TIMEOUT } else { REPORT_LAG };
+        let mut changes = self.buffers.watch();
+        while self
+            .buffers
+            .snapshot(path)
+            .is_some_and(|now| now.version == sent_for.version && now.text == sent_for.text)
+        {
+            if timeout_at(deadline, changes.changed()).await.is_err() {
+                bail!(if claimed {
+                    "the editor accepted the edit but reported no change"
+                } else {
+                    "the editor refused the edit"
+                });
+            }
+        }
+        if !claimed {
+            return Ok(confirmed.try_recv().is_ok());
+        }
+        if let Ok(Ok(())) = timeout(REPORT_LAG, confirmed).await {
+            return Ok(true);
+        }
+        // The edit was skipped, or reported in one piece with some typing. The nearer text tells which.
+        let now = self.buffers.snapshot(path).context("it was closed during the edit")?.text.to_string();
+        Ok(EditSet::between(wanted, &now).size() < EditSet::between(&sent_for.text.to_string(), &now).size())
+    }
+
+    async fn swap(&self, path: PathBuf, expected: Option<Node>, new: Option<Node>) -> anyhow::Result<Change> {
+        ensure!(!self.buffers.is_unsaved(&path), "it has unsaved changes in the editor");
+        let old = disk::node(&path)?;
+        match (&old, &expected) {
+            (Some(found), Some(expected)) => ensure!(found.has_content_of(expected), "it has changed meanwhile"),
+            (Some(_), None) => bail!("it already exists"),
+            (None, Some(_)) => bail!("it no longer exists"),
+            (None, None) => {}
+        }
+        let deleted_by_editor =
+            new.is_none() && self.is_open(&path) && self.editor.delete(&path).await && !path.exists();
+        if !deleted_by_editor {
+            disk::swap(&path, old.as_ref(), new.as_ref())?;
+        }
+        let new = disk::node(&path).unwrap_or(new);
+        Ok(Change::Swap { path, old, new })
+    }
+
+    async fn rename(&self, from: &Path, to: &Path) -> anyhow::Result<()> {
+        ensure!(from.symlink_metadata().is_ok(), "{} does not exist", self.show(from));
+        ensure!(!self.exists(to), "it already exists");
+        let mut open = self.buffers.paths().into_iter().filter(|path| path.starts_with(from));
+        if let Some(unsaved) = open.find(|path| self.buffers.is_unsaved(path)) {
+            bail!("{} has unsaved changes in the editor", self.show(&unsaved));
+        }
+        let moved_by_editor = self.is_open(from) && self.editor.rename(from, to).await && to.exists();
+        if !moved_by_editor {
+            fs::rename(from, to)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the editor has this file open, or one in this folder.
+    fn is_open(&self, path: &Path) -> bool {
+        self.buffers.paths().iter().any(|open| open.starts_with(path))
+    }
+}
+
+fn edit_on_disk(path: PathBuf, base: &str, edits: &EditSet) -> anyhow::Result<Change> {
+    let old = disk::node(&path)?;
+    let Some(Node::File { bytes, mode }) = &old else { bail!("there is no such file") };
+    let Decoded { text, format } = Decoded::new(bytes).context("it is a binary file")?;
+    let new = Some(Node::File { bytes: format.splice(bytes, &rebase(edits, base, &text)?)?, mode: *mode });
+    disk::swap(&path, old.as_ref(), new.as_ref())?;
+    Ok(Change::Swap { path, old, new })
+}
+
+fn rebase(edits: &EditSet, base: &str, now: &str) -> anyhow::Result<EditSet> {
+    if base == now {
+        return Ok(edits.clone());
+    }
+    edits
+        .rebased(&EditSet::between(base, now))
+        .map_err(|_| anyhow!("the same text was changed meanwhile; read it again"))
+}
+
+fn make_parents(path: &Path, landed: &mut Vec<Change>) -> anyhow::Result<()> {
+    let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| folder.symlink_metadata().is_err()).collect();
+    for folder in missing.into_iter().rev() {
+        fs::create_dir(folder)?;
+        landed.push(Change::Swap { path: folder.to_owned(), old: None, new: Some(Node::Folder) });
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_changeset_that_fails_midway_is_rolled_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let workspace = Workspace::on_disk(folder.path(), &[]);
+        let [kept, taken] = ["kept", "taken"].map(|name| workspace.resolve(name));
+        fs::write(&kept, "one\n").unwrap();
+        fs::write(&taken, "").unwrap();
+
+        let changes = vec![
+            Change::Edit { path: kept.clone(), base: "one\n".into(), edits: EditSet::single(0..3, "two") },
+            Change::Move { from: kept.clone(), to: workspace.resolve("a/b/moved") },
+            Change::create(taken, "new"),
+        ];
+        let error = workspace.apply(Changeset(changes)).await.unwrap_err();
+
+        assert_eq!(error.to_string(), "cannot change taken: it already exists");
+        assert_eq!(fs::read_to_string(kept).unwrap(), "one\n");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+}

@@ -1,0 +1,240 @@
+//! The editor's open documents, kept in step with it.
+
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use pairls_text::{Decoded, Position, Rope, Unit, lines};
+use parking_lot::Mutex;
+use tokio::sync::{oneshot, watch};
+
+use crate::disk::{self, Stamp};
+
+/// How many of a file's recent states a buffer can match and count as clean.
+const REMEMBERED_STATES: usize = 16;
+
+/// Paths are resolved ones.
+#[derive(Default)]
+pub struct Buffers {
+    open: Mutex<HashMap<PathBuf, Buffer>>,
+    changes: watch::Sender<()>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub text: Rope,
+    pub version: i32,
+}
+
+/// One step of typing. Without a range it replaces the whole text.
+pub struct TextChange<'a> {
+    pub range: Option<Range<Position>>,
+    pub text: &'a str,
+}
+
+struct Buffer {
+    now: Snapshot,
+    /// What the file has held since the buffer last agreed with it, oldest first. Matching one makes a buffer clean.
+    disk_states: Vec<Fingerprint>,
+    disk_stamp: Option<Stamp>,
+    has_agent_edits: bool,
+    /// The text that an edit in flight should lead to.
+    awaited: Option<(Rope, oneshot::Sender<()>)>,
+}
+
+#[derive(PartialEq)]
+enum Standing {
+    Saved,
+    Unsaved,
+    /// Clean, and the disk has moved on.
+    Stale,
+}
+
+impl Buffers {
+    pub fn open(&self, path: &Path, version: i32, text: &str) {
+        let now = Snapshot { text: Rope::from(text), version };
+        let mut buffer =
+            Buffer { now, disk_states: Vec::new(), disk_stamp: None, has_agent_edits: false, awaited: None };
+        buffer.look_at_disk(path);
+        self.open.lock().insert(path.to_owned(), buffer);
+        self.changes.send_replace(());
+    }
+
+    pub fn change<'a>(&self, path: &Path, version: i32, unit: Unit, changes: impl IntoIterator<Item = TextChange<'a>>) {
+        self.update(path, |buffer| {
+            // An editor reports a reload as a change, which only the file's new state can explain.
+            if Stamp::of(path) != buffer.disk_stamp {
+                buffer.look_at_disk(path);
+            }
+            buffer.now.version = version;
+            for change in changes {
+                change.apply(&mut buffer.now.text, unit);
+                if let Some((_, confirm)) = buffer.awaited.take_if(|(awaited, _)| *awaited == buffer.now.text) {
+                    let _ = confirm.send(());
+                }
+            }
+        });
+    }
+
+    pub fn saved(&self, path: &Path) {
+        self.update(path, |buffer| {
+            buffer.disk_states = vec![Fingerprint::of(&buffer.now.text.to_string())];
+            buffer.has_agent_edits = false;
+        });
+    }
+
+    pub fn close(&self, path: &Path) {
+        self.open.lock().remove(path);
+        self.changes.send_replace(());
+    }
+
+    /// Wakes after any buffer is opened, changed, saved or closed.
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.open.lock().keys().cloned().collect()
+    }
+
+    /// What the editor shows, whatever the disk holds.
+    pub fn snapshot(&self, path: &Path) -> Option<Snapshot> {
+        self.open.lock().get(path).map(|buffer| buffer.now.clone())
+    }
+
+    /// The buffer, if it is the truth about its file: it is, unless it is clean and the disk has moved on.
+    pub fn current(&self, path: &Path) -> Option<Snapshot> {
+        let mut open = self.open.lock();
+        let buffer = open.get_mut(path)?;
+        (buffer.standing(path) != Standing::Stale).then(|| buffer.now.clone())
+    }
+
+    pub fn is_unsaved(&self, path: &Path) -> bool {
+        self.open.lock().get_mut(path).is_some_and(|buffer| buffer.standing(path) == Standing::Unsaved)
+    }
+
+    pub fn is_stale(&self, path: &Path) -> bool {
+        self.open.lock().get_mut(path).is_some_and(|buffer| buffer.standing(path) == Standing::Stale)
+    }
+
+    pub(crate) fn with_unsaved_agent_edits(&self) -> Vec<PathBuf> {
+        let mut open = self.open.lock();
+        let edited = open.iter_mut().filter(|(_, buffer)| buffer.has_agent_edits);
+        let mut paths: Vec<_> = edited
+            .filter_map(|(path, buffer)| (buffer.standing(path) == Standing::Unsaved).then(|| path.clone()))
+            .collect();
+        paths.sort();
+        paths
+    }
+
+    /// Resolves once the buffer has held exactly `text`, even for one keystroke.
+    pub(crate) fn await_text(&self, path: &Path, text: &str) -> oneshot::Receiver<()> {
+        let (confirm, confirmed) = oneshot::channel();
+        if let Some(buffer) = self.open.lock().get_mut(path) {
+            buffer.awaited = Some((Rope::from(text), confirm));
+        }
+        confirmed
+    }
+
+    pub(crate) fn note_agent_edit(&self, path: &Path) {
+        self.update(path, |buffer| buffer.has_agent_edits = true);
+    }
+
+    fn update(&self, path: &Path, change: impl FnOnce(&mut Buffer)) {
+        self.open.lock().get_mut(path).map(change);
+        self.changes.send_replace(());
+    }
+}
+
+impl TextChange<'_> {
+    fn apply(&self, text: &mut Rope, unit: Unit) {
+        let Some(range) = &self.range else {
+            *text = Rope::from(self.text);
+            return;
+        };
+        let [start, end] = [range.start, range.end].map(|position| text.byte_to_char(unit.offset(text, position)));
+        text.remove(start.min(end)..start.max(end));
+        text.insert(start.min(end), self.text);
+    }
+}
+
+impl Buffer {
+    fn look_at_disk(&mut self, path: &Path) -> Option<Fingerprint> {
+        self.disk_stamp = Stamp::of(path);
+        let state = Fingerprint::of(&Decoded::new(&disk::read(path).ok()??)?.text);
+        if self.disk_states.last() != Some(&state) {
+            self.disk_states.push(state);
+        }
+        if self.disk_states.len() > REMEMBERED_STATES {
+            self.disk_states.remove(1);
+        }
+        Some(state)
+    }
+
+    fn standing(&mut self, path: &Path) -> Standing {
+        let shown = Fingerprint::of(&self.now.text.to_string());
+        if self.look_at_disk(path) == Some(shown) {
+            self.disk_states = vec![shown];
+            self.has_agent_edits = false;
+            Standing::Saved
+        } else if self.disk_states.contains(&shown) {
+            Standing::Stale
+        } else {
+            Standing::Unsaved
+        }
+    }
+}
+
+/// Stands for a text's lines. Editors even out line ends and add a last one without calling that a change.
+#[derive(Clone, Copy, PartialEq)]
+struct Fingerprint(u64);
+
+impl Fingerprint {
+    fn of(text: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        let text = text.trim_start_matches('\u{FEFF}');
+        lines(if text.is_empty() { "\n" } else { text }).for_each(|line| line.content.hash(&mut hasher));
+        Self(hasher.finish())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn retype(buffers: &Buffers, path: &Path, text: &str) {
+        buffers.change(path, 2, Unit::Utf16, [TextChange { range: None, text }]);
+    }
+
+    #[test]
+    fn a_buffer_is_the_truth_unless_it_is_clean_and_the_disk_has_moved_on() {
+        let folder = tempfile::tempdir().unwrap();
+        let (buffers, path) = (Buffers::default(), folder.path().join("file"));
+        fs::write(&path, "one").unwrap();
+        buffers.open(&path, 1, "one\n");
+        assert!(buffers.current(&path).is_some() && !buffers.is_unsaved(&path));
+
+        fs::write(&path, "formatted\n").unwrap();
+        retype(&buffers, &path, "formatted\n");
+        fs::write(&path, "formatted again\n").unwrap();
+        assert!(buffers.current(&path).is_none());
+
+        retype(&buffers, &path, "typed\n");
+        assert_eq!(buffers.current(&path).unwrap().text, "typed\n");
+    }
+
+    #[test]
+    fn a_buffer_that_arrives_dirty_is_never_taken_for_clean() {
+        let folder = tempfile::tempdir().unwrap();
+        let (buffers, path) = (Buffers::default(), folder.path().join("file"));
+        fs::write(&path, "one\n").unwrap();
+        buffers.open(&path, 9, "typed before the server started\n");
+        fs::write(&path, "two\n").unwrap();
+        assert!(buffers.is_unsaved(&path));
+    }
+}

@@ -1,0 +1,174 @@
+//! Reads and writes of single files that either succeed or leave things as they were.
+
+use std::{
+    fs::{self, File, Metadata, OpenOptions, Permissions},
+    io::{self, ErrorKind, Write},
+    os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, symlink},
+    path::Path,
+};
+
+use pairls_text::Node;
+use tempfile::NamedTempFile;
+
+/// The largest file that is read or changed.
+pub const MAX_FILE_BYTES: u64 = 32 * 1024 * 1024;
+
+/// What tells, without reading a file, that it may have changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub inode: u64,
+    pub bytes: u64,
+    /// Unlike the modification time, no program can set this back.
+    pub changed_ns: i64,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let found = path.symlink_metadata().ok()?;
+        let changed_ns = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
+        Some(Self { inode: found.ino(), bytes: found.len(), changed_ns })
+    }
+}
+
+/// A regular file's bytes, or `None` if there is nothing at `path`.
+pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let Some(found) = unless_absent(path.metadata())? else { return Ok(None) };
+    if found.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    }
+    // Opening a pipe would wait for ever.
+    if !found.is_file() {
+        return Err(io::Error::other("it is a pipe, socket or device, not a regular file"));
+    }
+    if found.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it has {} bytes, and the limit is {} MiB",
+            found.len(),
+            MAX_FILE_BYTES >> 20
+        )));
+    }
+    unless_absent(fs::read(path))
+}
+
+/// What is at `path`, without following a link there.
+pub fn node(path: &Path) -> io::Result<Option<Node>> {
+    Ok(match unless_absent(path.symlink_metadata())? {
+        None => None,
+        Some(found) if found.is_dir() => Some(Node::Folder),
+        Some(found) if found.is_symlink() => Some(Node::Link { target: path.read_link()? }),
+        Some(found) => read(path)?.map(|bytes| Node::File { bytes, mode: Some(found.mode() & 0o7777) }),
+    })
+}
+
+/// Turns `old`, which the caller has just found at `path`, into `new`.
+pub(crate) fn swap(path: &Path, old: Option<&Node>, new: Option<&Node>) -> io::Result<()> {
+    match (old, new) {
+        (None, None) => Ok(()),
+        (None, Some(Node::File { bytes, mode })) => create(path, bytes, *mode),
+        (None, Some(Node::Link { target })) => symlink(target, path),
+        (None, Some(Node::Folder)) => fs::create_dir(path),
+        (Some(Node::Folder), None) => fs::remove_dir(path),
+        (Some(_), None) => fs::remove_file(path),
+        (Some(Node::File { bytes: before, mode: old_mode }), Some(Node::File { bytes, mode })) => {
+            if before != bytes {
+                replace(path, before, bytes)?;
+            }
+            let mode = mode.filter(|_| mode != old_mode);
+            mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+        }
+        (Some(_), Some(_)) => {
+            swap(path, old, None)?;
+            swap(path, None, new).inspect_err(|_| drop(swap(path, None, old)))
+        }
+    }
+}
+
+fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+    // The umask applies to the first mode, and not to one that is asked for.
+    let mut draft = draft_beside(path, if mode.is_some() { 0o600 } else { 0o666 })?;
+    draft.as_file_mut().write_all(bytes)?;
+    if let Some(mode) = mode {
+        draft.as_file().set_permissions(Permissions::from_mode(mode))?;
+    }
+    draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Renames a finished copy over the file, so that a crash cannot leave half of it, unless that would make it another
+/// file to the system.
+fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
+    let found = path.metadata()?;
+    if found.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    let file = OpenOptions::new().write(true).open(path)?;
+    let Some(mut draft) = twin(path, &found) else { return overwrite(&file, old, new) };
+    draft.as_file_mut().write_all(new)?;
+    draft.as_file().set_permissions(found.permissions())?;
+    draft.as_file().sync_data()?;
+    match draft.persist(path) {
+        // A file that is mounted into a container cannot be renamed over.
+        Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => overwrite(&file, old, new),
+        renamed => renamed.map(drop).map_err(|failure| failure.error),
+    }
+}
+
+/// An empty file that could take the place of the one at `path` unnoticed.
+fn twin(path: &Path, found: &Metadata) -> Option<NamedTempFile> {
+    let attributes = |path: &Path| rustix::fs::listxattr(path, &mut [0_u8; 0]).unwrap_or(0);
+    let draft = (found.nlink() == 1).then(|| draft_beside(path, 0o600))?.ok()?;
+    fchown(draft.as_file(), Some(found.uid()), Some(found.gid())).ok()?;
+    (attributes(path) == attributes(draft.path())).then_some(draft)
+}
+
+fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
+    // Grow the file first, so that a full disk shows before anything is lost.
+    let (head, growth) = new.split_at(old.len().min(new.len()));
+    let written = file.write_all_at(growth, head.len() as u64).and_then(|()| file.write_all_at(head, 0));
+    written.and_then(|()| file.set_len(new.len() as u64)).inspect_err(|_| {
+        let _ = file.set_len(old.len() as u64).and_then(|()| file.write_all_at(old, 0));
+    })
+}
+
+fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    tempfile::Builder::new().prefix(".pairls-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn write(path: &Path, text: &str) -> io::Result<()> {
+        swap(path, node(path)?.as_ref(), Some(&Node::File { bytes: text.into(), mode: None }))
+    }
+
+    #[test]
+    fn a_file_keeps_its_mode_and_its_hard_links() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        write(&file, "first").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o750)).unwrap();
+        write(&file, "second").unwrap();
+        fs::hard_link(&file, &link).unwrap();
+        for text in ["a much longer third", "4th"] {
+            write(&file, text).unwrap();
+            assert_eq!(node(&link).unwrap(), Some(Node::File { bytes: text.into(), mode: Some(0o750) }));
+        }
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_read_only_file_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        create(&file, b"first", Some(0o444)).unwrap();
+        assert_eq!(write(&file, "second").unwrap_err().kind(), ErrorKind::PermissionDenied);
+    }
+}

@@ -1,0 +1,104 @@
+//! A project's files as the user sees them: the editor's buffers, laid over the disk.
+//!
+//! Every change to a project, a shell command's apart, is a [`pairls_text::Changeset`] given to [`Workspace::apply`].
+//! This crate knows no editor protocol, and nothing of models or permissions.
+
+mod apply;
+mod buffers;
+pub mod disk;
+mod editor;
+mod paths;
+mod walk;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Context;
+pub use buffers::{Buffers, Snapshot, TextChange};
+pub use editor::{Editor, NoEditor};
+use pairls_text::{Decoded, Format};
+use parking_lot::RwLock;
+pub use paths::resolve;
+
+pub struct Workspace {
+    /// Relative paths start here. It never changes, whatever the user looks at.
+    root: PathBuf,
+    other_roots: RwLock<Vec<PathBuf>>,
+    /// pairls's own folders, which no search may enter.
+    private: Vec<PathBuf>,
+    buffers: Arc<Buffers>,
+    editor: Arc<dyn Editor>,
+    /// One Changeset at a time, which also keeps an editor to one request at a time.
+    applying: tokio::sync::Mutex<()>,
+}
+
+/// What a read finds in a file.
+#[derive(Debug)]
+pub enum Content {
+    /// `format` is `None` for an editor's buffer.
+    Text {
+        text: String,
+        format: Option<Format>,
+    },
+    Binary(Vec<u8>),
+}
+
+impl Workspace {
+    pub fn new(root: &Path, private: &[&Path], buffers: Arc<Buffers>, editor: Arc<dyn Editor>) -> Self {
+        Self {
+            root: resolve(root),
+            other_roots: RwLock::default(),
+            private: private.iter().map(|folder| resolve(folder)).collect(),
+            buffers,
+            editor,
+            applying: tokio::sync::Mutex::default(),
+        }
+    }
+
+    /// A workspace with no editor.
+    pub fn on_disk(root: &Path, private: &[&Path]) -> Self {
+        Self::new(root, private, Arc::default(), Arc::new(NoEditor))
+    }
+
+    pub fn buffers(&self) -> &Buffers {
+        &self.buffers
+    }
+
+    pub fn editor(&self) -> &dyn Editor {
+        &*self.editor
+    }
+
+    /// `None` if there is no such file.
+    pub fn content(&self, path: &Path) -> anyhow::Result<Option<Content>> {
+        if let Some(buffer) = self.buffers.current(path) {
+            return Ok(Some(Content::Text { text: buffer.text.to_string(), format: None }));
+        }
+        let bytes = disk::read(path).with_context(|| format!("cannot read {}", self.show(path)))?;
+        Ok(bytes.map(|bytes| match Decoded::new(&bytes) {
+            Some(Decoded { text, format }) => Content::Text { text, format: Some(format) },
+            None => Content::Binary(bytes),
+        }))
+    }
+
+    /// The text of a file, or `None` if there is no such file.
+    pub fn text(&self, path: &Path) -> anyhow::Result<Option<String>> {
+        match self.content(path)? {
+            Some(Content::Text { text, .. }) => Ok(Some(text)),
+            Some(Content::Binary(_)) => anyhow::bail!("{} is a binary file", self.show(path)),
+            None => Ok(None),
+        }
+    }
+
+    /// The project's buffers with edits of ours that a command would not see.
+    pub fn unsaved_edits(&self) -> Vec<PathBuf> {
+        let mut paths = self.buffers.with_unsaved_agent_edits();
+        paths.retain(|path| self.relative(path).is_some() && !self.is_private(path));
+        paths
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok() || self.buffers.current(path).is_some()
+    }
+}

@@ -1,0 +1,113 @@
+//! Turns the paths that people and models write into real ones, and back.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::Workspace;
+
+/// The most links followed in one path, as on Linux.
+const MAX_LINKS: usize = 40;
+
+/// The absolute path with every `..` and link resolved. It need not exist, and a link may dangle.
+pub fn resolve(path: &Path) -> PathBuf {
+    let (mut resolved, mut links_left) = (PathBuf::new(), MAX_LINKS);
+    follow(&mut resolved, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), &mut links_left);
+    resolved
+}
+
+fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize) {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+        if *links_left > 0
+            && let Ok(target) = resolved.read_link()
+        {
+            *links_left -= 1;
+            resolved.pop();
+            follow(resolved, &target, links_left);
+        }
+    }
+}
+
+impl Workspace {
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The main root, then the others.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        [self.root.clone()].into_iter().chain(self.other_roots.read().iter().cloned()).collect()
+    }
+
+    pub fn add_root(&self, folder: &Path) {
+        let folder = resolve(folder);
+        if !self.roots().contains(&folder) {
+            self.other_roots.write().push(folder);
+        }
+    }
+
+    /// The main root stays.
+    pub fn remove_root(&self, folder: &Path) {
+        let folder = resolve(folder);
+        self.other_roots.write().retain(|root| *root != folder);
+    }
+
+    /// The file that `path` leads to.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        resolve(&self.root.join(path))
+    }
+
+    /// The folder entry that `path` names, which may itself be a link.
+    pub fn resolve_entry(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.root.join(path);
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) => resolve(folder).join(name),
+            _ => resolve(&path),
+        }
+    }
+
+    /// A resolved path from the root that holds it, or `None` if it is outside the project.
+    pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let in_other = || self.other_roots.read().iter().find_map(|root| path.strip_prefix(root).ok());
+        path.strip_prefix(&self.root).ok().or_else(in_other)
+    }
+
+    /// Whether the path is in one of pairls's own folders.
+    pub fn is_private(&self, path: &Path) -> bool {
+        self.private.iter().any(|folder| path.starts_with(folder) && !self.root.starts_with(folder))
+    }
+
+    /// A path as people and models should see it: short, and resolving to the same file.
+    pub fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.root) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) => relative.display().to_string(),
+            Err(_) => path.display().to_string(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn no_spelling_hides_where_a_path_leads() {
+        let home = tempfile::tempdir().unwrap();
+        let (home, project) = (resolve(home.path()), home.path().join("project"));
+        std::fs::create_dir(&project).unwrap();
+        symlink("../outside/deep", project.join("dangling")).unwrap();
+        symlink("loop", project.join("loop")).unwrap();
+        let workspace = Workspace::on_disk(&project, &[]);
+
+        assert_eq!(workspace.resolve("absent/../dangling/new"), home.join("outside/deep/new"));
+        assert_eq!(workspace.resolve("dangling/../x"), home.join("outside/x"));
+        assert_eq!(workspace.resolve_entry("dangling"), home.join("project/dangling"));
+        assert_eq!(workspace.resolve("loop"), home.join("project/loop"));
+        assert_eq!(workspace.relative(&home.join("project-old/a")), None);
+    }
+}

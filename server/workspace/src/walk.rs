@@ -1,0 +1,24 @@
+//! Which files belong to the project: ignore rules, with or without git.
+
+use std::path::Path;
+
+use ignore::{DirEntry, WalkBuilder};
+
+use crate::Workspace;
+
+impl Workspace {
+    /// What is under `start`, by name, less what is ignored. Links are listed and not followed.
+    pub fn walk(&self, start: &Path, max_depth: Option<usize>) -> impl Iterator<Item = DirEntry> + use<> {
+        let private: Vec<_> = self.private.iter().filter(|folder| self.is_private(folder)).cloned().collect();
+        WalkBuilder::new(start)
+            .hidden(false)
+            .require_git(false)
+            .max_depth(max_depth)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(move |entry| {
+                entry.file_name() != ".git" && !private.iter().any(|folder| entry.path() == folder)
+            })
+            .build()
+            .flatten()
+    }
+}
