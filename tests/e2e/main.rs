@@ -1,1 +1,19 @@
+//! The end-to-end tests: the real binary, a throwaway home, and a scripted model on loopback.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+mod support;
+
+mod commands;
+mod conversation;
+mod editing;
+mod features;
+mod generated;
+mod lsp_agent;
+mod lsp_transport;
+mod neovim;
+mod permissions;
+mod providers;
+mod run;
+mod searching;
+mod settings;
+mod shell;

@@ -111,6 +111,10 @@ impl Context {
         Effect::reading(self.workspace(), path).iter().all(|effect| self.judge(effect) == Verdict::Allow)
     }
 
+    pub fn has_small_model(&self) -> bool {
+        self.0.model.get().is_some_and(|model| model.is_small)
+    }
+
     /// How long a tool's result may be for the model at hand.
     pub fn output_budget(&self) -> usize {
         match self.0.model.get() {

@@ -155,19 +155,13 @@ fn parameters<Arguments: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<Arguments>().into()
 }
 
-fn parse<Arguments: DeserializeOwned + JsonSchema>(arguments: &Value) -> anyhow::Result<Arguments> {
+fn parse<Arguments: DeserializeOwned>(arguments: &Value) -> anyhow::Result<Arguments> {
     serde_path_to_error::deserialize(arguments).or_else(|error| {
         // Models often put a number, a flag or a whole list in quotes.
-        let (schema, mut unquoted) = (parameters::<Arguments>(), arguments.clone());
-        for (name, value) in unquoted.as_object_mut().into_iter().flatten() {
-            let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|kind| kind != "string");
-            if let Some(parsed) =
-                value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
-            {
-                *value = parsed;
-            }
-        }
-        Arguments::deserialize(unquoted).map_err(|_| anyhow!("{error}"))
+        let (field, mut mended) = (error.path().to_string(), arguments.clone());
+        let unquoted = arguments[&field].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        mended[&field] = unquoted.ok_or(error)?;
+        parse(&mended)
     })
 }
 

@@ -11,7 +11,7 @@ use tokio_util::{
     io::StreamReader,
 };
 
-use crate::{Error, Model, Prompt, Remedy, Reply, codec::Codec, constrained::Constrained, draft::Draft};
+use crate::{Block, Error, Model, Prompt, Remedy, Reply, codec::Codec, constrained::Constrained, draft::Draft};
 
 const MAX_LINE_BYTES: usize = 16 * 1024 * 1024;
 /// A longer wait than this is the user's decision.
@@ -45,12 +45,18 @@ impl Model {
         let body = codec.body(self, constrained.prompt(), Some(constrained.schema()));
         // The chunks are JSON, which means nothing to the user until it is whole.
         let mut without_chunks = |progress| {
-            if !matches!(progress, Progress::Chunk(Channel::Answer, _)) {
+            if !matches!(progress, Progress::Chunk(..)) {
                 listener(progress);
             }
         };
         let reply = Constrained::read(self.with_retries(&body, &mut without_chunks).await?);
-        listener(Progress::Chunk(Channel::Answer, crate::Block::text_of(&reply.blocks)));
+        for block in &reply.blocks {
+            match block {
+                Block::Reasoning { text, .. } => listener(Progress::Chunk(Channel::Thinking, text.clone())),
+                Block::Text { text } => listener(Progress::Chunk(Channel::Answer, text.clone())),
+                Block::Call(_) => {}
+            }
+        }
         Ok(reply)
     }
 

@@ -59,7 +59,12 @@ impl Gate {
                 let params =
                     (method != "shutdown").then(|| params.filter(Value::is_object).unwrap_or_else(|| json!({})));
                 let request = params.into_iter().fold(Request::build(method), |request, params| request.params(params));
-                let response = self.inner.call(id.into_iter().fold(request, |request, id| request.id(id)).finish());
+                let request = id.into_iter().fold(request, |request, id| request.id(id)).finish();
+                let mut response = self.inner.call(request);
+                // Starting the handler here keeps the order of arrival, so that no message overtakes `initialize`.
+                if let Some(ready) = (&mut response).now_or_never() {
+                    response = std::future::ready(ready).boxed();
+                }
                 response
                     .map(|response| response.ok().flatten().map_or(Ok(Value::Null), |response| response.into_parts().1))
                     .boxed()

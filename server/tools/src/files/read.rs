@@ -55,6 +55,10 @@ impl Tool for Read {
             Some(Content::Binary(bytes)) => bail!("{} is a binary file of {} bytes", arguments.path, bytes.len()),
             None => return Err(missing(call, &path)),
         };
+        // Small models make up ranges, and then take the part that they got for the whole.
+        if call.has_small_model() && text.len() < call.output_budget() {
+            return page(call, &path, &text, 0..usize::MAX);
+        }
         let first = arguments.start_line.unwrap_or(1).saturating_sub(1);
         let end = arguments.end_line.or(arguments.limit.map(|count| first.saturating_add(count))).unwrap_or(usize::MAX);
         ensure!(first < end, "end_line comes before start_line");
@@ -76,7 +80,11 @@ pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -
         }
         next += 1;
         let kept = &line.content[..line.content.floor_char_boundary(budget)];
-        writeln!(page, "{next}|{kept}")?;
+        // They also copy line numbers into their edits.
+        if !call.has_small_model() {
+            write!(page, "{next}|")?;
+        }
+        writeln!(page, "{kept}")?;
         if kept.len() < line.content.len() {
             writeln!(page, "[line {next} goes on for {} more bytes]", line.content.len() - kept.len())?;
             break;

@@ -1,0 +1,36 @@
+//! Files that are generated from the code. `UPDATE_GENERATED=1` rewrites them.
+
+use std::{fs, path::Path};
+
+use crate::support::*;
+
+#[track_caller]
+fn check(name: &str, fresh: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        fs::write(&path, fresh).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).is_ok_and(|stored| stored == fresh),
+        "{name} is stale; test again with UPDATE_GENERATED=1"
+    );
+}
+
+#[test]
+fn the_settings_schema_is_fresh() {
+    check("assets/config.schema.json", &Home::new([]).run(&["config", "schema"]).exited(0).stdout);
+}
+
+#[test]
+fn the_protocol_schema_is_fresh() {
+    check("protocol/schema.json", &format!("{:#}\n", pairls_protocol::schema()));
+}
+
+#[test]
+fn the_server_answers_every_method_in_the_schema() {
+    let home = Home::new([]);
+    let editor = Editor::start(&home);
+    for method in pairls_protocol::schema()["methods"].as_object().unwrap().keys() {
+        assert_ne!(editor.error_of(&format!("pairls/{method}"), json!({}))["code"], -32601, "{method}");
+    }
+}

@@ -1,0 +1,27 @@
+//! Real Neovim with no plugin, set up exactly as the docs say. `tests/run` fetches it, or skips these and says so.
+
+use crate::support::*;
+
+/// Runs one function of `tests/neovim/stories.lua`.
+#[track_caller]
+fn play(home: &Home, story: &str) {
+    let docs = include_str!("../../docs/editors.md");
+    home.write("../init.lua", docs.split_once("```lua\n").unwrap().1.split_once("```").unwrap().0);
+    let stories = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/neovim/stories.lua");
+    home.run_program("nvim", &["--clean", "--headless", "-n", "-u", "../init.lua", "-l", stories, story]).exited(0);
+    home.model.assert_no_faults();
+}
+
+#[test]
+fn a_prompt_leads_to_an_edit_in_an_unsaved_buffer() {
+    let source = "def add(a, b):\n    return a - b\n";
+    let home = Home::new([("calc.py", source)]).with_settings(allow_all());
+    home.model.script([
+        read("calc.py"),
+        edit("calc.py", "a - b\n", "a + b\n\n\nprint(add(2, 2))\n"),
+        say("It adds now."),
+    ]);
+    play(&home, "edit_unsaved");
+    assert_has(&home.model.results()[0], "face = '😀é'; return a - b");
+    assert_eq!(home.read("calc.py"), source);
+}

@@ -1,0 +1,119 @@
+//! Rules and prompts.
+
+use crate::support::*;
+
+fn rules(rules: &[(&str, &str, &str)]) -> Value {
+    let rule = |(action, permission, pattern): &(_, _, _)| json!({ "permission": permission, "pattern": pattern, "action": action });
+    json!({ "permissions": rules.iter().map(rule).collect::<Vec<_>>() })
+}
+
+#[test]
+fn with_nobody_to_ask_only_reading_goes_through() {
+    let home = Home::new([("f", "one\n")]);
+    home.write("../outside", "private");
+    home.turn_with(&["Go."], [read("f"), edit("f", "one", "two"), bash("touch made"), read("../outside")]);
+    let results = home.model.results();
+    assert!(
+        results[0] == "1|one\n" && results[1..].iter().all(|result| result.contains("nobody is there")),
+        "{results:?}"
+    );
+    assert_eq!((home.names(), home.read("f")), (vec!["f".to_owned()], "one\n".to_owned()));
+}
+
+#[test]
+fn each_part_of_a_command_needs_its_own_rule() {
+    let home = Home::new([]).with_settings(rules(&[("allow", "bash", "echo *"), ("allow", "bash", "grep *")]));
+    let commands = ["echo 'a|b' 2>&1 | grep 'a|b'", "echo && touch x", "echo\ntouch x", "echo $(touch x)", "echo > x"];
+    home.turn_with(&["Go."], commands.map(bash));
+    let results = home.model.results();
+    for (result, expected) in
+        results.iter().zip(["a|b", "run `touch x`,", "run `touch x`,", "run `touch x`,", "run `> x`,"])
+    {
+        assert_has(result, expected);
+    }
+    assert!(!home.has("x"));
+}
+
+#[test]
+fn denials_and_path_guards_hold_under_yes() {
+    let home = Home::new([("f", "")]).with_settings(rules(&[
+        ("deny", "edit", "**"),
+        ("allow", "edit", "src/**"),
+        ("deny", "bash", "rm *"),
+    ]));
+    std::fs::create_dir(home.project.join("src")).unwrap();
+    std::os::unix::fs::symlink(&home.root, home.project.join("src/out")).unwrap();
+    let writes = ["src/a", "b", "src/../c", "src/out/d"].map(|path| write(path, "x"));
+    home.turn(writes.into_iter().chain(["true && /bin/rm f", "sh -c 'rm f'"].map(bash)));
+    assert!(home.has("src/a") && !home.has("../d"));
+    assert_eq!(home.names(), ["f", "src"]);
+}
+
+#[test]
+fn a_secret_file_reaches_the_model_by_no_file_tool() {
+    let home = Home::new([(".env", "KEY=hunter2\n"), (".env.example", "KEY=example\n")]);
+    for link in ["innocent", "AGENTS.md"] {
+        std::os::unix::fs::symlink(".env", home.project.join(link)).unwrap();
+    }
+    let search = call("grep", json!({ "pattern": "KEY" }));
+    let results =
+        home.turn([read(".env"), read("innocent"), edit(".env", "KEY=hunter", "x"), write(".env", ""), search]);
+    assert_eq!(results[4], ".env.example:1:KEY=example\n");
+
+    let editor = Editor::start(&home);
+    editor.open(".env");
+    editor.execute("pairls.ask", json!([".env", 1, 1, "What is this?"]));
+    editor.wait_for_chat("AGENTS.md is left out");
+    editor.wait_for_chat("Done.");
+    assert_lacks(Value::from(home.model.requests()), "hunter2");
+}
+
+#[test]
+fn the_first_answer_counts_and_a_reason_reaches_the_model() {
+    let home = Home::new([]);
+    home.model.script([bash("touch no"), bash("echo x >> yes"), bash("echo x >> yes")]);
+    let editor = Editor::start(&home);
+    editor.say(&editor.new_session(), "Go.");
+
+    let asked = editor.event("permission_requested", 0);
+    assert_eq!([&asked["permission"], &asked["command"]], ["bash", "touch no"]);
+    assert_eq!(
+        editor.error_of("pairls/prompt/answer", json!({ "id": asked["id"], "text": "y" }))["data"]["kind"],
+        "invalid"
+    );
+    editor.request("pairls/prompt/answer", json!({ "id": asked["id"], "decision": "deny", "reason": "Not here." }));
+    assert_eq!(
+        editor.error_of("pairls/prompt/answer", json!({ "id": asked["id"], "decision": "allow" }))["data"]["kind"],
+        "not_found"
+    );
+    editor.request(
+        "pairls/prompt/answer",
+        json!({ "id": editor.event("permission_requested", 1)["id"], "decision": "always" }),
+    );
+
+    editor.event("turn_finished", 0);
+    assert_has(&home.model.results()[0], "Not here.");
+    assert_eq!((home.has("no"), home.read("yes").as_str()), (false, "x\nx\n"));
+}
+
+#[test]
+fn a_plain_editor_answers_by_command_or_code_action() {
+    let home = Home::new([("f", "")]);
+    home.model.script([bash("touch no"), bash("cat; touch yes"), bash("touch never")]);
+    let editor = Editor::start(&home);
+    editor.ask("Go.");
+    let asks_about =
+        |command| wait(command, || Value::from(editor.diagnostics(&editor.chat())).to_string().contains(command));
+
+    asks_about("touch no");
+    assert_has(&editor.actions("f", 0)[0]["title"], "Deny");
+    editor.execute("pairls.deny", json!([]));
+    asks_about("cat; touch yes");
+    editor.choose("f", 0, "Allow");
+    asks_about("touch never");
+    editor.execute("pairls.cancel", json!([]));
+
+    editor.wait_for_chat("Cancelled");
+    assert!(editor.diagnostics(&editor.chat()).is_empty());
+    assert_eq!(home.names(), ["f", "yes"]);
+}

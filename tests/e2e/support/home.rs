@@ -1,0 +1,174 @@
+//! A throwaway user, with one project and a scripted model.
+
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+};
+
+use rustix::process::{Pid, Signal};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Model, Reply, assert_lacks, until};
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_pairls");
+
+pub(crate) struct Home {
+    pub(crate) root: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) model: Model,
+    pub(crate) variables: Vec<(&'static str, String)>,
+    _folder: TempDir,
+}
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+/// A process that is killed if its test fails.
+pub(crate) struct Running(pub(crate) Child);
+
+pub(crate) fn allow_all() -> Value {
+    json!({ "permissions": [{ "permission": "*", "pattern": "*", "action": "allow" }] })
+}
+
+impl Home {
+    pub(crate) fn new<const N: usize>(files: [(&str, &str); N]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, model) = (folder.path().canonicalize().unwrap(), Model::start());
+        let variables = vec![
+            ("GENERIC_OPENAI_BASE_URL", format!("{}/v1", model.origin)),
+            // So that looking for a local server finds only this test's.
+            ("OLLAMA_HOST", model.origin.clone()),
+            ("LLAMA_SERVER_BASE_URL", format!("{}/v1", model.origin)),
+        ];
+        let home = Self { project: root.join("project"), root, model, variables, _folder: folder };
+        fs::create_dir(&home.project).unwrap();
+        for (name, text) in files {
+            home.write(name, text);
+        }
+        home.with_settings(json!({}))
+    }
+
+    /// The model is the scripted one unless `settings` name another.
+    pub(crate) fn with_settings(self, mut settings: Value) -> Self {
+        settings.as_object_mut().unwrap().entry("model").or_insert("generic_openai/scripted".into());
+        self.write(self.settings_file(), settings.to_string());
+        self
+    }
+
+    pub(crate) fn settings_file(&self) -> PathBuf {
+        self.root.join(".config/pairls/config.json")
+    }
+
+    pub(crate) fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.project.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, name: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.project.join(name)).unwrap()
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.project.join(name).symlink_metadata().is_ok()
+    }
+
+    /// The names at the top of the project.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> =
+            self.project.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// A program as this user would run it, with pairls on the path.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env_clear().env("HOME", &self.root).env("PATH", path).env("LANG", "C.UTF-8");
+        command.envs(self.variables.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn start(&self, arguments: &[&str]) -> Running {
+        Running(self.command(BINARY).args(arguments).spawn().unwrap())
+    }
+
+    #[track_caller]
+    pub(crate) fn run(&self, arguments: &[&str]) -> Finished {
+        let finished = self.start(arguments).finish();
+        self.model.assert_no_faults();
+        finished
+    }
+
+    #[track_caller]
+    pub(crate) fn run_program(&self, program: &str, arguments: &[&str]) -> Finished {
+        Running(self.command(program).args(arguments).spawn().unwrap()).finish()
+    }
+
+    /// A turn under `--yes` that must play the whole script and succeed. Returns the tool results.
+    #[track_caller]
+    pub(crate) fn turn(&self, script: impl IntoIterator<Item = Reply>) -> Vec<String> {
+        self.turn_with(&["--yes", "Do the task."], script);
+        self.model.results()
+    }
+
+    #[track_caller]
+    pub(crate) fn turn_with(&self, arguments: &[&str], script: impl IntoIterator<Item = Reply>) -> Finished {
+        self.model.script(script);
+        let finished = self.run(&[&["run"], arguments].concat()).exited(0);
+        assert_eq!(self.model.steps_left(), 0, "some steps were never asked for");
+        finished
+    }
+}
+
+impl Running {
+    pub(crate) fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn finish(mut self) -> Finished {
+        fn collect(pipe: Option<impl Read + Send + 'static>) -> std::thread::JoinHandle<String> {
+            std::thread::spawn(|| pipe.map(|pipe| std::io::read_to_string(pipe).unwrap()).unwrap_or_default())
+        }
+        self.0.stdin = None;
+        let (stdout, stderr) = (collect(self.0.stdout.take()), collect(self.0.stderr.take()));
+        let code = self.exit_code();
+        let finished = Finished { code, stdout: stdout.join().unwrap(), stderr: stderr.join().unwrap() };
+        assert_lacks(&finished.stderr, "panicked");
+        finished
+    }
+
+    #[track_caller]
+    pub(crate) fn exit_code(&mut self) -> Option<i32> {
+        until("the process to exit", || self.0.try_wait().unwrap()).code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn exited(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self
+    }
+
+    pub(crate) fn events(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}

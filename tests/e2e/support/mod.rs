@@ -1,0 +1,60 @@
+//! What the tests share.
+
+mod editor;
+mod home;
+mod model;
+mod rules;
+mod wire;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use editor::{Editor, Manner};
+pub(crate) use home::{Home, allow_all};
+pub(crate) use model::{Gate, Model, Reply, call, say};
+pub(crate) use serde_json::{Value, json};
+
+/// Only a hang takes this long.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub(crate) fn until<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = found() {
+            return value;
+        }
+        assert!(started.elapsed() < DEADLINE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+pub(crate) fn wait(what: &str, mut holds: impl FnMut() -> bool) {
+    until(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: impl std::fmt::Display, part: &str) {
+    assert!(text.to_string().contains(part), "{part:?} is not in: {text}");
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: impl std::fmt::Display, part: &str) {
+    assert!(!text.to_string().contains(part), "{part:?} is in: {text}");
+}
+
+pub(crate) fn read(path: &str) -> Reply {
+    call("read", json!({ "path": path }))
+}
+
+pub(crate) fn write(path: &str, content: &str) -> Reply {
+    call("write", json!({ "path": path, "content": content }))
+}
+
+pub(crate) fn edit(path: &str, old: &str, new: &str) -> Reply {
+    call("edit", json!({ "path": path, "old_string": old, "new_string": new }))
+}
+
+pub(crate) fn bash(command: &str) -> Reply {
+    call("bash", json!({ "command": command }))
+}

@@ -1,0 +1,199 @@
+//! A scripted model. It speaks every wire format, and refuses the histories that real providers refuse.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    io::{self, BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::{
+    rules::{self, Item},
+    wait,
+    wire::Api,
+};
+
+/// One step of a script.
+#[derive(Default)]
+pub(crate) struct Reply {
+    pub(crate) thought: Option<String>,
+    pub(crate) text: String,
+    /// Names, and arguments as they go on the wire.
+    pub(crate) calls: Vec<(String, String)>,
+    pub(crate) hits_output_limit: bool,
+    /// Whether the connection closes before the finish reason.
+    pub(crate) breaks_off: bool,
+    /// A status, extra header lines and a body, in place of a stream.
+    pub(crate) refusal: Option<(u16, &'static str, Value)>,
+    pub(crate) before: Option<Box<dyn FnOnce() + Send>>,
+}
+
+pub(crate) fn say(text: &str) -> Reply {
+    Reply { text: text.to_owned(), ..Reply::default() }
+}
+
+#[allow(clippy::needless_pass_by_value, reason = "callers write the arguments in place")]
+pub(crate) fn call(name: &str, arguments: Value) -> Reply {
+    Reply { calls: vec![(name.to_owned(), arguments.to_string())], ..Reply::default() }
+}
+
+impl Reply {
+    pub(crate) fn refusal(status: u16, headers: &'static str, error: Value) -> Self {
+        Self { refusal: Some((status, headers, Value::from_iter([("error", error)]))), ..Self::default() }
+    }
+
+    /// One reply with the calls of both.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.calls.extend(other.calls);
+        self
+    }
+
+    /// Runs `action` when the request has arrived, before it is answered.
+    pub(crate) fn after(self, action: impl FnOnce() + Send + 'static) -> Self {
+        Self { before: Some(Box::new(action)), ..self }
+    }
+
+    pub(crate) fn held_by(self, gate: &Gate) -> Self {
+        let gate = gate.clone();
+        self.after(move || wait("the gate to open", || gate.is_open()))
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Gate(Arc<AtomicBool>);
+
+impl Gate {
+    pub(crate) fn open(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Model {
+    pub(crate) origin: String,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    script: VecDeque<Reply>,
+    requests: Vec<(Api, Value)>,
+    last_head: String,
+    faults: Vec<String>,
+    pages: HashMap<String, Value>,
+}
+
+impl Model {
+    /// Once the script has run out, every reply is "Done."
+    pub(crate) fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let model = Self { origin: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let server = model.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let server = server.clone();
+                // An error means that pairls has hung up, as it does on a cancel.
+                std::thread::spawn(move || server.serve(stream));
+            }
+        });
+        model
+    }
+
+    pub(crate) fn script(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.state.lock().script.extend(replies);
+    }
+
+    /// Serves `body` at `path`, as for a list of models.
+    pub(crate) fn page(&self, path: &str, body: Value) {
+        self.state.lock().pages.insert(path.to_owned(), body);
+    }
+
+    pub(crate) fn requests(&self) -> Vec<Value> {
+        self.state.lock().requests.iter().map(|(_, body)| body.clone()).collect()
+    }
+
+    pub(crate) fn last_request(&self) -> Value {
+        self.requests().pop().expect("no request was made")
+    }
+
+    /// The last request's line and headers, in lower case.
+    pub(crate) fn last_head(&self) -> String {
+        self.state.lock().last_head.clone()
+    }
+
+    /// The tool results in the last request, oldest first.
+    pub(crate) fn results(&self) -> Vec<String> {
+        let state = self.state.lock();
+        let items = state.requests.last().map(|(api, body)| rules::items(*api, body)).unwrap_or_default();
+        items
+            .into_iter()
+            .filter_map(|item| if let Item::Result { text, .. } = item { Some(text) } else { None })
+            .collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_for_requests(&self, count: usize) {
+        wait(&format!("request {count}"), || self.state.lock().requests.len() >= count);
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_no_faults(&self) {
+        assert_eq!(self.state.lock().faults, [""; 0], "a provider would refuse this history");
+    }
+
+    pub(crate) fn steps_left(&self) -> usize {
+        self.state.lock().script.len()
+    }
+
+    fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let (head, body) = read_request(&stream)?;
+        let path = head.split(' ').nth(1).unwrap_or_default();
+        let Some(api) = Api::at(path) else {
+            let page = self.state.lock().pages.get(path).cloned();
+            return send_json(&mut stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or_default());
+        };
+        let mut reply = self.next_reply(api, head.clone(), serde_json::from_slice(&body)?);
+        reply.before.take().into_iter().for_each(|action| action());
+        if let Some((status, headers, body)) = &reply.refusal {
+            return send_json(&mut stream, *status, headers, body);
+        }
+        stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
+        api.stream(&reply).iter().try_for_each(|event| stream.write_all(event.as_bytes()))
+    }
+
+    fn next_reply(&self, api: Api, head: String, body: Value) -> Reply {
+        let mut state = self.state.lock();
+        if let Some(fault) = rules::fault(api, &body) {
+            state.faults.push(format!("{fault}: {}", body["messages"]));
+            return Reply::refusal(400, "", json!({ "type": "invalid_request_error", "message": fault }));
+        }
+        state.requests.push((api, body));
+        state.last_head = head;
+        state.script.pop_front().unwrap_or_else(|| say("Done."))
+    }
+}
+
+fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {
+    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    while reader.read_line(&mut head)? > 2 {}
+    let head = head.to_lowercase();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    Ok((head, body))
+}
+
+fn send_json(stream: &mut TcpStream, status: u16, headers: &str, body: &Value) -> io::Result<()> {
+    stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{headers}Connection: close\r\n\r\n{body}").as_bytes())
+}

@@ -1,0 +1,46 @@
+-- What a user does in Neovim, one function a story. The first argument names the story to play.
+
+local DEADLINE_MS = 60000
+
+local function text_of(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
+end
+
+local function wait(what, holds)
+  assert(vim.wait(DEADLINE_MS, holds, 5), "gave up waiting for " .. what)
+end
+
+local function open(name)
+  vim.cmd.edit(name)
+  local buffer = vim.api.nvim_get_current_buf()
+  wait("pairls to attach", function()
+    return #vim.lsp.get_clients({ bufnr = buffer, name = "pairls" }) == 1
+  end)
+  return buffer
+end
+
+local function wait_for_chat(part)
+  wait(part .. " in a window", function()
+    return vim.iter(vim.api.nvim_list_wins()):any(function(window)
+      return text_of(vim.api.nvim_win_get_buf(window)):find(part, 1, true) ~= nil
+    end)
+  end)
+end
+
+local function assert_text(buffer, expected)
+  assert(text_of(buffer) == expected, "the buffer holds " .. vim.inspect(text_of(buffer)))
+end
+
+local stories = {}
+
+function stories.edit_unsaved()
+  local buffer = open("calc.py")
+  vim.cmd("normal! 2GIface = '😀é'; ")
+  vim.cmd("Ask Fix add.")
+  wait_for_chat("It adds now.")
+  assert_text(buffer, "def add(a, b):\n    face = '😀é'; return a + b\n\n\nprint(add(2, 2))")
+  assert(vim.bo[buffer].modified and vim.api.nvim_get_current_buf() == buffer, "saved, or focus moved")
+  assert(#vim.lsp.get_clients() == 1, "the chat file started a second server")
+end
+
+stories[arg[1]]()
