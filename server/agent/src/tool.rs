@@ -19,6 +19,9 @@ pub trait Tool: Send + Sync + 'static {
 
     const ABOUT: About;
 
+    /// A tool that a small model is made to use before this one.
+    const FOLLOWS: Option<&str> = None;
+
     /// All that the call may do. Permissions judge this and nothing else.
     fn effects(&self, arguments: &Self::Arguments, context: &Context) -> anyhow::Result<Vec<Effect>>;
 
@@ -125,6 +128,7 @@ impl<T: Tool> AnyTool for T {
             name: T::ABOUT.name.to_owned(),
             description: T::ABOUT.description.to_owned(),
             parameters: parameters::<T::Arguments>(),
+            follows: T::FOLLOWS.map(str::to_owned),
         }
     }
 

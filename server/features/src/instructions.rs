@@ -19,7 +19,7 @@ fn surroundings(context: &Context, size: PromptSize) -> anyhow::Result<Option<St
         }
     };
     Ok(Some(match size {
-        PromptSize::Compact => format!("Paths are relative to the project.{others}"),
+        PromptSize::Compact => format!("Write paths relative to the project, as the user does.{others}"),
         PromptSize::Full => {
             let (system, date) = (std::env::consts::OS, jiff::ZonedDateTime::now().date());
             format!(

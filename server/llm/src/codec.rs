@@ -45,7 +45,9 @@ impl Api {
 
 /// Tools as chat completions and Ollama both declare them.
 fn functions(tools: &[ToolSpec]) -> Value {
-    tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect()
+    let function =
+        |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "parameters": tool.parameters });
+    tools.iter().map(|tool| json!({ "type": "function", "function": function(tool) })).collect()
 }
 
 #[cfg(test)]

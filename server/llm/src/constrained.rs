@@ -2,9 +2,9 @@
 //!
 //! Left to themselves they edit a file before reading it, or describe calls instead of making them.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::{Block, Message, Prompt, Reply, Stop, ToolCall, ToolSpec};
+use crate::{Block, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec};
 
 /// The call that ends a turn.
 const ANSWER: &str = "answer";
@@ -24,6 +24,7 @@ impl Constrained {
             name: ANSWER.to_owned(),
             description: "Reply to the user and stop, once the work is done.".to_owned(),
             parameters: json!({ "properties": { "text": { "type": "string" } }, "required": ["text"] }),
+            follows: None,
         };
         let tools: Vec<_> = prompt.tools.iter().chain([&answer]).collect();
         let listing: String = tools.iter().map(|tool| describe(tool)).collect();
@@ -31,7 +32,7 @@ impl Constrained {
         Self {
             system: format!("{}\n\n{instructions}{listing}", prompt.system),
             messages: prompt.messages.iter().map(in_words).collect(),
-            schema: json!({ "anyOf": tools.into_iter().map(schema_of_call).collect::<Vec<_>>() }),
+            schema: json!({ "anyOf": tools.into_iter().filter(|tool| is_open(tool, prompt)).map(schema_of_call).collect::<Vec<_>>() }),
         }
     }
 
@@ -63,10 +64,37 @@ impl Constrained {
     }
 }
 
+/// Whether the next reply may be this call. The schema is not part of the prompt, so changing it costs no cache.
+fn is_open(tool: &ToolSpec, prompt: Prompt) -> bool {
+    let latest_first = prompt.messages.iter().rev();
+    let this_turn =
+        latest_first.clone().take_while(|message| !matches!(message, Message::User(_))).filter_map(result_of);
+    let recent: Vec<_> = this_turn.take(2).collect();
+    if tool.name == ANSWER {
+        let needs_checking = |name: &str| prompt.tools.iter().any(|tool| tool.name == name && tool.follows.is_some());
+        return recent.first().is_none_or(|last| last.is_error || !needs_checking(&last.name));
+    }
+    let is_stuck = recent.len() == 2 && recent.iter().all(|result| result.is_error && result.name == tool.name);
+    let was_used =
+        |name: &String| latest_first.filter_map(result_of).any(|result| result.name == *name && !result.is_error);
+    !is_stuck && tool.follows.as_ref().is_none_or(was_used)
+}
+
+fn result_of(message: &Message) -> Option<&ToolResult> {
+    if let Message::Tool(result) = message { Some(result) } else { None }
+}
+
+/// A tool's arguments less its flags, which a small model switches on at random.
+fn properties(tool: &ToolSpec) -> Map<String, Value> {
+    let mut properties = tool.parameters["properties"].as_object().cloned().unwrap_or_default();
+    properties.retain(|_, schema| schema["type"] != "boolean");
+    properties
+}
+
 fn describe(tool: &ToolSpec) -> String {
     let is_required = |name: &str| tool.parameters["required"].as_array().is_some_and(|all| all.contains(&name.into()));
-    let names = tool.parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let names: Vec<_> = names.map(|name| if is_required(name) { name.clone() } else { format!("{name}?") }).collect();
+    let names = properties(tool).into_iter().map(|(name, _)| name);
+    let names: Vec<_> = names.map(|name| if is_required(&name) { name } else { format!("{name}?") }).collect();
     let first_sentence = tool.description.split_inclusive(". ").next().unwrap_or_default().trim_end();
     format!("- {}({}): {first_sentence}\n", tool.name, names.join(", "))
 }
@@ -74,6 +102,7 @@ fn describe(tool: &ToolSpec) -> String {
 fn schema_of_call(tool: &ToolSpec) -> Value {
     let mut arguments = tool.parameters.clone();
     arguments["type"] = "object".into();
+    arguments["properties"] = properties(tool).into();
     arguments["additionalProperties"] = false.into();
     json!({
         "type": "object",
@@ -103,5 +132,46 @@ fn in_words(message: &Message) -> Message {
                 text: calls.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"),
             }])
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `results` are tools' names, with `!` after those that failed.
+    #[track_caller]
+    fn check(results: &[&str], expected: &[&str]) {
+        let spec = |name: &str, follows: Option<&str>| ToolSpec {
+            name: name.into(),
+            description: String::new(),
+            parameters: json!({}),
+            follows: follows.map(str::to_owned),
+        };
+        let result = |text: &&str| {
+            let (name, is_error) = (text.trim_end_matches('!').to_owned(), text.ends_with('!'));
+            Message::Tool(ToolResult {
+                call_id: String::new(),
+                name,
+                text: String::new(),
+                is_error,
+                images: Vec::new(),
+            })
+        };
+        let (tools, messages): (_, Vec<_>) =
+            ([spec("read", None), spec("edit", Some("read"))], results.iter().map(result).collect());
+        let schema = Constrained::new(Prompt { system: "", tools: &tools, messages: &messages }).schema;
+        let open: Vec<_> =
+            schema["anyOf"].as_array().unwrap().iter().map(|call| &call["properties"]["name"]["enum"][0]).collect();
+        assert_eq!(open, expected);
+    }
+
+    #[test]
+    fn the_schema_makes_a_model_read_first_check_afterwards_and_leave_a_rut() {
+        check(&[], &["read", "answer"]);
+        check(&["read!"], &["read", "answer"]);
+        check(&["read"], &["read", "edit", "answer"]);
+        check(&["read", "edit"], &["read", "edit"]);
+        check(&["read", "edit!", "edit!"], &["read", "answer"]);
     }
 }

@@ -18,6 +18,9 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its arguments.
     pub parameters: Value,
+    /// A tool that a small model must have used first. Its own result must then be checked before the turn can end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -50,6 +50,8 @@ impl Tool for Edit {
         offered: Offered::Always,
     };
 
+    const FOLLOWS: Option<&str> = Some("read");
+
     fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
         Ok(changing(context, &arguments.path))
     }
