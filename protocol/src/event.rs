@@ -1,12 +1,12 @@
 //! What happens in a chat.
 
-use std::ops::AddAssign;
+use std::{ops::AddAssign, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Decision, Permission, PromptId, Question, SessionId};
+use crate::{Decision, Permission, PromptId, Question, SessionId, changes::Hunk};
 
 /// An event and its place in the chat.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +72,22 @@ pub enum Event {
     /// Closes a question. The answer is not repeated here, since it may be a secret.
     QuestionAnswered {
         id: PromptId,
+    },
+    /// A call proposes hunks, and waits. Decide with `review/resolve`, or on all that are left with `prompt/answer`.
+    ReviewRequested {
+        id: PromptId,
+        hunks: Vec<Hunk>,
+    },
+    ReviewFinished {
+        id: PromptId,
+    },
+    /// A call has changed these files. `review/list` has the hunks.
+    FilesChanged {
+        paths: Vec<PathBuf>,
+    },
+    /// Forget the events from the turn that began with event `turn` on.
+    ChatRewound {
+        turn: u64,
     },
     AgentNotice {
         level: Level,

@@ -2,6 +2,7 @@
 //!
 //! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
 
+pub mod changes;
 mod error;
 mod event;
 mod prompt;

@@ -27,9 +27,12 @@ macro_rules! requests {
     };
 }
 
+pub(crate) use requests;
+
 requests! {
     "session/create": CreateSession => SessionInfo,
     "session/list": ListSessions => Vec<SessionInfo>,
+    "session/delete": DeleteSession => (),
     "session/send": SendMessage => Sent,
     "session/resume": ResumeTurn => Sent,
     "session/cancel": CancelTurn => (),
@@ -54,6 +57,12 @@ pub struct SessionInfo {
     pub title: String,
     /// Seconds since the Unix epoch.
     pub updated_at: i64,
+}
+
+/// Deletes a chat and its checkpoints for good. The project's files stay as they are.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DeleteSession {
+    pub session: SessionId,
 }
 
 /// Sends a message or a slash command. The reply comes at once; a turn is reported by events.

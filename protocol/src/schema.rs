@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Numbered, Request, request};
+use crate::{Error, Numbered, Request, changes, request};
 
 #[derive(Default)]
 pub(crate) struct Methods {
@@ -22,6 +22,7 @@ impl Methods {
 pub fn schema() -> Value {
     let mut methods = Methods::default();
     request::describe(&mut methods);
+    changes::describe(&mut methods);
     let Methods { mut generator, described } = methods;
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",

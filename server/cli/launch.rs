@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use pairls_agent::{Engine, Options};
+use pairls_agent::{Engine, Feature, Options};
 use pairls_config::{Environment, Folders, Sources};
 use pairls_lsp::Handshake;
 use pairls_workspace::Workspace;
@@ -22,7 +22,7 @@ impl Launcher {
     /// An engine for the current folder.
     pub(super) fn on_disk(&self, options: Options) -> anyhow::Result<Engine> {
         let root = std::env::current_dir().context("cannot tell the current folder")?;
-        self.start(Workspace::on_disk(&root, &self.folders.all()), Value::Null, options)
+        self.start(Workspace::on_disk(&root, &self.folders.all()), Value::Null, options, Feature::default())
     }
 
     pub(super) fn for_editor(
@@ -30,13 +30,24 @@ impl Launcher {
         Handshake { root, settings, buffers, editor }: Handshake,
     ) -> anyhow::Result<Engine> {
         let workspace = Workspace::new(&root, &self.folders.all(), buffers, editor);
-        self.start(workspace, settings, Options { is_attended: true, ..Options::default() })
+        self.start(
+            workspace,
+            settings,
+            Options { is_attended: true, ..Options::default() },
+            Feature::default().task(pairls_socket::listen),
+        )
     }
 
-    fn start(&self, workspace: Workspace, from_editor: Value, options: Options) -> anyhow::Result<Engine> {
+    fn start(
+        &self,
+        workspace: Workspace,
+        from_editor: Value,
+        options: Options,
+        adapters: Feature,
+    ) -> anyhow::Result<Engine> {
         let sources = Sources::new(self.folders.clone(), Environment::of_process(), workspace.root().to_owned());
         let sources = Sources { from_editor, named_file: self.config_file.clone(), ..sources };
         let features = [pairls_tools::features(), pairls_features::features()].into_iter().flatten();
-        Engine::start(sources, workspace, options, features.collect())
+        Engine::start(sources, workspace, options, features.chain([adapters]).collect())
     }
 }

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod asking;
+mod history;
 mod inspect;
 mod launch;
 mod report;
@@ -38,6 +40,8 @@ enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    #[command(flatten)]
+    History(history::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
 }
@@ -80,6 +84,7 @@ async fn dispatch(Arguments { command, config }: Arguments) -> anyhow::Result<St
             let was_shut_down = pairls_lsp::serve(std::io::stdin(), tokio::io::stdout(), launch).await;
             Ok(if was_shut_down { Status::Done } else { Status::Failed })
         }
+        Command::History(command) => history::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Inspect(command) => inspect::run(command, &launcher.on_disk(Options::default())?).await,
     }
 }

@@ -5,12 +5,12 @@ use std::io::Read;
 use anyhow::Context;
 use pairls_agent::{Engine, Options, Subscription, describe};
 use pairls_protocol::{
-    Answer, Decision, ErrorKind, Event, Outcome, Permission, Question, SessionId,
-    request::{AnswerPrompt, CancelTurn, CreateSession, ListSessions, ResumeTurn, SendMessage, Sent},
+    ErrorKind, Event, Outcome, SessionId,
+    request::{CancelTurn, CreateSession, ResumeTurn, SendMessage, Sent},
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Launcher, Status, report::Report, terminal};
+use super::{Launcher, Status, asking, history::latest_session, report::Report, terminal};
 
 /// More than the engine takes, so that it is the one to name the limit.
 const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
@@ -78,11 +78,6 @@ async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Eng
     Ok((engine, session, sent))
 }
 
-pub(super) async fn latest_session(engine: &Engine) -> anyhow::Result<SessionId> {
-    let latest = engine.request(ListSessions {}).await?.into_iter().next();
-    Ok(latest.ok_or_else(|| ErrorKind::NotFound.because("this project has no chats yet"))?.id)
-}
-
 fn read_stdin() -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_STDIN_BYTES).read_to_end(&mut bytes).context("cannot read standard input")?;
@@ -97,13 +92,17 @@ async fn follow(
 ) -> anyhow::Result<Status> {
     let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
     let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let running = engine.session(session).await?;
     let turn = async {
         loop {
             for numbered in events.next().await? {
                 report.show(&numbered);
                 match numbered.event {
                     Event::TurnFinished { outcome, .. } => return Ok(status(outcome)),
-                    event => answer_prompt(engine, session, event).await?,
+                    // A cancel must not wait for the answer.
+                    event => {
+                        tokio::select! { biased; () = asking::answer(engine, event) => {}, () = running.until_idle() => {} }
+                    }
                 }
             }
         }
@@ -125,47 +124,4 @@ fn status(outcome: Outcome) -> Status {
         Outcome::Limited => Status::Limited,
         Outcome::Cancelled => Status::Interrupted,
     }
-}
-
-/// If the event is a prompt, puts it to the user. It returns early when the turn ends meanwhile.
-async fn answer_prompt(engine: &Engine, session: &SessionId, event: Event) -> anyhow::Result<()> {
-    let asking = async {
-        match event {
-            Event::PermissionRequested { id, permission } => {
-                Some(AnswerPrompt { id, answer: ask_permission(&permission).await })
-            }
-            Event::QuestionRequested { id, question } => {
-                Some(AnswerPrompt { id, answer: ask_question(&question).await })
-            }
-            _ => None,
-        }
-    };
-    let session = engine.session(session).await?;
-    let answer = tokio::select! { biased; answer = asking => answer, () = session.until_idle() => None };
-    if let Some(answer) = answer {
-        // This fails only if the prompt has been withdrawn.
-        let _ = engine.request(answer).await;
-    }
-    Ok(())
-}
-
-async fn ask_permission(permission: &Permission) -> Answer {
-    if let Some(command) = permission.command.as_ref().filter(|command| !permission.action.contains(command.as_str())) {
-        terminal::note(&format!("  $ {}", command.replace('\n', "\n    ")));
-    }
-    let question = format!("  May I {}? [y]es, [a]lways in this chat, [n]o, or say why not: ", permission.action);
-    let line = terminal::ask(&question).await;
-    match line.to_lowercase().as_str() {
-        "y" | "yes" => Decision::Allow.into(),
-        "a" | "always" => Decision::Always.into(),
-        "" | "n" | "no" => Decision::Deny.into(),
-        _ => Answer::Decision { decision: Decision::Deny, reason: Some(line) },
-    }
-}
-
-async fn ask_question(Question { text, options }: &Question) -> Answer {
-    let numbered: String = options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
-    let line = terminal::ask(&format!("  {text}\n{numbered}  > ")).await;
-    let picked = line.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
-    if line.is_empty() { Decision::Deny.into() } else { Answer::Text { text: picked.cloned().unwrap_or(line) } }
 }

@@ -22,6 +22,16 @@ pub(super) fn note_part(text: &str) {
     let _ = io::stderr().write_all(harmless(text).as_bytes());
 }
 
+/// Writes lines that start with `-` or `+` to standard error, in colour unless `NO_COLOR` is set.
+pub(super) fn note_diff(diff: &str) {
+    let is_coloured = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    for line in harmless(diff).lines() {
+        let colour = if line.starts_with('-') { "\x1b[31m" } else { "\x1b[32m" };
+        let (start, end) = if is_coloured { (colour, "\x1b[0m") } else { ("", "") };
+        let _ = writeln!(io::stderr(), "  {start}{line}{end}");
+    }
+}
+
 /// The line that the user types, or nothing at the end of input.
 pub(super) async fn ask(question: &str) -> String {
     // What was typed before the question appeared was not meant for it.

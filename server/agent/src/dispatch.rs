@@ -2,9 +2,9 @@
 
 use std::{ops::Deref, path::Path};
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{anyhow, bail};
 use pairls_protocol::{Answer, Decision, Permission};
-use pairls_text::Changeset;
+
 use serde_json::Value;
 
 use crate::{
@@ -32,18 +32,6 @@ impl Deref for Call {
 }
 
 impl Call {
-    /// Changes the project. Only paths that the call declared can be written.
-    pub async fn commit(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
-        for path in changeset.0.iter().flat_map(|change| change.paths()) {
-            ensure!(
-                self.effects.contains(&Effect::Write(path.to_owned())),
-                "{} was not declared",
-                self.workspace().show(path)
-            );
-        }
-        self.workspace().apply(changeset).await
-    }
-
     /// Whether a file found under a folder that this call was allowed to read may be read too.
     pub fn may_read_within(&self, path: &Path) -> bool {
         match self.judge(&Effect::Read(path.to_owned())) {
@@ -93,6 +81,8 @@ impl Pending {
                 Verdict::Deny(reason) => {
                     bail!("denied: cannot {}, since {reason}", effect.describe(context.workspace()))
                 }
+                // A change is asked about later, hunk by hunk, once it is known what it is.
+                Verdict::Ask if matches!(effect, Effect::Write(_)) && context.is_attended() => {}
                 Verdict::Ask if !asked.contains(&effect) => asked.push(effect),
                 Verdict::Ask | Verdict::Allow => {}
             }
@@ -134,7 +124,8 @@ impl Pending {
                 }
                 passed.push(interceptor);
             }
-            let result = if let Some(refusal) = refusal { Err(refusal) } else { run(&call).await };
+            let result =
+                if let Some(refusal) = refusal { Err(refusal) } else { call.with_checkpoint(run(&call)).await };
             let mut output = result.unwrap_or_else(Output::from);
             for interceptor in passed.into_iter().rev() {
                 interceptor.after(&call, &mut output).await;

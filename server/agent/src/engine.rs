@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Context as _;
+use pairls_changes::Changes;
 use pairls_config::{Config, Folders, Section, Sources};
 use pairls_protocol::{Error, ErrorKind, Request, SessionId};
 use pairls_store::Store;
@@ -25,7 +26,7 @@ pub(crate) struct Shared {
     pub(crate) prompts: Prompts,
     pub(crate) stopping: CancellationToken,
     sources: Sources,
-    workspace: Arc<Workspace>,
+    changes: Arc<Changes>,
     store: Store,
     sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
     reported_warnings: Mutex<HashSet<String>>,
@@ -53,12 +54,15 @@ impl Engine {
         let data = &sources.folders.data;
         Folders::make_private(data).with_context(|| format!("cannot make {}", data.display()))?;
         features.insert(0, requests::feature());
+        let migrations = features.iter().flat_map(|feature| feature.migrations.clone());
+        let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         let engine = Self(Arc::new(Shared {
-            store: Store::new(data, features.iter().flat_map(|feature| feature.migrations.clone()).collect()),
+            changes: Arc::new(Changes::new(Arc::new(workspace), store.clone(), &sources.folders.cache)),
+            store,
             options,
             features,
             sources,
-            workspace: Arc::new(workspace),
+
             prompts: Prompts::default(),
             stopping: CancellationToken::new(),
             sessions: Mutex::default(),
@@ -99,8 +103,13 @@ impl Engine {
         self.0.features.iter().flat_map(|feature| &feature.handlers).any(|(name, _)| *name == method)
     }
 
-    pub fn create_session(&self, workspace: Arc<Workspace>) -> Arc<Session> {
-        self.keep(Session::new(SessionId(fresh_id()), self.project(), workspace, self.0.store.clone()))
+    /// A chat that works in the workspace of `changes`.
+    pub fn create_session(&self, changes: Arc<Changes>) -> Arc<Session> {
+        self.keep(Session::new(SessionId(fresh_id()), self.project(), changes, self.0.store.clone()))
+    }
+
+    pub(crate) fn forget_session(&self, id: &SessionId) {
+        self.0.sessions.lock().remove(id);
     }
 
     pub async fn session(&self, id: &SessionId) -> anyhow::Result<Arc<Session>> {
@@ -118,7 +127,7 @@ impl Engine {
                 .because(format!("chat {id} belongs to the project {}", row.project))
                 .into());
         }
-        let session = Session::new(id.clone(), row.project, Arc::clone(&self.0.workspace), self.0.store.clone());
+        let session = Session::new(id.clone(), row.project, Arc::clone(&self.0.changes), self.0.store.clone());
         session.journal.load().await?;
         Ok(self.keep(session))
     }
@@ -156,7 +165,11 @@ impl Engine {
 
     /// The workspace that new chats get.
     pub fn workspace(&self) -> &Arc<Workspace> {
-        &self.0.workspace
+        self.0.changes.workspace()
+    }
+
+    pub fn changes(&self) -> &Arc<Changes> {
+        &self.0.changes
     }
 
     pub fn store(&self) -> &Store {
@@ -165,7 +178,7 @@ impl Engine {
 
     /// What the database knows this project by.
     pub fn project(&self) -> String {
-        self.0.workspace.root().display().to_string()
+        self.workspace().root().display().to_string()
     }
 }
 

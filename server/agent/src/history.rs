@@ -19,11 +19,24 @@ pub(crate) struct History {
     pub(crate) messages: Arc<Vec<Message>>,
     /// Messages that the model has yet to get.
     pub(crate) inbox: Vec<String>,
+    pub(crate) asides: Vec<String>,
+    pub(crate) turns: Vec<PastTurn>,
+    /// The turn that the waiting messages will begin.
+    next_turn: Option<PastTurn>,
     pub(crate) open_calls: Vec<OpenCall>,
     pub(crate) chosen_model: Option<String>,
     pub(crate) notes: HashMap<String, Value>,
     pub(crate) last_turn: Option<TurnState>,
     call_ids: HashSet<String>,
+}
+
+/// A turn that the chat can be rewound to.
+#[derive(Debug, Clone)]
+pub struct PastTurn {
+    /// Of the message that began it.
+    pub number: u64,
+    pub message: String,
+    messages_before: usize,
 }
 
 #[derive(Clone)]
@@ -40,17 +53,37 @@ pub(crate) enum TurnState {
 }
 
 impl History {
-    pub(crate) fn fold(&mut self, record: Record) {
+    pub(crate) fn fold(&mut self, number: u64, record: Record) {
         match record {
             Record::Shown(Event::TurnStarted { .. }) => self.last_turn = Some(TurnState::Running),
             Record::Shown(Event::TurnFinished { outcome, .. }) => self.last_turn = Some(TurnState::Ended(outcome)),
             Record::Shown(Event::ToolRequested { id, .. }) => self.update_call(&id, |open| open.was_requested = true),
+            Record::Shown(Event::ChatRewound { turn }) => self.rewind(turn),
             Record::Shown(_) => {}
             Record::ModelChosen(model) => self.chosen_model = Some(model),
-            Record::Prefix(prefix) => self.start_prefix(prefix),
-            Record::Said { text, context: None } => self.inbox.push(text),
-            Record::Said { text, context: Some(context) } => self.inbox.push(format!("{context}\n\n{text}")),
-            Record::Heard => Arc::make_mut(&mut self.messages).extend(self.inbox.drain(..).map(Message::User)),
+            Record::Prefix(prefix) => {
+                self.prefix = Arc::new(prefix);
+                self.drop_reasoning();
+            }
+            Record::Said { text, context } => {
+                if self.last_turn != Some(TurnState::Running) {
+                    self.next_turn.get_or_insert_with(|| PastTurn {
+                        number,
+                        message: text.clone(),
+                        messages_before: 0,
+                    });
+                }
+                self.inbox.push(context.map(|context| context + "\n\n").unwrap_or_default() + &text);
+            }
+            Record::Heard => {
+                self.turns.extend(
+                    self.next_turn.take().map(|turn| PastTurn { messages_before: self.messages.len(), ..turn }),
+                );
+                Arc::make_mut(&mut self.messages)
+                    .extend(self.asides.drain(..).chain(self.inbox.drain(..)).map(Message::User));
+            }
+            Record::Aside(text) => self.asides.push(text),
+            Record::ImagesDropped => self.drop_images(),
             Record::Reminder(text) => self.push(Message::User(text)),
             Record::Replied(reply) => self.add_reply(reply.blocks),
             Record::CallStarted(id) => self.update_call(&id, |open| open.may_have_acted = true),
@@ -62,9 +95,31 @@ impl History {
         }
     }
 
-    /// Providers tie reasoning to the exact prompt that led to it, so it cannot cross into another.
-    fn start_prefix(&mut self, prefix: Prefix) {
-        self.prefix = Arc::new(prefix);
+    fn rewind(&mut self, turn: u64) {
+        let Some(index) = self.turns.iter().position(|past| past.number == turn) else { return };
+        Arc::make_mut(&mut self.messages).truncate(self.turns[index].messages_before);
+        self.turns.truncate(index);
+        // The notes describe what the model has seen, some of which it has now forgotten.
+        (self.notes, self.inbox, self.asides, self.open_calls, self.next_turn, self.last_turn) = Default::default();
+    }
+
+    pub(crate) fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::Tool(result) if !result.images.is_empty()))
+    }
+
+    fn drop_images(&mut self) {
+        for message in Arc::make_mut(&mut self.messages) {
+            if let Message::Tool(result) = message
+                && !std::mem::take(&mut result.images).is_empty()
+            {
+                result.text.push_str("\n[the image is left out, since this model's provider refused it]");
+            }
+        }
+        self.drop_reasoning();
+    }
+
+    /// Providers tie reasoning to the exact prompt that led to it, so it cannot outlast a change to that.
+    fn drop_reasoning(&mut self) {
         for message in Arc::make_mut(&mut self.messages) {
             if let Message::Assistant(blocks) = message {
                 blocks.retain(|block| !matches!(block, Block::Reasoning { .. }));
@@ -145,11 +200,11 @@ mod tests {
         let result =
             ToolResult { call_id: "a".into(), name: "read".into(), text: "ok".into(), is_error: false, images: vec![] };
         let mut history = History::default();
-        history.fold(Record::Replied(reply(vec![call("a")])));
-        history.fold(Record::Said { text: "wait".into(), context: None });
+        history.fold(0, Record::Replied(reply(vec![call("a")])));
+        history.fold(0, Record::Said { text: "wait".into(), context: None });
         assert!(history.check().is_err());
-        history.fold(Record::CallFinished { result: result.clone(), notes: Default::default() });
-        history.fold(Record::Heard);
+        history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default() });
+        history.fold(0, Record::Heard);
         assert_eq!(history.messages[1..], [Message::Tool(result), Message::User("wait".into())]);
         history.check().unwrap();
     }
@@ -157,17 +212,17 @@ mod tests {
     #[test]
     fn reasoning_stays_with_its_prefix_and_never_stands_alone() {
         let mut history = History::default();
-        history.fold(Record::Replied(reply(vec![thought()])));
-        history.fold(Record::Replied(reply(vec![thought(), call("a")])));
+        history.fold(0, Record::Replied(reply(vec![thought()])));
+        history.fold(0, Record::Replied(reply(vec![thought(), call("a")])));
         assert_eq!(*history.messages, [Message::Assistant(vec![thought(), call("a")])]);
-        history.fold(Record::Prefix(Prefix::default()));
+        history.fold(0, Record::Prefix(Prefix::default()));
         assert_eq!(*history.messages, [Message::Assistant(vec![call("a")])]);
     }
 
     #[test]
     fn call_ids_end_up_unique_and_portable() {
         let mut history = History::default();
-        history.fold(Record::Replied(reply(vec![call("used")])));
+        history.fold(0, Record::Replied(reply(vec![call("used")])));
         let mut next = reply(["fine", "fine", "used", "", "a.b:0"].map(call).into());
         history.settle_ids(&mut next);
         let ids: Vec<_> = Block::calls_of(&next.blocks).map(|call| call.id.as_str()).collect();

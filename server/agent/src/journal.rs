@@ -99,7 +99,7 @@ impl Journal {
         let mut writer = self.writer.lock().await;
         writer.unstored = None;
         writer.last_number += 1;
-        self.history().fold(Record::Shown(event.clone()));
+        self.history().fold(writer.last_number, Record::Shown(event.clone()));
         self.feed.send_modify(|feed| feed.push(writer.last_number, event));
     }
 
@@ -123,7 +123,7 @@ impl Journal {
     async fn catch_up(&self, writer: &mut Writer) -> anyhow::Result<()> {
         let entries = self.store.entries(&self.session.0, writer.last_number, u32::MAX).await?;
         for entry in &entries {
-            self.history().fold(Record::parse(entry)?);
+            self.history().fold(entry.number, Record::parse(entry)?);
             writer.last_number = entry.number;
         }
         if !entries.is_empty() {
@@ -145,7 +145,7 @@ impl Journal {
         for record in records {
             writer.last_number += 1;
             let event = record.event();
-            self.history().fold(record);
+            self.history().fold(writer.last_number, record);
             if let Some(event) = event {
                 self.feed.send_modify(|feed| feed.push(writer.last_number, event));
             }

@@ -2,6 +2,7 @@
 //!
 //! It knows no tool, feature or adapter by name, and cannot tell LSP from a terminal.
 
+mod commit;
 mod context;
 mod dispatch;
 mod engine;
@@ -19,11 +20,13 @@ mod session;
 mod tool;
 mod turn;
 
+pub use commit::Committed;
 pub use context::Context;
 pub use dispatch::Call;
 pub use engine::{Engine, Options, describe};
 pub use feature::{Command, Feature, Interceptor, PromptSize, Usage};
 pub use feed::Subscription;
+pub use history::PastTurn;
 pub use permission::{Effect, ShellCommand};
 pub use session::Session;
 pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool};

@@ -33,6 +33,8 @@ pub struct ShellCommand {
     pub text: String,
     /// What it also amounts to, such as `rm x` for `sudo /bin/rm x`. These can get it denied, but never allowed.
     pub disguised: Vec<String>,
+    /// Whether it is known to change no file, so that no checkpoint need wait for it.
+    pub only_reads: bool,
 }
 
 impl Effect {
@@ -174,7 +176,11 @@ mod tests {
     }
 
     fn run(text: &str, disguised: &[&str]) -> Effect {
-        Effect::Run(ShellCommand { text: text.into(), disguised: disguised.iter().map(|&text| text.into()).collect() })
+        Effect::Run(ShellCommand {
+            text: text.into(),
+            disguised: disguised.iter().map(|&text| text.into()).collect(),
+            only_reads: false,
+        })
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, future::pending};
 
-use pairls_protocol::{Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question};
+use pairls_protocol::{Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question, changes::Hunk};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -26,6 +26,10 @@ impl Prompts {
         let _ = open.answered.send(answer);
         Ok(())
     }
+}
+
+fn is_decision(answer: &Answer) -> bool {
+    matches!(answer, Answer::Decision { .. })
 }
 
 impl Context {
@@ -53,13 +57,27 @@ impl Context {
 
     /// `None` if nobody is there, or the turn was cancelled.
     pub(crate) async fn ask_permission(&self, permission: Permission) -> anyhow::Result<Option<Answer>> {
-        let takes = |answer: &Answer| matches!(answer, Answer::Decision { .. });
         let closing = |id, answer: Option<&Answer>| {
             let decision =
                 if let Some(Answer::Decision { decision, .. }) = answer { *decision } else { Decision::Deny };
             Event::PermissionReplied { id, decision }
         };
-        self.prompt(takes, pending(), |id| Event::PermissionRequested { id, permission }, closing).await
+        self.prompt(is_decision, pending(), |id| Event::PermissionRequested { id, permission }, closing).await
+    }
+
+    /// The decision on all the hunks that are left, unless they were `decided` one by one.
+    pub(crate) async fn ask_review(
+        &self,
+        hunks: Vec<Hunk>,
+        decided: impl Future<Output = ()>,
+    ) -> anyhow::Result<Option<Answer>> {
+        self.prompt(
+            is_decision,
+            decided,
+            |id| Event::ReviewRequested { id, hunks },
+            |id, _| Event::ReviewFinished { id },
+        )
+        .await
     }
 
     async fn prompt(

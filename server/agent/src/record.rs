@@ -27,6 +27,10 @@ pub(crate) enum Record {
     Heard,
     /// The engine's own words to the model.
     Reminder(String),
+    /// News for the model that can wait until it is next asked something.
+    Aside(String),
+    /// The model's provider refused the images in the history, so they are left out from here on.
+    ImagesDropped,
     Replied(Reply),
     /// A call that may have effects is about to run.
     CallStarted(String),
@@ -65,7 +69,7 @@ impl Record {
                 output: result.text.clone(),
                 is_error: result.is_error,
             }),
-            Self::ModelChosen(_) | Self::Prefix(_) | Self::Heard | Self::Reminder(_) | Self::CallStarted(_) => None,
+            _ => None,
         }
     }
 }

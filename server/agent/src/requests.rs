@@ -5,8 +5,8 @@ use std::{fmt::Write, sync::Arc};
 use pairls_protocol::{
     ErrorKind, Outcome, code_block,
     request::{
-        AnswerPrompt, CancelTurn, CreateSession, ListCommands, ListSessions, ListTools, Named, ResumeTurn, Selection,
-        SendMessage, Sent, SessionInfo,
+        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, ListCommands, ListSessions, ListTools, Named,
+        ResumeTurn, Selection, SendMessage, Sent, SessionInfo,
     },
 };
 use tokio::sync::MutexGuard;
@@ -26,7 +26,9 @@ pub(crate) fn feature() -> Feature {
     Feature { settings: pairls_llm::sections().into(), ..Feature::default() }
         .setting::<Rules>()
         .setting::<Yolo>()
+        .setting::<pairls_changes::CheckpointSettings>()
         .request(create_session)
+        .request(delete_session)
         .request(list_sessions)
         .request(send_message)
         .request(resume_turn)
@@ -37,8 +39,16 @@ pub(crate) fn feature() -> Feature {
 }
 
 async fn create_session(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
-    let id = engine.create_session(Arc::clone(engine.workspace())).id().clone();
+    let id = engine.create_session(Arc::clone(engine.changes())).id().clone();
     Ok(SessionInfo { id, title: String::new(), updated_at: jiff::Timestamp::now().as_second() })
+}
+
+async fn delete_session(engine: Engine, DeleteSession { session }: DeleteSession) -> anyhow::Result<()> {
+    let session = engine.session(&session).await?;
+    let _idle = session.hold_idle().await?;
+    engine.store().delete(&session.id().0).await?;
+    engine.forget_session(session.id());
+    Ok(())
 }
 
 async fn list_sessions(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {

@@ -6,7 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use pairls_protocol::{Event, Level, SessionId};
+use pairls_changes::Changes;
+use pairls_protocol::{ErrorKind, Event, Level, SessionId};
 use pairls_store::Store;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
@@ -14,11 +15,11 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{feed::Subscription, journal::Journal, record::Record};
+use crate::{PastTurn, feed::Subscription, journal::Journal, record::Record};
 
 pub struct Session {
     id: SessionId,
-    workspace: Arc<Workspace>,
+    changes: Arc<Changes>,
     pub(crate) journal: Journal,
     /// Held while a turn starts or ends, so that no message falls between two turns.
     pub(crate) gate: tokio::sync::Mutex<()>,
@@ -28,11 +29,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(id: SessionId, project: String, workspace: Arc<Workspace>, store: Store) -> Self {
+    pub(crate) fn new(id: SessionId, project: String, changes: Arc<Changes>, store: Store) -> Self {
         Self {
             journal: Journal::new(id.clone(), project, store),
             id,
-            workspace,
+            changes,
             gate: tokio::sync::Mutex::default(),
             running: watch::Sender::default(),
             states: Mutex::default(),
@@ -44,7 +45,30 @@ impl Session {
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
-        &self.workspace
+        self.changes.workspace()
+    }
+
+    pub fn changes(&self) -> &Arc<Changes> {
+        &self.changes
+    }
+
+    /// The turns that the model remembers, oldest first.
+    pub fn turns(&self) -> Vec<PastTurn> {
+        self.journal.history().turns.clone()
+    }
+
+    /// Tells the model something when it is next asked, without asking it now.
+    pub async fn tell_model(&self, text: String) -> anyhow::Result<()> {
+        self.journal.append([Record::Aside(text)]).await.map(drop)
+    }
+
+    /// Keeps turns from starting, in any process, while the result is held. Fails if one is running.
+    pub async fn hold_idle(&self) -> anyhow::Result<impl Send> {
+        let gate = self.gate.lock().await;
+        if self.is_running() {
+            return Err(ErrorKind::InUse.because("a turn is running in this chat; wait for it, or cancel it").into());
+        }
+        Ok((self.journal.claim().await?, gate))
     }
 
     /// The events whose numbers are above `after`, past and future.

@@ -1,12 +1,15 @@
 //! What a tool is.
 
+mod arguments;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::anyhow;
+use arguments::{parameters, parse};
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use pairls_llm::{Image, Model, ToolSpec};
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -68,6 +71,8 @@ pub struct Output {
     pub text: String,
     pub is_error: bool,
     pub images: Vec<Image>,
+    /// Whether processes that the call started are still running, and may go on changing files.
+    pub leaves_jobs: bool,
     pub(crate) notes: BTreeMap<String, Value>,
 }
 
@@ -139,68 +144,5 @@ impl<T: Tool> AnyTool for T {
             effects: self.effects(&arguments, context)?,
             run: Box::new(move |call| async move { self.run(arguments, call).await }.boxed()),
         })
-    }
-}
-
-/// A plain schema: short, and within what every provider and grammar compiler takes.
-fn parameters<Arguments: JsonSchema>() -> Value {
-    let simplify = |schema: &mut Schema| {
-        for keyword in ["title", "format", "minimum", "default"] {
-            schema.remove(keyword);
-        }
-        if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_array()) {
-            *kind = kind[0].take();
-        }
-    };
-    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(simplify)).with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    settings.into_generator().into_root_schema_for::<Arguments>().into()
-}
-
-fn parse<Arguments: DeserializeOwned>(arguments: &Value) -> anyhow::Result<Arguments> {
-    serde_path_to_error::deserialize(arguments).or_else(|error| {
-        // Models often put a number, a flag or a whole list in quotes.
-        let (field, mut mended) = (error.path().to_string(), arguments.clone());
-        let unquoted = arguments[&field].as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-        mended[&field] = unquoted.ok_or(error)?;
-        parse(&mended)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use serde::Deserialize;
-    use serde_json::json;
-
-    use super::*;
-
-    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
-    struct Arguments {
-        path: String,
-        /// From 1.
-        line: Option<u32>,
-    }
-
-    #[test]
-    fn a_schema_has_nothing_that_a_model_does_not_need() {
-        let properties =
-            json!({ "path": { "type": "string" }, "line": { "description": "From 1.", "type": "integer" } });
-        assert_eq!(
-            parameters::<Arguments>(),
-            json!({ "type": "object", "properties": properties, "required": ["path"] })
-        );
-    }
-
-    #[test]
-    fn a_quoted_number_is_taken_and_a_wrong_one_is_named() {
-        assert_eq!(
-            parse::<Arguments>(&json!({ "path": "7", "line": "7" })).unwrap(),
-            Arguments { path: "7".into(), line: Some(7) }
-        );
-        assert!(
-            parse::<Arguments>(&json!({ "path": "a", "line": "x" })).unwrap_err().to_string().starts_with("line: ")
-        );
     }
 }

@@ -3,13 +3,12 @@
 mod calls;
 mod reply;
 
-use std::{panic::AssertUnwindSafe, time::Instant};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use anyhow::{anyhow, bail};
 use futures::FutureExt;
 use pairls_llm::{Block, Model, Reply, Stop};
 use pairls_protocol::{CostSummary, Event, Level, Outcome};
-use tokio::sync::MutexGuard;
 
 use crate::{
     Context,
@@ -55,7 +54,7 @@ impl Turn {
         let (end, _gate) = loop {
             let end = AssertUnwindSafe(self.work()).catch_unwind().await;
             let end = end.unwrap_or_else(|_| Err(anyhow!("internal error; the chat is intact and can go on")));
-            let gate: MutexGuard<()> = session.gate.lock().await;
+            let gate = session.gate.lock().await;
             // A message that came during the last reply still belongs to this turn.
             if !matches!(end, Ok(End::Completed)) || session.journal.history().inbox.is_empty() {
                 break (end, gate);
@@ -82,6 +81,9 @@ impl Turn {
         for warning in self.context.engine().unreported(self.context.config()) {
             self.context.session().notify(Level::Warning, warning).await?;
         }
+        let (changes, settings) = (Arc::clone(self.context.session().changes()), self.context.config().get());
+        changes.prepare(settings);
+        changes.clean_up(settings).await?;
         self.close_interrupted_calls().await?;
         if !self.journal().history().prefix.suits(&self.model) {
             self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
@@ -90,7 +92,11 @@ impl Turn {
             if let Some(end) = self.run_open_calls().await? {
                 return Ok(end);
             }
-            if !self.journal().history().inbox.is_empty() {
+            let has_news = {
+                let history = self.journal().history();
+                !history.inbox.is_empty() || (!history.asides.is_empty() && history.awaits_reply())
+            };
+            if has_news {
                 self.journal().append([Record::Heard]).await?;
             }
             if !self.journal().history().awaits_reply() {

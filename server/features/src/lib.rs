@@ -4,9 +4,18 @@ mod chats;
 mod help;
 mod instructions;
 mod models;
+mod review;
+mod undo;
 
 use pairls_agent::Feature;
 
 pub fn features() -> Vec<Feature> {
-    vec![help::feature(), chats::feature(), models::feature(), instructions::feature()]
+    vec![
+        help::feature(),
+        chats::feature(),
+        models::feature(),
+        review::feature(),
+        undo::feature(),
+        instructions::feature(),
+    ]
 }

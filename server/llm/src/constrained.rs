@@ -69,12 +69,15 @@ fn is_open(tool: &ToolSpec, prompt: Prompt) -> bool {
     let latest_first = prompt.messages.iter().rev();
     let this_turn =
         latest_first.clone().take_while(|message| !matches!(message, Message::User(_))).filter_map(result_of);
-    let recent: Vec<_> = this_turn.take(2).collect();
+    let recent: Vec<_> = this_turn.take(3).collect();
     if tool.name == ANSWER {
         let needs_checking = |name: &str| prompt.tools.iter().any(|tool| tool.name == name && tool.follows.is_some());
         return recent.first().is_none_or(|last| last.is_error || !needs_checking(&last.name));
     }
-    let is_stuck = recent.len() == 2 && recent.iter().all(|result| result.is_error && result.name == tool.name);
+    // It is in a rut when its last calls were all to this tool, and two of them failed or gave the same result.
+    let streak: Vec<_> = recent.iter().take_while(|result| result.name == tool.name).collect();
+    let is_stuck =
+        streak.iter().skip(1).any(|earlier| earlier.text == streak[0].text || (earlier.is_error && streak[0].is_error));
     let was_used =
         |name: &String| latest_first.filter_map(result_of).any(|result| result.name == *name && !result.is_error);
     !is_stuck && tool.follows.as_ref().is_none_or(was_used)

@@ -42,6 +42,10 @@ pub enum Remedy {
 }
 
 impl Error {
+    pub fn may_be_about_images(&self) -> bool {
+        self.remedy == Remedy::Shrink || mentions(&self.message, &["image", "vision", "multimodal", "multi-modal"])
+    }
+
     pub(crate) fn fatal(message: impl Into<String>) -> Self {
         Self { remedy: Remedy::None, message: message.into() }
     }

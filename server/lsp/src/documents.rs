@@ -98,6 +98,11 @@ impl Documents {
         as_opened.or_else(|| self.roots.lock().iter().find_map(under_root)).or_else(|| Url::from_file_path(path).ok())
     }
 
+    pub(crate) fn line_end(&self, text: &Rope, line: u32) -> lsp_types::Position {
+        let offset = self.unit.offset(text, Position { line: line as usize, column: usize::MAX });
+        self.range(text, &(offset..offset)).end
+    }
+
     pub(crate) fn range(&self, text: &Rope, range: &Range<usize>) -> lsp_types::Range {
         let [start, end] = [range.start, range.end].map(|offset| {
             let Position { line, column } = self.unit.position(text, offset);

@@ -1,6 +1,10 @@
 //! What the server asks of the editor.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use lsp_types::{
@@ -11,6 +15,7 @@ use lsp_types::{
 };
 use pairls_text::{Edit, EditSet, Rope};
 use pairls_workspace::{Editor, Snapshot};
+use serde_json::{Value, json};
 use tower_lsp::Client;
 
 use crate::documents::Documents;
@@ -22,8 +27,26 @@ pub(crate) struct LspEditor {
     pub(crate) documents: Arc<Documents>,
     pub(crate) shows_progress: bool,
     file_operations: Vec<ResourceOperationKind>,
+    /// What a plugin says that it can do, under `capabilities.experimental.pairls`.
+    plugin: Value,
     /// Lower case.
     name: String,
+}
+
+enum SaveBuffers {}
+
+impl Request for SaveBuffers {
+    type Params = Value;
+    type Result = bool;
+    const METHOD: &str = "pairls/buffers/save";
+}
+
+enum ReloadBuffers {}
+
+impl Request for ReloadBuffers {
+    type Params = Value;
+    type Result = bool;
+    const METHOD: &str = "pairls/buffers/reload";
 }
 
 impl LspEditor {
@@ -35,6 +58,7 @@ impl LspEditor {
             documents,
             shows_progress: capabilities.window.as_ref().is_some_and(|window| window.work_done_progress == Some(true)),
             file_operations: edits.and_then(|edits| edits.resource_operations.clone()).unwrap_or_default(),
+            plugin: capabilities.experimental.as_ref().map(|all| all["pairls"].clone()).unwrap_or_default(),
             name: params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default(),
         }
     }
@@ -78,6 +102,14 @@ impl LspEditor {
         reply.is_some_and(|reply| reply.applied)
     }
 
+    async fn ask_plugin<R>(&self, ability: &str, paths: &[PathBuf]) -> bool
+    where
+        R: Request<Params = Value, Result = bool>,
+    {
+        let uris: Vec<_> = paths.iter().filter_map(|path| self.documents.uri(path)).collect();
+        self.plugin[ability] == true && self.request::<R>(json!({ "uris": uris })).await == Some(true)
+    }
+
     async fn operate(&self, kind: ResourceOperationKind, operation: ResourceOp) -> bool {
         self.file_operations.contains(&kind)
             && self.apply(DocumentChanges::Operations(vec![DocumentChangeOperation::Op(operation)])).await
@@ -102,6 +134,14 @@ impl Editor for LspEditor {
             ResourceOp::Rename(RenameFile { old_uri, new_uri, options: None, annotation_id: None }),
         )
         .await
+    }
+
+    async fn save(&self, paths: &[PathBuf]) -> bool {
+        self.ask_plugin::<SaveBuffers>("save", paths).await
+    }
+
+    async fn reload(&self, paths: &[PathBuf]) -> bool {
+        self.ask_plugin::<ReloadBuffers>("reload", paths).await
     }
 
     async fn delete(&self, path: &Path) -> bool {

@@ -4,6 +4,7 @@
 
 mod chat_file;
 mod commands;
+mod marks;
 mod progress;
 mod prompts;
 mod transcript;
@@ -13,9 +14,9 @@ use std::sync::Arc;
 use chat_file::ChatFile;
 pub(crate) use commands::command_names;
 use lsp_types::{CodeActionParams, CodeActionResponse, MessageType};
-use pairls_agent::{Context, Engine, Session, Subscription};
+use pairls_agent::{Context, Engine, Session};
 use pairls_protocol::{
-    Event, Outcome, View,
+    Event, Level, Outcome, View,
     request::{CancelTurn, Selection, SendMessage, Sent},
 };
 use parking_lot::Mutex;
@@ -59,7 +60,7 @@ impl Plain {
         let (asks, queued_asks) = mpsc::unbounded_channel();
         Arc::new(Self {
             file: ChatFile::new(&engine, &editor),
-            session: watch::Sender::new(engine.create_session(Arc::clone(engine.workspace()))),
+            session: watch::Sender::new(engine.create_session(Arc::clone(engine.changes()))),
             engine,
             editor,
             chat: Mutex::default(),
@@ -75,16 +76,25 @@ impl Plain {
         tokio::spawn(Arc::clone(self).send_asks(asks));
         tokio::spawn(Arc::clone(self).follow_sessions());
         tokio::spawn(Arc::clone(self).write_chat());
+        tokio::spawn(Arc::clone(self).publish_marks());
     }
 
     pub(crate) fn cancel(&self) {
         self.submit(CancelTurn { session: self.session().id().clone() });
     }
 
-    pub(crate) fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
-        let mut actions = self.chat.lock().prompts.actions();
-        let path = self.editor.documents.open_path(&params.text_document.uri);
-        if path.is_some_and(|path| self.file.is_at(&path)) {
+    pub(crate) async fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
+        let Some(path) = self
+            .editor
+            .documents
+            .open_path(&params.text_document.uri)
+            .or_else(|| params.text_document.uri.to_file_path().ok())
+        else {
+            return Vec::new();
+        };
+        let mut actions = self.hunk_actions(path.clone(), params.range).await;
+        actions.extend(self.chat.lock().prompts.actions());
+        if self.file.is_at(&path) {
             actions.extend(self.file.draft().map(|_| commands::action("Send this message", commands::SEND, [])));
             if let Some((_, View::Picker { choices, .. })) = &self.chat.lock().answer {
                 actions.extend(
@@ -117,8 +127,8 @@ impl Plain {
             Ok(context) => context,
             Err(error) => return self.editor.tell(MessageType::ERROR, &error.to_string()).await,
         };
-        for warning in &context.config().warnings {
-            self.editor.tell(MessageType::WARNING, &warning.to_string()).await;
+        for warning in self.engine.unreported(context.config()) {
+            self.editor.tell(MessageType::WARNING, &warning).await;
         }
         if let Err(error) = context.model().await {
             self.editor.tell(MessageType::WARNING, &error.to_string()).await;
@@ -127,7 +137,11 @@ impl Plain {
 
     async fn send_asks(self: Arc<Self>, mut asks: mpsc::UnboundedReceiver<Ask>) {
         while let Some(Ask { content, selection, is_draft }) = asks.recv().await {
-            self.file.show_next();
+            // An undo is about the code, and should not pull the chat into view.
+            let is_quiet = !is_draft && [commands::UNDO, commands::REDO].contains(&content.as_str());
+            if !is_quiet {
+                self.file.show_next();
+            }
             let sent =
                 self.engine.request(SendMessage { selection, ..SendMessage::new(self.session().id(), &content) }).await;
             if is_draft && sent.is_ok() {
@@ -135,7 +149,12 @@ impl Plain {
             }
             let answer = match sent {
                 Ok(Sent::Accepted { .. }) => None,
-                Ok(Sent::CommandAnswered { view, switch_to: None }) => Some(view),
+                Ok(Sent::CommandAnswered { view, switch_to: None }) => {
+                    if is_quiet {
+                        self.editor.tell(MessageType::INFO, &view.to_markdown()).await;
+                    }
+                    Some(view)
+                }
                 Ok(Sent::CommandAnswered { view, switch_to: Some(id) }) => {
                     // A turn left behind could wait for ever on a prompt that nobody sees.
                     if let Ok(next) = self.engine.session(&id).await
@@ -147,7 +166,7 @@ impl Plain {
                 }
                 Err(error) => {
                     self.editor.tell(MessageType::ERROR, &error.message).await;
-                    Some(View::markdown(format!("**Not sent:** {error}")))
+                    Some(View::markdown(format!("**Error:** {error}")))
                 }
             };
             self.chat.lock().answer = answer.map(|view| (content, view));
@@ -175,11 +194,11 @@ impl Plain {
     }
 
     async fn follow(&self, session: &Session, progress: &mut Progress<'_>) -> anyhow::Result<std::convert::Infallible> {
-        let (mut subscription, past): (Subscription, _) = (session.subscribe(0), session.last_number().await);
+        let (mut subscription, past) = (session.subscribe(0), session.last_number().await);
         self.publish_prompts().await;
         loop {
             for numbered in subscription.next().await? {
-                self.chat.lock().transcript.add(&numbered.event);
+                self.chat.lock().transcript.add(numbered.number, &numbered.event);
                 // What happened before the chat was resumed is only for reading.
                 if numbered.number > past {
                     self.react(&numbered.event).await;
@@ -201,8 +220,12 @@ impl Plain {
                 self.editor.tell(MessageType::WARNING, &nudge).await;
             }
         }
-        if let Event::TurnFinished { outcome: Outcome::Failed | Outcome::Limited, reason: Some(reason) } = event {
-            self.editor.tell(MessageType::ERROR, reason).await;
+        match event {
+            Event::TurnFinished { outcome: Outcome::Failed | Outcome::Limited, reason: Some(reason) } => {
+                self.editor.tell(MessageType::ERROR, reason).await;
+            }
+            Event::AgentNotice { level: Level::Warning, text } => self.editor.tell(MessageType::WARNING, text).await,
+            _ => {}
         }
     }
 

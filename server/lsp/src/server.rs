@@ -97,7 +97,8 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
-        Ok(self.connection().map(|connection| connection.plain.actions(&params)))
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(Some(connection.plain.actions(&params).await))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {

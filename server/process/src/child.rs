@@ -48,6 +48,7 @@ pub struct Child {
     lifeline: Lines<BufReader<UnixStream>>,
     stdout: pipe::Receiver,
     stderr: pipe::Receiver,
+    left_jobs: bool,
 }
 
 impl Child {
@@ -71,6 +72,7 @@ impl Child {
             lifeline: BufReader::new(UnixStream::from_std(ours)?).lines(),
             stdout: pipe::Receiver::from_owned_fd(stdout.into())?,
             stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
+            left_jobs: false,
         })
     }
 
@@ -92,7 +94,11 @@ impl Child {
             tokio::select! {
                 Ok(length @ 1..) = self.stdout.read(&mut output) => screen.write(&output[..length]),
                 Ok(length @ 1..) = self.stderr.read(&mut reported) => add_report(&reported[..length]),
-                line = self.lifeline.next_line() => break parse_exit(line?)?,
+                line = self.lifeline.next_line() => {
+                    let exit;
+                    (exit, self.left_jobs) = parse_exit(line?)?;
+                    break exit;
+                }
                 () = &mut deadline => break Exit::TimedOut,
                 () = cancel.cancelled() => break Exit::Cancelled,
             }
@@ -107,12 +113,16 @@ impl Child {
     }
 
     /// Lets the program's background jobs run until they end or pairls does. Their output is dropped.
-    pub fn detach(mut self) {
+    ///
+    /// Returns whether there are any.
+    pub fn detach(mut self) -> bool {
+        let left_jobs = self.left_jobs;
         tokio::spawn(async move {
             let _ = tokio::io::copy(&mut self.stdout, &mut tokio::io::sink()).await;
             let _ = self.supervisor.wait().await;
             drop(self);
         });
+        left_jobs
     }
 }
 
@@ -121,10 +131,13 @@ fn own_binary() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
-fn parse_exit(line: Option<String>) -> anyhow::Result<Exit> {
+fn parse_exit(line: Option<String>) -> anyhow::Result<(Exit, bool)> {
     let line = line.context("the command's supervisor was killed")?;
-    let status = ExitStatus::from_raw(line.parse().map_err(|_| anyhow!(line))?);
-    Ok(status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or_default()), Exit::Code))
+    let fields =
+        line.split_once(' ').and_then(|(status, left_jobs)| Some((status.parse().ok()?, left_jobs.parse().ok()?)));
+    let (status, left_jobs) =
+        fields.map(|(status, left_jobs)| (ExitStatus::from_raw(status), left_jobs)).ok_or_else(|| anyhow!(line))?;
+    Ok((status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or_default()), Exit::Code), left_jobs))
 }
 
 /// Reads what is in the pipe now. It asks the system, since the runtime may not yet know that there is anything.

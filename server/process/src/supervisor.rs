@@ -1,7 +1,7 @@
 //! The helper process that stands between pairls and a child.
 //!
-//! Its standard input is a socket to pairls. It reports the child's exit there, and when the socket closes, for
-//! whatever reason, it ends every descendant. That is how a `kill -9` of pairls leaves nothing behind.
+//! Its standard input is a socket to pairls. There it reports the child's exit, and whether descendants live on. When
+//! the socket closes, for whatever reason, it ends them all. That is how a `kill -9` of pairls leaves nothing behind.
 
 use std::{
     ffi::OsString,
@@ -45,7 +45,9 @@ pub fn supervise(mut command_line: impl Iterator<Item = OsString>) -> ExitCode {
     // Orphans become our children, so `wait` fails only once every descendant has gone.
     while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
         if pid == child {
-            let _ = writeln!(lifeline, "{}", status.as_raw());
+            let has_descendants =
+                std::iter::repeat_with(|| wait(WaitOptions::NOHANG)).find(|reaped| !matches!(reaped, Ok(Some(_))));
+            let _ = writeln!(lifeline, "{} {}", status.as_raw(), matches!(has_descendants, Some(Ok(None))));
         }
     }
     if !cfg!(target_os = "linux") {

@@ -89,21 +89,32 @@ impl Store {
     }
 }
 
+/// Runs a new connection's first statements. SQLite does not wait when two processes turn a new database to WAL at once.
+pub fn set_up(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    let started = Instant::now();
+    loop {
+        match connection.execute_batch(sql) {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result,
+        }
+    }
+}
+
 fn open(path: &Path, migrations: &[Migrations]) -> anyhow::Result<Connection> {
     let mut connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+
     // A transaction that starts as a reader fails, without waiting, if another process writes before it does.
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
-    let started = Instant::now();
-    // Nor does SQLite wait when two processes turn a new database to WAL at once.
-    while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > BUSY_TIMEOUT {
-            return Err(error.into());
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    connection.pragma_update(None, "synchronous", "NORMAL")?;
-    connection.pragma_update(None, "foreign_keys", true)?;
+    // With `auto_vacuum`, deleting a chat gives its space back.
+    set_up(
+        &connection,
+        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON",
+    )?;
     [log::MIGRATIONS].iter().chain(migrations).try_for_each(|owner| owner.apply(&mut connection))?;
     Ok(connection)
 }

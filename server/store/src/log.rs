@@ -90,6 +90,16 @@ impl Store {
         self.run(move |connection| connection.execute(sql, (session, title, now_ms)).map(drop)).await
     }
 
+    /// Deletes a session, with all that refers to it. The caller holds its lock.
+    pub async fn delete(&self, session: &str) -> anyhow::Result<()> {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            connection.execute("DELETE FROM sessions WHERE id = ?1", [session])?;
+            connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+        })
+        .await
+    }
+
     pub async fn session(&self, id: &str) -> anyhow::Result<Option<SessionRow>> {
         let (id, sql) = (id.to_owned(), "SELECT * FROM sessions WHERE id = ?1");
         self.run(move |connection| connection.query_row(sql, [id], SessionRow::read).optional()).await

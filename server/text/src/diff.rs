@@ -19,7 +19,19 @@ impl EditSet {
 
     /// Small edits that turn `old` into `new`.
     pub fn between(old: &str, new: &str) -> Self {
-        Self::by_line(old, new).tightened(old)
+        // Where as many lines come as go, each is compared with its own.
+        let split = Self::by_line(old, new).into_iter().flat_map(|edit| {
+            let (before, after): (Vec<_>, Vec<_>) =
+                (lines(&old[edit.range.clone()]).collect(), lines(&edit.text).collect());
+            let pair = |(before, after): (&Line, &Line)| {
+                Edit::new(
+                    edit.range.start + before.start..edit.range.start + before.end(),
+                    &edit.text[after.start..after.end()],
+                )
+            };
+            if before.len() == after.len() { before.iter().zip(&after).map(pair).collect() } else { vec![edit.clone()] }
+        });
+        Self::in_order(split).tightened(old)
     }
 
     /// Edits that make `range` of `text` read as `new` does, with the line ends of `text`.
@@ -43,8 +55,23 @@ impl EditSet {
     }
 }
 
-/// The text with both sides' changes to `base`, unless they changed the same line in different ways.
-pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
+/// The edits that bring our changes to `base` into `theirs`, unless both changed the same line in different ways.
+///
+/// An editor may have evened out the line ends of `theirs`, or added a last one. That is no change of theirs.
+pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<EditSet, Overlap> {
+    if base == theirs {
+        return Ok(EditSet::between(theirs, ours));
+    }
+    let [mut base, mut ours, even] = [base, ours, theirs].map(|text| Normalized::new(text).text);
+    if even.ends_with('\n') && !base.ends_with('\n') {
+        for text in [&mut base, &mut ours].into_iter().filter(|text| !text.is_empty() && !text.ends_with('\n')) {
+            text.push('\n');
+        }
+    }
+    Ok(EditSet::rewrite(theirs, 0..theirs.len(), &merge_lines(&base, &ours, &even)?))
+}
+
+fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
     let their_edits = EditSet::by_line(base, theirs);
     let theirs_in_order = their_edits.iter().as_slice();
     let is_theirs_too = |edit: &Edit| {
@@ -111,9 +138,11 @@ mod tests {
 
     #[test]
     fn neighbouring_lines_merge_and_the_same_line_conflicts() {
-        assert_eq!(merge("a\nb\n", "A\nb\n", "a\nB\n").unwrap(), "A\nB\n");
-        assert_eq!(merge("a\nb\n", "A\nb\n", "A\nb\n").unwrap(), "A\nb\n");
-        assert!(merge("a b\n", "A b\n", "a B\n").is_err());
+        let merged = |base, ours, theirs| merge(base, ours, theirs).ok().map(|edits| edits.apply(theirs));
+        assert_eq!(merged("a\nb\n", "A\nb\n", "a\nB\n").unwrap(), "A\nB\n");
+        assert_eq!(merged("a\nb\n", "A\nb\n", "A\nb\n").unwrap(), "A\nb\n");
+        assert_eq!(merged("a\nb", "a\nB", "a\r\nb\r\n").unwrap(), "a\r\nB\r\n");
+        assert_eq!(merged("a b\n", "A b\n", "a B\n"), None);
     }
 
     proptest! {

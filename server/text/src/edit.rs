@@ -94,6 +94,29 @@ impl EditSet {
         Self::in_order(tight.filter(|edit| !edit.range.is_empty() || !edit.text.is_empty()))
     }
 
+    /// Where `range` of the base is once the edits are applied. It grows to take in the edits that disturb it, and,
+    /// if it is `greedy`, those that only touch an end.
+    pub fn follow(&self, range: &Range<usize>, greedy: bool) -> Range<usize> {
+        let (mut covered, mut shift, mut growth) = (range.clone(), 0, 0);
+        for edit in self.0.iter().take_while(|edit| edit.range.start <= range.end) {
+            let change = edit.text.len() as isize - edit.range.len() as isize;
+            if edit.disturbs(range) || (greedy && edit.range.end >= range.start) {
+                covered = covered.start.min(edit.range.start)..covered.end.max(edit.range.end);
+                growth += change;
+            } else if edit.range.end <= range.start {
+                shift += change;
+            }
+        }
+        covered.start.saturating_add_signed(shift)..covered.end.saturating_add_signed(shift + growth)
+    }
+
+    /// These edits of a part of a text, as edits of the whole, in which that part starts at `offset`.
+    pub fn shifted(self, offset: usize) -> Self {
+        Self::in_order(
+            self.into_iter().map(|edit| Edit::new(edit.range.start + offset..edit.range.end + offset, edit.text)),
+        )
+    }
+
     /// These edits, moved to fit the text that `theirs` made from the same base.
     pub fn rebased(&self, theirs: &Self) -> Result<Self, Overlap> {
         let (mut theirs, mut added, mut removed) = (theirs.0.iter().peekable(), 0, 0);
@@ -145,6 +168,18 @@ mod tests {
     fn tightening_splits_neither_a_character_nor_a_line_end() {
         assert_eq!(EditSet::between("é", "è"), EditSet::single(0..2, "è"));
         assert_eq!(EditSet::between("a\r\n", "a\n"), EditSet::single(1..3, "\n"));
+    }
+
+    #[test]
+    fn a_range_follows_the_edits_around_and_in_it() {
+        let edits = EditSet::new(vec![
+            Edit::new(0..1, ""),
+            Edit::new(4..4, "xx"),
+            Edit::new(5..6, "yyy"),
+            Edit::new(8..8, "z"),
+        ])
+        .unwrap();
+        assert_eq!([false, true].map(|greedy| edits.follow(&(4..8), greedy)), [5..11, 3..12]);
     }
 
     #[test]

@@ -5,18 +5,22 @@
 mod changeset;
 mod diff;
 mod edit;
+mod elision;
 mod encoding;
 mod indent;
 mod lines;
 mod matcher;
+mod patch;
 mod position;
 
 pub use changeset::{Change, Changeset, Node};
 pub use diff::{merge, unified_diff};
 pub use edit::{Edit, EditSet, Overlap};
+pub use elision::elision;
 pub use encoding::{Decoded, Format, Unwritable};
-pub use lines::{Line, line_number, lines};
+pub use lines::{Line, line_number, lines, same_lines};
 pub use matcher::{Miss, Replacement};
+pub use patch::{BadPatch, FilePatch, Hunks};
 pub use position::{Position, Unit};
 pub use ropey::Rope;
 

@@ -39,6 +39,11 @@ pub fn line_number(text: &str, offset: usize) -> usize {
     1 + lines(text).take_while(|line| line.end() <= offset && !line.ending.is_empty()).count()
 }
 
+/// Whether two texts differ in nothing but their line ends, the last one included.
+pub fn same_lines(a: &str, b: &str) -> bool {
+    lines(a).map(|line| line.content).eq(lines(b).map(|line| line.content))
+}
+
 /// The line end that new lines at `offset` should get: that of the line there, or else of the one before.
 pub(crate) fn ending_at(text: &str, offset: usize) -> &str {
     let (before, after) = text.split_at(offset);

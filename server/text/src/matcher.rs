@@ -34,6 +34,11 @@ pub enum Miss {
 
 impl Replacement<'_> {
     pub fn find(&self, text: &str) -> Result<EditSet, Miss> {
+        Ok(EditSet::in_order(self.matches(text)?.into_iter().flat_map(|(_, edits)| edits)))
+    }
+
+    /// Each range of `text` that matched, with the edits within it.
+    pub fn matches(&self, text: &str) -> Result<Vec<(Range<usize>, EditSet)>, Miss> {
         if self.old.is_empty() {
             return Err(Miss::Empty);
         }
@@ -41,7 +46,7 @@ impl Replacement<'_> {
         let [old, new] = [self.old, self.new].map(|quoted| Normalized::new(quoted.trim_start_matches('\u{FEFF}')).text);
         let mut places = exact_places(&file.text, &old, &new, self.all);
         if places.is_empty() {
-            places = loose_places(&file.text, &old, &new);
+            places = loose_places(&file.text, &old, &new, false);
         }
         if places.is_empty() {
             return Err(Miss::absent(&file.text, &old));
@@ -49,25 +54,29 @@ impl Replacement<'_> {
         if places.len() > 1 && !self.all {
             return Err(Miss::ambiguous(&file.text, places.iter().map(|place| place.range.start)));
         }
-        let (mut edits, mut free_from) = (Vec::new(), 0);
+        let (mut matches, mut free_from) = (Vec::new(), 0);
         for Place { range, new } in places {
             if range.start >= free_from {
                 free_from = range.end;
-                edits.extend(EditSet::rewrite(
-                    text,
-                    file.original_offset(range.start)..file.original_offset(range.end),
-                    &new,
-                ));
+                let range = file.original_offset(range.start)..file.original_offset(range.end);
+                matches.push((range.clone(), EditSet::rewrite(text, range, &new)));
             }
         }
-        Ok(EditSet::in_order(edits))
+        Ok(matches)
     }
 }
 
 /// A match in the normalized text, and what it becomes.
-struct Place {
-    range: Range<usize>,
-    new: String,
+pub(crate) struct Place {
+    pub(crate) range: Range<usize>,
+    pub(crate) new: String,
+}
+
+/// Where `old` stands as whole lines. All three texts are normalized, and end with a line end unless they are empty.
+pub(crate) fn line_places(text: &str, old: &str, new: &str) -> Vec<Place> {
+    let starts = lines(text).map(|line| line.start).filter(|&start| text[start..].starts_with(old));
+    let exact: Vec<_> = starts.map(|start| Place { range: start..start + old.len(), new: new.to_owned() }).collect();
+    if exact.is_empty() { loose_places(text, old, new, true) } else { exact }
 }
 
 fn exact_places(text: &str, old: &str, new: &str, all: bool) -> Vec<Place> {
@@ -81,7 +90,7 @@ fn exact_places(text: &str, old: &str, new: &str, all: bool) -> Vec<Place> {
 }
 
 /// Matches that ignore indentation, trailing blanks, blank lines at the edges and typographic variants.
-fn loose_places(text: &str, old: &str, new: &str) -> Vec<Place> {
+fn loose_places(text: &str, old: &str, new: &str, whole_lines: bool) -> Vec<Place> {
     let (mut old_lines, mut new_lines): (Vec<_>, Vec<_>) = (old.split('\n').collect(), new.split('\n').collect());
     let is_blank = |line: &&str| line.trim().is_empty();
     while old_lines.pop_if(|line| is_blank(&&**line)).is_some() {
@@ -95,7 +104,7 @@ fn loose_places(text: &str, old: &str, new: &str) -> Vec<Place> {
     }
     let quote = Quote {
         keys: old_lines.iter().map(|line| loose_key(line)).collect(),
-        starts_a_line: old.starts_with(char::is_whitespace),
+        starts_a_line: whole_lines || old.starts_with(char::is_whitespace),
         ends_a_line: old.ends_with(char::is_whitespace),
     };
     let file_lines: Vec<_> = lines(text).collect();

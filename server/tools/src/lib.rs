@@ -5,6 +5,7 @@
 
 mod discovery;
 mod files;
+mod saving;
 mod search;
 mod shell;
 

@@ -1,6 +1,5 @@
 //! `bash`: each command gets a fresh shell, which hands its directory and exports on to the next.
 
-mod saving;
 mod syntax;
 
 use std::{
@@ -31,14 +30,13 @@ const UNATTENDED: [(&str, &str); 5] =
     [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "false"), ("GIT_TERMINAL_PROMPT", "0"), ("TERM", "dumb")];
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().tool(Bash).interceptor(saving::SaveFirst)
+    Feature::default().tool(Bash).interceptor(crate::saving::SaveFirst)
 }
 
 struct Bash;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    #[serde(alias = "cmd", alias = "code")]
     command: String,
     /// In seconds. Default: 120.
     timeout: Option<u64>,
@@ -93,7 +91,7 @@ impl Tool for Bash {
         })?;
         let (mut screen, mut report) = (Screen::default(), Vec::new());
         let exit = child.finish(&mut screen, &mut report, Duration::from_secs(seconds), call.cancel()).await?;
-        child.detach();
+        let leaves_jobs = child.detach();
         let reported = ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_)));
         *last.0.lock() = Some(reported.unwrap_or(state));
 
@@ -101,7 +99,7 @@ impl Tool for Bash {
         if let Some(lost) = lost {
             output.remark(&format!("[{} is gone, so this ran in the project's root]", call.workspace().show(&lost)));
         }
-        output.is_error = exit != Exit::Code(0);
+        (output.is_error, output.leaves_jobs) = (exit != Exit::Code(0), leaves_jobs);
         match exit {
             Exit::Code(0) => {}
             Exit::Code(code) => output.remark(&format!("[exit code {code}]")),

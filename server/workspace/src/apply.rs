@@ -39,6 +39,8 @@ impl Workspace {
             }
             bail!(message);
         }
+        let on_disk = landed.iter().filter(|change| !matches!(change, Change::Edit { .. }));
+        on_disk.flat_map(Change::paths).for_each(|path| self.buffers.note_write(path));
         Ok(Changeset(landed))
     }
 

@@ -5,6 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use pairls_text::{Decoded, Position, Rope, Unit, lines};
@@ -21,6 +22,8 @@ const REMEMBERED_STATES: usize = 16;
 pub struct Buffers {
     open: Mutex<HashMap<PathBuf, Buffer>>,
     changes: watch::Sender<()>,
+    /// When the editor or a Changeset last wrote each file, and how that left it.
+    writes: Mutex<HashMap<PathBuf, (SystemTime, Option<Stamp>)>>,
 }
 
 #[derive(Debug, Clone)]
@@ -80,6 +83,7 @@ impl Buffers {
     }
 
     pub fn saved(&self, path: &Path) {
+        self.note_write(path);
         self.update(path, |buffer| {
             buffer.disk_states = vec![Fingerprint::of(&buffer.now.text.to_string())];
             buffer.has_agent_edits = false;
@@ -137,6 +141,20 @@ impl Buffers {
             buffer.awaited = Some((Rope::from(text), confirm));
         }
         confirmed
+    }
+
+    pub(crate) fn note_write(&self, path: &Path) {
+        self.writes.lock().insert(path.to_owned(), (SystemTime::now(), Stamp::of(path)));
+    }
+
+    /// The files that the editor or a Changeset has written since then, as that left them.
+    pub fn writes_since(&self, then: SystemTime) -> HashMap<PathBuf, Option<Stamp>> {
+        self.writes
+            .lock()
+            .iter()
+            .filter(|(_, (at, _))| *at >= then)
+            .map(|(path, (_, stamp))| (path.clone(), *stamp))
+            .collect()
     }
 
     pub(crate) fn note_agent_edit(&self, path: &Path) {

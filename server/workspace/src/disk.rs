@@ -24,9 +24,14 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        let found = path.symlink_metadata().ok()?;
+        path.symlink_metadata().ok().as_ref().map(Self::from)
+    }
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(found: &Metadata) -> Self {
         let changed_ns = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
-        Some(Self { inode: found.ino(), bytes: found.len(), changed_ns })
+        Self { inode: found.ino(), bytes: found.len(), changed_ns }
     }
 }
 

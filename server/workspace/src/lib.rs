@@ -9,6 +9,7 @@ pub mod disk;
 mod editor;
 mod paths;
 mod walk;
+mod watcher;
 
 use std::{
     path::{Path, PathBuf},
@@ -21,6 +22,7 @@ pub use editor::{Editor, NoEditor};
 use pairls_text::{Decoded, Format};
 use parking_lot::RwLock;
 pub use paths::resolve;
+pub use watcher::{Scan, Watcher};
 
 pub struct Workspace {
     /// Relative paths start here. It never changes, whatever the user looks at.

@@ -6,13 +6,17 @@ use ignore::{DirEntry, WalkBuilder};
 
 use crate::Workspace;
 
+pub(crate) fn ignore_rules(start: &Path) -> WalkBuilder {
+    let mut builder = WalkBuilder::new(start);
+    builder.hidden(false).require_git(false);
+    builder
+}
+
 impl Workspace {
     /// What is under `start`, by name, less what is ignored. Links are listed and not followed.
     pub fn walk(&self, start: &Path, max_depth: Option<usize>) -> impl Iterator<Item = DirEntry> + use<> {
         let private: Vec<_> = self.private.iter().filter(|folder| self.is_private(folder)).cloned().collect();
-        WalkBuilder::new(start)
-            .hidden(false)
-            .require_git(false)
+        ignore_rules(start)
             .max_depth(max_depth)
             .sort_by_file_name(Ord::cmp)
             .filter_entry(move |entry| {

@@ -117,7 +117,7 @@ fn requested(open: &OpenCall, pending: Option<&Pending>) -> Option<Record> {
     }))
 }
 
-fn finished(call: ToolCall, Output { text, is_error, images, notes }: Output) -> Record {
+fn finished(call: ToolCall, Output { text, is_error, images, notes, .. }: Output) -> Record {
     // Providers refuse an empty text.
     let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
     Record::CallFinished { result: ToolResult { call_id: call.id, name: call.name, text, is_error, images }, notes }

@@ -8,10 +8,29 @@ use pairls_protocol::{Event, Level};
 use tokio::sync::mpsc;
 
 use super::Turn;
+use crate::record::Record;
 
 impl Turn {
     /// `None` if the turn was cancelled.
     pub(super) async fn request_reply(&self) -> anyhow::Result<Option<Reply>> {
+        let mut reply = self.request_once().await?;
+        // One image that the provider cannot take would otherwise end the chat for good.
+        if matches!(&reply, Some(Err(error)) if error.may_be_about_images()) && self.journal().history().has_images() {
+            let text = "the model's provider refused an image, so the chat goes on without its images".to_owned();
+            self.journal()
+                .append([Record::ImagesDropped, Record::Shown(Event::AgentNotice { level: Level::Warning, text })])
+                .await?;
+            reply = self.request_once().await?;
+        }
+        reply.transpose().map_err(|error| match error.remedy {
+            Remedy::Shrink => anyhow!(
+                "the chat does not fit the model's window; try `/rewind`, or `/model` for a larger one. {error}"
+            ),
+            _ => error.into(),
+        })
+    }
+
+    async fn request_once(&self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
         let (prefix, messages) = {
             let history = self.journal().history();
             history.check()?;
@@ -24,13 +43,7 @@ impl Turn {
             self.context.cancel().run_until_cancelled(self.model.complete(prompt, &mut listener)).await
         };
         let (reply, shown) = tokio::join!(request, self.show_progress(receiver));
-        shown?;
-        reply.transpose().map_err(|error| match error.remedy {
-            Remedy::Shrink => {
-                anyhow!("the chat does not fit the model's window; `/model` can switch to a larger one. {error}")
-            }
-            _ => error.into(),
-        })
+        shown.map(|()| reply)
     }
 
     async fn show_progress(&self, mut receiver: mpsc::UnboundedReceiver<Progress>) -> anyhow::Result<()> {

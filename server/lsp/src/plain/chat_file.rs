@@ -71,6 +71,18 @@ impl ChatFile {
         Some(text[..text.find(DIVIDER)?].trim().to_owned()).filter(|draft| !draft.is_empty())
     }
 
+    /// Puts `text` above any draft that is there, and shows the file.
+    pub(super) async fn start_draft(&self, text: &str) -> anyhow::Result<()> {
+        let path = self.path()?.to_owned();
+        let change = match self.workspace.text(&path)? {
+            None => Change::create(&path, format!("{text}\n\n{DIVIDER}\n")),
+            Some(base) => Change::Edit { path: path.clone(), edits: EditSet::rewrite(&base, 0..0, text), base },
+        };
+        self.workspace.apply(change.into()).await?;
+        self.show(&path).await;
+        Ok(())
+    }
+
     /// Leaves whatever the user has typed since.
     pub(super) async fn clear_draft(&self, sent: &str) {
         let Some((path, Ok(Some(base)))) = self.path_if_used().map(|path| (path, self.workspace.text(path))) else {

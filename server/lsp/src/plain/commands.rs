@@ -5,8 +5,10 @@ use std::sync::Arc;
 use lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Command, MessageType, Url};
 use pairls_protocol::{
     Decision,
+    changes::ResolveHunks,
     request::{AnswerPrompt, Selection},
 };
+use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value};
 use tower_lsp::jsonrpc;
 
@@ -16,13 +18,24 @@ pub(super) const ASK: &str = "pairls.ask";
 pub(super) const SEND: &str = "pairls.send";
 pub(super) const ANSWER: &str = "pairls.answer";
 
+pub(super) const RESOLVE: &str = "pairls.resolve";
+pub(super) const DRAFT: &str = "pairls.draft";
+pub(super) const UNDO: &str = "/undo";
+pub(super) const REDO: &str = "/redo";
+
 /// The error is for the user.
-type Handler = fn(&Plain, Vec<Value>) -> Result<(), String>;
+type Handler = fn(&Arc<Plain>, Vec<Value>) -> Result<(), String>;
 
 const COMMANDS: &[(&str, Handler)] = &[
-    (ASK, ask),
-    (SEND, send_draft),
-    (ANSWER, answer),
+    (ASK, |plain, arguments| ask(plain, arguments)),
+    (SEND, |plain, _| {
+        plain.queue(plain.file.draft().ok_or("type a message at the top of the chat file first")?, None, true)
+    }),
+    (DRAFT, |plain, arguments| only(arguments).map(|text| drop(tokio::spawn(Arc::clone(plain).start_draft(text))))),
+    (ANSWER, |plain, arguments| only(arguments).map(|request: AnswerPrompt| plain.submit(request))),
+    (RESOLVE, |plain, arguments| only(arguments).map(|request: ResolveHunks| plain.submit(request))),
+    ("pairls.undo", |plain, _| plain.queue(UNDO.to_owned(), None, false)),
+    ("pairls.redo", |plain, _| plain.queue(REDO.to_owned(), None, false)),
     ("pairls.allow", |plain, _| answer_oldest(plain, Decision::Allow)),
     ("pairls.deny", |plain, _| answer_oldest(plain, Decision::Deny)),
     ("pairls.cancel", |plain, _| {
@@ -47,7 +60,7 @@ pub(super) fn action(title: &str, command: &str, arguments: impl Into<Vec<Value>
 }
 
 impl Plain {
-    pub(crate) fn execute(&self, name: &str, arguments: Vec<Value>) -> jsonrpc::Result<()> {
+    pub(crate) fn execute(self: &Arc<Self>, name: &str, arguments: Vec<Value>) -> jsonrpc::Result<()> {
         let handler =
             COMMANDS.iter().find(|(known, _)| *known == name).ok_or_else(|| format!("there is no command {name}"));
         handler.and_then(|(_, handler)| handler(self, arguments)).map_err(|message| {
@@ -79,14 +92,8 @@ fn ask(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
     plain.queue(content, path.map(|path| Selection { path, first_line, last_line }), false)
 }
 
-fn send_draft(plain: &Plain, _: Vec<Value>) -> Result<(), String> {
-    plain.queue(plain.file.draft().ok_or("type a message at the top of the chat file first")?, None, true)
-}
-
-fn answer(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
-    let (request,): (AnswerPrompt,) = from_value(arguments.into()).map_err(|error| format!("{ANSWER}: {error}"))?;
-    plain.submit(request);
-    Ok(())
+fn only<Argument: DeserializeOwned>(arguments: Vec<Value>) -> Result<Argument, String> {
+    from_value(arguments.into()).map(|(argument,)| argument).map_err(|error| format!("wrong arguments: {error}"))
 }
 
 fn answer_oldest(plain: &Plain, decision: Decision) -> Result<(), String> {

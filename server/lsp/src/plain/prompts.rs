@@ -1,7 +1,7 @@
 //! Open prompts, as diagnostics and code actions. Unlike a dialog, those never take the keyboard.
 
 use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, Range};
-use pairls_protocol::{Answer, Decision, Event, PromptId, request::AnswerPrompt};
+use pairls_protocol::{Answer, Decision, Event, PromptId, changes::name_some, request::AnswerPrompt};
 
 use super::commands::{ANSWER, action};
 
@@ -41,7 +41,20 @@ impl OpenPrompts {
                     [("Dismiss the question".to_owned(), Decision::Deny.into())].into_iter().chain(options).collect();
                 self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail: None, choices });
             }
-            Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } => {
+            Event::ReviewRequested { id, hunks } => {
+                let choices =
+                    [("Reject all proposed changes", Decision::Deny), ("Accept all proposed changes", Decision::Allow)];
+                self.0.push(Prompt {
+                    id: id.clone(),
+                    summary: format!(
+                        "review {}",
+                        name_some(&hunks.iter().map(|hunk| hunk.title.clone()).collect::<Vec<_>>())
+                    ),
+                    detail: None,
+                    choices: choices.map(|(title, decision)| (title.to_owned(), decision.into())).into(),
+                });
+            }
+            Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
                 self.0.retain(|prompt| prompt.id != *id)
             }
             Event::TurnFinished { .. } => self.0.clear(),

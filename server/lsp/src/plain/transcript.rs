@@ -4,10 +4,12 @@ use pairls_protocol::{Channel, Event, Level, Outcome, View, code_block, code_spa
 
 /// Older turns stay in the log, and would slow every update of the file.
 const SHOWN_TURNS: usize = 50;
+const SHOWN_LINES: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Transcript {
-    turns: Vec<Vec<Piece>>,
+    /// Each with the number of its first event.
+    turns: Vec<(u64, Vec<Piece>)>,
     is_running: bool,
 }
 
@@ -30,14 +32,17 @@ enum Piece {
 }
 
 impl Transcript {
-    pub(super) fn add(&mut self, event: &Event) {
+    pub(super) fn add(&mut self, number: u64, event: &Event) {
+        if let Event::ChatRewound { turn } = event {
+            return self.turns.retain(|(first, _)| first < turn);
+        }
         let starts_turn = matches!(event, Event::UserMessage { .. } | Event::TurnStarted { .. }) && !self.is_running;
         if starts_turn || self.turns.is_empty() {
             self.turns.drain(..self.turns.len().saturating_sub(SHOWN_TURNS - 1));
-            self.turns.push(Vec::new());
+            self.turns.push((number, Vec::new()));
         }
         self.is_running = starts_turn || (self.is_running && !matches!(event, Event::TurnFinished { .. }));
-        if let Some(turn) = self.turns.last_mut() {
+        if let Some((_, turn)) = self.turns.last_mut() {
             update(turn, event);
             turn.extend(new_piece(event));
         }
@@ -45,7 +50,7 @@ impl Transcript {
 
     pub(super) fn render(&self, answer: Option<&(String, View)>) -> String {
         let answer = answer.map(|(command, view)| format!("{}\n\n{}", from_user(command), view.to_markdown()));
-        let turns = self.turns.iter().rev().enumerate().map(|(age, turn)| {
+        let turns = self.turns.iter().rev().enumerate().map(|(age, (_, turn))| {
             let mut text = String::new();
             for (index, piece) in turn.iter().enumerate() {
                 let continues_list = matches!(turn[..=index], [.., Piece::Call { .. }, Piece::Call { .. }]);
@@ -67,7 +72,9 @@ fn update(turn: &mut Vec<Piece>, event: &Event) {
             }
         }
         Event::ReplyDiscarded => turn.retain(|piece| !is_partial(piece)),
-        Event::PermissionReplied { id: closed, .. } | Event::QuestionAnswered { id: closed } => {
+        Event::PermissionReplied { id: closed, .. }
+        | Event::QuestionAnswered { id: closed }
+        | Event::ReviewFinished { id: closed } => {
             turn.retain(|piece| !matches!(piece, Piece::Prompt { id, .. } if *id == closed.0));
         }
         Event::TurnFinished { .. } => turn.retain(|piece| !matches!(piece, Piece::Prompt { .. })),
@@ -101,6 +108,23 @@ fn new_piece(event: &Event) -> Option<Piece> {
         }
         Event::QuestionRequested { id, question } => {
             Piece::Prompt { id: id.0.clone(), text: format!("**Waiting for you:** {}", question.text) }
+        }
+        Event::ReviewRequested { id, hunks } => {
+            let diffs = hunks.iter().map(|hunk| {
+                format!(
+                    "\n\n{} {}\n\n{}",
+                    code_span(&hunk.id),
+                    code_span(&hunk.title),
+                    code_block("diff", &hunk.diff(SHOWN_LINES))
+                )
+            });
+            Piece::Prompt {
+                id: id.0.clone(),
+                text: format!(
+                    "**Review these changes** with code actions, here or at each one.{}",
+                    diffs.collect::<String>()
+                ),
+            }
         }
         Event::AgentNotice { level, text } => {
             Piece::Paragraph(format!("**{}:** {text}", if *level == Level::Warning { "Warning" } else { "Note" }))
@@ -148,7 +172,7 @@ mod tests {
             chunk("lo"),
         ];
         let mut transcript = Transcript::default();
-        events.into_iter().for_each(|event| transcript.add(&serde_json::from_value(event).unwrap()));
+        events.into_iter().for_each(|event| transcript.add(0, &serde_json::from_value(event).unwrap()));
         let expected = "## You\n\n> Two\n> lines\n\nHello\n\n*Working…*\n\n\
                         ## You\n\n> One\n\n- `read a`\n- `read b` failed: `no b`\n\n**Cancelled.**";
         assert_eq!(transcript.render(None), expected);

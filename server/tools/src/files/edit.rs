@@ -1,40 +1,24 @@
-//! `edit`.
+//! `edit` and `multiedit`.
 
-use anyhow::{Context as _, ensure};
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, Replacement, unified_diff};
+use pairls_text::{Change, EditSet, Replacement, line_number};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, missing, seen::Seen};
+use super::{changing, commit, existing_text, prefers_patches};
 
 pub(super) struct Edit;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
-    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
     /// The text as it stands, without line numbers. It must occur once.
-    #[serde(
-        alias = "oldString",
-        alias = "old_str",
-        alias = "old_text",
-        alias = "oldText",
-        alias = "old",
-        alias = "search"
-    )]
     old_string: String,
-    #[serde(
-        alias = "newString",
-        alias = "new_str",
-        alias = "new_text",
-        alias = "newText",
-        alias = "new",
-        alias = "replace"
-    )]
     new_string: String,
-    #[serde(alias = "replaceAll")]
     replace_all: Option<bool>,
 }
 
@@ -47,7 +31,7 @@ impl Tool for Edit {
         aliases: &[],
         description: "Replace old_string, copied from the file, with new_string. Quote just enough to be unique. The \
                       file keeps its encoding and line ends.",
-        offered: Offered::Always,
+        offered: Offered::To(|model| !prefers_patches(model)),
     };
 
     const FOLLOWS: Option<&str> = Some("read");
@@ -61,18 +45,91 @@ impl Tool for Edit {
     }
 
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
-        let path = call.workspace().resolve(&arguments.path);
-        let base = call.workspace().text(&path)?.ok_or_else(|| missing(call, &path))?;
-        let replacement = Replacement {
-            old: &arguments.old_string,
-            new: &arguments.new_string,
-            all: arguments.replace_all == Some(true),
-        };
-        let edits = replacement.find(&base).with_context(|| format!("{} is unchanged", arguments.path))?;
-        ensure!(!edits.is_empty(), "new_string is the same as the text that is there, so nothing changed");
-        let (edited, was_seen) = (edits.apply(&base), Seen::of(call, &path, &base).first_gap().is_none());
-        let output = Output::from(format!("Edited {}:\n{}", arguments.path, unified_diff(&base, &edited, 1)));
-        call.commit(Change::Edit { path: path.clone(), base, edits }.into()).await?;
-        Ok(if was_seen { Seen::everything(&edited).note_on(output, &path) } else { output })
+        let Arguments { path: name, old_string, new_string, replace_all } = arguments;
+        let path = call.workspace().resolve(&name);
+        // Some models create a file this way.
+        if old_string.is_empty() && !call.workspace().exists(&path) {
+            return commit(call, vec![Change::create(path, new_string)]).await;
+        }
+        let base = existing_text(call, &path)?;
+        let replacement = Replacement { old: &old_string, new: &new_string, all: replace_all == Some(true) };
+        let edits = replacement.find(&base).with_context(|| format!("{name} is unchanged"))?;
+        commit(call, vec![Change::Edit { path, base, edits }]).await
     }
+}
+
+pub(super) struct MultiEdit;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ManyArguments {
+    /// For the edits that name none.
+    path: Option<String>,
+    edits: Vec<OneOfMany>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OneOfMany {
+    path: Option<String>,
+    old_string: String,
+    new_string: String,
+    replace_all: Option<bool>,
+}
+
+impl ManyArguments {
+    fn paths(&self) -> anyhow::Result<Vec<&str>> {
+        ensure!(!self.edits.is_empty(), "`edits` is empty");
+        let named = self.edits.iter().map(|edit| edit.path.as_deref().or(self.path.as_deref()));
+        named.zip(1..).map(|(path, number)| path.with_context(|| format!("edit {number} has no `path`"))).collect()
+    }
+}
+
+#[async_trait]
+impl Tool for MultiEdit {
+    type Arguments = ManyArguments;
+
+    const ABOUT: About = About {
+        name: "multiedit",
+        aliases: &["multi_edit"],
+        description: "Make several edits, in one file or many, all or none. Each old_string is looked for in the file \
+                      as it is now, so their order does not matter and they must not overlap.",
+        offered: Offered::To(|model| !model.is_small && !prefers_patches(model)),
+    };
+
+    fn effects(&self, arguments: &ManyArguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(arguments.paths()?.into_iter().flat_map(|path| changing(context, path)).collect())
+    }
+
+    fn subject(&self, arguments: &ManyArguments) -> String {
+        let mut paths = arguments.paths().unwrap_or_default();
+        paths.dedup();
+        paths.join(", ")
+    }
+
+    async fn run(&self, arguments: ManyArguments, call: &Call) -> anyhow::Result<Output> {
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for ((path, edit), number) in arguments.paths()?.into_iter().zip(&arguments.edits).zip(1..) {
+            let replacement =
+                Replacement { old: &edit.old_string, new: &edit.new_string, all: edit.replace_all == Some(true) };
+            by_file.entry(call.workspace().resolve(path)).or_default().push((number, replacement));
+        }
+        let changes = by_file.iter().map(|(path, replacements)| edit_file(call, path, replacements));
+        commit(call, changes.collect::<Result<_, _>>().context("nothing was changed")?).await
+    }
+}
+
+/// Each replacement comes with its number in the call.
+fn edit_file(call: &Call, path: &Path, replacements: &[(usize, Replacement)]) -> anyhow::Result<Change> {
+    let (base, name, mut matches) = (existing_text(call, path)?, call.workspace().show(path), Vec::new());
+    for (number, replacement) in replacements {
+        let found = replacement.matches(&base).with_context(|| format!("edit {number}, in {name}"))?;
+        matches.extend(found.into_iter().map(|(range, edits)| (range, number, edits)));
+    }
+    matches.sort_by_key(|(range, ..)| range.start);
+    if let Some([(_, first, _), (range, second, _)]) =
+        matches.array_windows().find(|[earlier, later]| later.0.start < earlier.0.end)
+    {
+        bail!("edits {first} and {second} overlap at {name}:{}; make them one", line_number(&base, range.start));
+    }
+    let edits = EditSet::new(matches.into_iter().flat_map(|(.., edits)| edits).collect())?;
+    Ok(Change::Edit { path: path.to_owned(), base, edits })
 }

@@ -4,7 +4,9 @@ use std::{fmt::Write, ops::Range, path::Path};
 
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_llm::Image;
 use pairls_text::lines;
 use pairls_workspace::Content;
 use schemars::JsonSchema;
@@ -12,17 +14,17 @@ use serde::Deserialize;
 
 use super::{missing, seen::Seen};
 
+/// The strictest provider takes 5 MB of base64.
+const MAX_IMAGE_BYTES: usize = 3_750_000;
+
 pub(super) struct Read;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
-    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
     /// From 1.
-    #[serde(alias = "offset", alias = "startLine")]
     start_line: Option<usize>,
     /// Inclusive.
-    #[serde(alias = "endLine")]
     end_line: Option<usize>,
     #[schemars(skip)]
     limit: Option<usize>,
@@ -36,7 +38,7 @@ impl Tool for Read {
         name: "read",
         aliases: &["read_file"],
         description: "Read a file. You get it as the user sees it, unsaved changes included. Each line starts with its \
-                      number and `|`, which are not part of the text. A long file comes in pages.",
+                      number and `|`, which are not part of the text. A long file comes in pages. Images can be read too.",
         offered: Offered::Always,
     };
 
@@ -52,7 +54,7 @@ impl Tool for Read {
         let path = call.workspace().resolve(&arguments.path);
         let text = match call.workspace().content(&path)? {
             Some(Content::Text { text, .. }) => text,
-            Some(Content::Binary(bytes)) => bail!("{} is a binary file of {} bytes", arguments.path, bytes.len()),
+            Some(Content::Binary(bytes)) => return image(call, &arguments.path, &bytes),
             None => return Err(missing(call, &path)),
         };
         // Small models make up ranges, and then take the part that they got for the whole.
@@ -64,6 +66,25 @@ impl Tool for Read {
         ensure!(first < end, "end_line comes before start_line");
         page(call, &path, &text, first..end)
     }
+}
+
+fn image(call: &Call, name: &str, bytes: &[u8]) -> anyhow::Result<Output> {
+    let media_type = match bytes {
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+        _ => bail!("{name} is a binary file of {} bytes", bytes.len()),
+    };
+    ensure!(!call.has_small_model(), "{name} is an image, which you cannot see");
+    ensure!(
+        bytes.len() <= MAX_IMAGE_BYTES,
+        "{name} is an image of {} bytes, and the limit is {MAX_IMAGE_BYTES}",
+        bytes.len()
+    );
+    let mut output = Output::from(format!("{name} is this image:"));
+    output.images.push(Image { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes) });
+    Ok(output)
 }
 
 /// As many of the `wanted` lines as the model's budget allows, noted as seen.

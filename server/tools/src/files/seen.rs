@@ -21,6 +21,10 @@ impl Seen {
         context.session().note(&key(path)).filter(|known: &Self| known.hash == fresh.hash).unwrap_or(fresh)
     }
 
+    pub(super) fn is_whole(context: &Context, path: &Path, text: &str) -> bool {
+        Self::of(context, path, text).first_gap().is_none()
+    }
+
     pub(super) fn everything(text: &str) -> Self {
         Self { unseen: Vec::new(), ..Self::nothing(text) }
     }

@@ -1,20 +1,18 @@
-//! `write`.
+//! `write` and `append_to_file`.
 
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, EditSet, lines};
+use pairls_text::{Change, EditSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, read::page, seen::Seen};
+use super::{changing, commit, read::page, seen::Seen};
 
 pub(super) struct Write;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
-    #[serde(alias = "file_path", alias = "filePath", alias = "file", alias = "filename")]
     path: String,
-    #[serde(alias = "contents", alias = "text", alias = "file_text")]
     content: String,
 }
 
@@ -40,24 +38,52 @@ impl Tool for Write {
 
     async fn run(&self, Arguments { path: name, content }: Arguments, call: &Call) -> anyhow::Result<Output> {
         let path = call.workspace().resolve(&name);
-        let (seen, count) = (Seen::everything(&content), lines(&content).count());
-        let change = match call.workspace().text(&path)? {
-            None => Change::create(&path, content),
-            Some(base) => {
-                if let Some(gap) = Seen::of(call, &path, &base).first_gap() {
-                    let mut refusal = page(call, &path, &base, gap..usize::MAX)?;
-                    refusal.text.insert_str(
-                        0,
-                        &format!("Error: {name} has text that you have not seen, so it is unchanged:\n"),
-                    );
-                    refusal.is_error = true;
-                    return Ok(refusal);
-                }
-                let edits = EditSet::rewrite(&base, 0..base.len(), content.trim_start_matches('\u{FEFF}'));
-                Change::Edit { path: path.clone(), base, edits }
-            }
+        let Some(base) = call.workspace().text(&path)? else {
+            return commit(call, vec![Change::create(path, content)]).await;
         };
-        call.commit(change.into()).await?;
-        Ok(seen.note_on(format!("Wrote {name} ({count} lines).").into(), &path))
+        if let Some(gap) = Seen::of(call, &path, &base).first_gap() {
+            let mut refusal = page(call, &path, &base, gap..usize::MAX)?;
+            refusal
+                .text
+                .insert_str(0, &format!("Error: {name} has text that you have not seen, so it is unchanged:\n"));
+            refusal.is_error = true;
+            return Ok(refusal);
+        }
+        let edits = EditSet::rewrite(&base, 0..base.len(), content.trim_start_matches('\u{FEFF}'));
+        if edits.is_empty() {
+            return Ok(format!("{name} already has that content.").into());
+        }
+        commit(call, vec![Change::Edit { path, base, edits }]).await
+    }
+}
+
+pub(super) struct Append;
+
+#[async_trait]
+impl Tool for Append {
+    type Arguments = Arguments;
+
+    const ABOUT: About = About {
+        name: "append_to_file",
+        aliases: &[],
+        description: "Add text, exactly as given, at the end of a file. A missing file is created.",
+        offered: Offered::OnSearch,
+    };
+
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(changing(context, &arguments.path))
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        arguments.path.clone()
+    }
+
+    async fn run(&self, Arguments { path, content }: Arguments, call: &Call) -> anyhow::Result<Output> {
+        let path = call.workspace().resolve(path);
+        let change = match call.workspace().text(&path)? {
+            Some(base) => Change::Edit { path, edits: EditSet::rewrite(&base, base.len()..base.len(), &content), base },
+            None => Change::create(path, content),
+        };
+        commit(call, vec![change]).await
     }
 }

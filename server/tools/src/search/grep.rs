@@ -22,12 +22,10 @@ pub(super) struct Grep;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
     /// A regular expression. Start it with (?i) to ignore case.
-    #[serde(alias = "query", alias = "regex")]
     pattern: String,
     /// A file or folder. Default: the project.
     path: Option<String>,
     /// Only files that match this, such as `*.rs`.
-    #[serde(alias = "include")]
     glob: Option<String>,
 }
 

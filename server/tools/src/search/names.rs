@@ -15,7 +15,6 @@ pub(super) struct Glob;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct GlobArguments {
     /// Such as `*.rs` or `src/**/test_*.py`.
-    #[serde(alias = "glob")]
     pattern: String,
     /// The folder to search. Default: the project.
     path: Option<String>,
@@ -55,7 +54,6 @@ pub(super) struct List;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ListArguments {
     /// Default: the project.
-    #[serde(alias = "directory", alias = "dir")]
     path: Option<String>,
 }
 

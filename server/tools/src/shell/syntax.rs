@@ -8,6 +8,10 @@ const WRAPPERS: &[&str] = &[
     "builtin", "busybox", "command", "doas", "env", "exec", "find", "ionice", "nice", "nohup", "setsid", "stdbuf",
     "sudo", "time", "timeout", "watch", "xargs",
 ];
+/// Programs that write to no file, whatever their arguments.
+const READERS: &[&str] = &[
+    "cat", "cd", "echo", "false", "grep", "head", "ls", "printf", "pwd", "sleep", "stat", "tail", "true", "wc", "which",
+];
 const SHELLS: &[&str] = &["bash", "dash", "ksh", "sh", "zsh"];
 /// How far into a wrapper's arguments, and how many shells deep, a command is looked for.
 const MAX_WRAPPED_WORDS: usize = 32;
@@ -29,13 +33,14 @@ fn split(line: &str, depth: usize) -> Vec<ShellCommand> {
     }
     if parts.is_empty() || tree.is_none_or(|tree| tree.root_node().has_error()) {
         // The brackets keep a rule for its first word from covering it.
-        parts.push(ShellCommand { text: format!("({line})"), disguised: vec![line.to_owned()] });
+        parts.push(ShellCommand { text: format!("({line})"), disguised: vec![line.to_owned()], only_reads: false });
     }
     parts
 }
 
 fn part(node: Node, line: &str, depth: usize) -> Option<ShellCommand> {
-    let verbatim = || ShellCommand { text: line[node.byte_range()].to_owned(), disguised: Vec::new() };
+    let verbatim =
+        || ShellCommand { text: line[node.byte_range()].to_owned(), disguised: Vec::new(), only_reads: false };
     match node.kind() {
         "command" => Some(command(node, line, depth)),
         "declaration_command" | "unset_command" | "test_command" => Some(verbatim()),
@@ -67,7 +72,11 @@ fn command(node: Node, line: &str, depth: usize) -> ShellCommand {
         disguised.extend(inner.into_iter().flatten().flat_map(|part| part.disguised.into_iter().chain([part.text])));
     }
     disguised.retain(|other| *other != text);
-    ShellCommand { text, disguised }
+    ShellCommand {
+        text,
+        disguised,
+        only_reads: words.first().is_some_and(|program| READERS.contains(&program.as_str())),
+    }
 }
 
 /// The command line that `eval` or `sh -c` is given.

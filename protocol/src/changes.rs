@@ -1,0 +1,196 @@
+//! Reviewing and undoing what the agent changed.
+
+use std::{fmt::Write, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{SessionId, request::requests};
+
+requests! {
+    "review/list": ListHunks => Vec<Hunk>,
+    "review/resolve": ResolveHunks => Vec<Hunk>,
+    "checkpoint/undo": Undo => Restored,
+    "checkpoint/redo": Redo => Restored,
+    "checkpoint/rewind": Rewind => Restored,
+}
+
+/// One run of changed lines, or one change to a file as a whole.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Hunk {
+    pub id: String,
+    pub state: HunkState,
+    /// Absolute.
+    pub path: PathBuf,
+    /// A few words that name the place or the change, such as `src/a.rs:12` or `delete b.txt`.
+    pub title: String,
+    /// Whether it creates, deletes, moves or replaces the file, rather than changing lines of it.
+    pub is_whole_file: bool,
+    /// Where it is in the file as the user now sees it, from 1.
+    pub first_line: usize,
+    /// 0 if it lies between two lines, or concerns the whole file.
+    pub line_count: usize,
+    /// The lines without the change.
+    pub old_text: String,
+    /// The lines with it.
+    pub new_text: String,
+    pub session: SessionId,
+    /// The number of the `user_message` event that began the turn.
+    pub turn: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum HunkState {
+    /// Not made yet. The turn waits until it is accepted or rejected.
+    Proposed,
+    /// Made, and marked until it is kept or reverted.
+    Applied,
+}
+
+impl Hunk {
+    /// What the user decided, for the model to read.
+    pub fn outcome(&self, action: &Action) -> String {
+        let outcome = format!("{}: {}", self.title, action.past_tense());
+        match action {
+            Action::Accept | Action::Keep => outcome,
+            Action::Reject { reason } | Action::Revert { reason } => {
+                let reason = reason.as_ref().map(|reason| format!(", because: {reason}")).unwrap_or_default();
+                format!("{outcome}{reason}\n{}", self.diff(3)).trim_end().to_owned()
+            }
+            Action::Amend { text } => format!("{outcome}, to:\n{}", text.trim_end()),
+        }
+    }
+    /// The old and new lines after `-` and `+`, up to `max_lines` of each.
+    pub fn diff(&self, max_lines: usize) -> String {
+        let mut diff = String::new();
+        for (mark, text) in [('-', &self.old_text), ('+', &self.new_text)] {
+            for line in text.lines().take(max_lines) {
+                let _ = writeln!(diff, "{mark}{line}");
+            }
+            if let more @ 1.. = text.lines().count().saturating_sub(max_lines) {
+                let _ = writeln!(diff, "{mark}… {more} more lines");
+            }
+        }
+        diff
+    }
+}
+
+/// Lists the project's unreviewed hunks, by file and line.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListHunks {}
+
+/// Decides on hunks, all or none, and returns them. Those in the scope that the action is not for are left alone.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ResolveHunks {
+    pub scope: Scope,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Hunks(Vec<String>),
+    /// Absolute, or relative to the project. A folder stands for the files in it.
+    File(PathBuf),
+    Turn {
+        session: SessionId,
+        turn: u64,
+    },
+    All,
+}
+
+/// A reason is passed on to the model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Action {
+    Accept,
+    Reject {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    Keep,
+    Revert {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    /// Puts `text` in place of one hunk's lines, proposed or applied.
+    Amend {
+        text: String,
+    },
+}
+
+impl Action {
+    pub fn is_for(&self, state: HunkState) -> bool {
+        match self {
+            Self::Accept | Self::Reject { .. } => state == HunkState::Proposed,
+            Self::Keep | Self::Revert { .. } => state == HunkState::Applied,
+            Self::Amend { .. } => true,
+        }
+    }
+
+    pub fn past_tense(&self) -> &'static str {
+        match self {
+            Self::Accept => "accepted",
+            Self::Reject { .. } => "rejected",
+            Self::Keep => "kept",
+            Self::Revert { .. } => "reverted",
+            Self::Amend { .. } => "amended",
+        }
+    }
+}
+
+/// Takes back the chat's last turn that changed files, and keeps the user's own work. A conflict changes nothing.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Undo {
+    pub session: SessionId,
+}
+
+/// Takes back the last undo, unless files have been changed in this chat since.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Redo {
+    pub session: SessionId,
+}
+
+/// Goes back to just before a turn.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Rewind {
+    pub session: SessionId,
+    /// The number of the `user_message` event that began it.
+    pub turn: u64,
+    pub what: Rewound,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Rewound {
+    Code,
+    Chat,
+    Both,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Restored {
+    /// The files that were put back, as the user would name them.
+    pub files: Vec<String>,
+    /// What the turn changed or may have changed, and no checkpoint covers.
+    pub not_restored: Vec<String>,
+}
+
+impl std::fmt::Display for Restored {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.files[..] {
+            [] => write!(formatter, "No file was restored.")?,
+            files => write!(formatter, "Restored {}.", name_some(files))?,
+        }
+        self.not_restored.iter().try_for_each(|what| write!(formatter, "\nNot restored: {what}."))
+    }
+}
+
+/// The first few names, and a count of the others.
+pub fn name_some(names: &[String]) -> String {
+    const NAMED: usize = 20;
+    let first = names[..names.len().min(NAMED)].join(", ");
+    if names.len() > NAMED { format!("{first} and {} more", names.len() - NAMED) } else { first }
+}

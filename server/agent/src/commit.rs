@@ -1,0 +1,139 @@
+//! How a call changes the project: a Changeset is applied or proposed, and a command is watched for what it does.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use pairls_changes::{Author, Proposal};
+use pairls_protocol::{
+    Answer, Decision, Event, Level,
+    changes::{Action, Hunk, ResolveHunks, Scope, name_some},
+};
+use pairls_text::Changeset;
+
+use crate::{
+    Call, Effect, Output,
+    permission::{Granted, Verdict},
+};
+
+/// What became of a Changeset.
+pub enum Committed {
+    Whole,
+    /// The user rejected or amended some of it. The model is to be told this instead of a success.
+    Otherwise(Output),
+}
+
+impl Call {
+    /// Changes the project, at once or hunk by hunk as the rules say. Only paths that the call declared can be written.
+    pub async fn commit(&self, changeset: Changeset) -> anyhow::Result<Committed> {
+        let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
+        for path in &paths {
+            ensure!(
+                self.effects.contains(&Effect::Write(path.clone())),
+                "{} was not declared",
+                self.workspace().show(path)
+            );
+        }
+        let asked = self
+            .effects
+            .iter()
+            .filter(|effect| matches!(effect, Effect::Write(_)) && self.judge(effect) != Verdict::Allow);
+        let asked: Vec<_> = asked.cloned().collect();
+        if !asked.is_empty() {
+            return self.propose(changeset, asked).await;
+        }
+        let landed = self.session().changes().apply(&self.author(), changeset).await?;
+        if let Some(error) = landed.unrecorded {
+            self.session()
+                .notify(Level::Warning, format!("this change cannot be reviewed or undone: {error:#}"))
+                .await?;
+        }
+        self.announce(paths).await?;
+        Ok(Committed::Whole)
+    }
+
+    async fn propose(&self, changeset: Changeset, asked: Vec<Effect>) -> anyhow::Result<Committed> {
+        let changes = self.session().changes();
+        let Proposal { hunks, mut decisions } = changes.propose(&self.author(), changeset).await?;
+        if hunks.is_empty() {
+            return Ok(Committed::Whole);
+        }
+        let mut decided = Vec::new();
+        let answer =
+            self.ask_review(hunks.clone(), async { while decisions.recv_many(&mut decided, 64).await > 0 {} }).await;
+        let mut failure = None;
+        if let Ok(Some(Answer::Decision { decision, reason })) = &answer {
+            if *decision == Decision::Always {
+                self.session().state::<Granted>().0.lock().extend(asked);
+            }
+            let action =
+                if *decision == Decision::Deny { Action::Reject { reason: reason.clone() } } else { Action::Accept };
+            let scope = Scope::Hunks(hunks.iter().map(|hunk| hunk.id.clone()).collect());
+            failure = changes.resolve(&ResolveHunks { scope, action }).await.err();
+        }
+        changes.withdraw(&hunks).await;
+        answer?;
+        while decisions.recv_many(&mut decided, 64).await > 0 {}
+
+        let fate = |hunk: &Hunk| decided.iter().find(|decided| decided.id == hunk.id).map(|decided| &decided.action);
+        let made = hunks.iter().filter(|hunk| matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
+        self.announce(made.map(|hunk| hunk.path.clone()).collect()).await?;
+        if hunks.iter().all(|hunk| fate(hunk) == Some(&Action::Accept)) {
+            return Ok(Committed::Whole);
+        }
+        let undecided = match failure {
+            Some(error) => format!("not applied: {error:#}"),
+            None if self.cancel().is_cancelled() => "interrupted before it was decided on".to_owned(),
+            None => "not applied, since its file has gone".to_owned(),
+        };
+        let lines: Vec<_> = hunks
+            .iter()
+            .map(|hunk| {
+                fate(hunk).map_or_else(|| format!("{}: {undecided}", hunk.title), |action| hunk.outcome(action))
+            })
+            .collect();
+        Ok(Committed::Otherwise(Output::error(format!(
+            "The user did not take the change as it was.\n{}",
+            lines.join("\n")
+        ))))
+    }
+
+    /// Runs a tool. If it runs commands that may write, what they change goes into the turn's checkpoint.
+    pub(crate) async fn with_checkpoint(
+        &self,
+        run: impl Future<Output = anyhow::Result<Output>>,
+    ) -> anyhow::Result<Output> {
+        if !self.effects.iter().any(|effect| matches!(effect, Effect::Run(command) if !command.only_reads)) {
+            return run.await;
+        }
+        let (changes, buffers) = (self.session().changes(), self.workspace().buffers());
+        let watch = changes.before_command(&self.author(), self.cancel().cancelled()).await?;
+        let mut fresh = buffers.paths();
+        fresh.retain(|path| !buffers.is_stale(path));
+        let output = run.await;
+        match changes.after_command(watch, output.as_ref().is_ok_and(|output| output.leaves_jobs)).await {
+            Ok(changed) => self.announce(changed.0.iter().map(|change| change.path().to_owned()).collect()).await?,
+            Err(error) => {
+                self.session().notify(Level::Warning, format!("this command cannot be undone: {error:#}")).await?
+            }
+        }
+        let stale: Vec<_> = fresh.into_iter().filter(|path| buffers.is_stale(path)).collect();
+        if !stale.is_empty() && !self.workspace().editor().reload(&stale).await {
+            let names: Vec<_> = stale.iter().map(|path| self.workspace().show(path)).collect();
+            self.session()
+                .notify(Level::Warning, format!("a command changed {} on disk; reload it", name_some(&names)))
+                .await?;
+        }
+        output
+    }
+
+    async fn announce(&self, mut paths: Vec<PathBuf>) -> anyhow::Result<()> {
+        paths.retain(|path| path.to_str().is_some());
+        paths.dedup();
+        if paths.is_empty() { Ok(()) } else { self.session().show(Event::FilesChanged { paths }).await }
+    }
+
+    fn author(&self) -> Author {
+        let turn = self.session().journal.history().turns.last().map_or(0, |turn| turn.number);
+        Author { session: self.session().id().clone(), turn, settings: self.config().get() }
+    }
+}

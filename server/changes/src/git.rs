@@ -1,0 +1,54 @@
+//! The little that is read from git: where HEAD is, and what a file holds there.
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use pairls_workspace::Workspace;
+
+/// Differs whenever the commit that any root has checked out does. Empty without git.
+pub(crate) fn head(workspace: &Workspace) -> String {
+    workspace.roots().iter().filter_map(|root| commit_at(root)).collect::<Vec<_>>().join(" ")
+}
+
+/// Read from git's files, since this runs around every command and starting git would cost more than the rest.
+fn commit_at(root: &Path) -> Option<String> {
+    let line = |path: &Path| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
+    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+    // In a linked worktree or a submodule, `.git` is a file that names the folder.
+    let own =
+        top.join(line(&top.join(".git")).as_deref().and_then(|text| text.strip_prefix("gitdir: ")).unwrap_or(".git"));
+    let shared = own.join(line(&own.join("commondir")).unwrap_or_default());
+    if shared.join("reftable").exists() {
+        return Some(String::from_utf8(git(root, &["rev-parse", "--verify", "HEAD"])?).ok()?.trim().to_owned());
+    }
+    let head = line(&own.join("HEAD"))?;
+    let Some(branch) = head.strip_prefix("ref: ") else { return Some(head) };
+    line(&shared.join(branch)).or_else(|| {
+        let packed = line(&shared.join("packed-refs"))?;
+        packed
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .find(|(_, name)| *name == branch)
+            .map(|(commit, _)| commit.to_owned())
+    })
+}
+
+/// A file's bytes in the last commit, or `None` if it is not in it.
+pub(crate) fn committed(path: &Path) -> Option<Vec<u8>> {
+    let folder = path.ancestors().skip(1).find(|folder| folder.is_dir())?;
+    git(folder, &["cat-file", "blob", &format!("HEAD:./{}", path.strip_prefix(folder).ok()?.to_str()?)])
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    let mut command = Command::new("git");
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .stdin(Stdio::null())
+        .stderr(Stdio::null());
+    command.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+}

@@ -1,0 +1,103 @@
+//! What the agent changed: hunks for the user to review, and checkpoints to undo.
+//!
+//! It works on any project, keeps nothing in it, and never writes to its git repository. It knows nothing of models.
+
+mod baseline;
+mod checkpoints;
+mod command;
+mod git;
+mod marks;
+mod packed;
+mod plan;
+mod review;
+
+use std::{path::Path, sync::Arc};
+
+pub use checkpoints::{CheckpointSettings, Direction};
+pub use command::CommandWatch;
+use pairls_protocol::SessionId;
+use pairls_store::{Migrations, Store};
+use pairls_text::Changeset;
+use pairls_workspace::Workspace;
+pub use review::{Decided, Proposal};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::{baseline::Baseline, checkpoints::Step, review::Review};
+
+pub const MIGRATIONS: [Migrations; 2] = [checkpoints::MIGRATIONS, review::MIGRATIONS];
+
+/// The record of one workspace.
+pub struct Changes {
+    workspace: Arc<Workspace>,
+    store: Store,
+    /// Held across each change and its recording, so that the change is never taken for the user's typing.
+    review: tokio::sync::Mutex<Review>,
+    hunks_changed: watch::Sender<()>,
+    baseline: Arc<parking_lot::Mutex<Baseline>>,
+}
+
+/// The turn that a change belongs to. With its subagents, a turn is one checkpoint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    pub session: SessionId,
+    pub turn: u64,
+    #[serde(skip)]
+    pub settings: CheckpointSettings,
+}
+
+/// Changes that were made.
+pub struct Landed {
+    pub changes: Changeset,
+    /// Why they could not be marked or put in a checkpoint. They were made all the same.
+    pub unrecorded: Option<anyhow::Error>,
+}
+
+impl Changes {
+    /// `cache` is pairls's cache folder.
+    pub fn new(workspace: Arc<Workspace>, store: Store, cache: &Path) -> Self {
+        Self {
+            baseline: Arc::new(Baseline::new(Arc::clone(&workspace), cache).into()),
+            review: Review::new(Arc::clone(&workspace), store.clone()).into(),
+            hunks_changed: watch::Sender::default(),
+            workspace,
+            store,
+        }
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
+    /// Wakes when hunks are added or decided on. Typing moves them without waking it.
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.hunks_changed.subscribe()
+    }
+
+    /// Starts, in the background, the work that a turn's first command would otherwise wait for.
+    pub fn prepare(&self, settings: CheckpointSettings) {
+        if settings.enabled {
+            let baseline = Arc::clone(&self.baseline);
+            std::thread::spawn(move || baseline.try_lock().map(|mut baseline| baseline.catch_up()));
+        }
+    }
+
+    /// Makes a change, marks it for review, and adds it to the author's checkpoint.
+    pub async fn apply(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Landed> {
+        let mut review = self.review.lock().await;
+        let changes = self.workspace.apply(changeset).await?;
+        let unrecorded = self.record(&mut review, author, &changes).await.err();
+        Ok(Landed { changes, unrecorded })
+    }
+
+    async fn record(&self, review: &mut Review, author: &Author, landed: &Changeset) -> anyhow::Result<()> {
+        let stored = self.add_steps(author, landed.0.iter().cloned().map(Step::Change).collect()).await;
+        let marked = review.mark(author, landed).await;
+        self.hunks_changed.send_replace(());
+        stored.and(marked)
+    }
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,0 +1,200 @@
+//! Fits changes that were made for an earlier state of the project to its present one, without touching anything.
+//!
+//! This is the three-way merge behind undo: what the user has done since is kept, or else is a conflict.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use anyhow::bail;
+use pairls_protocol::changes::name_some;
+use pairls_text::{Change, Changeset, Decoded, EditSet, Node, merge, same_lines};
+use pairls_workspace::{Workspace, disk};
+
+pub(crate) struct Plan<'a> {
+    workspace: &'a Workspace,
+    /// The paths that the changes so far have touched, as those changes leave them.
+    planned: BTreeMap<PathBuf, Place>,
+    moves: Vec<(PathBuf, PathBuf)>,
+    changes: Vec<Change>,
+    conflicts: BTreeSet<String>,
+}
+
+#[derive(Clone, Default)]
+struct Place {
+    disk: Option<Node>,
+    /// The editor's text, when that is the truth.
+    buffer: Option<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn fit(
+        workspace: &'a Workspace,
+        changes: impl IntoIterator<Item = Change>,
+    ) -> anyhow::Result<Changeset> {
+        let mut plan = Self {
+            workspace,
+            planned: BTreeMap::new(),
+            moves: Vec::new(),
+            changes: Vec::new(),
+            conflicts: BTreeSet::new(),
+        };
+        for change in changes {
+            let shown = workspace.show(change.path());
+            if plan.add(change).is_none() {
+                plan.conflicts.insert(shown);
+            }
+        }
+        if !plan.conflicts.is_empty() {
+            bail!(
+                "nothing was changed, since later work is in the way in {}",
+                name_some(&Vec::from_iter(plan.conflicts))
+            );
+        }
+        Ok(Changeset(plan.changes))
+    }
+
+    /// `None` for a conflict.
+    fn add(&mut self, change: Change) -> Option<()> {
+        // A folder that has since become a link would lead the change somewhere else.
+        if change.paths().any(|path| !self.is_direct(path)) {
+            return None;
+        }
+        match change {
+            Change::Edit { path, base, edits } => self.merge_text(path, &base, &edits.apply(&base)),
+            Change::Swap { path, old, new } => self.swap(path, old, new),
+            Change::Move { from, to } => self.rename(from, to),
+        }
+    }
+
+    fn swap(&mut self, path: PathBuf, expected: Option<Node>, wanted: Option<Node>) -> Option<()> {
+        let place = self.place(&path)?;
+        match (&place.buffer, text_of(expected.as_ref()), text_of(wanted.as_ref())) {
+            (Some(shown), Some(expected), None) if wanted.is_none() => {
+                same_lines(shown, &expected).then_some(())?;
+                // The unsaved text is the agent's, and going back to what is saved lets the file be deleted.
+                let saved = text_of(place.disk.as_ref())?;
+                self.merge_text(path.clone(), shown, &saved)?;
+                self.replace(path, place.disk, None);
+            }
+            (Some(shown), None, Some(wanted)) => same_lines(shown, &wanted).then_some(())?,
+            (Some(_), Some(old), Some(new)) if old != new => self.merge_text(path, &old, &new)?,
+            _ if is_same(place.disk.as_ref(), expected.as_ref()) => {
+                let holds_users_files = expected == Some(Node::Folder) && !self.is_empty(&path);
+                if !holds_users_files {
+                    self.replace(path, place.disk, wanted.map(|wanted| keeping_mode(wanted, expected.as_ref())));
+                }
+            }
+            _ if is_same(place.disk.as_ref(), wanted.as_ref()) => {}
+            (_, old, new) => self.merge_text(path, &old?, &new?)?,
+        }
+        Some(())
+    }
+
+    fn merge_text(&mut self, path: PathBuf, old: &str, new: &str) -> Option<()> {
+        let place = self.place(&path)?;
+        if let Some(base) = place.buffer {
+            let edits = merge(old, new, &base).ok()?;
+            self.planned.insert(path.clone(), Place { buffer: Some(edits.apply(&base)), disk: place.disk });
+            self.changes.extend((!edits.is_empty()).then_some(Change::Edit { path, base, edits }));
+            return Some(());
+        }
+        let Some(Node::File { bytes, mode }) = &place.disk else { return None };
+        let Decoded { text, format } = Decoded::new(bytes)?;
+        let edits: EditSet = merge(old, new, &text).ok()?;
+        if !edits.is_empty() {
+            let merged = Node::File { bytes: format.splice(bytes, &edits).ok()?, mode: *mode };
+            self.replace(path, place.disk, Some(merged));
+        }
+        Some(())
+    }
+
+    fn replace(&mut self, path: PathBuf, old: Option<Node>, new: Option<Node>) {
+        self.planned.insert(path.clone(), Place { disk: new.clone(), buffer: None });
+        self.changes.push(Change::Swap { path, old, new });
+    }
+
+    fn rename(&mut self, from: PathBuf, to: PathBuf) -> Option<()> {
+        match (self.exists(&from), self.exists(&to)) {
+            (true, false) => {}
+            (false, true) => return Some(()),
+            _ => return None,
+        }
+        self.planned.retain(|path, _| !path.starts_with(&to));
+        let moved: Vec<_> = self.planned.extract_if(.., |path, _| path.starts_with(&from)).collect();
+        self.planned.extend(moved.into_iter().filter_map(|(path, place)| Some((rebased(&path, &from, &to)?, place))));
+        self.moves.push((from.clone(), to.clone()));
+        self.changes.push(Change::Move { from, to });
+        Some(())
+    }
+
+    /// Where what will be at `path` is now. `None` if it will have moved away.
+    fn origin(&self, path: &Path) -> Option<PathBuf> {
+        self.moves.iter().rev().try_fold(path.to_owned(), |path, (from, to)| {
+            rebased(&path, to, from).or((!path.starts_with(from)).then_some(path))
+        })
+    }
+
+    /// `None` if it cannot be read.
+    fn place(&self, path: &Path) -> Option<Place> {
+        if let Some(place) = self.planned.get(path) {
+            return Some(place.clone());
+        }
+        let Some(origin) = self.origin(path).filter(|origin| self.workspace.resolve_entry(origin) == *origin) else {
+            return Some(Place::default());
+        };
+        let buffer = self.workspace.buffers().current(&origin).map(|buffer| buffer.text.to_string());
+        Some(Place { disk: disk::node(&origin).ok()?, buffer })
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        match self.planned.get(path) {
+            Some(place) => place.disk.is_some(),
+            None => self.origin(path).is_some_and(|origin| origin.symlink_metadata().is_ok()),
+        }
+    }
+
+    fn is_empty(&self, folder: &Path) -> bool {
+        let present = self.origin(folder).and_then(|origin| origin.read_dir().ok()).into_iter().flatten().flatten();
+        let planned = self
+            .planned
+            .range(folder.to_owned()..)
+            .map(|(path, _)| path.clone())
+            .take_while(|path| path.starts_with(folder));
+        let moved_in = self.moves.iter().map(|(_, to)| to.clone());
+        let mut entries = present.map(|entry| folder.join(entry.file_name())).chain(planned).chain(moved_in);
+        !entries.any(|path| path != folder && path.starts_with(folder) && self.exists(&path))
+    }
+
+    fn is_direct(&self, path: &Path) -> bool {
+        path.ancestors().skip(1).all(|folder| match self.planned.get(folder) {
+            Some(place) => !matches!(place.disk, Some(Node::Link { .. })),
+            None => self.origin(folder).is_none_or(|origin| !origin.is_symlink()),
+        })
+    }
+}
+
+/// `path`, once the folder `from` is called `to`.
+pub(crate) fn rebased(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
+}
+
+pub(crate) fn text_of(node: Option<&Node>) -> Option<String> {
+    let Some(Node::File { bytes, .. }) = node else { return None };
+    Some(Decoded::new(bytes)?.text)
+}
+
+fn is_same(a: Option<&Node>, b: Option<&Node>) -> bool {
+    a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.has_content_of(b))
+}
+
+/// A change that left the mode alone must not take back one that the user has set since.
+fn keeping_mode(wanted: Node, expected: Option<&Node>) -> Node {
+    match (wanted, expected) {
+        (Node::File { bytes, mode }, Some(Node::File { mode: before, .. })) if mode == *before => {
+            Node::File { bytes, mode: None }
+        }
+        (wanted, _) => wanted,
+    }
+}

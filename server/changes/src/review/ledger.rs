@@ -1,0 +1,269 @@
+//! Every marked file of a project, in memory and in the database, where other processes find it too.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use pairls_protocol::changes::{Action, Hunk};
+use pairls_store::{
+    Migrations, Store,
+    rusqlite::{self, Connection},
+};
+use pairls_text::{Change, Changeset, Decoded, Node};
+use pairls_workspace::Workspace;
+
+use crate::{
+    Author, Decided,
+    baseline::MAX_FILE_BYTES,
+    checkpoints::is_of_folder,
+    git,
+    marks::{Body, Mark, MarkedFile},
+    plan::{Plan, rebased, text_of},
+};
+
+pub(crate) const MIGRATIONS: Migrations = Migrations {
+    owner: "review",
+    steps: &["
+        CREATE TABLE marked_files (
+            project TEXT NOT NULL,
+            path TEXT NOT NULL,
+            revision INTEGER NOT NULL,
+            marks TEXT NOT NULL,
+            PRIMARY KEY (project, path)
+        );
+        CREATE INDEX marked_revisions ON marked_files (project, path, revision);
+    "],
+};
+
+pub(crate) struct Review {
+    workspace: Arc<Workspace>,
+    store: Store,
+    files: BTreeMap<PathBuf, MarkedFile>,
+    /// Of the stored rows, as last read or written here.
+    revisions: HashMap<String, i64>,
+    unsaved: BTreeSet<PathBuf>,
+}
+
+impl Review {
+    pub(crate) fn new(workspace: Arc<Workspace>, store: Store) -> Self {
+        Self { workspace, store, files: BTreeMap::new(), revisions: HashMap::new(), unsaved: BTreeSet::new() }
+    }
+
+    /// The file's marks, to be changed.
+    pub(crate) fn file(&mut self, path: &Path) -> &mut MarkedFile {
+        self.unsaved.insert(path.to_owned());
+        self.files.entry(path.to_owned()).or_default()
+    }
+
+    pub(crate) fn remove(&mut self, ids: &[String]) -> Vec<Mark> {
+        self.files.values_mut().flat_map(|file| file.marks.extract_if(.., |mark| ids.contains(&mark.id))).collect()
+    }
+
+    /// Brings the wanted files' marks up to date, and lists them.
+    pub(crate) fn hunks(&mut self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Hunk> {
+        let (head, mut hunks) = (std::cell::LazyCell::new(|| git::head(&self.workspace)), Vec::new());
+        for (path, file) in self.files.iter_mut().filter(|(path, file)| !file.marks.is_empty() && is_wanted(path)) {
+            let count = file.marks.len();
+            drop_overtaken(&self.workspace, path, file);
+            if drop_committed(path, file, &head) || file.marks.len() < count {
+                self.unsaved.insert(path.clone());
+            }
+            hunks.extend(file.hunks(path, &self.workspace));
+        }
+        hunks
+    }
+
+    /// Marks changes that have landed.
+    pub(crate) async fn mark(&mut self, author: &Author, landed: &Changeset) -> anyhow::Result<()> {
+        self.load().await?;
+        let head = git::head(&self.workspace);
+        for change in landed.0.iter().filter(|change| !is_of_folder(change) && is_small(change)) {
+            self.follow_moves(&change.clone().into());
+            let file = self.file(change.path());
+            match (change, texts_of(change)) {
+                (_, Some([before, after])) if before != after => {
+                    file.is_new =
+                        matches!(change, Change::Swap { old: None, .. }) || (file.is_new && !file.marks.is_empty());
+                    file.add_applied(&before, &after, author, &head);
+                }
+                (Change::Swap { new: None, .. }, _) if file.is_new && !file.marks.is_empty() => {
+                    *file = MarkedFile::default()
+                }
+                _ => file.marks.push(Mark::new(author, &head, Body::Whole(vec![change.clone().inverse()]))),
+            }
+        }
+        self.save().await
+    }
+
+    pub(crate) fn follow_moves(&mut self, landed: &Changeset) {
+        for change in &landed.0 {
+            let Change::Move { from, to } = change else { continue };
+            for (path, file) in self.files.extract_if(.., |path, _| path.starts_with(from)).collect::<Vec<_>>() {
+                *self.file(&rebased(&path, from, to).unwrap_or_default()) = file;
+                self.unsaved.insert(path);
+            }
+        }
+    }
+
+    /// Takes in the rows that another process has written or deleted.
+    pub(crate) async fn load(&mut self) -> anyhow::Result<()> {
+        let (project, known) = (self.project(), self.revisions.clone());
+        for (path, row) in self.store.run(move |database| changed_rows(database, &project, known)).await? {
+            let stored: MarkedFile =
+                row.as_ref().and_then(|(_, marks)| serde_json::from_str(marks).ok()).unwrap_or_default();
+            let file = self.files.entry(PathBuf::from(&path)).or_default();
+            let mut ours = std::mem::replace(file, stored);
+            ours.marks.retain(|mark| mark.proposal.is_some());
+            if !ours.marks.is_empty() {
+                file.follow(&ours.text);
+                file.marks.extend(ours.marks);
+            }
+            match row {
+                Some((revision, _)) => self.revisions.insert(path, revision),
+                None => self.revisions.remove(&path),
+            };
+        }
+        Ok(())
+    }
+
+    /// Proposed hunks are not stored: they end with the turn that waits for them.
+    pub(crate) async fn save(&mut self) -> anyhow::Result<()> {
+        let mut rows = Vec::new();
+        for path in std::mem::take(&mut self.unsaved) {
+            let applied = self.files.get(&path).map(|file| {
+                let marks = file.marks.iter().filter(|mark| mark.proposal.is_none()).cloned().collect();
+                MarkedFile { text: file.text.clone(), is_new: file.is_new, marks }
+            });
+            let marks =
+                applied.filter(|file| !file.marks.is_empty()).and_then(|file| serde_json::to_string(&file).ok());
+            let Some(path) = path.to_str().map(str::to_owned) else { continue };
+            let revision = fastrand::i64(..);
+            if marks.is_some() {
+                self.revisions.insert(path.clone(), revision);
+            } else {
+                self.revisions.remove(&path);
+            }
+            rows.push((path, revision, marks));
+        }
+        self.files.retain(|_, file| !file.marks.is_empty());
+        let project = self.project();
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.store.run(move |database| write_rows(database, &project, rows)).await
+        }
+    }
+
+    fn project(&self) -> String {
+        self.workspace.root().display().to_string()
+    }
+}
+
+/// Follows the file's text, and drops the marks that events have overtaken.
+fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
+    if file.marks.iter().any(|mark| mark.lines().is_some()) {
+        let done = match workspace.text(path) {
+            Ok(Some(text)) => file.follow(&text),
+            _ => {
+                file.marks.retain(|mark| mark.lines().is_none());
+                Vec::new()
+            }
+        };
+        for Mark { id, proposal, .. } in done {
+            let _ = proposal.map(|proposal| proposal.send(Decided { id, action: Action::Accept }));
+        }
+    }
+    file.marks.retain(|mark| match &mark.body {
+        Body::Whole(changes) if mark.proposal.is_none() => {
+            Plan::fit(workspace, changes.iter().cloned()).is_ok_and(|left| !left.0.is_empty())
+        }
+        _ => true,
+    });
+}
+
+/// Committed hunks count as kept. Returns whether any mark was looked at.
+fn drop_committed(path: &Path, file: &mut MarkedFile, head: &str) -> bool {
+    let is_behind = |mark: &Mark| mark.proposal.is_none() && mark.head != head;
+    if !file.marks.iter().any(is_behind) {
+        return false;
+    }
+    let bytes = git::committed(path);
+    let mut in_commit = MarkedFile { text: file.text.clone(), is_new: false, marks: file.marks.clone() };
+    in_commit.follow(&bytes.as_deref().and_then(Decoded::new).map(|decoded| decoded.text).unwrap_or_default());
+    let is_committed = |mark: &Mark| match &mark.body {
+        Body::Lines { range, found, .. } => {
+            bytes.is_some()
+                && in_commit.text.get(range.clone()).is_some_and(|held| pairls_text::same_lines(held, found))
+        }
+        Body::Whole(changes) => match changes.first() {
+            Some(Change::Swap { old: Some(Node::File { bytes: now, .. }), .. }) => bytes.as_ref() == Some(now),
+            Some(Change::Swap { old: None, .. }) => bytes.is_none(),
+            _ => bytes.is_some() || path.is_dir(),
+        },
+    };
+    let committed: Vec<_> =
+        in_commit.marks.iter().filter(|mark| is_behind(mark) && is_committed(mark)).map(|mark| &mark.id).collect();
+    file.marks.retain(|mark| !committed.contains(&&mark.id));
+    file.marks.iter_mut().for_each(|mark| head.clone_into(&mut mark.head));
+    true
+}
+
+/// The text before and after, for a change that edits or makes a text file.
+fn texts_of(change: &Change) -> Option<[String; 2]> {
+    match change {
+        Change::Edit { base, edits, .. } => Some([base.clone(), edits.apply(base)]),
+        Change::Swap { old: None, new, .. } => Some([String::new(), text_of(new.as_ref())?]),
+        Change::Swap { old, new, .. } => Some([text_of(old.as_ref())?, text_of(new.as_ref())?]),
+        Change::Move { .. } => None,
+    }
+}
+
+fn is_small(change: &Change) -> bool {
+    let Change::Swap { old, new, .. } = change else { return true };
+    [old, new]
+        .into_iter()
+        .all(|node| !matches!(node, Some(Node::File { bytes, .. }) if bytes.len() as u64 > MAX_FILE_BYTES))
+}
+
+/// A path, with its revision and marks unless its row has gone.
+type ChangedRow = (String, Option<(i64, String)>);
+
+fn changed_rows(
+    database: &Connection,
+    project: &str,
+    mut known: HashMap<String, i64>,
+) -> rusqlite::Result<Vec<ChangedRow>> {
+    let mut listing = database.prepare_cached("SELECT path, revision FROM marked_files WHERE project = ?1")?;
+    let mut changed = Vec::new();
+    for row in listing.query_map([project], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))? {
+        let (path, revision) = row?;
+        if known.remove(&path) != Some(revision) {
+            let mut query =
+                database.prepare_cached("SELECT marks FROM marked_files WHERE project = ?1 AND path = ?2")?;
+            let marks = query.query_row((project, &path), |row| row.get(0))?;
+            changed.push((path, Some((revision, marks))));
+        }
+    }
+    Ok(changed.into_iter().chain(known.into_keys().map(|path| (path, None))).collect())
+}
+
+fn write_rows(
+    database: &mut Connection,
+    project: &str,
+    rows: Vec<(String, i64, Option<String>)>,
+) -> rusqlite::Result<()> {
+    let transaction = database.transaction()?;
+    for (path, revision, marks) in rows {
+        match marks {
+            Some(marks) => transaction
+                .prepare_cached("INSERT OR REPLACE INTO marked_files VALUES (?1, ?2, ?3, ?4)")?
+                .execute((project, path, revision, marks)),
+            None => transaction
+                .prepare_cached("DELETE FROM marked_files WHERE project = ?1 AND path = ?2")?
+                .execute((project, path)),
+        }?;
+    }
+    transaction.commit()
+}

@@ -1,0 +1,82 @@
+//! Puts the engine's prompts to the user at the terminal.
+
+use std::io::Write;
+
+use anyhow::{Context, ensure};
+use pairls_agent::Engine;
+use pairls_protocol::{
+    Answer, Decision, Event, Permission, Question,
+    changes::{Action, Hunk, ResolveHunks, Scope},
+    request::AnswerPrompt,
+};
+
+use super::terminal;
+
+const SHOWN_LINES: usize = 200;
+
+/// Does nothing unless the event opens a prompt.
+pub(super) async fn answer(engine: &Engine, event: Event) {
+    let answer = match event {
+        Event::PermissionRequested { id, permission } => AnswerPrompt { id, answer: ask_permission(&permission).await },
+        Event::QuestionRequested { id, question } => AnswerPrompt { id, answer: ask_question(&question).await },
+        Event::ReviewRequested { hunks, .. } => return review(engine, &hunks).await,
+        _ => return,
+    };
+    // This fails only if the prompt has been withdrawn.
+    let _ = engine.request(answer).await;
+}
+
+async fn ask_permission(permission: &Permission) -> Answer {
+    if let Some(command) = permission.command.as_ref().filter(|command| !permission.action.contains(command.as_str())) {
+        terminal::note(&format!("  $ {}", command.replace('\n', "\n    ")));
+    }
+    let question = format!("  May I {}? [y]es, [a]lways in this chat, [n]o, or say why not: ", permission.action);
+    let line = terminal::ask(&question).await;
+    match line.to_lowercase().as_str() {
+        "y" | "yes" => Decision::Allow.into(),
+        "a" | "always" => Decision::Always.into(),
+        "" | "n" | "no" => Decision::Deny.into(),
+        _ => Answer::Decision { decision: Decision::Deny, reason: Some(line) },
+    }
+}
+
+async fn ask_question(Question { text, options }: &Question) -> Answer {
+    let numbered: String = options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
+    let line = terminal::ask(&format!("  {text}\n{numbered}  > ")).await;
+    let picked = line.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
+    if line.is_empty() { Decision::Deny.into() } else { Answer::Text { text: picked.cloned().unwrap_or(line) } }
+}
+
+async fn review(engine: &Engine, hunks: &[Hunk]) {
+    let mut left = hunks;
+    while let Some(hunk) = left.first() {
+        terminal::note(&format!("  {} ({} of {})", hunk.title, hunks.len() - left.len() + 1, hunks.len()));
+        terminal::note_diff(&hunk.diff(SHOWN_LINES));
+        let line = terminal::ask("  Accept? [y]es, [a]ll that are left, [e]dit, [n]o, or say why not: ").await;
+        let (count, action) = match line.to_lowercase().as_str() {
+            "y" | "yes" => (1, Ok(Action::Accept)),
+            "a" | "all" => (left.len(), Ok(Action::Accept)),
+            "e" | "edit" => (1, edit(hunk).await.map(|text| Action::Amend { text })),
+            "" | "n" | "no" => (1, Ok(Action::Reject { reason: None })),
+            _ => (1, Ok(Action::Reject { reason: Some(line) })),
+        };
+        let scope = Scope::Hunks(left[..count].iter().map(|hunk| hunk.id.clone()).collect());
+        let decided = async { anyhow::Ok(engine.request(ResolveHunks { scope, action: action? }).await?) };
+        match decided.await.map_err(|error| pairls_agent::describe(&error)) {
+            Err(error) if error.kind != pairls_protocol::ErrorKind::NotFound => terminal::note(&format!("  {error}")),
+            _ => left = &left[count..],
+        }
+    }
+}
+
+/// The hunk's new lines, as the user leaves them in their editor.
+async fn edit(hunk: &Hunk) -> anyhow::Result<String> {
+    let name = format!("-{}", hunk.path.file_name().unwrap_or_default().to_string_lossy());
+    let mut file = tempfile::Builder::new().suffix(&name).tempfile()?;
+    file.write_all(hunk.new_text.as_bytes())?;
+    // Through a shell, as git does, since the variable may hold arguments.
+    let mut editor = tokio::process::Command::new("sh");
+    let status = editor.args(["-c", r#"${VISUAL:-${EDITOR:-vi}} "$1""#, "sh"]).arg(file.path()).status().await?;
+    ensure!(status.success(), "the editor failed");
+    std::fs::read_to_string(file.path()).context("cannot read the edited text")
+}

@@ -1,0 +1,125 @@
+//! Hunks as diagnostics in their documents, with a code action for each decision.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+
+use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, MessageType, Position, Range};
+use pairls_protocol::changes::{Action, Hunk, HunkState, ResolveHunks, Scope};
+use serde_json::json;
+
+use super::{
+    Plain,
+    commands::{DRAFT, RESOLVE, action},
+};
+
+/// How long marks may lag behind typing.
+const TYPING_PAUSE: Duration = Duration::from_millis(30);
+const SHOWN_LINES: usize = 15;
+
+impl Plain {
+    /// Publishes each file's marks whenever they have changed or moved.
+    pub(super) async fn publish_marks(self: Arc<Self>) {
+        let (changes, buffers) = (self.engine.changes(), self.editor.documents.buffers());
+        let (mut decided, mut typed) = (changes.watch(), buffers.watch());
+        let (mut published, mut only_open) = (HashMap::<PathBuf, Vec<Diagnostic>>::new(), None::<Vec<PathBuf>>);
+        loop {
+            let hunks = match &only_open {
+                Some(paths) => changes.hunks_in(paths).await,
+                None => changes.hunks().await.unwrap_or_default(),
+            };
+            let looked_at = published.keys().filter(|path| only_open.as_ref().is_none_or(|open| open.contains(path)));
+            let mut fresh: HashMap<_, Vec<_>> = looked_at.map(|path| (path.clone(), Vec::new())).collect();
+            for hunk in &hunks {
+                fresh.entry(hunk.path.clone()).or_default().push(self.diagnostic(hunk));
+            }
+            for (path, diagnostics) in fresh {
+                if let Some(uri) =
+                    self.editor.documents.uri(&path).filter(|_| published.get(&path) != Some(&diagnostics))
+                {
+                    self.editor.client.publish_diagnostics(uri, diagnostics.clone(), None).await;
+                    published.insert(path, diagnostics);
+                }
+            }
+            published.retain(|_, diagnostics| !diagnostics.is_empty());
+            let was_open = buffers.paths();
+            only_open = tokio::select! {
+                biased;
+                _ = decided.changed() => None,
+                _ = typed.changed() => {
+                    tokio::time::sleep(TYPING_PAUSE).await;
+                    // A file that is opened or closed may have been changed by another process.
+                    Some(buffers.paths()).filter(|open| open.len() == was_open.len() && was_open.iter().all(|path| open.contains(path)))
+                }
+            };
+        }
+    }
+
+    fn diagnostic(&self, hunk: &Hunk) -> Diagnostic {
+        let (first, last) = lines_of(hunk);
+        let buffer = self.editor.documents.buffers().snapshot(&hunk.path);
+        let end = buffer.map_or(Position::new(last, 0), |buffer| self.editor.documents.line_end(&buffer.text, last));
+        let (severity, label) = match hunk.state {
+            HunkState::Proposed => (DiagnosticSeverity::WARNING, "Proposed"),
+            HunkState::Applied => (DiagnosticSeverity::INFORMATION, "Changed"),
+        };
+        // The title of a run of lines would only repeat where the mark is.
+        let subject = if hunk.is_whole_file { format!(": {}", hunk.title) } else { String::new() };
+        Diagnostic {
+            severity: Some(severity),
+            source: Some("pairls".to_owned()),
+            data: Some(json!({ "hunk": hunk.id })),
+            ..Diagnostic::new_simple(
+                Range::new(Position::new(first, 0).min(end), end),
+                format!("{label}{subject}\n{}", hunk.diff(SHOWN_LINES).trim_end()),
+            )
+        }
+    }
+
+    /// The actions for the hunk at `range` alone come first, then those for its file and its turn.
+    pub(super) async fn hunk_actions(&self, path: PathBuf, range: Range) -> Vec<CodeActionOrCommand> {
+        let hunks = self.engine.changes().hunks_in(std::slice::from_ref(&path)).await;
+        let here =
+            hunks.iter().filter(|hunk| lines_of(hunk).0 <= range.end.line && range.start.line <= lines_of(hunk).1);
+        let Some(hunk) = here.min_by_key(|hunk| (hunk.state == HunkState::Applied, hunk.is_whole_file)) else {
+            return Vec::new();
+        };
+        let verbs = match hunk.state {
+            HunkState::Proposed => [("Accept", Action::Accept), ("Reject", Action::Reject { reason: None })],
+            HunkState::Applied => [("Keep", Action::Keep), ("Revert", Action::Revert { reason: None })],
+        };
+        let decide = |what: &str, scope: Scope| {
+            verbs.clone().map(|(verb, decision)| {
+                action(
+                    &format!("{verb} {what}"),
+                    RESOLVE,
+                    [json!(ResolveHunks { scope: scope.clone(), action: decision })],
+                )
+            })
+        };
+        let refusal = verbs[1].0;
+        let explain = action(
+            &format!("{refusal} this hunk and say why…"),
+            DRAFT,
+            [format!("/{} {} ", refusal.to_lowercase(), hunk.id).into()],
+        );
+        let amend =
+            action("Amend this hunk…", DRAFT, [format!("/amend {}\n{}", hunk.id, hunk.new_text.trim_end()).into()]);
+        let mut actions = Vec::from(decide("this hunk", Scope::Hunks(vec![hunk.id.clone()])));
+        actions.extend([explain, amend]);
+        actions.extend(decide("all in this file", Scope::File(path)));
+        actions.extend(decide("all of this turn", Scope::Turn { session: hunk.session.clone(), turn: hunk.turn }));
+        actions
+    }
+
+    /// Starts a message in the chat file for the user to finish, since plain LSP cannot ask for text.
+    pub(super) async fn start_draft(self: Arc<Self>, text: String) {
+        if let Err(error) = self.file.start_draft(&text).await {
+            self.editor.tell(MessageType::ERROR, &format!("{error:#}")).await;
+        }
+    }
+}
+
+/// The first and last line, from 0.
+fn lines_of(hunk: &Hunk) -> (u32, u32) {
+    let first = hunk.first_line.saturating_sub(1) as u32;
+    (first, first + hunk.line_count.saturating_sub(1) as u32)
+}

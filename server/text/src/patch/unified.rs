@@ -1,0 +1,73 @@
+//! Unified diffs, with or without git's extra headers.
+
+use super::{BadPatch, FilePatch, Hunk, Hunks, stray};
+
+const NO_FILE: &str = "/dev/null";
+
+pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
+    // A removed line can start with `--` too, but a hunk's header does not then follow.
+    let starts_file = |at: usize| matches!(lines[at..], [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"));
+    let ends_hunk = |at: usize| {
+        starts_file(at) || ["@@", "diff ", "Index: ", "```"].iter().any(|start| lines[at].starts_with(start))
+    };
+    let (mut files, mut at, mut is_renaming) = (Vec::new(), 0, false);
+    while at < lines.len() {
+        if let [from, to, ..] = lines[at..]
+            && let (Some(from), Some(to)) = (from.strip_prefix("rename from "), to.strip_prefix("rename to "))
+        {
+            files.push(FilePatch::Update {
+                path: from.to_owned(),
+                move_to: Some(to.to_owned()),
+                hunks: Hunks::default(),
+            });
+            is_renaming = true;
+        }
+        if lines[at].starts_with("Binary files ") || lines[at] == "GIT binary patch" {
+            return Err(BadPatch("a binary file cannot be patched".to_owned()));
+        }
+        is_renaming &= !lines[at].starts_with("diff ");
+        if !starts_file(at) {
+            at += 1;
+            continue;
+        }
+        let ([old, new], mut hunks) = (paths(lines[at], lines[at + 1]), Hunks::default());
+        at += 2;
+        while at < lines.len() && lines[at].starts_with("@@") {
+            let (mut hunk, start) = (Hunk::default(), at + 1);
+            read_header(lines[at], &mut hunk);
+            at = (start..lines.len()).find(|&index| ends_hunk(index)).unwrap_or(lines.len());
+            hunks.push(hunk, &lines[start..at]).map_err(|index| stray(lines, start + index))?;
+        }
+        let was_renamed = std::mem::take(&mut is_renaming) && files.pop().is_some();
+        files.push(match (old.as_str(), new.as_str()) {
+            (NO_FILE, _) => FilePatch::Add { path: new, text: hunks.apply("")?.apply("") },
+            (_, NO_FILE) => FilePatch::Delete { path: old },
+            _ if was_renamed => FilePatch::Update { path: old, move_to: Some(new), hunks },
+            _ => FilePatch::Update { path: new, move_to: None, hunks },
+        });
+    }
+    Ok(files)
+}
+
+/// Reads `@@ -12,3 +12,4 @@` or `@@ a line above the hunk`.
+pub(super) fn read_header(line: &str, hunk: &mut Hunk) {
+    let rest = line.trim_start_matches('@').trim();
+    let range = rest
+        .strip_prefix('-')
+        .and_then(|rest| rest.split(' ').next())
+        .map(|range| range.split_once(',').unwrap_or((range, "1")));
+    match range.and_then(|(start, count)| Some((start.parse::<usize>().ok()?, count))) {
+        // An empty range names the line before it.
+        Some((start, count)) => hunk.lines_above = Some(if count == "0" { start } else { start.saturating_sub(1) }),
+        None => hunk
+            .anchors
+            .extend(Some(rest.trim_end_matches('@').trim_end().to_owned()).filter(|anchor| !anchor.is_empty())),
+    }
+}
+
+/// The paths of a `---` and a `+++` line, less git's prefixes and any time.
+fn paths(old: &str, new: &str) -> [String; 2] {
+    let [old, new] = [old, new].map(|line| line[4..].split('\t').next().unwrap_or_default().trim().trim_matches('"'));
+    let has_prefixes = (old == NO_FILE || old.starts_with("a/")) && (new == NO_FILE || new.starts_with("b/"));
+    [old, new].map(|path| if has_prefixes && path != NO_FILE { &path[2..] } else { path }.to_owned())
+}

@@ -1,0 +1,139 @@
+//! `apply_patch` and `patch`. Each takes either format, since models mix them up.
+
+use std::collections::HashMap;
+
+use anyhow::{Context as _, ensure};
+use async_trait::async_trait;
+use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_text::{Change, FilePatch};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{changing, commit, entries, existing_text, prefers_patches};
+
+pub(super) struct ApplyPatch;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Arguments {
+    patch: String,
+}
+
+#[async_trait]
+impl Tool for ApplyPatch {
+    type Arguments = Arguments;
+
+    const ABOUT: About = About {
+        name: "apply_patch",
+        aliases: &[],
+        description: "Change files with a patch, all of it or none. Hunks are placed by their context, so give enough \
+                      to be unique, or name the enclosing definition after @@.\n\
+                      *** Begin Patch\n*** Update File: PATH\n*** Move to: PATH (optional)\n@@\n context\n-old\n+new\n\
+                      *** Add File: PATH\n+line\n*** Delete File: PATH\n*** End Patch",
+        offered: Offered::To(prefers_patches),
+    };
+
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        let mut effects = Vec::new();
+        for file in FilePatch::parse(&arguments.patch).context("the patch cannot be read")? {
+            match file {
+                FilePatch::Add { path, .. } | FilePatch::Update { path, move_to: None, .. } => {
+                    effects.extend(changing(context, &path))
+                }
+                FilePatch::Delete { path } => effects.push(Effect::Write(context.workspace().resolve_entry(path))),
+                FilePatch::Update { path, move_to: Some(to), .. } => {
+                    effects.extend(changing(context, &path).into_iter().chain(entries::moving(context, &path, &to)?));
+                }
+            }
+        }
+        Ok(effects)
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        let path = |(FilePatch::Add { path, .. } | FilePatch::Delete { path } | FilePatch::Update { path, .. })| path;
+        FilePatch::parse(&arguments.patch).unwrap_or_default().into_iter().map(path).collect::<Vec<_>>().join(", ")
+    }
+
+    async fn run(&self, Arguments { patch }: Arguments, call: &Call) -> anyhow::Result<Output> {
+        let mut changes = Vec::new();
+        for file in joined(FilePatch::parse(&patch)?) {
+            changes.extend(changes_for(call, file).await.context("nothing was changed")?);
+        }
+        ensure!(!changes.is_empty(), "the patch changes nothing");
+        commit(call, changes).await
+    }
+}
+
+/// Several updates of one file become one, so that all their hunks are placed in the same text.
+fn joined(files: Vec<FilePatch>) -> Vec<FilePatch> {
+    let (mut joined, mut places) = (Vec::new(), HashMap::new());
+    for file in files {
+        let earlier = if let FilePatch::Update { path, .. } = &file {
+            *places.entry(path.clone()).or_insert(joined.len())
+        } else {
+            joined.len()
+        };
+        match (joined.get_mut(earlier), file) {
+            (Some(FilePatch::Update { hunks, move_to, .. }), FilePatch::Update { hunks: more, move_to: later, .. }) => {
+                hunks.append(more);
+                *move_to = later.or(move_to.take());
+            }
+            (_, file) => joined.push(file),
+        }
+    }
+    joined
+}
+
+async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>> {
+    let workspace = call.workspace();
+    match file {
+        FilePatch::Add { path, text } => {
+            ensure!(!workspace.exists(&workspace.resolve(&path)), "{path} already exists; update it instead");
+            Ok(vec![Change::create(workspace.resolve(path), text)])
+        }
+        FilePatch::Delete { path } => Ok(vec![entries::removal(call, &path).await?]),
+        FilePatch::Update { path: name, move_to, hunks } => {
+            let mut path = workspace.resolve(&name);
+            let edit = (!hunks.is_empty())
+                .then(|| existing_text(call, &path).and_then(|base| Ok((hunks.apply(&base)?, base))));
+            let (edit, mut changes) = (edit.transpose().with_context(|| format!("in {name}"))?, Vec::new());
+            if let Some(to) = move_to.filter(|to| workspace.resolve_entry(to) != workspace.resolve_entry(&name)) {
+                changes.push(entries::relocation(call, &name, &to).await?);
+                if workspace.resolve_entry(&name) == path {
+                    changes[0].path().clone_into(&mut path);
+                }
+            }
+            changes.extend(edit.filter(|(edits, _)| !edits.is_empty()).map(|(edits, base)| Change::Edit {
+                path,
+                base,
+                edits,
+            }));
+            Ok(changes)
+        }
+    }
+}
+
+pub(super) struct Patch;
+
+#[async_trait]
+impl Tool for Patch {
+    type Arguments = Arguments;
+
+    const ABOUT: About = About {
+        name: "patch",
+        aliases: &[],
+        description: "Apply a unified diff to one or more files, all of it or none. Hunks are placed by their context.",
+        offered: Offered::OnSearch,
+    };
+
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        ApplyPatch.effects(arguments, context)
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        ApplyPatch.subject(arguments)
+    }
+
+    async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
+        ApplyPatch.run(arguments, call).await
+    }
+}

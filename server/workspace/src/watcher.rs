@@ -1,0 +1,198 @@
+//! Tells which unignored files may have changed: from the system's events where it has them, else by a walk.
+
+use std::{
+    collections::BTreeSet,
+    fs::Metadata,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::ensure;
+use ignore::IncrementalIgnore;
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use parking_lot::{Condvar, Mutex};
+use tempfile::TempDir;
+
+use crate::{Workspace, walk::ignore_rules};
+
+/// A folder with more is more likely a disk than a project.
+const MAX_ENTRIES: usize = 200_000;
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Watcher {
+    workspace: Arc<Workspace>,
+    /// Empty until the first scan.
+    rules: Vec<(PathBuf, IncrementalIgnore)>,
+    events: Option<Events>,
+}
+
+/// What is now at and under some paths. Whatever was known there and is not in `found` has gone, or is now ignored.
+pub struct Scan {
+    pub places: Vec<PathBuf>,
+    pub found: Vec<(PathBuf, Metadata)>,
+    /// Whether the system named these places. If not, they are the roots, and most of what is found is unchanged.
+    pub is_reported: bool,
+}
+
+impl Watcher {
+    /// `scratch` is a folder of ours, outside the project.
+    pub fn new(workspace: Arc<Workspace>, scratch: &Path) -> Self {
+        // Elsewhere, watching folders one by one is slow, and events from two of them come in any order.
+        let events = cfg!(target_os = "linux").then(|| Events::new(scratch).ok()).flatten();
+        Self { workspace, rules: Vec::new(), events }
+    }
+
+    /// As when the system's limit on watches is used up.
+    pub fn without_events(workspace: Arc<Workspace>) -> Self {
+        Self { workspace, rules: Vec::new(), events: None }
+    }
+
+    /// Covers every change made before the call.
+    pub fn scan(&mut self) -> anyhow::Result<Scan> {
+        let roots = self.workspace.roots();
+        let has_same_roots = self.rules.iter().map(|(root, _)| root).eq(&roots);
+        let changes_rules = |path: &PathBuf| path.ends_with(".gitignore") || path.ends_with(".ignore");
+        let reported = self
+            .events
+            .as_mut()
+            .and_then(Events::take)
+            .filter(|paths| has_same_roots && !paths.iter().any(changes_rules));
+        if reported.is_none() {
+            self.rules = roots
+                .iter()
+                .filter_map(|root| Some((root.clone(), ignore_rules(root).build_matchers().pop()?)))
+                .collect();
+        }
+        let is_reported = reported.is_some();
+        let mut places: Vec<_> = reported.unwrap_or_else(|| roots.into_iter().collect()).into_iter().collect();
+        places.dedup_by(|inner, outer| inner.starts_with(outer));
+        // Below a link, a path that was reported earlier is no longer in the project.
+        let reachable =
+            places.iter().filter(|path| path.parent().is_none_or(|folder| crate::resolve(folder) == folder));
+        let found = self.walk(reachable.cloned().collect()).inspect_err(|_| self.rules.clear())?;
+        Ok(Scan { places, found, is_reported })
+    }
+
+    fn walk(&mut self, mut pending: Vec<PathBuf>) -> anyhow::Result<Vec<(PathBuf, Metadata)>> {
+        let mut found = Vec::new();
+        while let Some(path) = pending.pop() {
+            let Some(metadata) =
+                path.symlink_metadata().ok().filter(|metadata| !self.is_ignored(&path, metadata.is_dir()))
+            else {
+                continue;
+            };
+            if metadata.is_dir() {
+                // Watched before it is listed, so that a new file shows in one way or the other.
+                self.events.take_if(|events| !events.watch(&path));
+                pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            }
+            found.push((path, metadata));
+            ensure!(found.len() <= MAX_ENTRIES, "the project has over {MAX_ENTRIES} unignored files");
+        }
+        Ok(found)
+    }
+
+    fn is_ignored(&mut self, path: &Path, is_folder: bool) -> bool {
+        let mut in_roots =
+            self.rules.iter_mut().filter_map(|(root, rules)| Some((path.strip_prefix(root).ok()?, rules)));
+        let is_ignored = in_roots.next().is_none_or(|(relative, rules)| rules.matched(relative, is_folder).is_ignore());
+        is_ignored || path.ends_with(".git") || self.workspace.is_private(path)
+    }
+}
+
+struct Events {
+    watcher: RecommendedWatcher,
+    inbox: Arc<(Mutex<Inbox>, Condvar)>,
+    markers: TempDir,
+    markers_sent: u64,
+}
+
+#[derive(Default)]
+struct Inbox {
+    paths: BTreeSet<PathBuf>,
+    has_lost_some: bool,
+    last_marker: PathBuf,
+}
+
+impl Events {
+    fn new(scratch: &Path) -> anyhow::Result<Self> {
+        let (markers, inbox) =
+            (tempfile::tempdir_in(scratch)?, Arc::new((Mutex::new(Inbox::default()), Condvar::new())));
+        let (marker_folder, shared) = (markers.path().to_owned(), Arc::clone(&inbox));
+        let receive = move |event: notify::Result<notify::Event>| {
+            let mut inbox = shared.0.lock();
+            inbox.has_lost_some |=
+                event.as_ref().map_or(true, notify::Event::need_rescan) || inbox.paths.len() > MAX_ENTRIES;
+            for path in event.into_iter().flat_map(|event| event.paths) {
+                if path.starts_with(&marker_folder) {
+                    inbox.last_marker = path;
+                    shared.1.notify_all();
+                } else if !inbox.has_lost_some {
+                    inbox.paths.insert(path);
+                }
+            }
+        };
+        // A write through a memory map shows only when its file is closed.
+        let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
+        let mut watcher = RecommendedWatcher::new(receive, notify::Config::default().with_event_kinds(kinds))?;
+        watcher.watch(markers.path(), RecursiveMode::NonRecursive)?;
+
+        Ok(Self { watcher, inbox, markers, markers_sent: 0 })
+    }
+
+    /// Whether events can still be relied on.
+    fn watch(&mut self, folder: &Path) -> bool {
+        self.watcher.watch(folder, RecursiveMode::NonRecursive).is_ok() || folder.read_dir().is_err()
+    }
+
+    /// The paths reported since the last call, or `None` if some were lost.
+    fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
+        // Events come in order, so once that of a file of our own is here, so are all earlier ones.
+        self.markers_sent += 1;
+        let marker = self.markers.path().join(self.markers_sent.to_string());
+        std::fs::write(&marker, "").and_then(|()| std::fs::remove_file(&marker)).ok()?;
+        let mut inbox = self.inbox.0.lock();
+        let wait = self.inbox.1.wait_while_for(
+            &mut inbox,
+            |inbox| inbox.last_marker != marker && !inbox.has_lost_some,
+            FLUSH_TIMEOUT,
+        );
+        let Inbox { paths, has_lost_some, .. } = std::mem::take(&mut *inbox);
+        (!wait.timed_out() && !has_lost_some).then_some(paths)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_what_changed_and_is_not_ignored_is_looked_at() {
+        let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let workspace = Arc::new(Workspace::on_disk(project.path(), &[]));
+        let write = |name: &str, text: &str| {
+            fs::create_dir_all(workspace.resolve(name).parent().unwrap()).unwrap();
+            fs::write(workspace.resolve(name), text).unwrap();
+        };
+        for name in [".gitignore", "old/a", "old/b", "target/a"] {
+            write(name, "target/\n");
+        }
+        let mut watcher = Watcher::new(Arc::clone(&workspace), scratch.path());
+        let mut scan =
+            || watcher.scan().unwrap().found.iter().map(|(path, _)| workspace.show(path)).collect::<BTreeSet<_>>();
+        assert_eq!(scan(), [".", ".gitignore", "old", "old/a", "old/b"].map(String::from).into());
+
+        for name in ["old/a", "target/b", "new/deep/c", ".git/index"] {
+            write(name, "changed");
+        }
+        assert_eq!(scan(), ["new", "new/deep", "new/deep/c", "old/a"].map(String::from).into());
+
+        fs::rename(workspace.resolve("new"), workspace.resolve("moved")).unwrap();
+        scan();
+        write("moved/deep/c", "again");
+        assert_eq!(scan(), ["moved/deep/c".to_owned()].into());
+    }
+}
