@@ -174,16 +174,18 @@ pub enum Rewound {
 pub struct Restored {
     /// The files that were put back, as the user would name them.
     pub files: Vec<String>,
+    /// The files that were taken away, since they had not been there.
+    pub deleted: Vec<String>,
     /// What the turn changed or may have changed, and no checkpoint covers.
     pub not_restored: Vec<String>,
 }
 
 impl std::fmt::Display for Restored {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match &self.files[..] {
-            [] => write!(formatter, "No file was restored.")?,
-            files => write!(formatter, "Restored {}.", name_some(files))?,
-        }
+        let done =
+            [("Restored", &self.files), ("Deleted", &self.deleted)].into_iter().filter(|(_, names)| !names.is_empty());
+        let done: Vec<_> = done.map(|(verb, names)| format!("{verb} {}.", name_some(names))).collect();
+        formatter.write_str(&if done.is_empty() { "No file was restored.".to_owned() } else { done.join(" ") })?;
         self.not_restored.iter().try_for_each(|what| write!(formatter, "\nNot restored: {what}."))
     }
 }

@@ -152,10 +152,10 @@ impl AddAssign for Usage {
     }
 }
 
-/// The line of a failed call's output that says the most: an error's first, or a command's last.
+/// The line of a failed call's output that says the most: how a command ended, or else the first.
 pub fn gist(output: &str) -> &str {
-    let line = output.strip_prefix("Error: ").map_or_else(|| output.lines().next_back(), |error| error.lines().next());
-    let line = line.unwrap_or_default().trim_end_matches(':');
+    let ending = output.lines().next_back().filter(|last| last.starts_with('[') && !output.starts_with("Error: "));
+    let line = ending.or(output.lines().next()).unwrap_or_default().trim_start_matches("Error: ").trim_end_matches(':');
     &line[..line.floor_char_boundary(200)]
 }
 

@@ -70,6 +70,13 @@ fn text_that_the_model_has_not_seen_is_never_overwritten() {
 }
 
 #[test]
+fn a_read_in_the_same_reply_has_not_been_seen() {
+    let home = Home::new([("f", "mine\n")]);
+    assert_has(&home.turn([read("f").and(write("f", "x"))])[1], "have not seen");
+    assert_eq!(home.read("f"), "mine\n");
+}
+
+#[test]
 fn part_of_a_file_is_not_the_whole_and_what_was_seen_outlasts_a_restart() {
     let home = Home::new([("f", "one\ntwo\nthree\n")]);
     let results =

@@ -26,6 +26,21 @@ fn the_protocol_schema_is_fresh() {
     check("protocol/schema.json", &format!("{:#}\n", pairls_protocol::schema()));
 }
 
+/// Checks the table between a page's `generated` and `end` comments.
+#[track_caller]
+fn check_table(name: &str, table: &str) {
+    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap();
+    let (start, end) = (page.find(" -->\n").unwrap() + 5, page.find("<!-- end -->").unwrap());
+    check(name, &[&page[..start], table, &page[end..]].concat());
+}
+
+#[test]
+fn the_docs_list_every_tool_and_command() {
+    let home = Home::new([]);
+    check_table("docs/tools.md", &home.run(&["tools"]).stdout);
+    check_table("docs/command-line.md", &home.run(&["run", "/help"]).stdout);
+}
+
 #[test]
 fn the_server_answers_every_method_in_the_schema() {
     let home = Home::new([]);

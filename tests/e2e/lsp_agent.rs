@@ -111,6 +111,7 @@ fn after_a_command_rewrites_a_clean_buffers_file_the_disk_is_the_truth() {
     editor.ask("Go.");
     editor.wait_for_chat("Done.");
     assert_eq!([&home.model.results()[1], &editor.text("f")], ["1|new\n2|more\n", "new\nmost\n"]);
+    editor.wait_for_message("a command changed f on disk; reload it");
 }
 
 #[test]
@@ -124,7 +125,83 @@ fn a_command_waits_until_the_agents_edits_are_saved() {
     home.model.wait_for_requests(4);
     editor.choose("f", 0, "Run anyway");
     editor.wait_for_chat("Done.");
-    assert_eq!([&home.model.results()[1], &home.model.results()[3]], ["two\n", "two\n"]);
+    let unseen = "two\n[your edits to f are not saved, so the command did not see them]";
+    assert_eq!([&home.model.results()[1], &home.model.results()[3]], ["two\n", unseen]);
+}
+
+#[test]
+fn a_command_that_writes_under_unsaved_typing_is_reported_to_both() {
+    let (home, editor) = opened("one\ntwo\n", [bash("sed -i s/two/2/ f")]);
+    editor.type_before("f", "one", "typed ");
+    editor.ask("Go.");
+    editor.wait_for_message("under your unsaved changes");
+    editor.wait_for_chat("tokens in");
+    assert_has(&home.model.results()[0], "changed on disk only");
+    assert_has(home.run(&["undo"]).stdout, "Not restored: f on disk, until you save its buffer");
+}
+
+#[test]
+fn a_plugin_saves_and_reloads_without_a_prompt() {
+    let home = Home::new([("f", "one\n")]).with_settings(allow_all());
+    home.model.script([edit("f", "one", "two"), bash("cat f; echo three > f")]);
+    let abilities = json!({ "capabilities": { "experimental": { "pairls": { "save": true, "reload": true } } } });
+    let editor = Editor::launch(&home).initialized(&abilities);
+    editor.open("f");
+    editor.ask("Go.");
+    editor.wait_for_chat("Done.");
+    assert_eq!(home.model.results()[1], "two\n");
+    assert_eq!(editor.received("pairls/buffers/reload"), [json!({ "uris": [editor.uri("f")] })]);
+    assert!(editor.received("window/showMessage").is_empty());
+}
+
+#[test]
+fn every_root_is_covered_and_an_edit_hits_the_one_that_was_meant() {
+    let files =
+        [("src/main.rs", "first\n"), ("../second/src/main.rs", "second\n"), ("../second/AGENTS.md", "Second rule.")];
+    let home = Home::new(files).with_settings(allow_all());
+    let (other, gate) = (home.root.join("second/src/main.rs").display().to_string(), Gate::default());
+    let search = call("grep", json!({ "pattern": "^(first|second)" })).held_by(&gate);
+    home.model.script([
+        search,
+        edit("src/main.rs", "first", "1"),
+        edit(&other, "second", "2"),
+        bash("pwd; touch ../second/made"),
+    ]);
+    let editor = Editor::launch(&home);
+    let folders = json!(["", "../second"].map(|name| json!({ "uri": editor.uri(name), "name": name })));
+    let editor = editor.initialized(&json!({ "workspaceFolders": folders }));
+    editor.execute("pairls.ask", json!([other, 1, 1, "Go."]));
+    home.model.wait_for_requests(1);
+    editor.open(&other);
+    editor.notify("textDocument/didClose", json!({ "textDocument": { "uri": editor.uri(&other) } }));
+    editor.request("pairls/tool/list", json!({}));
+    gate.open();
+    editor.wait_for_chat("tokens in");
+
+    let (request, results) = (home.model.last_request().to_string(), home.model.results());
+    assert!(request.contains("Second rule.") && request.contains(&format!("lines 1-1 of {other}")));
+    assert_eq!(
+        [&results[0], &results[3]],
+        [&format!("src/main.rs:1:first\n{other}:1:second\n"), &format!("{}\n", home.project.display())]
+    );
+    assert_eq!([home.read("src/main.rs"), home.read(&other)], ["1\n", "2\n"]);
+    editor.execute("pairls.undo", json!([]));
+    editor.wait_for_message("Restored");
+    assert!(home.read(&other) == "second\n" && !home.has("../second/made"));
+}
+
+#[test]
+fn a_file_with_unsaved_typing_is_moved_or_deleted_only_once_it_is_saved() {
+    let rename = call("move", json!({ "source": "f", "destination": "g" }));
+    let (home, editor) = opened("one\n", [call("rm", json!({ "path": "f" })), rename, read("f")]);
+    editor.type_before("f", "one", "typed ");
+    editor.ask("Go.");
+    editor.choose("f", 0, "Dismiss");
+    editor.wait_for_message("Save f so that `move` can go ahead");
+    editor.save("f");
+    editor.wait_for_chat("Done.");
+    assert_eq!(home.tree(), tree([("g", "typed one\n")]));
+    assert_has(&home.model.results()[2], "there is no file f");
 }
 
 #[test]

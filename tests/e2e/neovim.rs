@@ -25,3 +25,19 @@ fn a_prompt_leads_to_an_edit_in_an_unsaved_buffer() {
     assert_has(&home.model.results()[0], "face = '😀é'; return a - b");
     assert_eq!(home.read("calc.py"), source);
 }
+
+#[test]
+fn an_edit_to_a_fresh_buffer_is_moved_past_typing() {
+    let home = Home::new([("f", "one\ntwo\nthree\n")]).with_settings(allow_all());
+    home.model.script([edit("f", "two", "2")]);
+    play(&home, "typing_races_the_first_edit");
+}
+
+#[test]
+fn buffers_follow_their_files() {
+    let home = Home::new([("moved", "text\n"), ("doomed", "bye\n")]).with_settings(allow_all());
+    let patch = "*** Delete File: doomed\n*** Update File: moved\n*** Move to: sub/there\n-text\n+edited";
+    home.model.script([call("apply_patch", json!({ "patch": patch }))]);
+    play(&home, "open_files_are_moved_and_deleted");
+    assert_eq!(home.tree(), tree([("sub/there", "text\n")]));
+}

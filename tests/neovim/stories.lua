@@ -43,4 +43,30 @@ function stories.edit_unsaved()
   assert(#vim.lsp.get_clients() == 1, "the chat file started a second server")
 end
 
+-- Neovim does not check the version of an edit to a buffer that has not changed yet.
+function stories.typing_races_the_first_edit()
+  local apply = vim.lsp.handlers["workspace/applyEdit"]
+  local buffer, has_typed = open("f"), false
+  vim.lsp.handlers["workspace/applyEdit"] = function(failure, params, context)
+    if not has_typed and vim.endswith(params.edit.documentChanges[1].textDocument.uri, "/f") then
+      has_typed = true
+      vim.api.nvim_buf_set_lines(buffer, 0, 0, true, { "typed" })
+    end
+    return apply(failure, params, context)
+  end
+  vim.cmd("Ask Go.")
+  wait_for_chat("Done.")
+  assert_text(buffer, "typed\none\n2\nthree")
+end
+
+function stories.open_files_are_moved_and_deleted()
+  local doomed = open("doomed")
+  open("moved")
+  vim.cmd("Ask Go.")
+  wait_for_chat("Done.")
+  assert(vim.endswith(vim.api.nvim_buf_get_name(0), "/sub/there"), "the buffer did not follow its file")
+  assert_text(0, "edited")
+  assert(not vim.api.nvim_buf_is_loaded(doomed), "the deleted file's buffer is still open")
+end
+
 stories[arg[1]]()

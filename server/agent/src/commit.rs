@@ -43,9 +43,7 @@ impl Call {
         }
         let landed = self.session().changes().apply(&self.author(), changeset).await?;
         if let Some(error) = landed.unrecorded {
-            self.session()
-                .notify(Level::Warning, format!("this change cannot be reviewed or undone: {error:#}"))
-                .await?;
+            self.warn(format!("this change cannot be reviewed or undone: {error:#}")).await?;
         }
         self.announce(paths).await?;
         Ok(Committed::Whole)
@@ -91,10 +89,9 @@ impl Call {
                 fate(hunk).map_or_else(|| format!("{}: {undecided}", hunk.title), |action| hunk.outcome(action))
             })
             .collect();
-        Ok(Committed::Otherwise(Output::error(format!(
-            "The user did not take the change as it was.\n{}",
-            lines.join("\n")
-        ))))
+        let mut report = Output::from(format!("The user did not take the change as it was.\n{}", lines.join("\n")));
+        report.is_error = hunks.iter().any(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
+        Ok(Committed::Otherwise(report))
     }
 
     /// Runs a tool. If it runs commands that may write, what they change goes into the turn's checkpoint.
@@ -109,21 +106,28 @@ impl Call {
         let watch = changes.before_command(&self.author(), self.cancel().cancelled()).await?;
         let mut fresh = buffers.paths();
         fresh.retain(|path| !buffers.is_stale(path));
-        let output = run.await;
-        match changes.after_command(watch, output.as_ref().is_ok_and(|output| output.leaves_jobs)).await {
-            Ok(changed) => self.announce(changed.0.iter().map(|change| change.path().to_owned()).collect()).await?,
-            Err(error) => {
-                self.session().notify(Level::Warning, format!("this command cannot be undone: {error:#}")).await?
-            }
+        let mut output = run.await.unwrap_or_else(Output::from);
+        let changed: Vec<_> = match changes.after_command(watch, output.leaves_jobs).await {
+            Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
+            Err(error) => self.warn(format!("this command cannot be undone: {error:#}")).await.map(|()| Vec::new())?,
+        };
+        for name in changed.iter().filter(|path| buffers.is_unsaved(path)).map(|path| self.workspace().show(path)) {
+            output.remark(&format!(
+                "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
+            ));
+            self.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
         }
+        self.announce(changed).await?;
         let stale: Vec<_> = fresh.into_iter().filter(|path| buffers.is_stale(path)).collect();
         if !stale.is_empty() && !self.workspace().editor().reload(&stale).await {
             let names: Vec<_> = stale.iter().map(|path| self.workspace().show(path)).collect();
-            self.session()
-                .notify(Level::Warning, format!("a command changed {} on disk; reload it", name_some(&names)))
-                .await?;
+            self.warn(format!("a command changed {} on disk; reload it", name_some(&names))).await?;
         }
-        output
+        Ok(output)
+    }
+
+    async fn warn(&self, text: String) -> anyhow::Result<()> {
+        self.session().notify(Level::Warning, text).await
     }
 
     async fn announce(&self, mut paths: Vec<PathBuf>) -> anyhow::Result<()> {

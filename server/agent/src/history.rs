@@ -21,6 +21,7 @@ pub(crate) struct History {
     pub(crate) inbox: Vec<String>,
     pub(crate) asides: Vec<String>,
     pub(crate) turns: Vec<PastTurn>,
+    pub(crate) last_reply: u64,
     /// The turn that the waiting messages will begin.
     next_turn: Option<PastTurn>,
     pub(crate) open_calls: Vec<OpenCall>,
@@ -85,7 +86,10 @@ impl History {
             Record::Aside(text) => self.asides.push(text),
             Record::ImagesDropped => self.drop_images(),
             Record::Reminder(text) => self.push(Message::User(text)),
-            Record::Replied(reply) => self.add_reply(reply.blocks),
+            Record::Replied(reply) => {
+                self.last_reply = number;
+                self.add_reply(reply.blocks);
+            }
             Record::CallStarted(id) => self.update_call(&id, |open| open.may_have_acted = true),
             Record::CallFinished { result, notes } => {
                 self.open_calls.retain(|open| open.call.id != result.call_id);

@@ -57,6 +57,11 @@ impl Session {
         self.journal.history().turns.clone()
     }
 
+    /// The number of the model's latest reply, whose calls are the ones that are running.
+    pub fn last_reply(&self) -> u64 {
+        self.journal.history().last_reply
+    }
+
     /// Tells the model something when it is next asked, without asking it now.
     pub async fn tell_model(&self, text: String) -> anyhow::Result<()> {
         self.journal.append([Record::Aside(text)]).await.map(drop)

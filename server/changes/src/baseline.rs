@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, ensure};
 use pairls_config::Folders;
 use pairls_text::Node;
-use pairls_workspace::{Scan, Watcher, Workspace, disk::Stamp};
+use pairls_workspace::{Found, Scan, Watcher, Workspace, disk::Stamp};
 use shelf::Shelf;
 
 /// Larger files are named as not covered.
@@ -49,15 +49,27 @@ pub(crate) enum Content {
         mode: u32,
     },
     Link(PathBuf),
-    Folder,
+    Folder {
+        mode: u32,
+    },
     /// Too large, unreadable, or no ordinary file. Only its stamp is followed.
     Opaque,
+    /// Followed only so that its loss can be named. What is in a folder is not looked at.
+    Ignored {
+        is_folder: bool,
+    },
 }
 
 pub(crate) struct Difference {
     pub(crate) path: PathBuf,
     pub(crate) old: Option<Known>,
     pub(crate) new: Option<Known>,
+}
+
+impl Known {
+    pub(crate) fn is_ignored(&self) -> bool {
+        matches!(self.content, Content::Ignored { .. })
+    }
 }
 
 impl Baseline {
@@ -93,8 +105,8 @@ impl Baseline {
                 Some(Node::File { bytes: self.tools.as_ref()?.1.get(hash)?, mode: Some(*mode) })
             }
             Content::Link(target) => Some(Node::Link { target: target.clone() }),
-            Content::Folder => Some(Node::Folder),
-            Content::Opaque => None,
+            Content::Folder { mode } => Some(Node::Folder { mode: Some(*mode) }),
+            Content::Opaque | Content::Ignored { .. } => None,
         }
     }
 
@@ -126,14 +138,16 @@ impl Baseline {
         };
         let mut missing: std::collections::HashSet<_> = places.iter().flat_map(under).collect();
         let stored = if self.known.is_empty() { shelf.list()? } else { HashMap::new() };
-        found.sort_by_key(|(_, metadata)| metadata.len());
+        found.sort_by_key(|found| found.metadata.len());
         let (mut batch, mut budget) = (shelf.batch(), MAX_TOTAL_BYTES);
-        for (path, metadata) in found {
+        for Found { path, metadata, is_ignored } in found {
             missing.remove(&path);
             let stamp = Stamp::from(&metadata);
-            let fits = stamp.bytes <= MAX_FILE_BYTES.min(budget);
+            let fits = !is_ignored && stamp.bytes <= MAX_FILE_BYTES.min(budget);
             budget -= if fits { stamp.bytes } else { 0 };
-            if !is_reported && self.known.get(&path).is_some_and(|known| known.is_settled && known.stamp == stamp) {
+            let is_as_known =
+                |known: &Known| known.is_settled && known.stamp == stamp && known.is_ignored() == is_ignored;
+            if !is_reported && self.known.get(&path).is_some_and(is_as_known) {
                 continue;
             }
             let is_settled = is_settled(stamp);
@@ -145,7 +159,11 @@ impl Baseline {
                     .map(|bytes| batch.put(&path, is_settled.then_some(stamp), &bytes))
                     .transpose()?,
             };
-            let content = content(&path, &metadata, hash);
+            let content = if is_ignored {
+                Content::Ignored { is_folder: metadata.is_dir() }
+            } else {
+                content(&path, &metadata, hash)
+            };
             self.set(path, Some(Known { stamp, born: metadata.created().ok(), content, is_settled }));
         }
         for path in missing
@@ -170,9 +188,10 @@ impl Baseline {
 }
 
 fn content(path: &Path, metadata: &Metadata, hash: Option<[u8; 32]>) -> Content {
+    let mode = metadata.mode() & 0o7777;
     match hash {
-        Some(hash) => Content::File { hash, mode: metadata.mode() & 0o7777 },
-        None if metadata.is_dir() => Content::Folder,
+        Some(hash) => Content::File { hash, mode },
+        None if metadata.is_dir() => Content::Folder { mode },
         None => path.read_link().map_or(Content::Opaque, Content::Link),
     }
 }
@@ -183,7 +202,13 @@ fn is_settled(stamp: Stamp) -> bool {
 
 fn is_same(old: Option<&Known>, new: Option<&Known>) -> bool {
     match old.zip(new) {
-        Some((old, new)) if old.content == Content::Opaque || new.content == Content::Opaque => old.stamp == new.stamp,
+        Some((old, new))
+            if [old, new]
+                .iter()
+                .any(|known| matches!(known.content, Content::Opaque | Content::Ignored { is_folder: false })) =>
+        {
+            old.stamp == new.stamp
+        }
         Some((old, new)) => old.content == new.content,
         None => old.is_none() && new.is_none(),
     }

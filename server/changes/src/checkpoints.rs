@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Author, Changes, git, now_ms,
     packed::{Blob, Outline, pack, unpack},
-    plan::Plan,
+    plan::{Fitted, Plan, net},
 };
 
 const DAY_MS: i64 = 24 * 3600 * 1000;
@@ -139,9 +139,13 @@ impl StepRow {
 impl Changes {
     /// A new change also ends the chance to redo. Returns the last step's id.
     pub(crate) async fn add_steps(&self, author: &Author, steps: Vec<Step>) -> anyhow::Result<i64> {
+        self.add_steps_at(git::head(&self.workspace), author, steps).await
+    }
+
+    pub(crate) async fn add_steps_at(&self, head: String, author: &Author, steps: Vec<Step>) -> anyhow::Result<i64> {
         let has_changes = steps.iter().any(|step| matches!(step, Step::Change(_)));
         let rows: Vec<_> = steps.into_iter().map(|step| StepRow::new(step, author.settings)).collect();
-        let (author, head) = (author.clone(), git::head(&self.workspace));
+        let author = author.clone();
         let add = move |database: &mut Connection| {
             let transaction = database.transaction()?;
             if has_changes {
@@ -154,6 +158,14 @@ impl Changes {
             transaction.commit().map(|()| last)
         };
         self.store.run(add).await
+    }
+
+    /// Whether the turn has a checkpoint that can still be undone.
+    pub(crate) async fn has_checkpoint(&self, author: &Author) -> anyhow::Result<bool> {
+        let sql =
+            "SELECT 1 FROM steps WHERE session = ?1 AND turn = ?2 AND NOT is_undone AND step ->> 'change' NOT NULL";
+        let parameters = (author.session.0.clone(), author.turn as i64);
+        self.store.run(move |database| database.prepare_cached(sql)?.exists(parameters)).await
     }
 
     pub(crate) async fn remove_step(&self, id: i64) -> anyhow::Result<()> {
@@ -184,7 +196,9 @@ impl Changes {
         let Some(&turn) = turns.first() else {
             match direction {
                 Direction::Undo => {
-                    bail!("this chat has nothing to undo; what commands do to ignored files is not followed")
+                    bail!(
+                        "this chat has nothing to undo (ignored folders are not followed); `/resume` leads to earlier chats"
+                    )
                 }
                 Direction::Redo => bail!("this chat has nothing to redo"),
             }
@@ -211,34 +225,45 @@ impl Changes {
     }
 
     async fn take_back(&self, session: &SessionId, turns: &[u64], direction: Direction) -> anyhow::Result<Restored> {
-        let (_review, head) = (self.review.lock().await, git::head(&self.workspace));
+        let (mut review, head) = (self.review.lock().await, git::head(&self.workspace));
         let mut checkpoints = Vec::new();
         for &turn in turns {
             let checkpoint = self.load(session, turn, direction).await?;
             ensure!(
                 checkpoint.heads.iter().all(|then| *then == head),
-                "nothing was changed, since git's HEAD has moved; use git to go back"
+                "nothing was changed: git's HEAD has moved, and undo does not cross that"
             );
             checkpoints.push(checkpoint);
         }
-        let inverse =
-            |checkpoint: &Checkpoint| checkpoint.changes.iter().rev().cloned().map(Change::inverse).collect::<Vec<_>>();
+        let inverse = |checkpoint: &Checkpoint| {
+            net(&checkpoint.changes).into_iter().rev().map(Change::inverse).collect::<Vec<_>>()
+        };
         if checkpoints.len() > 1 {
             Plan::fit(&self.workspace, checkpoints.iter().flat_map(inverse))?;
         }
         let (mut files, mut not_restored) = (BTreeSet::new(), BTreeSet::new());
         for checkpoint in checkpoints {
-            let landed = self.workspace.apply(Plan::fit(&self.workspace, inverse(&checkpoint))?).await?;
+            let Fitted { changes, left_out } = Plan::fit(&self.workspace, inverse(&checkpoint))?;
+            let landed = self.workspace.apply(changes).await?;
+            not_restored.extend(left_out);
+            let marked = review
+                .follow_undo(
+                    &Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() },
+                    direction,
+                    &landed,
+                )
+                .await;
             self.hunks_changed.send_replace(());
-            files.extend(
-                landed.0.iter().filter(|change| !is_of_folder(change)).map(|change| self.workspace.show(change.path())),
-            );
+            files.extend(landed.0.iter().filter(|change| !is_of_folder(change)).map(|change| change.path().to_owned()));
             let steps =
                 landed.0.into_iter().map(Step::Change).chain(checkpoint.uncovered.iter().cloned().map(Step::Uncovered));
-            self.replace(session, checkpoint.turn, direction, steps.collect(), head.clone()).await?;
+            self.replace(session, checkpoint.turn, direction, steps.collect(), head.clone()).await.and(marked)?;
             not_restored.extend(checkpoint.uncovered.into_iter().filter(|_| direction == Direction::Undo));
         }
-        Ok(Restored { files: files.into_iter().collect(), not_restored: not_restored.into_iter().collect() })
+        let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| self.workspace.exists(path));
+        let [files, deleted] =
+            [files, deleted].map(|paths| paths.iter().map(|path| self.workspace.show(path)).collect());
+        Ok(Restored { files, deleted, not_restored: not_restored.into_iter().collect() })
     }
 
     async fn load(&self, session: &SessionId, turn: u64, direction: Direction) -> anyhow::Result<Checkpoint> {
@@ -329,5 +354,5 @@ fn while_over_limits(database: &mut Connection, settings: CheckpointSettings) ->
 }
 
 pub(crate) fn is_of_folder(change: &Change) -> bool {
-    matches!(change, Change::Swap { old: None | Some(Node::Folder), new: None | Some(Node::Folder), .. })
+    matches!(change, Change::Swap { old: None | Some(Node::Folder { .. }), new: None | Some(Node::Folder { .. }), .. })
 }

@@ -1,19 +1,20 @@
 //! Credits a shell command with the unignored files that changed while it ran, less what others are known to have done.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
+    mem::discriminant,
     path::PathBuf,
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use pairls_protocol::changes::name_some;
-use pairls_text::{Change, Changeset};
+use pairls_text::{Change, Changeset, Node};
 use pairls_workspace::disk::Stamp;
 
 use crate::{
     Author, Changes,
-    baseline::{Baseline, Content, Difference, MAX_FILE_BYTES},
+    baseline::{Baseline, Content, Difference, Known, MAX_FILE_BYTES},
     checkpoints::Step,
     git,
     packed::Outline,
@@ -26,7 +27,7 @@ const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 const INTERRUPTED: &str = "what a command changed before pairls was stopped";
-const HEAD_MOVED: &str = "what a command changed when it moved git's HEAD";
+
 const BACKGROUND_JOBS: &str = "whatever a job in the background went on to change";
 
 /// A command that is about to run, or running.
@@ -66,26 +67,25 @@ impl Changes {
 
     /// Marks and stores what the command changed, and returns that.
     pub async fn after_command(&self, watch: CommandWatch, left_jobs: bool) -> anyhow::Result<Changeset> {
-        let (mut changes, mut uncovered) = match &watch.obstacle {
+        let (changes, mut uncovered) = match &watch.obstacle {
             Some(obstacle) => Err(anyhow::anyhow!("{obstacle}")),
             None => self.credit(&watch).await,
         }
         .unwrap_or_else(|error| (Changeset::default(), vec![format!("what commands changed, since {error:#}")]));
-        let has_head_moved = git::head(&self.workspace) != watch.head;
-        if has_head_moved {
-            (changes, uncovered) = (Changeset::default(), vec![HEAD_MOVED.to_owned()]);
-            self.hunks_changed.send_replace(());
-        }
         uncovered.extend(left_jobs.then(|| BACKGROUND_JOBS.to_owned()));
-        if !uncovered.is_empty() {
-            self.add_steps(&watch.author, uncovered.into_iter().map(Step::Uncovered).collect()).await?;
+        // Under the HEAD that it began with, so that undo refuses to cross a move which the command made.
+        let steps: Vec<_> =
+            changes.0.iter().cloned().map(Step::Change).chain(uncovered.into_iter().map(Step::Uncovered)).collect();
+        if !steps.is_empty() {
+            self.add_steps_at(watch.head.clone(), &watch.author, steps).await?;
         }
-        if !changes.0.is_empty() {
-            self.record(&mut *self.review.lock().await, &watch.author, &changes).await?;
+        self.remove_step(watch.placeholder).await?;
+        let has_head_moved = git::head(&self.workspace) != watch.head;
+        if !has_head_moved && !changes.0.is_empty() {
+            self.review.lock().await.mark(&watch.author, &changes).await?;
         }
-        // It holds the old HEAD, which is what makes undo refuse to cross the move.
-        if !has_head_moved {
-            self.remove_step(watch.placeholder).await?;
+        if has_head_moved || !changes.0.is_empty() {
+            self.hunks_changed.send_replace(());
         }
         Ok(changes)
     }
@@ -103,8 +103,12 @@ impl Changes {
         let workspace = Arc::clone(&self.workspace);
         self.with_baseline(move |baseline| {
             let (changes, left_out) = sort_out(baseline, differences, &others, started);
-            let name = |(reason, paths): (&str, Vec<PathBuf>)| {
-                format!("{} ({reason})", name_some(&paths.iter().map(|path| workspace.show(path)).collect::<Vec<_>>()))
+            let name = |(gap, paths): (Gap, Vec<PathBuf>)| {
+                format!(
+                    "{} ({})",
+                    name_some(&paths.iter().map(|path| workspace.show(path)).collect::<Vec<_>>()),
+                    gap.reason()
+                )
             };
             Ok((changes, left_out.into_iter().map(name).collect()))
         })
@@ -150,67 +154,97 @@ impl Others {
     }
 }
 
-/// The command's changes in an order that can be played, and the paths that are left out, by reason.
-fn sort_out(
-    baseline: &Baseline,
-    differences: Vec<Difference>,
-    others: &Others,
-    started: SystemTime,
-) -> (Changeset, HashMap<&'static str, Vec<PathBuf>>) {
-    let inodes_before: HashSet<_> =
-        differences.iter().filter_map(|difference| Some(difference.old.as_ref()?.stamp.inode)).collect();
-    let (mut removals, mut additions, mut left_out) = (Vec::new(), Vec::new(), HashMap::<_, Vec<_>>::new());
-    let mut bytes = 0;
-    for difference in differences {
-        let explained = others.explain(&difference);
-        let Difference { path, old, new } = difference;
-        // Undo deletes what a command made, so a file that is older than the command must not pass for that.
-        let is_older = new.as_ref().is_some_and(|new| {
-            new.born.is_some_and(|born| born + CLOCK_LAG < started) && !inodes_before.contains(&new.stamp.inode)
-        });
-        bytes += [&old, &new]
-            .into_iter()
-            .flatten()
-            .map(|known| known.stamp.bytes)
-            .filter(|&size| size <= MAX_FILE_BYTES)
-            .sum::<u64>();
-        let nodes =
-            || [&old, &new].map(|known| known.as_ref().map_or(Some(None), |known| baseline.node(known).map(Some)));
-        let reason = match explained {
-            Some(true) => continue,
-            Some(false) => "someone else wrote to it while the command ran",
-            // It has only become ignored.
-            None if new.is_none() && path.symlink_metadata().is_ok() && pairls_workspace::resolve(&path) == path => {
-                continue;
-            }
-            None if old.is_none() && is_older => "it was moved in, or was ignored before",
-            None if bytes > MAX_BYTES || removals.len() + additions.len() >= MAX_FILES => {
-                "the command changed too much to keep"
-            }
-            None => match nodes() {
-                [Some(old), Some(new)] => {
-                    push_swap(path, old, new, &mut removals, &mut additions);
-                    continue;
-                }
-                _ => "too large, or no ordinary file",
-            },
-        };
-        left_out.entry(reason).or_default().push(path);
-    }
-    (Changeset(removals.into_iter().rev().chain(additions).collect()), left_out)
+/// Why a path is left out of a command's changes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gap {
+    Contested,
+    Ignored,
+    MovedIn,
+    NotKept,
+    TooMuch,
+    LastCopy,
 }
 
-fn push_swap(
-    path: PathBuf,
-    old: Option<pairls_text::Node>,
-    new: Option<pairls_text::Node>,
-    removals: &mut Vec<Change>,
-    additions: &mut Vec<Change>,
-) {
-    let keeps_its_kind = old.as_ref().map(std::mem::discriminant) == new.as_ref().map(std::mem::discriminant);
-    if keeps_its_kind {
-        return additions.push(Change::Swap { path, old, new });
+impl Gap {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Contested => "someone else wrote to it while the command ran",
+            Self::Ignored => "ignored",
+            Self::MovedIn => "moved in from a place that is not followed",
+            Self::NotKept => "too large, or no ordinary file",
+            Self::TooMuch => "the command changed too much to keep",
+            Self::LastCopy => "left in place, since it may hold what the command deleted",
+        }
     }
-    removals.extend(old.map(|old| Change::Swap { path: path.clone(), old: Some(old), new: None }));
-    additions.extend(new.map(|new| Change::Swap { path, old: None, new: Some(new) }));
+}
+
+/// The command's changes in an order that can be played, and the paths that are left out.
+fn sort_out(
+    baseline: &Baseline,
+    mut differences: Vec<Difference>,
+    others: &Others,
+    started: SystemTime,
+) -> (Changeset, BTreeMap<Gap, Vec<PathBuf>>) {
+    // A path on which an ignored folder begins or ends says nothing of what is under it.
+    let is_ignored = |known: &Option<Known>| known.as_ref().is_some_and(Known::is_ignored);
+    let hidden: HashSet<_> = differences
+        .iter()
+        .filter(|one| is_ignored(&one.old) || is_ignored(&one.new))
+        .map(|one| one.path.clone())
+        .collect();
+    differences.retain(|one| !one.path.ancestors().skip(1).any(|folder| hidden.contains(folder)));
+    differences.retain(|one| others.explain(one) != Some(true) && !(one.old.is_none() && is_ignored(&one.new)));
+
+    let inodes_before: HashSet<_> = differences
+        .iter()
+        .filter_map(|one| one.old.as_ref())
+        .filter(|old| !old.is_ignored())
+        .map(|old| old.stamp.inode)
+        .collect();
+    let is_moved_in = |new: &Known| {
+        new.born.is_some_and(|born| born + CLOCK_LAG < started) && !inodes_before.contains(&new.stamp.inode)
+    };
+    let (mut swaps, mut left_out, mut bytes, mut has_lost_some) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), 0, false);
+    for difference in differences {
+        let (is_contested, Difference { path, old, new }) = (others.explain(&difference).is_some(), difference);
+        bytes +=
+            old.iter().chain(&new).map(|known| known.stamp.bytes).filter(|&size| size <= MAX_FILE_BYTES).sum::<u64>();
+        let gap = if is_contested {
+            Gap::Contested
+        } else if hidden.contains(&path) {
+            Gap::Ignored
+        } else if new.as_ref().is_some_and(is_moved_in) {
+            Gap::MovedIn
+        } else if bytes > MAX_BYTES || swaps.len() >= MAX_FILES {
+            Gap::TooMuch
+        } else if let [Some(old), Some(new)] =
+            [&old, &new].map(|known| known.as_ref().map_or(Some(None), |known| baseline.node(known).map(Some)))
+        {
+            swaps.push((path, old, new));
+            continue;
+        } else {
+            Gap::NotKept
+        };
+        has_lost_some |= old.is_some() && new.is_none();
+        left_out.entry(gap).or_default().push(path);
+    }
+    // Undo deletes what a command made. After `gzip` of a file that was not kept, that would be the only copy.
+    for (path, ..) in swaps.extract_if(.., |(_, old, _)| has_lost_some && old.is_none()) {
+        left_out.entry(Gap::LastCopy).or_default().push(path);
+    }
+    (in_playing_order(swaps), left_out)
+}
+
+/// What goes is taken from the inside out, and then what comes is put from the outside in. `swaps` are sorted by path.
+fn in_playing_order(swaps: Vec<(PathBuf, Option<Node>, Option<Node>)>) -> Changeset {
+    let (mut removals, mut additions) = (Vec::new(), Vec::new());
+    for (path, old, new) in swaps {
+        if old.as_ref().map(discriminant) == new.as_ref().map(discriminant) {
+            additions.push(Change::Swap { path, old, new });
+        } else {
+            removals.extend(old.map(|old| Change::Swap { path: path.clone(), old: Some(old), new: None }));
+            additions.extend(new.map(|new| Change::Swap { path, old: None, new: Some(new) }));
+        }
+    }
+    Changeset(removals.into_iter().rev().chain(additions).collect())
 }

@@ -15,7 +15,7 @@ use std::{path::Path, sync::Arc};
 
 pub use checkpoints::{CheckpointSettings, Direction};
 pub use command::CommandWatch;
-use pairls_protocol::SessionId;
+use pairls_protocol::{SessionId, changes::name_some};
 use pairls_store::{Migrations, Store};
 use pairls_text::Changeset;
 use pairls_workspace::Workspace;
@@ -85,8 +85,15 @@ impl Changes {
     /// Makes a change, marks it for review, and adds it to the author's checkpoint.
     pub async fn apply(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Landed> {
         let mut review = self.review.lock().await;
-        let changes = self.workspace.apply(changeset).await?;
-        let unrecorded = self.record(&mut review, author, &changes).await.err();
+        let names: Vec<_> = changeset.0.iter().map(|change| self.workspace.show(change.path())).collect();
+        // This step stays if we die between making the change and storing it.
+        let placeholder =
+            Step::Uncovered(format!("a change to {} that pairls was stopped in the middle of", name_some(&names)));
+        let placeholder = self.add_steps(author, vec![placeholder]).await?;
+        let applied = self.workspace.apply(changeset).await;
+        let recorded =
+            if let Ok(changes) = &applied { self.record(&mut review, author, changes).await } else { Ok(()) };
+        let (unrecorded, changes) = (recorded.and(self.remove_step(placeholder).await).err(), applied?);
         Ok(Landed { changes, unrecorded })
     }
 

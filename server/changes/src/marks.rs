@@ -7,19 +7,25 @@ use std::{ops::Range, path::Path};
 
 use anyhow::{Context, anyhow};
 use pairls_protocol::changes::{Hunk, HunkState};
-use pairls_text::{Change, EditSet, Node, line_number, lines, same_lines};
+use pairls_text::{Change, Decoded, EditSet, Node, line_number, lines, same_lines};
 use pairls_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::{Author, Decided, plan::text_of};
 
-#[derive(Default, Serialize, Deserialize)]
+/// A file with more hunks than anyone would go through gets one for all.
+const MAX_HUNKS: usize = 1_000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct MarkedFile {
     /// The text that the marks' ranges are of.
     pub(crate) text: String,
     /// Whether the agent made the file, so that reverting all of it deletes it.
     pub(crate) is_new: bool,
+    /// The file before its marks, where the text alone would not give it back: for its encoding, or its mode.
+    #[serde(default, with = "crate::packed::inline_file")]
+    pub(crate) original: Option<Node>,
     pub(crate) marks: Vec<Mark>,
 }
 
@@ -27,6 +33,8 @@ pub(crate) struct MarkedFile {
 pub(crate) struct Mark {
     pub(crate) id: String,
     pub(crate) author: Author,
+    /// Changes to whole files depend on their order.
+    pub(crate) made_ns: i64,
     /// Git's HEAD when the mark was last found to be uncommitted.
     pub(crate) head: String,
     pub(crate) body: Body,
@@ -48,7 +56,14 @@ impl Mark {
     pub(crate) fn new(author: &Author, head: &str, body: Body) -> Self {
         // Short, since people type it, and starting with a digit, so that it reads like no word.
         let id = [fastrand::digit(10)].into_iter().chain(std::iter::repeat_with(fastrand::lowercase).take(5)).collect();
-        Self { id, author: author.clone(), head: head.to_owned(), body, proposal: None }
+        Self {
+            id,
+            author: author.clone(),
+            made_ns: jiff::Timestamp::now().as_nanosecond() as i64,
+            head: head.to_owned(),
+            body,
+            proposal: None,
+        }
     }
 
     pub(crate) fn state(&self) -> HunkState {
@@ -73,7 +88,9 @@ impl Mark {
 impl Body {
     /// A hunk for each run of lines of `text` that differs in `other`.
     pub(crate) fn between(text: &str, other: &str) -> impl Iterator<Item = Self> {
-        EditSet::by_line(text, other).into_iter().map(|edit| Self::Lines {
+        let edits = EditSet::by_line(text, other);
+        let edits = if edits.iter().len() > MAX_HUNKS { EditSet::single(0..text.len(), other) } else { edits };
+        edits.into_iter().map(|edit| Self::Lines {
             found: text[edit.range.clone()].to_owned(),
             range: edit.range,
             other: edit.text,
@@ -127,6 +144,16 @@ impl MarkedFile {
                 .and_then(Vec::pop);
             self.marks.push(if let Some(same) = same { Mark { body: fresh.body, ..same.clone() } } else { fresh });
         }
+    }
+
+    /// The file with `edits` made, given what is on the disk. Back at its start, it is exactly what it was.
+    pub(crate) fn edited(&self, on_disk: &Node, edits: &EditSet) -> Option<Node> {
+        if text_of(self.original.as_ref()).is_some_and(|original| original == edits.apply(&self.text)) {
+            return self.original.clone();
+        }
+        let Node::File { bytes, mode } = on_disk else { return None };
+        let Decoded { format, .. } = Decoded::new(bytes).filter(|decoded| decoded.text == self.text)?;
+        Some(Node::File { bytes: format.splice(bytes, edits).ok()?, mode: *mode })
     }
 
     /// The edits that take the actions of these marks together.
@@ -187,7 +214,7 @@ fn title(action: &[Change], state: HunkState, workspace: &Workspace) -> String {
     let shown = workspace.show(change.path());
     match change {
         Change::Move { from, .. } => format!("move {} to {shown}", workspace.show(&from)),
-        Change::Swap { old: None, new: Some(Node::Folder), .. } => format!("create {shown}/"),
+        Change::Swap { old: None, new: Some(Node::Folder { .. }), .. } => format!("create {shown}/"),
         Change::Swap { old: None, .. } => format!("create {shown}"),
         Change::Swap { new: None, .. } => format!("delete {shown}"),
         Change::Swap { .. } | Change::Edit { .. } => format!("replace {shown}"),

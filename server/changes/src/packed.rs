@@ -20,7 +20,7 @@ pub(crate) enum Outline {
 pub(crate) enum Shape {
     File { mode: Option<u32> },
     Link { target: PathBuf },
-    Folder,
+    Folder { mode: Option<u32> },
 }
 
 /// The old content and the new.
@@ -30,7 +30,7 @@ pub(crate) fn pack(change: Change) -> (Outline, Contents) {
     let split = |node| match node {
         Some(Node::File { bytes, mode }) => (Some(Shape::File { mode }), Some(bytes)),
         Some(Node::Link { target }) => (Some(Shape::Link { target }), None),
-        Some(Node::Folder) => (Some(Shape::Folder), None),
+        Some(Node::Folder { mode }) => (Some(Shape::Folder { mode }), None),
         None => (None, None),
     };
     match change {
@@ -51,7 +51,7 @@ pub(crate) fn unpack(outline: Outline, [old_bytes, new_bytes]: Contents) -> anyh
     let join = |shape, bytes| match shape {
         Some(Shape::File { mode }) => anyhow::Ok(Some(Node::File { bytes: present(bytes)?, mode })),
         Some(Shape::Link { target }) => Ok(Some(Node::Link { target })),
-        Some(Shape::Folder) => Ok(Some(Node::Folder)),
+        Some(Shape::Folder { mode }) => Ok(Some(Node::Folder { mode })),
         None => Ok(None),
     };
     Ok(match outline {
@@ -99,5 +99,20 @@ pub(crate) mod inline {
         stored
             .map(|(outline, contents)| unpack(outline, contents.map(decode)).map_err(serde::de::Error::custom))
             .collect()
+    }
+}
+
+/// For `#[serde(with)]`: a regular file inside a JSON document.
+pub(crate) mod inline_file {
+    use super::*;
+
+    pub(crate) fn serialize<S: Serializer>(node: &Option<Node>, serializer: S) -> Result<S::Ok, S::Error> {
+        let Some(Node::File { bytes, mode }) = node else { return serializer.serialize_none() };
+        serializer.serialize_some(&(BASE64_STANDARD.encode(bytes), mode))
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Node>, D::Error> {
+        let stored = Option::<(String, Option<u32>)>::deserialize(deserializer)?;
+        Ok(stored.and_then(|(text, mode)| Some(Node::File { bytes: BASE64_STANDARD.decode(text).ok()?, mode })))
     }
 }

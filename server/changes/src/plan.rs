@@ -19,6 +19,13 @@ pub(crate) struct Plan<'a> {
     moves: Vec<(PathBuf, PathBuf)>,
     changes: Vec<Change>,
     conflicts: BTreeSet<String>,
+    left_out: Vec<String>,
+}
+
+pub(crate) struct Fitted {
+    pub(crate) changes: Changeset,
+    /// What is in nobody's way, and still cannot be changed.
+    pub(crate) left_out: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -29,16 +36,14 @@ struct Place {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn fit(
-        workspace: &'a Workspace,
-        changes: impl IntoIterator<Item = Change>,
-    ) -> anyhow::Result<Changeset> {
+    pub(crate) fn fit(workspace: &'a Workspace, changes: impl IntoIterator<Item = Change>) -> anyhow::Result<Fitted> {
         let mut plan = Self {
             workspace,
             planned: BTreeMap::new(),
             moves: Vec::new(),
             changes: Vec::new(),
             conflicts: BTreeSet::new(),
+            left_out: Vec::new(),
         };
         for change in changes {
             let shown = workspace.show(change.path());
@@ -48,11 +53,11 @@ impl<'a> Plan<'a> {
         }
         if !plan.conflicts.is_empty() {
             bail!(
-                "nothing was changed, since later work is in the way in {}",
+                "nothing was changed, since later work is in the way in {}; `/changes` lets you revert hunks one by one",
                 name_some(&Vec::from_iter(plan.conflicts))
             );
         }
-        Ok(Changeset(plan.changes))
+        Ok(Fitted { changes: Changeset(plan.changes), left_out: plan.left_out })
     }
 
     /// `None` for a conflict.
@@ -79,14 +84,27 @@ impl<'a> Plan<'a> {
                 self.replace(path, place.disk, None);
             }
             (Some(shown), None, Some(wanted)) => same_lines(shown, &wanted).then_some(())?,
-            (Some(_), Some(old), Some(new)) if old != new => self.merge_text(path, &old, &new)?,
+            (Some(_), Some(old), Some(new)) if old != new => {
+                let count = self.changes.len();
+                self.merge_text(path.clone(), &old, &new)?;
+                if self.changes.len() == count && is_same(place.disk.as_ref(), expected.as_ref()) {
+                    self.left_out.push(format!("{} on disk, until you save its buffer", self.workspace.show(&path)));
+                }
+            }
             _ if is_same(place.disk.as_ref(), expected.as_ref()) => {
-                let holds_users_files = expected == Some(Node::Folder) && !self.is_empty(&path);
+                let holds_users_files =
+                    matches!((&expected, &wanted), (Some(Node::Folder { .. }), None)) && !self.is_empty(&path);
                 if !holds_users_files {
                     self.replace(path, place.disk, wanted.map(|wanted| keeping_mode(wanted, expected.as_ref())));
                 }
             }
             _ if is_same(place.disk.as_ref(), wanted.as_ref()) => {}
+            (_, Some(old), Some(new)) if same_lines(&old, &new) => {
+                self.left_out.push(format!(
+                    "the line ends, encoding or mode of {}, which has changed since",
+                    self.workspace.show(&path)
+                ));
+            }
             (_, old, new) => self.merge_text(path, &old?, &new?)?,
         }
         Some(())
@@ -173,6 +191,40 @@ impl<'a> Plan<'a> {
             None => self.origin(folder).is_none_or(|origin| !origin.is_symlink()),
         })
     }
+}
+
+/// The same changes, with those that follow on from one another in a file joined, and left out if they cancel.
+pub(crate) fn net(changes: &[Change]) -> Vec<Change> {
+    let (mut joined, mut latest) = (Vec::<Change>::new(), BTreeMap::new());
+    for change in changes {
+        match (latest.get(change.path()).and_then(|&index| joined.get_mut(index)), change) {
+            (
+                Some(Change::Swap { new: earlier @ Some(Node::File { .. }), .. }),
+                Change::Swap { old, new: new @ Some(Node::File { .. }), .. },
+            ) if earlier == old => {
+                earlier.clone_from(new);
+            }
+            (Some(Change::Edit { base, edits, .. }), Change::Edit { base: next, edits: more, .. })
+                if edits.apply(base) == *next =>
+            {
+                *edits = EditSet::between(base, &more.apply(next));
+            }
+            (_, Change::Move { .. }) => {
+                latest.clear();
+                joined.push(change.clone());
+            }
+            _ => {
+                latest.insert(change.path(), joined.len());
+                joined.push(change.clone());
+            }
+        }
+    }
+    joined.retain(|change| match change {
+        Change::Swap { old, new, .. } => old != new,
+        Change::Edit { edits, .. } => !edits.is_empty(),
+        Change::Move { .. } => true,
+    });
+    joined
 }
 
 /// `path`, once the folder `from` is called `to`.

@@ -2,15 +2,19 @@
 
 mod ledger;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Context;
 pub(crate) use ledger::{MIGRATIONS, Review};
 use pairls_protocol::{
     ErrorKind,
-    changes::{Action, Hunk, ResolveHunks, Scope},
+    changes::{Action, Hunk, HunkState, ResolveHunks, Scope},
 };
 use pairls_text::{Change, Changeset, EditSet, Node};
+use pairls_workspace::disk;
 use tokio::sync::mpsc;
 
 use crate::{
@@ -103,65 +107,53 @@ impl Changes {
         if hunks.len() > 1 && matches!(action, Action::Amend { .. }) {
             return Err(ErrorKind::Invalid.because("only one hunk can be amended at a time").into());
         }
-        let (mut chosen, mut changes) = (Vec::new(), Vec::new());
+        let (mut chosen, mut changes, mut whole) = (Vec::new(), Vec::new(), Vec::new());
         for in_file in hunks.chunk_by(|a, b| a.path == b.path) {
             let (path, ids) = (in_file[0].path.clone(), in_file.iter().map(|hunk| hunk.id.clone()).collect::<Vec<_>>());
-            let edits = self.changes_for(&path, review.file(&path), &ids, action, &mut changes)?;
+            let file = &*review.file(&path);
+            let marks: Vec<_> = file.marks.iter().filter(|mark| ids.contains(&mark.id)).collect();
+            let edits = self.edits_for(&path, file, &marks, action)?;
+            changes.extend(self.change_for(&path, file, &edits, action)?);
+            whole.extend(marks.into_iter().filter(|mark| mark.lines().is_none()).cloned());
             chosen.push(Chosen { path, ids, edits });
         }
-        // Edits go first, while their files are still where the hunks say.
-        changes.sort_by_key(|change| !matches!(change, Change::Edit { path, .. } if chosen.iter().any(|file| file.path == *path && !file.edits.is_empty())));
-        let landed = self.workspace.apply(Changeset(changes)).await?;
+        // Lines go first, while their files are still where the hunks say.
+        changes.extend(whole_changes(whole, action)?);
+        let is_revert = matches!(action, Action::Revert { .. });
+        let changes = if is_revert { Plan::fit(&self.workspace, changes)?.changes } else { Changeset(changes) };
+        let landed = self.workspace.apply(changes).await?;
         let settled = self.settle(&mut review, chosen, action, landed).await;
         self.hunks_changed.send_replace(());
         settled.context("the decision was carried out, but could not be stored").map(|()| hunks)
     }
 
-    /// Adds what `action` does to one file to `changes`, and returns the edits of its text among that.
-    fn changes_for(
+    fn edits_for(&self, path: &Path, file: &MarkedFile, marks: &[&Mark], action: &Action) -> anyhow::Result<EditSet> {
+        match (action, marks[0].lines()) {
+            (Action::Accept | Action::Revert { .. }, _) => file.actions(marks, &self.workspace.show(path)),
+            (Action::Amend { text }, Some((range, ..))) => Ok(EditSet::rewrite(&file.text, range.clone(), text)),
+            _ => Ok(EditSet::default()),
+        }
+    }
+
+    fn change_for(
         &self,
         path: &Path,
         file: &MarkedFile,
-        ids: &[String],
+        edits: &EditSet,
         action: &Action,
-        changes: &mut Vec<Change>,
-    ) -> anyhow::Result<EditSet> {
-        let marks: Vec<_> = file.marks.iter().filter(|mark| ids.contains(&mark.id)).collect();
-        let edits = match (action, &marks[0].body) {
-            (Action::Keep | Action::Reject { .. }, _) => return Ok(EditSet::default()),
-            (Action::Amend { text }, Body::Lines { range, .. }) => EditSet::rewrite(&file.text, range.clone(), text),
-            (Action::Amend { text }, Body::Whole(whole)) => {
-                let [Change::Swap { old: None, new: Some(Node::File { .. }), .. }] = &whole[..] else {
-                    return Err(ErrorKind::Invalid.because("that hunk has no lines to amend").into());
-                };
-                changes.push(Change::create(path, text.as_str()));
-                return Ok(EditSet::default());
-            }
-            (Action::Accept | Action::Revert { .. }, _) => file.actions(&marks, &self.workspace.show(path))?,
-        };
-        if matches!(action, Action::Revert { .. })
-            && file.is_new
-            && !edits.is_empty()
-            && edits.apply(&file.text).trim().is_empty()
-        {
-            let old = self
-                .workspace
-                .buffers()
-                .current(path)
-                .map(|_| Node::File { bytes: file.text.clone().into(), mode: None });
-            let old = old.or(pairls_workspace::disk::node(path)?);
-            changes.extend(Plan::fit(&self.workspace, [Change::Swap { path: path.to_owned(), old, new: None }])?.0);
-        } else if !edits.is_empty() {
-            changes.push(Change::Edit { path: path.to_owned(), base: file.text.clone(), edits: edits.clone() });
+    ) -> anyhow::Result<Option<Change>> {
+        let edit = || Change::Edit { path: path.to_owned(), base: file.text.clone(), edits: edits.clone() };
+        if edits.is_empty() || !matches!(action, Action::Revert { .. }) {
+            return Ok((!edits.is_empty()).then(edit));
         }
-        for mark in marks.iter().rev() {
-            match &mark.body {
-                Body::Whole(whole) if mark.proposal.is_some() => changes.extend(whole.iter().cloned()),
-                Body::Whole(whole) => changes.extend(Plan::fit(&self.workspace, whole.iter().cloned())?.0),
-                Body::Lines { .. } => {}
-            }
+        let is_open = self.workspace.buffers().current(path).is_some();
+        let old =
+            if is_open { Some(Node::File { bytes: file.text.clone().into(), mode: None }) } else { disk::node(path)? };
+        if file.is_new && edits.apply(&file.text).trim().is_empty() {
+            return Ok(Some(Change::Swap { path: path.to_owned(), old, new: None }));
         }
-        Ok(edits)
+        let new = old.as_ref().filter(|_| !is_open).and_then(|old| file.edited(old, edits));
+        Ok(Some(if new.is_some() { Change::Swap { path: path.to_owned(), old, new } } else { edit() }))
     }
 
     async fn settle(
@@ -171,24 +163,64 @@ impl Changes {
         action: &Action,
         landed: Changeset,
     ) -> anyhow::Result<()> {
-        let mut decided = Vec::new();
+        let (mut decided, mut authors) = (Vec::new(), HashMap::new());
         for Chosen { path, ids, edits } in chosen {
-            decided.extend(review.remove(&ids));
+            let marks = review.remove(&ids);
             let file = review.file(&path);
             file.is_new &= *action != Action::Keep;
             file.follow_edits(&edits);
+            authors.extend(
+                marks.iter().max_by_key(|mark| mark.made_ns).map(|mark| (path, (mark.author.clone(), mark.state()))),
+            );
+            decided.extend(marks);
         }
         review.follow_moves(&landed);
-        // Accepted changes are the turn's. A revert needs no step, since undo finds it already done.
-        let proposer = decided.iter().find(|mark| mark.proposal.is_some()).map(|mark| &mark.author);
-        let stored = match proposer.filter(|_| !landed.0.is_empty()) {
-            Some(author) => self.add_steps(author, landed.0.into_iter().map(Step::Change).collect()).await.map(drop),
-            None => Ok(()),
-        };
+        let stored = self.add_to_checkpoints(landed, &authors, action).await;
         for Mark { id, proposal, .. } in decided {
             let _ = proposal.map(|proposal| proposal.send(Decided { id, action: action.clone() }));
         }
         stored.and(review.save().await)
+    }
+
+    /// What is accepted becomes part of its turn. So does a revert, or undo would find the user in its way.
+    async fn add_to_checkpoints(
+        &self,
+        landed: Changeset,
+        authors: &HashMap<PathBuf, (Author, HunkState)>,
+        action: &Action,
+    ) -> anyhow::Result<()> {
+        let author_of = |change: &Change| {
+            let in_folder =
+                || authors.iter().find(|(path, _)| path.starts_with(change.path())).map(|(_, author)| author);
+            change.paths().find_map(|path| authors.get(path)).or_else(in_folder).or(authors.values().next())
+        };
+        for changes in landed.0.chunk_by(|a, b| author_of(a) == author_of(b)) {
+            let Some((author, state)) = author_of(&changes[0]) else { continue };
+            if *state == HunkState::Proposed
+                || (matches!(action, Action::Revert { .. }) && self.has_checkpoint(author).await?)
+            {
+                self.add_steps(author, changes.iter().cloned().map(Step::Change).collect()).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What `action` does with hunks that concern whole files. They are made in their order, and taken back against it.
+fn whole_changes(mut marks: Vec<Mark>, action: &Action) -> anyhow::Result<Vec<Change>> {
+    marks.sort_by_key(|mark| if *action == Action::Accept { mark.made_ns } else { -mark.made_ns });
+    let changes: Vec<_> = marks
+        .into_iter()
+        .filter_map(|mark| if let Body::Whole(changes) = mark.body { Some(changes) } else { None })
+        .flatten()
+        .collect();
+    match (action, &changes[..]) {
+        (Action::Accept | Action::Revert { .. }, _) => Ok(changes),
+        (Action::Amend { text }, [Change::Swap { path, old: None, new: Some(Node::File { .. }) }]) => {
+            Ok(vec![Change::create(path, text.as_str())])
+        }
+        (Action::Amend { .. }, [_, ..]) => Err(ErrorKind::Invalid.because("that hunk has no lines to amend").into()),
+        _ => Ok(Vec::new()),
     }
 }
 

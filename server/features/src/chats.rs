@@ -1,17 +1,32 @@
-//! `/new` and `/resume`.
+//! `/new`, `/resume` and `/cancel`.
 
 use async_trait::async_trait;
 use jiff::{Timestamp, tz::TimeZone};
 use pairls_agent::{Command, Context, Feature, Usage};
 use pairls_protocol::{
     Choice, SessionId, View,
-    request::{CreateSession, ListSessions, Sent, SessionInfo},
+    request::{CancelTurn, CreateSession, ListSessions, Sent, SessionInfo},
 };
 
 const MAX_LISTED: usize = 50;
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().command(New).command(Resume)
+    Feature::default().command(New).command(Resume).command(Cancel)
+}
+
+struct Cancel;
+
+#[async_trait]
+impl Command for Cancel {
+    fn usage(&self) -> Usage {
+        Usage { name: "cancel", arguments: "", description: "Stop the running turn" }
+    }
+
+    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+        let was_running = context.session().is_running();
+        context.engine().request(CancelTurn { session: context.session().id().clone() }).await?;
+        Ok(View::markdown(if was_running { "Stopping." } else { "No turn is running." }).into())
+    }
 }
 
 struct New;

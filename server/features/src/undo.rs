@@ -50,10 +50,11 @@ async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyho
 }
 
 async fn tell_model(session: &Session, verb: &str, restored: &Restored) -> anyhow::Result<()> {
-    if restored.files.is_empty() {
+    let files = [&restored.files[..], &restored.deleted].concat();
+    if files.is_empty() {
         return Ok(());
     }
-    session.tell_model(format!("The user {verb} your changes to {}.", name_some(&restored.files))).await
+    session.tell_model(format!("The user {verb} your changes to {}.", name_some(&files))).await
 }
 
 struct Step(Direction);

@@ -50,13 +50,7 @@ impl Model {
             }
         };
         let reply = Constrained::read(self.with_retries(&body, &mut without_chunks).await?);
-        for block in &reply.blocks {
-            match block {
-                Block::Reasoning { text, .. } => listener(Progress::Chunk(Channel::Thinking, text.clone())),
-                Block::Text { text } => listener(Progress::Chunk(Channel::Answer, text.clone())),
-                Block::Call(_) => {}
-            }
-        }
+        listener(Progress::Chunk(Channel::Answer, Block::text_of(&reply.blocks)));
         Ok(reply)
     }
 

@@ -8,8 +8,6 @@ use crate::{Block, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec}
 
 /// The call that ends a turn.
 const ANSWER: &str = "answer";
-/// A sentence before the call is all the thinking that a forced reply has room for.
-const MAX_THOUGHT_CHARS: usize = 300;
 
 /// A prompt with its tools described in words, and its earlier calls written as the replies that the schema allows.
 pub(crate) struct Constrained {
@@ -57,9 +55,7 @@ impl Constrained {
             _ if reply.stop == Stop::OutputLimit => None,
             _ => return reply,
         };
-        let thought =
-            call["thought"].as_str().map(|text| Block::Reasoning { text: text.to_owned(), opaque: Value::Null });
-        reply.blocks = thought.into_iter().chain(block).collect();
+        reply.blocks = block.into_iter().collect();
         reply
     }
 }
@@ -109,12 +105,8 @@ fn schema_of_call(tool: &ToolSpec) -> Value {
     arguments["additionalProperties"] = false.into();
     json!({
         "type": "object",
-        "properties": {
-            "thought": { "type": "string", "maxLength": MAX_THOUGHT_CHARS },
-            "name": { "enum": [tool.name] },
-            "arguments": arguments,
-        },
-        "required": ["thought", "name", "arguments"],
+        "properties": { "name": { "enum": [tool.name] }, "arguments": arguments },
+        "required": ["name", "arguments"],
         "additionalProperties": false,
     })
 }
@@ -124,9 +116,7 @@ fn in_words(message: &Message) -> Message {
         Message::User(_) => message.clone(),
         Message::Tool(result) => Message::User(format!("Result of {}:\n{}", result.name, result.text)),
         Message::Assistant(blocks) => {
-            let thought = if let Some(Block::Reasoning { text, .. }) = blocks.first() { text } else { "" };
-            let reply =
-                |name: &str, arguments: &Value| json!({ "thought": thought, "name": name, "arguments": arguments });
+            let reply = |name: &str, arguments: &Value| json!({ "name": name, "arguments": arguments });
             let mut calls: Vec<_> = Block::calls_of(blocks).map(|call| reply(&call.name, &call.arguments)).collect();
             if calls.is_empty() {
                 calls.push(reply(ANSWER, &json!({ "text": Block::text_of(blocks) })));

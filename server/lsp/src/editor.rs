@@ -84,21 +84,25 @@ impl LspEditor {
     }
 
     /// Shows a file beside the user's work. Only for use right after a command of theirs: Helix leaves insert mode.
-    pub(crate) async fn show(&self, path: &Path) -> bool {
-        // Helix adds a split at every request.
-        if self.name == "helix" && self.documents.buffers().snapshot(path).is_some() {
+    pub(crate) async fn show(&self, path: &Path, take_focus: bool) -> bool {
+        // Unless it is to take the focus, Helix adds a split at every request.
+        if self.name == "helix" && !take_focus && self.documents.buffers().snapshot(path).is_some() {
             return true;
         }
         let Some(uri) = self.documents.uri(path) else { return false };
-        let params = ShowDocumentParams { uri, external: None, take_focus: Some(false), selection: None };
+        let params = ShowDocumentParams {
+            uri,
+            external: None,
+            take_focus: Some(take_focus),
+            selection: take_focus.then(Default::default),
+        };
         self.request::<ShowDocument>(params).await.is_some_and(|result| result.success)
     }
 
     async fn apply(&self, changes: DocumentChanges) -> bool {
+        // It has no label, which Neovim would print at each update of the chat.
         let edit = WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() };
-        let reply = self
-            .request::<ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label: Some("pairls".to_owned()), edit })
-            .await;
+        let reply = self.request::<ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label: None, edit }).await;
         reply.is_some_and(|reply| reply.applied)
     }
 
@@ -122,7 +126,11 @@ impl Editor for LspEditor {
         let Some(uri) = self.documents.uri(path) else { return false };
         let text_edit =
             |edit: Edit| OneOf::Left(TextEdit::new(self.documents.range(&buffer.text, &edit.range), edit.text));
-        let edits = safe_at_the_end(&buffer.text, edits).into_iter().map(text_edit).collect();
+        // Neovim applies an edit for version 0 whatever has been typed since. One that changes nothing moves the buffer
+        // to a version that it does check, and the workspace, finding its edit missing, sends that again.
+        let is_unchecked = self.name == "neovim" && buffer.version == 0;
+        let edits = if is_unchecked { vec![Edit::new(0..0, "")] } else { safe_at_the_end(&buffer.text, edits) };
+        let edits = edits.into_iter().map(text_edit).collect();
         let text_document = OptionalVersionedTextDocumentIdentifier::new(uri, buffer.version);
         self.apply(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])).await
     }

@@ -93,16 +93,21 @@ impl Plain {
             return Vec::new();
         };
         let mut actions = self.hunk_actions(path.clone(), params.range).await;
-        actions.extend(self.chat.lock().prompts.actions());
-        if self.file.is_at(&path) {
-            actions.extend(self.file.draft().map(|_| commands::action("Send this message", commands::SEND, [])));
-            if let Some((_, View::Picker { choices, .. })) = &self.chat.lock().answer {
-                actions.extend(
-                    choices
-                        .iter()
-                        .map(|choice| commands::action(&choice.label, commands::ASK, [choice.command.as_str().into()])),
-                );
-            }
+        let (is_in_chat, chat) = (self.file.is_at(&path), self.chat.lock());
+        // With a draft typed, sending it is what the user came for, and the first action is the one preselected.
+        if is_in_chat && self.file.draft().is_some() {
+            actions.push(commands::action("Send this message", commands::SEND, []));
+        }
+        actions.extend(chat.prompts.actions());
+        if let (true, Some((_, View::Picker { choices, .. }))) = (is_in_chat, &chat.answer) {
+            actions.extend(
+                choices
+                    .iter()
+                    .map(|choice| commands::action(&choice.label, commands::ASK, [choice.command.as_str().into()])),
+            );
+        }
+        if is_in_chat && self.session().is_running() {
+            actions.push(commands::action("Cancel the turn", commands::CANCEL, []));
         }
         actions
     }

@@ -31,7 +31,9 @@ pub enum Node {
         target: PathBuf,
     },
     /// Only an empty one can be deleted.
-    Folder,
+    Folder {
+        mode: Option<u32>,
+    },
 }
 
 impl Change {
@@ -72,10 +74,18 @@ impl From<Change> for Changeset {
 }
 
 impl Node {
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            Self::File { mode, .. } | Self::Folder { mode } => *mode,
+            Self::Link { .. } => None,
+        }
+    }
+
     /// Whether the two are the same, modes apart.
     pub fn has_content_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::File { bytes, .. }, Self::File { bytes: others, .. }) => bytes == others,
+            (Self::Folder { .. }, Self::Folder { .. }) => true,
             _ => self == other,
         }
     }

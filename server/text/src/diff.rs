@@ -1,6 +1,10 @@
 //! Line diffs, and the three-way merge built on them.
 
-use std::{hash::Hash, ops::Range};
+use std::{
+    hash::Hash,
+    ops::Range,
+    time::{Duration, Instant},
+};
 
 use similar::{Algorithm, DiffTag, TextDiff};
 
@@ -8,6 +12,9 @@ use crate::{
     Edit, EditSet, Line, Overlap,
     lines::{Normalized, ending_at, lines},
 };
+
+/// After this long, what is left of a diff becomes one coarse change. It is still correct.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 impl EditSet {
     /// Whole-line edits that turn `old` into `new`, one for each run of changed lines.
@@ -19,7 +26,11 @@ impl EditSet {
 
     /// Small edits that turn `old` into `new`.
     pub fn between(old: &str, new: &str) -> Self {
-        // Where as many lines come as go, each is compared with its own.
+        Self::line_by_line(old, new).tightened(old)
+    }
+
+    /// Like [`Self::by_line`], but where as many lines come as go, each is an edit of its own.
+    fn line_by_line(old: &str, new: &str) -> Self {
         let split = Self::by_line(old, new).into_iter().flat_map(|edit| {
             let (before, after): (Vec<_>, Vec<_>) =
                 (lines(&old[edit.range.clone()]).collect(), lines(&edit.text).collect());
@@ -31,20 +42,27 @@ impl EditSet {
             };
             if before.len() == after.len() { before.iter().zip(&after).map(pair).collect() } else { vec![edit.clone()] }
         });
-        Self::in_order(split).tightened(old)
+        Self::in_order(split)
     }
 
     /// Edits that make `range` of `text` read as `new` does, with the line ends of `text`.
     ///
     /// A line that stays keeps its own line end, and a new line takes that of the line it replaces or follows.
     pub fn rewrite(text: &str, range: Range<usize>, new: &str) -> Self {
+        let ending = ending_at(&lines(text).collect::<Vec<_>>(), range.end);
+        Self::rewrite_ending_with(text, range, new, ending)
+    }
+
+    /// `last_ending` is the line end in use at the end of `range`.
+    pub(crate) fn rewrite_ending_with(text: &str, range: Range<usize>, new: &str, last_ending: &str) -> Self {
         let (old_lines, new_lines): (Vec<_>, Vec<_>) = (lines(&text[range.clone()]).collect(), lines(new).collect());
         let runs = changed_runs(&keys(&old_lines, any_ending), &keys(&new_lines, any_ending));
         let edits = runs.into_iter().map(|(from, to)| {
             let replaced = span(&old_lines, from.clone());
             let replaced = range.start + replaced.start..range.start + replaced.end;
+            let here = old_lines.get(from.start).map(|line| line.ending).filter(|ending| !ending.is_empty());
             let mut endings = old_lines[from].iter().map(|line| line.ending).filter(|ending| !ending.is_empty());
-            let (mut ending, mut written) = (ending_at(text, replaced.start), String::new());
+            let (mut ending, mut written) = (here.unwrap_or(last_ending), String::new());
             for line in &new_lines[to] {
                 ending = endings.next().unwrap_or(ending);
                 written.extend([line.content, if line.ending.is_empty() { "" } else { ending }]);
@@ -72,27 +90,33 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<EditSet, Overlap> {
 }
 
 fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
-    let their_edits = EditSet::by_line(base, theirs);
+    let their_edits = EditSet::line_by_line(base, theirs);
     let theirs_in_order = their_edits.iter().as_slice();
     let is_theirs_too = |edit: &Edit| {
         let found = theirs_in_order.binary_search_by_key(&edit.range.start, |other| other.range.start);
         found.is_ok_and(|at| theirs_in_order[at] == *edit)
     };
-    let only_ours = EditSet::in_order(EditSet::by_line(base, ours).into_iter().filter(|edit| !is_theirs_too(edit)));
+    let only_ours =
+        EditSet::in_order(EditSet::line_by_line(base, ours).into_iter().filter(|edit| !is_theirs_too(edit)));
     Ok(only_ours.rebased(&their_edits)?.apply(theirs))
 }
 
 /// The hunks of a unified diff, without file headers, for people and models to read.
 pub fn unified_diff(old: &str, new: &str, context_lines: usize) -> String {
     let (old, new) = (Normalized::new(old).text, Normalized::new(new).text);
-    TextDiff::from_lines(&old, &new).unified_diff().context_radius(context_lines).to_string()
+    TextDiff::configure()
+        .timeout(PATIENCE)
+        .diff_lines(&old, &new)
+        .unified_diff()
+        .context_radius(context_lines)
+        .to_string()
 }
 
 /// The index ranges, in `old` and in `new`, of each run of items that differ.
 pub(crate) fn changed_runs<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
     let mut runs = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
-    let operations = similar::capture_diff_slices(Algorithm::Myers, old, new);
+    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE));
     let same = operations.iter().filter(|operation| operation.tag() == DiffTag::Equal);
     let end = (old.len()..old.len(), new.len()..new.len());
     for (old_same, new_same) in same.map(|operation| (operation.old_range(), operation.new_range())).chain([end]) {

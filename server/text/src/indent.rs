@@ -2,6 +2,8 @@
 
 /// The spaces in a tab when the matched lines do not tell.
 const TAB_WIDTH: f64 = 4.0;
+/// How far into a file an example of its indentation is looked for.
+const SAMPLED_LINES: usize = 500;
 
 pub(crate) fn indent_of(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
@@ -30,7 +32,8 @@ impl<'a> IndentMap<'a> {
             return None;
         }
         let deepest = pairs.last().map(|pair| pair.1).filter(|indent| !indent.is_empty());
-        let sample = deepest.or_else(|| file.lines().map(indent_of).find(|indent| !indent.is_empty()));
+        let sample =
+            deepest.or_else(|| file.lines().take(SAMPLED_LINES).map(indent_of).find(|indent| !indent.is_empty()));
         Some(Self { pairs, file_uses_tabs: sample.is_some_and(|indent| indent.starts_with('\t')) })
     }
 

@@ -45,16 +45,9 @@ pub fn same_lines(a: &str, b: &str) -> bool {
 }
 
 /// The line end that new lines at `offset` should get: that of the line there, or else of the one before.
-pub(crate) fn ending_at(text: &str, offset: usize) -> &str {
-    let (before, after) = text.split_at(offset);
-    match lines(after).next().map(|line| line.ending).filter(|ending| !ending.is_empty()) {
-        Some(ending) => ending,
-        None => match before.rfind(['\r', '\n']) {
-            Some(at) if before[..=at].ends_with("\r\n") => "\r\n",
-            Some(at) => &before[at..=at],
-            None => "\n",
-        },
-    }
+pub(crate) fn ending_at<'a>(lines: &[Line<'a>], offset: usize) -> &'a str {
+    let so_far = &lines[..lines.partition_point(|line| line.start <= offset)];
+    so_far.iter().rev().map(|line| line.ending).find(|ending| !ending.is_empty()).unwrap_or("\n")
 }
 
 /// A text with every line end turned into LF, and the way back to the original's offsets.

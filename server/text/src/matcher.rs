@@ -6,7 +6,7 @@ use crate::{
     EditSet, Line,
     diff::changed_runs,
     indent::{IndentMap, indent_of},
-    lines::{Normalized, line_number, lines},
+    lines::{Normalized, ending_at, line_number, lines},
 };
 
 /// How many places an ambiguous match names, and how many lines a miss shows.
@@ -47,6 +47,17 @@ impl Replacement<'_> {
         let mut places = exact_places(&file.text, &old, &new, self.all);
         if places.is_empty() {
             places = loose_places(&file.text, &old, &new, false);
+        } else if let [only] = &places[..]
+            && is_too_shallow(&file.text, only)
+        {
+            let end = only.range.start + old.trim_end().len();
+            places.splice(
+                ..,
+                loose_places(&file.text, &old, &new, false)
+                    .into_iter()
+                    .find(|place| place.range.end == end)
+                    .or(places.first().cloned()),
+            );
         }
         if places.is_empty() {
             return Err(Miss::absent(&file.text, &old));
@@ -54,12 +65,13 @@ impl Replacement<'_> {
         if places.len() > 1 && !self.all {
             return Err(Miss::ambiguous(&file.text, places.iter().map(|place| place.range.start)));
         }
-        let (mut matches, mut free_from) = (Vec::new(), 0);
+        let (mut matches, mut free_from, file_lines) = (Vec::new(), 0, lines(text).collect::<Vec<_>>());
         for Place { range, new } in places {
             if range.start >= free_from {
                 free_from = range.end;
                 let range = file.original_offset(range.start)..file.original_offset(range.end);
-                matches.push((range.clone(), EditSet::rewrite(text, range, &new)));
+                let ending = ending_at(&file_lines, range.end);
+                matches.push((range.clone(), EditSet::rewrite_ending_with(text, range, &new, ending)));
             }
         }
         Ok(matches)
@@ -67,6 +79,7 @@ impl Replacement<'_> {
 }
 
 /// A match in the normalized text, and what it becomes.
+#[derive(Clone)]
 pub(crate) struct Place {
     pub(crate) range: Range<usize>,
     pub(crate) new: String,
@@ -87,6 +100,14 @@ fn exact_places(text: &str, old: &str, new: &str, all: bool) -> Vec<Place> {
         starts.extend(text[next..].find(old).map(|at| next + at));
     }
     starts.into_iter().map(|start| Place { range: start..start + old.len(), new: new.to_owned() }).collect()
+}
+
+/// Whether the quote matched only the end of a line's indentation, and the replacement goes on at that same wrong depth.
+fn is_too_shallow(text: &str, Place { range, new }: &Place) -> bool {
+    let (skipped, quoted) =
+        (text[..range.start].rsplit('\n').next().unwrap_or_default(), indent_of(&text[range.clone()]));
+    let starts_in_indent = !skipped.is_empty() && !quoted.is_empty() && skipped.trim().is_empty();
+    starts_in_indent && new.lines().skip(1).any(|line| indent_of(line) == quoted)
 }
 
 /// Matches that ignore indentation, trailing blanks, blank lines at the edges and typographic variants.
@@ -155,7 +176,9 @@ impl Quote {
 fn fit(text: &str, window: &[Line], mut range: Range<usize>, old: &[&str], new: &[&str]) -> Option<Place> {
     let indents = IndentMap::new(old.iter().zip(window).map(|(model, file)| (*model, file.content)), text)?;
     let (first, last) = (window[0], window[window.len() - 1]);
-    let from_line_start = text[first.start..range.start].trim().is_empty();
+    let to_line_end = text[range.end..last.content_end()].trim().is_empty();
+    // Deleting the start of a line must leave its indentation for the rest.
+    let from_line_start = text[first.start..range.start].trim().is_empty() && (to_line_end || !new.is_empty());
     if from_line_start {
         range.start = first.start;
     }
@@ -284,6 +307,12 @@ mod tests {
     }
 
     #[test]
+    fn a_quote_with_too_little_indentation_does_not_move_new_lines_out_of_their_block() {
+        check("if a:\n        x\n", "    x", "    x\n    y", "if a:\n        x\n        y\n");
+        check("if a:\n        x\n", "    x", "    x\n        y", "if a:\n        x\n        y\n");
+    }
+
+    #[test]
     fn other_nesting_is_other_code() {
         check_miss("  if a:\n    b\n  c\n", " if a:\n   b\n   c", "not found");
         check_miss("max = 1\n", "    x = 1", "not found");
@@ -295,6 +324,7 @@ mod tests {
         check(text, "say(\"hi\")\nx = 1", "say(\"hi\")\nx = 2", &text.replace("x = 1", "x = 2"));
         check(text, "\"hi\"", "name", &text.replace("“hi”", "name"));
         check("a\n\tb\nc\n", "    b\n", "", "a\nc\n");
+        check("a\n  b(); c();\n", "\nb();", "", "a\n   c();\n");
     }
 
     #[test]

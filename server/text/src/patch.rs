@@ -17,9 +17,20 @@ pub struct BadPatch(String);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum FilePatch {
-    Add { path: String, text: String },
-    Delete { path: String },
-    Update { path: String, move_to: Option<String>, hunks: Hunks },
+    Add {
+        path: String,
+        text: String,
+    },
+    /// If there are `hunks`, they must take out all of the file's text.
+    Delete {
+        path: String,
+        hunks: Hunks,
+    },
+    Update {
+        path: String,
+        move_to: Option<String>,
+        hunks: Hunks,
+    },
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -225,6 +236,7 @@ mod tests {
             Err("hunk 2 of 3: the text to replace was not found"),
         );
         check("a\n", "@@\n-a\n+b\n@@\n-a\n+c", Err("two hunks change line 1"));
+        check("a\n```\nb\n", "@@\n-a\n```\n-b", Err("must start with"));
         check("a\n", "@@\n-a\noops\n+b", Err("`oops`, must start with"));
     }
 
@@ -238,10 +250,10 @@ mod tests {
     fn files_are_added_deleted_and_moved_in_both_formats() {
         let envelope = "*** Begin Patch\n*** Add File: new\n+x\n\n+y\n*** Delete File: old\n*** Update File: a b\n*** Move to: c\n*** End Patch";
         let unified = "--- /dev/null\n+++ b/new\t2020-01-01\n@@ -0,0 +1,3 @@\n+x\n+\n+y\ndiff --git a/old b/old\ndeleted file mode 100644\n\
-                       --- a/old\n+++ /dev/null\n@@ -1 +0,0 @@\n-z\ndiff --git a/a b b/c\nrename from a b\nrename to c\n";
+                       index e69de29..0000000\ndiff --git a/a b b/c\nrename from a b\nrename to c\n";
         let expected = [
             FilePatch::Add { path: "new".into(), text: "x\n\ny\n".into() },
-            FilePatch::Delete { path: "old".into() },
+            FilePatch::Delete { path: "old".into(), hunks: Hunks::default() },
             FilePatch::Update { path: "a b".into(), move_to: Some("c".into()), hunks: Hunks::default() },
         ];
         assert_eq!([envelope, unified].map(|patch| FilePatch::parse(patch).unwrap()), [&expected[..]; 2]);

@@ -87,7 +87,8 @@ impl Tool for ToolCall {
     }
 
     fn subject(&self, arguments: &CallArguments) -> String {
-        arguments.name.clone()
+        let texts = arguments.arguments.values().filter_map(Value::as_str);
+        [arguments.name.as_str()].into_iter().chain(texts).collect::<Vec<_>>().join(" ")
     }
 
     async fn run(&self, CallArguments { name, arguments }: CallArguments, call: &Call) -> anyhow::Result<Output> {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
 use async_trait::async_trait;
-use pairls_agent::{Call, Effect, Interceptor};
+use pairls_agent::{Call, Effect, Interceptor, Output};
 use pairls_protocol::Question;
 
 /// Long enough for an editor's auto-save.
@@ -18,11 +18,27 @@ pub(crate) struct SaveFirst;
 #[async_trait]
 impl Interceptor for SaveFirst {
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
-        if !call.effects.iter().any(|effect| matches!(effect, Effect::Run(_))) {
+        if !runs_commands(call) {
             return Ok(());
         }
-        save(call, &call.workspace().unsaved_edits(), "the command sees the edits", Some("Run anyway")).await
+        save(call, &call.workspace().unsaved_edits(), "the command sees the edits", Some("Run anyway, without saving"))
+            .await
     }
+
+    async fn after(&self, call: &Call, output: &mut Output) {
+        for path in
+            Some(call).filter(|call| runs_commands(call)).iter().flat_map(|call| call.workspace().unsaved_edits())
+        {
+            output.remark(&format!(
+                "[your edits to {} are not saved, so the command did not see them]",
+                call.workspace().show(&path)
+            ));
+        }
+    }
+}
+
+fn runs_commands(call: &Call) -> bool {
+    call.effects.iter().any(|effect| matches!(effect, Effect::Run(_)))
 }
 
 /// Has the unsaved buffers at or under `path` saved, so that it can be moved, copied or deleted whole.
@@ -51,8 +67,15 @@ async fn save(call: &Call, paths: &[PathBuf], purpose: &str, way_out: Option<&st
         return Ok(());
     }
     let names = paths.iter().map(|path| workspace.show(path)).collect::<Vec<_>>().join(", ");
+    // The editor will warn of the change on disk, and the natural answer, to reload, would drop the edits.
+    let is_caught_up = paths.iter().any(|path| workspace.buffers().includes_newer_disk(path));
+    let advice = if is_caught_up {
+        "; overwrite rather than reload, since the buffer has the command's changes too"
+    } else {
+        ""
+    };
     let question = Question {
-        text: format!("Save {names} so that {purpose}"),
+        text: format!("Save {names} so that {purpose}{advice}"),
         options: way_out.map(str::to_owned).into_iter().collect(),
     };
     let answer = call.ask_until(question, saved()).await?;

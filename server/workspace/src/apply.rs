@@ -15,7 +15,7 @@ use crate::{Snapshot, Workspace, disk};
 /// How often an edit is sent again after losing a race with the user's typing.
 const ATTEMPTS: usize = 50;
 /// How long an editor may take to report an edit that it says it has applied.
-const CONFIRM_TIMEOUT: Duration = Duration::from_secs(3);
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(15);
 /// Editors hold their change reports back for up to 150 ms.
 const REPORT_LAG: Duration = Duration::from_millis(300);
 
@@ -45,8 +45,10 @@ impl Workspace {
     }
 
     async fn apply_one(&self, change: Change, landed: &mut Vec<Change>) -> anyhow::Result<()> {
-        match change {
+        match self.for_blank_buffer(change) {
             Change::Edit { path, base, edits } if self.buffers.snapshot(&path).is_some() => {
+                // Without its folder, the editor could not save it.
+                make_parents(&path, landed)?;
                 let (base, edits) = self.edit_buffer(&path, &base, &edits).await?;
                 self.buffers.note_agent_edit(&path);
                 landed.push(Change::Edit { path, base, edits });
@@ -67,6 +69,17 @@ impl Workspace {
         Ok(())
     }
 
+    /// A file that the user has opened before it exists is created in that buffer.
+    fn for_blank_buffer(&self, change: Change) -> Change {
+        if let Change::Swap { path, old: None, new: Some(Node::File { bytes, .. }) } = &change
+            && let Some(base) = self.buffers.current(path).map(|buffer| buffer.text.to_string())
+            && let Some(Decoded { text, .. }) = Decoded::new(bytes).filter(|_| base.trim().is_empty() && !path.exists())
+        {
+            return Change::Edit { path: path.clone(), edits: EditSet::between(&base, &text), base };
+        }
+        change
+    }
+
     /// Returns the text that the edits were applied to in the end, and the edits as moved to fit it.
     async fn edit_buffer(&self, path: &Path, base: &str, edits: &EditSet) -> anyhow::Result<(String, EditSet)> {
         for _ in 0..ATTEMPTS {
@@ -79,6 +92,9 @@ impl Workspace {
             // A stale buffer is brought up to date by the same request.
             let sent = if is_stale { EditSet::between(&shown, &wanted) } else { edits.clone() };
             if wanted == shown || self.send_edit(path, &buffer, &sent, &wanted).await? {
+                if is_stale {
+                    self.buffers.note_catching_up(path);
+                }
                 return Ok((truth, edits));
             }
         }
@@ -98,7 +114,7 @@ impl Workspace {
         {
             if timeout_at(deadline, changes.changed()).await.is_err() {
                 bail!(if claimed {
-                    "the editor accepted the edit but reported no change"
+                    "the editor took the edit but has not shown it; read the file to see whether it landed"
                 } else {
                     "the editor refused the edit"
                 });
@@ -156,6 +172,7 @@ impl Workspace {
 fn edit_on_disk(path: PathBuf, base: &str, edits: &EditSet) -> anyhow::Result<Change> {
     let old = disk::node(&path)?;
     let Some(Node::File { bytes, mode }) = &old else { bail!("there is no such file") };
+    ensure!(mode.is_none_or(|mode| mode & 0o222 != 0), "the file is read-only");
     let Decoded { text, format } = Decoded::new(bytes).context("it is a binary file")?;
     let new = Some(Node::File { bytes: format.splice(bytes, &rebase(edits, base, &text)?)?, mode: *mode });
     disk::swap(&path, old.as_ref(), new.as_ref())?;
@@ -175,7 +192,7 @@ fn make_parents(path: &Path, landed: &mut Vec<Change>) -> anyhow::Result<()> {
     let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| folder.symlink_metadata().is_err()).collect();
     for folder in missing.into_iter().rev() {
         fs::create_dir(folder)?;
-        landed.push(Change::Swap { path: folder.to_owned(), old: None, new: Some(Node::Folder) });
+        landed.push(Change::Swap { path: folder.to_owned(), old: None, new: Some(Node::Folder { mode: None }) });
     }
     Ok(())
 }

@@ -44,6 +44,8 @@ struct Buffer {
     disk_states: Vec<Fingerprint>,
     disk_stamp: Option<Stamp>,
     has_agent_edits: bool,
+    /// The file as it was when an edit of ours brought this buffer up to date with it, unknown to the editor.
+    caught_up_with: Option<Stamp>,
     /// The text that an edit in flight should lead to.
     awaited: Option<(Rope, oneshot::Sender<()>)>,
 }
@@ -59,8 +61,14 @@ enum Standing {
 impl Buffers {
     pub fn open(&self, path: &Path, version: i32, text: &str) {
         let now = Snapshot { text: Rope::from(text), version };
-        let mut buffer =
-            Buffer { now, disk_states: Vec::new(), disk_stamp: None, has_agent_edits: false, awaited: None };
+        let mut buffer = Buffer {
+            now,
+            disk_states: Vec::new(),
+            disk_stamp: None,
+            has_agent_edits: false,
+            caught_up_with: None,
+            awaited: None,
+        };
         buffer.look_at_disk(path);
         self.open.lock().insert(path.to_owned(), buffer);
         self.changes.send_replace(());
@@ -78,6 +86,12 @@ impl Buffers {
                 if let Some((_, confirm)) = buffer.awaited.take_if(|(awaited, _)| *awaited == buffer.now.text) {
                     let _ = confirm.send(());
                 }
+            }
+            // After a reload, going back to an earlier state of the file is the user's own change.
+            if buffer.disk_states.len() > 1
+                && buffer.disk_states.last() == Some(&Fingerprint::of(&buffer.now.text.to_string()))
+            {
+                buffer.disk_states.drain(..buffer.disk_states.len() - 1);
             }
         });
     }
@@ -155,6 +169,19 @@ impl Buffers {
             .filter(|(_, (at, _))| *at >= then)
             .map(|(path, (_, stamp))| (path.clone(), *stamp))
             .collect()
+    }
+
+    /// Whether the buffer holds a change on disk that the editor has not loaded itself.
+    pub fn includes_newer_disk(&self, path: &Path) -> bool {
+        self.open
+            .lock()
+            .get(path)
+            .and_then(|buffer| buffer.caught_up_with)
+            .is_some_and(|stamp| Stamp::of(path) == Some(stamp))
+    }
+
+    pub(crate) fn note_catching_up(&self, path: &Path) {
+        self.update(path, |buffer| buffer.caught_up_with = Stamp::of(path));
     }
 
     pub(crate) fn note_agent_edit(&self, path: &Path) {
@@ -242,8 +269,8 @@ mod tests {
         fs::write(&path, "formatted again\n").unwrap();
         assert!(buffers.current(&path).is_none());
 
-        retype(&buffers, &path, "typed\n");
-        assert_eq!(buffers.current(&path).unwrap().text, "typed\n");
+        retype(&buffers, &path, "one\n");
+        assert_eq!(buffers.current(&path).unwrap().text, "one\n");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Reads and writes of single files that either succeed or leave things as they were.
 
 use std::{
-    fs::{self, File, Metadata, OpenOptions, Permissions},
+    fs::{self, Metadata, OpenOptions, Permissions},
     io::{self, ErrorKind, Write},
     os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, symlink},
     path::Path,
@@ -59,7 +59,7 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 pub fn node(path: &Path) -> io::Result<Option<Node>> {
     Ok(match unless_absent(path.symlink_metadata())? {
         None => None,
-        Some(found) if found.is_dir() => Some(Node::Folder),
+        Some(found) if found.is_dir() => Some(Node::Folder { mode: Some(found.mode() & 0o7777) }),
         Some(found) if found.is_symlink() => Some(Node::Link { target: path.read_link()? }),
         Some(found) => read(path)?.map(|bytes| Node::File { bytes, mode: Some(found.mode() & 0o7777) }),
     })
@@ -67,19 +67,20 @@ pub fn node(path: &Path) -> io::Result<Option<Node>> {
 
 /// Turns `old`, which the caller has just found at `path`, into `new`.
 pub(crate) fn swap(path: &Path, old: Option<&Node>, new: Option<&Node>) -> io::Result<()> {
+    let set_mode = || {
+        let mode = new.and_then(Node::mode).filter(|&mode| old.and_then(Node::mode) != Some(mode));
+        mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+    };
     match (old, new) {
         (None, None) => Ok(()),
         (None, Some(Node::File { bytes, mode })) => create(path, bytes, *mode),
         (None, Some(Node::Link { target })) => symlink(target, path),
-        (None, Some(Node::Folder)) => fs::create_dir(path),
-        (Some(Node::Folder), None) => fs::remove_dir(path),
+        (None, Some(Node::Folder { .. })) => fs::create_dir(path).and_then(|()| set_mode()),
+        (Some(Node::Folder { .. }), None) => fs::remove_dir(path),
         (Some(_), None) => fs::remove_file(path),
-        (Some(Node::File { bytes: before, mode: old_mode }), Some(Node::File { bytes, mode })) => {
-            if before != bytes {
-                replace(path, before, bytes)?;
-            }
-            let mode = mode.filter(|_| mode != old_mode);
-            mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+        (Some(old), Some(new)) if old.has_content_of(new) => set_mode(),
+        (Some(Node::File { bytes: before, .. }), Some(Node::File { bytes, .. })) => {
+            replace(path, before, bytes).and_then(|()| set_mode())
         }
         (Some(_), Some(_)) => {
             swap(path, old, None)?;
@@ -102,17 +103,13 @@ fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
 /// file to the system.
 fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let found = path.metadata()?;
-    if found.permissions().readonly() {
-        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
-    }
-    let file = OpenOptions::new().write(true).open(path)?;
-    let Some(mut draft) = twin(path, &found) else { return overwrite(&file, old, new) };
+    let Some(mut draft) = twin(path, &found) else { return overwrite(path, old, new) };
     draft.as_file_mut().write_all(new)?;
     draft.as_file().set_permissions(found.permissions())?;
     draft.as_file().sync_data()?;
     match draft.persist(path) {
         // A file that is mounted into a container cannot be renamed over.
-        Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => overwrite(&file, old, new),
+        Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => overwrite(path, old, new),
         renamed => renamed.map(drop).map_err(|failure| failure.error),
     }
 }
@@ -125,7 +122,8 @@ fn twin(path: &Path, found: &Metadata) -> Option<NamedTempFile> {
     (attributes(path) == attributes(draft.path())).then_some(draft)
 }
 
-fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
+fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
+    let file = OpenOptions::new().write(true).open(path)?;
     // Grow the file first, so that a full disk shows before anything is lost.
     let (head, growth) = new.split_at(old.len().min(new.len()));
     let written = file.write_all_at(growth, head.len() as u64).and_then(|()| file.write_all_at(head, 0));
@@ -167,13 +165,5 @@ mod tests {
             assert_eq!(node(&link).unwrap(), Some(Node::File { bytes: text.into(), mode: Some(0o750) }));
         }
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
-    }
-
-    #[test]
-    fn a_read_only_file_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("file");
-        create(&file, b"first", Some(0o444)).unwrap();
-        assert_eq!(write(&file, "second").unwrap_err().kind(), ErrorKind::PermissionDenied);
     }
 }

@@ -22,7 +22,7 @@ pub use editor::{Editor, NoEditor};
 use pairls_text::{Decoded, Format};
 use parking_lot::RwLock;
 pub use paths::resolve;
-pub use watcher::{Scan, Watcher};
+pub use watcher::{Found, Scan, Watcher};
 
 pub struct Workspace {
     /// Relative paths start here. It never changes, whatever the user looks at.

@@ -8,7 +8,8 @@ use crate::Workspace;
 
 pub(crate) fn ignore_rules(start: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(start);
-    builder.hidden(false).require_git(false);
+    // In a repository the rules stop at its top, as git's do. Without one, `.gitignore` counts all the same.
+    builder.hidden(false).require_git(start.ancestors().any(|folder| folder.join(".git").exists()));
     builder
 }
 

@@ -27,12 +27,19 @@ pub struct Watcher {
     events: Option<Events>,
 }
 
-/// What is now at and under some paths. Whatever was known there and is not in `found` has gone, or is now ignored.
+/// What is now at and under some paths. Whatever was known there and is not in `found` has gone, or is in an ignored folder.
 pub struct Scan {
     pub places: Vec<PathBuf>,
-    pub found: Vec<(PathBuf, Metadata)>,
+    pub found: Vec<Found>,
     /// Whether the system named these places. If not, they are the roots, and most of what is found is unchanged.
     pub is_reported: bool,
+}
+
+pub struct Found {
+    pub path: PathBuf,
+    pub metadata: Metadata,
+    /// An ignored folder is listed, but not entered or watched.
+    pub is_ignored: bool,
 }
 
 impl Watcher {
@@ -74,21 +81,18 @@ impl Watcher {
         Ok(Scan { places, found, is_reported })
     }
 
-    fn walk(&mut self, mut pending: Vec<PathBuf>) -> anyhow::Result<Vec<(PathBuf, Metadata)>> {
+    fn walk(&mut self, mut pending: Vec<PathBuf>) -> anyhow::Result<Vec<Found>> {
         let mut found = Vec::new();
         while let Some(path) = pending.pop() {
-            let Some(metadata) =
-                path.symlink_metadata().ok().filter(|metadata| !self.is_ignored(&path, metadata.is_dir()))
-            else {
-                continue;
-            };
-            if metadata.is_dir() {
+            let Ok(metadata) = path.symlink_metadata() else { continue };
+            let is_ignored = self.is_ignored(&path, metadata.is_dir());
+            if metadata.is_dir() && !is_ignored {
                 // Watched before it is listed, so that a new file shows in one way or the other.
                 self.events.take_if(|events| !events.watch(&path));
                 pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
             }
-            found.push((path, metadata));
-            ensure!(found.len() <= MAX_ENTRIES, "the project has over {MAX_ENTRIES} unignored files");
+            found.push(Found { path, metadata, is_ignored });
+            ensure!(found.len() <= MAX_ENTRIES, "the project has over {MAX_ENTRIES} files outside ignored folders");
         }
         Ok(found)
     }
@@ -181,8 +185,16 @@ mod tests {
             write(name, "target/\n");
         }
         let mut watcher = Watcher::new(Arc::clone(&workspace), scratch.path());
-        let mut scan =
-            || watcher.scan().unwrap().found.iter().map(|(path, _)| workspace.show(path)).collect::<BTreeSet<_>>();
+        let mut scan = || {
+            watcher
+                .scan()
+                .unwrap()
+                .found
+                .iter()
+                .filter(|found| !found.is_ignored)
+                .map(|found| workspace.show(&found.path))
+                .collect::<BTreeSet<_>>()
+        };
         assert_eq!(scan(), [".", ".gitignore", "old", "old/a", "old/b"].map(String::from).into());
 
         for name in ["old/a", "target/b", "new/deep/c", ".git/index"] {

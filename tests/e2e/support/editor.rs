@@ -206,6 +206,24 @@ impl Editor {
         state.insert(&uri, offset, text);
     }
 
+    /// Inserts `text` that far through the buffer, from 0 to 1.
+    pub(crate) fn type_at(&self, name: &str, fraction: f64, text: &str) {
+        let (mut state, uri) = (self.state.lock(), self.uri(name));
+        let buffer = &state.buffers[&uri].0;
+        let offset = buffer.floor_char_boundary((buffer.len() as f64 * fraction) as usize);
+        state.insert(&uri, offset, text);
+    }
+
+    /// What was to be typed before edits that never came.
+    pub(crate) fn unused_typing(&self) -> String {
+        let state = self.state.lock();
+        state
+            .manners
+            .iter()
+            .filter_map(|manner| if let Manner::TypesFirst(_, text) = manner { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
     pub(crate) fn save(&self, name: &str) {
         std::fs::write(self.project.join(name), self.text(name)).unwrap();
         self.notify("textDocument/didSave", json!({ "textDocument": { "uri": self.uri(name) } }));
@@ -275,6 +293,12 @@ impl State {
                 }
                 Some(json!({ "success": true }))
             }
+            Some("pairls/buffers/save") => {
+                let uri = message["params"]["uris"][0].as_str().unwrap();
+                std::fs::write(Url::parse(uri).unwrap().to_file_path().unwrap(), &self.buffers[uri].0).unwrap();
+                Some(true.into())
+            }
+            Some("pairls/buffers/reload") => Some(true.into()),
             Some(_) => Some(Value::Null),
             None => None,
         };

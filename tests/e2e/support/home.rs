@@ -33,6 +33,13 @@ pub(crate) struct Finished {
 /// A process that is killed if its test fails.
 pub(crate) struct Running(pub(crate) Child);
 
+/// Files' paths and their contents, with any byte outside ASCII escaped.
+pub(crate) type Tree = std::collections::BTreeMap<String, String>;
+
+pub(crate) fn tree<const N: usize>(files: [(&str, &str); N]) -> Tree {
+    files.into_iter().map(|(path, text)| (path.to_owned(), text.as_bytes().escape_ascii().to_string())).collect()
+}
+
 pub(crate) fn allow_all() -> Value {
     json!({ "permissions": [{ "permission": "*", "pattern": "*", "action": "allow" }] })
 }
@@ -87,6 +94,22 @@ impl Home {
             self.project.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
+    }
+
+    pub(crate) fn tree(&self) -> Tree {
+        let listed = self.run_program("find", &[".", "-not", "-type", "d"]).stdout;
+        listed
+            .lines()
+            .map(|path| (path[2..].to_owned(), fs::read(self.project.join(path)).unwrap().escape_ascii().to_string()))
+            .collect()
+    }
+
+    /// Runs `git` and the rest of a shell line, under an identity that pairls itself does not get.
+    #[track_caller]
+    pub(crate) fn git(&self, line: &str) {
+        let git =
+            r#"git() { command git -c user.name=Test -c user.email=test@example.com -c maintenance.auto=false "$@"; }"#;
+        self.run_program("sh", &["-c", &format!("{git}; git {line}")]).exited(0);
     }
 
     /// A program as this user would run it, with pairls on the path.

@@ -9,7 +9,7 @@ mod wire;
 use std::time::{Duration, Instant};
 
 pub(crate) use editor::{Editor, Manner};
-pub(crate) use home::{Home, allow_all};
+pub(crate) use home::{Home, Tree, allow_all, tree};
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
@@ -53,6 +53,17 @@ pub(crate) fn write(path: &str, content: &str) -> Reply {
 
 pub(crate) fn edit(path: &str, old: &str, new: &str) -> Reply {
     call("edit", json!({ "path": path, "old_string": old, "new_string": new }))
+}
+
+/// Each edit is a path, the old text and the new.
+pub(crate) fn multiedit(edits: &[(&str, &str, &str)]) -> Reply {
+    let edits = edits.iter().map(|(path, old, new)| json!({ "path": path, "old_string": old, "new_string": new }));
+    call("multiedit", json!({ "edits": edits.collect::<Vec<_>>() }))
+}
+
+/// `line 0.` to `line 29.`
+pub(crate) fn numbered_lines() -> String {
+    (0..30).map(|number| format!("line {number}.\n")).collect()
 }
 
 pub(crate) fn bash(command: &str) -> Reply {

@@ -15,7 +15,7 @@ use pairls_text::{Change, Changeset, Decoded, Node};
 use pairls_workspace::Workspace;
 
 use crate::{
-    Author, Decided,
+    Author, Decided, Direction,
     baseline::MAX_FILE_BYTES,
     checkpoints::is_of_folder,
     git,
@@ -81,19 +81,24 @@ impl Review {
         let head = git::head(&self.workspace);
         for change in landed.0.iter().filter(|change| !is_of_folder(change) && is_small(change)) {
             self.follow_moves(&change.clone().into());
-            let file = self.file(change.path());
-            match (change, texts_of(change)) {
-                (_, Some([before, after])) if before != after => {
-                    file.is_new =
-                        matches!(change, Change::Swap { old: None, .. }) || (file.is_new && !file.marks.is_empty());
-                    file.add_applied(&before, &after, author, &head);
-                }
-                (Change::Swap { new: None, .. }, _) if file.is_new && !file.marks.is_empty() => {
-                    *file = MarkedFile::default()
-                }
-                _ => file.marks.push(Mark::new(author, &head, Body::Whole(vec![change.clone().inverse()]))),
-            }
+            mark_file(self.file(change.path()), change, author, &head);
         }
+        self.save().await
+    }
+
+    /// What is redone is marked again. What is undone loses its marks by itself, once they have found their files.
+    pub(crate) async fn follow_undo(
+        &mut self,
+        author: &Author,
+        direction: Direction,
+        landed: &Changeset,
+    ) -> anyhow::Result<()> {
+        self.load().await?;
+        if direction == Direction::Redo {
+            return self.mark(author, landed).await;
+        }
+        self.follow_moves(landed);
+        self.hunks(|path| landed.0.iter().any(|change| path.starts_with(change.path())));
         self.save().await
     }
 
@@ -134,7 +139,7 @@ impl Review {
         for path in std::mem::take(&mut self.unsaved) {
             let applied = self.files.get(&path).map(|file| {
                 let marks = file.marks.iter().filter(|mark| mark.proposal.is_none()).cloned().collect();
-                MarkedFile { text: file.text.clone(), is_new: file.is_new, marks }
+                MarkedFile { marks, ..file.clone() }
             });
             let marks =
                 applied.filter(|file| !file.marks.is_empty()).and_then(|file| serde_json::to_string(&file).ok());
@@ -161,6 +166,45 @@ impl Review {
     }
 }
 
+/// Keeps the marks such that reverting them all gives the file as it was before the first.
+fn mark_file(file: &mut MarkedFile, change: &Change, author: &Author, head: &str) {
+    let mut change = change.clone();
+    // A file that is deleted and made again has been rewritten.
+    if let Change::Swap { old: old @ None, .. } = &mut change
+        && let Some(Mark { body: Body::Whole(action), proposal: None, .. }) = file.marks.last()
+        && let [Change::Swap { old: None, new: deleted, .. }] = &action[..]
+    {
+        old.clone_from(deleted);
+        file.marks.pop();
+    }
+    let has_lines = file.marks.iter().any(|mark| mark.lines().is_some() && mark.proposal.is_none());
+    match (texts_of(&change), change) {
+        (Some([before, after]), change) if before != after => {
+            if !has_lines {
+                file.is_new = matches!(change, Change::Swap { old: None, .. });
+                let is_plain = |old: &Node, new: &Node| {
+                    old.mode() == new.mode() && matches!(old, Node::File { bytes, .. } if bytes == before.as_bytes())
+                };
+                file.original = if let Change::Swap { old: Some(old), new: Some(new), .. } = change {
+                    Some(old).filter(|old| !is_plain(old, &new))
+                } else {
+                    None
+                };
+            }
+            file.add_applied(&before, &after, author, head);
+        }
+        (_, Change::Swap { path, old: Some(old), new: None }) if has_lines => {
+            file.follow(&text_of(Some(&old)).unwrap_or_default());
+            let marks: Vec<_> = file.marks.extract_if(.., |mark| mark.lines().is_some()).collect();
+            let reverts = file.actions(&marks.iter().filter(|mark| mark.proposal.is_none()).collect::<Vec<_>>(), "");
+            let restored = reverts.ok().and_then(|edits| file.edited(&old, &edits)).unwrap_or(old);
+            let action = vec![Change::Swap { path, old: None, new: Some(restored) }];
+            file.marks.extend((!file.is_new).then(|| Mark::new(author, head, Body::Whole(action))));
+        }
+        (_, change) => file.marks.push(Mark::new(author, head, Body::Whole(vec![change.inverse()]))),
+    }
+}
+
 /// Follows the file's text, and drops the marks that events have overtaken.
 fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
     if file.marks.iter().any(|mark| mark.lines().is_some()) {
@@ -177,7 +221,7 @@ fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
     }
     file.marks.retain(|mark| match &mark.body {
         Body::Whole(changes) if mark.proposal.is_none() => {
-            Plan::fit(workspace, changes.iter().cloned()).is_ok_and(|left| !left.0.is_empty())
+            Plan::fit(workspace, changes.iter().cloned()).map_or(true, |left| !left.changes.0.is_empty())
         }
         _ => true,
     });
@@ -190,7 +234,7 @@ fn drop_committed(path: &Path, file: &mut MarkedFile, head: &str) -> bool {
         return false;
     }
     let bytes = git::committed(path);
-    let mut in_commit = MarkedFile { text: file.text.clone(), is_new: false, marks: file.marks.clone() };
+    let mut in_commit = file.clone();
     in_commit.follow(&bytes.as_deref().and_then(Decoded::new).map(|decoded| decoded.text).unwrap_or_default());
     let is_committed = |mark: &Mark| match &mark.body {
         Body::Lines { range, found, .. } => {

@@ -71,7 +71,7 @@ impl ChatFile {
         Some(text[..text.find(DIVIDER)?].trim().to_owned()).filter(|draft| !draft.is_empty())
     }
 
-    /// Puts `text` above any draft that is there, and shows the file.
+    /// Puts `text` above any draft that is there, and takes the user to it.
     pub(super) async fn start_draft(&self, text: &str) -> anyhow::Result<()> {
         let path = self.path()?.to_owned();
         let change = match self.workspace.text(&path)? {
@@ -79,7 +79,7 @@ impl ChatFile {
             Some(base) => Change::Edit { path: path.clone(), edits: EditSet::rewrite(&base, 0..0, text), base },
         };
         self.workspace.apply(change.into()).await?;
-        self.show(&path).await;
+        self.show(&path, true).await;
         Ok(())
     }
 
@@ -115,13 +115,13 @@ impl ChatFile {
         };
         self.workspace.apply(change.into()).await?;
         if self.should_show.swap(false, Ordering::Relaxed) {
-            self.show(&path).await;
+            self.show(&path, false).await;
         }
         Ok(())
     }
 
-    async fn show(&self, path: &Path) {
-        if !self.editor.show(path).await {
+    async fn show(&self, path: &Path, take_focus: bool) {
+        if !self.editor.show(path, take_focus).await {
             return self.editor.tell(MessageType::INFO, &format!("the chat is in {}", path.display())).await;
         }
         // A write to the disk in the meantime would land under the editor's new buffer.

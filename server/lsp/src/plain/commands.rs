@@ -18,6 +18,7 @@ pub(super) const ASK: &str = "pairls.ask";
 pub(super) const SEND: &str = "pairls.send";
 pub(super) const ANSWER: &str = "pairls.answer";
 
+pub(super) const CANCEL: &str = "pairls.cancel";
 pub(super) const RESOLVE: &str = "pairls.resolve";
 pub(super) const DRAFT: &str = "pairls.draft";
 pub(super) const UNDO: &str = "/undo";
@@ -38,7 +39,7 @@ const COMMANDS: &[(&str, Handler)] = &[
     ("pairls.redo", |plain, _| plain.queue(REDO.to_owned(), None, false)),
     ("pairls.allow", |plain, _| answer_oldest(plain, Decision::Allow)),
     ("pairls.deny", |plain, _| answer_oldest(plain, Decision::Deny)),
-    ("pairls.cancel", |plain, _| {
+    (CANCEL, |plain, _| {
         plain.cancel();
         Ok(())
     }),

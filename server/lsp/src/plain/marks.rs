@@ -21,6 +21,7 @@ impl Plain {
         let (changes, buffers) = (self.engine.changes(), self.editor.documents.buffers());
         let (mut decided, mut typed) = (changes.watch(), buffers.watch());
         let (mut published, mut only_open) = (HashMap::<PathBuf, Vec<Diagnostic>>::new(), None::<Vec<PathBuf>>);
+        let mut open = Vec::new();
         loop {
             let hunks = match &only_open {
                 Some(paths) => changes.hunks_in(paths).await,
@@ -31,6 +32,12 @@ impl Plain {
             for hunk in &hunks {
                 fresh.entry(hunk.path.clone()).or_default().push(self.diagnostic(hunk));
             }
+            // A buffer that Neovim has renamed keeps its old marks until it is told those of its new name.
+            let (was_open, is_marking) = (std::mem::replace(&mut open, buffers.paths()), !published.is_empty());
+            for path in open.iter().filter(|path| is_marking && !was_open.contains(path)) {
+                published.remove(path);
+                fresh.entry(path.clone()).or_default();
+            }
             for (path, diagnostics) in fresh {
                 if let Some(uri) =
                     self.editor.documents.uri(&path).filter(|_| published.get(&path) != Some(&diagnostics))
@@ -40,14 +47,14 @@ impl Plain {
                 }
             }
             published.retain(|_, diagnostics| !diagnostics.is_empty());
-            let was_open = buffers.paths();
+
             only_open = tokio::select! {
                 biased;
                 _ = decided.changed() => None,
                 _ = typed.changed() => {
                     tokio::time::sleep(TYPING_PAUSE).await;
                     // A file that is opened or closed may have been changed by another process.
-                    Some(buffers.paths()).filter(|open| open.len() == was_open.len() && was_open.iter().all(|path| open.contains(path)))
+                    Some(buffers.paths()).filter(|now| now.len() == open.len() && open.iter().all(|path| now.contains(path)))
                 }
             };
         }

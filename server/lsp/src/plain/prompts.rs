@@ -37,8 +37,10 @@ impl OpenPrompts {
             }
             Event::QuestionRequested { id, question } => {
                 let options = question.options.iter().map(|text| (text.clone(), Answer::Text { text: text.clone() }));
-                let choices =
-                    [("Dismiss the question".to_owned(), Decision::Deny.into())].into_iter().chain(options).collect();
+                let choices = [(format!("Dismiss: {}", question.text), Decision::Deny.into())]
+                    .into_iter()
+                    .chain(options)
+                    .collect();
                 self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail: None, choices });
             }
             Event::ReviewRequested { id, hunks } => {

@@ -30,7 +30,7 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
                 text: (body.start..end).map(|index| Ok(format!("{}\n", added(index)?))).collect::<Result<_, _>>()?,
             }
         } else if line.starts_with(DELETE) {
-            FilePatch::Delete { path }
+            FilePatch::Delete { path, hunks: Hunks::default() }
         } else {
             let move_to = lines[body.clone()]
                 .first()

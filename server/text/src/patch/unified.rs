@@ -7,8 +7,13 @@ const NO_FILE: &str = "/dev/null";
 pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
     // A removed line can start with `--` too, but a hunk's header does not then follow.
     let starts_file = |at: usize| matches!(lines[at..], [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"));
+    // Only a fence around the whole patch ends a hunk. Any other is a line of context that has lost its space.
+    let fences = || (0..lines.len()).filter(|&at| lines[at].starts_with("```"));
+    let closing_fence = fences().next_back().filter(|_| fences().next() < (0..lines.len()).find(|&at| starts_file(at)));
     let ends_hunk = |at: usize| {
-        starts_file(at) || ["@@", "diff ", "Index: ", "```"].iter().any(|start| lines[at].starts_with(start))
+        starts_file(at)
+            || Some(at) == closing_fence
+            || ["@@", "diff ", "Index: "].iter().any(|start| lines[at].starts_with(start))
     };
     let (mut files, mut at, mut is_renaming) = (Vec::new(), 0, false);
     while at < lines.len() {
@@ -25,6 +30,10 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
         if lines[at].starts_with("Binary files ") || lines[at] == "GIT binary patch" {
             return Err(BadPatch("a binary file cannot be patched".to_owned()));
         }
+        if lines[at].starts_with("new mode ") {
+            return Err(BadPatch("a patch cannot change a file's mode; use chmod".to_owned()));
+        }
+        files.extend(empty_file(&lines[at..]));
         is_renaming &= !lines[at].starts_with("diff ");
         if !starts_file(at) {
             at += 1;
@@ -41,12 +50,23 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
         let was_renamed = std::mem::take(&mut is_renaming) && files.pop().is_some();
         files.push(match (old.as_str(), new.as_str()) {
             (NO_FILE, _) => FilePatch::Add { path: new, text: hunks.apply("")?.apply("") },
-            (_, NO_FILE) => FilePatch::Delete { path: old },
+            (_, NO_FILE) => FilePatch::Delete { path: old, hunks },
             _ if was_renamed => FilePatch::Update { path: old, move_to: Some(new), hunks },
             _ => FilePatch::Update { path: new, move_to: None, hunks },
         });
     }
     Ok(files)
+}
+
+/// Git writes no hunk for an empty file that is added or deleted.
+fn empty_file(lines: &[&str]) -> Option<FilePatch> {
+    let path = lines.first()?.strip_prefix("diff --git ")?.split_once(" b/")?.1.to_owned();
+    let section: Vec<_> = lines[1..].iter().take_while(|line| !line.starts_with("diff ")).collect();
+    match section.first()?.split_once(" file mode ")?.0 {
+        _ if section.iter().any(|line| line.starts_with("@@")) => None,
+        "new" => Some(FilePatch::Add { path, text: String::new() }),
+        _ => Some(FilePatch::Delete { path, hunks: Hunks::default() }),
+    }
 }
 
 /// Reads `@@ -12,3 +12,4 @@` or `@@ a line above the hunk`.

@@ -202,6 +202,6 @@ impl Tool for MakeFolder {
         if path.is_dir() {
             return Ok(format!("{} already exists.", arguments.path).into());
         }
-        commit(call, vec![Change::Swap { path, old: None, new: Some(Node::Folder) }]).await
+        commit(call, vec![Change::Swap { path, old: None, new: Some(Node::Folder { mode: None }) }]).await
     }
 }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use anyhow::{Context as _, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, FilePatch};
+use pairls_text::{Change, EditSet, FilePatch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, commit, entries, existing_text, prefers_patches};
+use super::{changing, commit, entries, existing_text, prefers_patches, seen::Seen};
 
 pub(super) struct ApplyPatch;
 
@@ -39,7 +39,11 @@ impl Tool for ApplyPatch {
                 FilePatch::Add { path, .. } | FilePatch::Update { path, move_to: None, .. } => {
                     effects.extend(changing(context, &path))
                 }
-                FilePatch::Delete { path } => effects.push(Effect::Write(context.workspace().resolve_entry(path))),
+                FilePatch::Delete { path, hunks } => {
+                    effects.push(Effect::Write(context.workspace().resolve_entry(&path)));
+                    effects
+                        .extend(Effect::reading(context.workspace(), path).into_iter().filter(|_| !hunks.is_empty()));
+                }
                 FilePatch::Update { path, move_to: Some(to), .. } => {
                     effects.extend(changing(context, &path).into_iter().chain(entries::moving(context, &path, &to)?));
                 }
@@ -49,7 +53,8 @@ impl Tool for ApplyPatch {
     }
 
     fn subject(&self, arguments: &Arguments) -> String {
-        let path = |(FilePatch::Add { path, .. } | FilePatch::Delete { path } | FilePatch::Update { path, .. })| path;
+        let path =
+            |(FilePatch::Add { path, .. } | FilePatch::Delete { path, .. } | FilePatch::Update { path, .. })| path;
         FilePatch::parse(&arguments.patch).unwrap_or_default().into_iter().map(path).collect::<Vec<_>>().join(", ")
     }
 
@@ -63,10 +68,16 @@ impl Tool for ApplyPatch {
     }
 }
 
-/// Several updates of one file become one, so that all their hunks are placed in the same text.
+/// Several updates of one file become one, so that all their hunks are placed in the same text. Deleting a file and
+/// adding it again is a rewrite.
 fn joined(files: Vec<FilePatch>) -> Vec<FilePatch> {
     let (mut joined, mut places) = (Vec::new(), HashMap::new());
-    for file in files {
+    let added: Vec<_> = files
+        .iter()
+        .filter_map(|file| if let FilePatch::Add { path, .. } = file { Some(path.clone()) } else { None })
+        .collect();
+    for file in files.into_iter().filter(|file| !matches!(file, FilePatch::Delete { path, .. } if added.contains(path)))
+    {
         let earlier = if let FilePatch::Update { path, .. } = &file {
             *places.entry(path.clone()).or_insert(joined.len())
         } else {
@@ -86,11 +97,23 @@ fn joined(files: Vec<FilePatch>) -> Vec<FilePatch> {
 async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>> {
     let workspace = call.workspace();
     match file {
-        FilePatch::Add { path, text } => {
-            ensure!(!workspace.exists(&workspace.resolve(&path)), "{path} already exists; update it instead");
-            Ok(vec![Change::create(workspace.resolve(path), text)])
+        FilePatch::Add { path: name, text } => {
+            let path = workspace.resolve(&name);
+            let Some(base) = workspace.text(&path)? else { return Ok(vec![Change::create(path, text)]) };
+            ensure!(
+                Seen::is_whole(call, &path, &base),
+                "{name} already exists, with text that you have not seen; read it first"
+            );
+            Ok(vec![Change::Edit { path, edits: EditSet::rewrite(&base, 0..base.len(), &text), base }])
         }
-        FilePatch::Delete { path } => Ok(vec![entries::removal(call, &path).await?]),
+        FilePatch::Delete { path, hunks } => {
+            if !hunks.is_empty() {
+                let text = existing_text(call, &workspace.resolve(&path))?;
+                let left = hunks.apply(&text).with_context(|| format!("in {path}"))?.apply(&text);
+                ensure!(left.is_empty(), "{path} has more text than the patch deletes");
+            }
+            Ok(vec![entries::removal(call, &path).await?])
+        }
         FilePatch::Update { path: name, move_to, hunks } => {
             let mut path = workspace.resolve(&name);
             let edit = (!hunks.is_empty())

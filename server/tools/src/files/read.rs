@@ -115,5 +115,5 @@ pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -
     if next < total {
         writeln!(page, "[{total} lines in all; start_line={} reads on]", next + 1)?;
     }
-    Ok(Seen::of(call, path, text).including(whole).note_on(page.into(), path))
+    Ok(Seen::of(call, path, text).including(whole, call.session().last_reply()).note_on(page.into(), path))
 }

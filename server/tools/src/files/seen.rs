@@ -13,6 +13,8 @@ pub(super) struct Seen {
     hash: String,
     /// The lines still unseen, by index.
     unseen: Vec<Range<usize>>,
+    /// The reply whose call last showed new lines. The other calls in that reply were written without them.
+    shown_for: Option<u64>,
 }
 
 impl Seen {
@@ -22,7 +24,8 @@ impl Seen {
     }
 
     pub(super) fn is_whole(context: &Context, path: &Path, text: &str) -> bool {
-        Self::of(context, path, text).first_gap().is_none()
+        let seen = Self::of(context, path, text);
+        seen.first_gap().is_none() && seen.shown_for != Some(context.session().last_reply())
     }
 
     pub(super) fn everything(text: &str) -> Self {
@@ -32,10 +35,15 @@ impl Seen {
     fn nothing(text: &str) -> Self {
         let mut hasher = blake3::Hasher::new();
         let count = lines(text).map(|line| hasher.update(line.content.as_bytes()).update(b"\n").count()).count();
-        Self { hash: hasher.finalize().to_hex()[..32].to_owned(), unseen: std::iter::once(0..count).collect() }
+        Self {
+            hash: hasher.finalize().to_hex()[..32].to_owned(),
+            unseen: std::iter::once(0..count).collect(),
+            shown_for: None,
+        }
     }
 
-    pub(super) fn including(mut self, shown: Range<usize>) -> Self {
+    pub(super) fn including(mut self, shown: Range<usize>, reply: u64) -> Self {
+        self.shown_for = self.first_gap().map(|_| reply).or(self.shown_for);
         let around = |gap: Range<usize>| [gap.start..gap.end.min(shown.start), gap.start.max(shown.end)..gap.end];
         self.unseen = self.unseen.into_iter().flat_map(around).filter(|gap| !gap.is_empty()).collect();
         self
@@ -61,9 +69,9 @@ mod tests {
 
     #[test]
     fn pages_add_up_to_the_whole() {
-        let seen = Seen::nothing("a\nb\nc\nd\n").including(2..4).including(0..1);
+        let seen = Seen::nothing("a\nb\nc\nd\n").including(2..4, 1).including(0..1, 1);
         assert_eq!(seen.first_gap(), Some(1));
-        assert_eq!(seen.including(1..2).first_gap(), None);
+        assert_eq!(seen.including(1..2, 1).first_gap(), None);
         assert_eq!(Seen::nothing("").first_gap(), None);
     }
 }

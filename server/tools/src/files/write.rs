@@ -41,7 +41,8 @@ impl Tool for Write {
         let Some(base) = call.workspace().text(&path)? else {
             return commit(call, vec![Change::create(path, content)]).await;
         };
-        if let Some(gap) = Seen::of(call, &path, &base).first_gap() {
+        if !Seen::is_whole(call, &path, &base) {
+            let gap = Seen::of(call, &path, &base).first_gap().unwrap_or(0);
             let mut refusal = page(call, &path, &base, gap..usize::MAX)?;
             refusal
                 .text

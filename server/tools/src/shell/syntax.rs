@@ -29,6 +29,7 @@ fn split(line: &str, depth: usize) -> Vec<ShellCommand> {
     let mut pending: Vec<_> = tree.iter().map(|tree| tree.root_node()).collect();
     while let Some(node) = pending.pop() {
         parts.extend(part(node, line, depth));
+        parts.extend(backquoted(node, line).into_iter().flat_map(|inner| split(inner, depth)));
         pending.extend(children(node).into_iter().rev());
     }
     if parts.is_empty() || tree.is_none_or(|tree| tree.root_node().has_error()) {
@@ -46,19 +47,48 @@ fn part(node: Node, line: &str, depth: usize) -> Option<ShellCommand> {
         "declaration_command" | "unset_command" | "test_command" => Some(verbatim()),
         "variable_assignment" => node.parent().is_none_or(|parent| !parent.kind().ends_with("command")).then(verbatim),
         "file_redirect" => {
-            let targets: Vec<_> = node.children_by_field_name("destination", &mut node.walk()).collect();
             let is_duplicate = line[node.byte_range()].contains(">&") || line[node.byte_range()].contains("<&");
             let is_harmless = |target: &Node| {
                 &line[target.byte_range()] == "/dev/null" || (is_duplicate && target.kind() == "number")
             };
-            (!targets.iter().all(is_harmless)).then(verbatim)
+            node.child_by_field_name("destination").filter(|target| !is_harmless(target)).map(|_| verbatim())
         }
         _ => None,
     }
 }
 
+/// The grammar overlooks backquotes in an expansion, and in a here-document whose delimiter is not quoted.
+fn backquoted<'a>(node: Node, line: &'a str) -> Vec<&'a str> {
+    let is_quoted =
+        |start: &Node| start.kind() == "heredoc_start" && line[start.byte_range()].contains(['\'', '"', '\\']);
+    let is_expanded = match node.kind() {
+        "heredoc_body" => node.parent().is_some_and(|redirect| !children(redirect).iter().any(is_quoted)),
+        kind => kind == "expansion",
+    };
+    let text = if is_expanded { &line[node.byte_range()] } else { "" };
+    let is_escaped = |at: usize| (at - text[..at].trim_end_matches('\\').len()) % 2 == 1;
+    let ticks: Vec<_> = text.match_indices('`').map(|(at, _)| at).filter(|&at| !is_escaped(at)).collect();
+    ticks.chunks(2).map(|pair| &text[pair[0] + 1..pair.get(1).copied().unwrap_or(text.len())]).collect()
+}
+
+/// The grammar takes the arguments that follow a redirection for more of its targets.
+fn after_redirections(command: Node) -> Vec<Node> {
+    let ends_with_it = std::iter::successors(Some(command), |node| {
+        node.parent().filter(|parent| parent.end_byte() == command.end_byte())
+    });
+    let statement =
+        ends_with_it.last().and_then(|node| node.parent()).filter(|parent| parent.kind() == "redirected_statement");
+    let redirects = statement.into_iter().flat_map(children).filter(|child| child.kind() == "file_redirect");
+    redirects
+        .flat_map(|redirect| {
+            redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1).collect::<Vec<_>>()
+        })
+        .collect()
+}
+
 fn command(node: Node, line: &str, depth: usize) -> ShellCommand {
-    let nodes: Vec<_> = children(node).into_iter().filter(|child| !child.kind().ends_with("redirect")).collect();
+    let own = children(node).into_iter().filter(|child| !child.kind().ends_with("redirect"));
+    let nodes: Vec<_> = own.chain(after_redirections(node)).collect();
     let words: Vec<_> = nodes.iter().map(|word| unquoted(&line[word.byte_range()])).collect();
     let assignments = nodes.iter().take_while(|word| word.kind() == "variable_assignment").count();
     let is_wrapper = words.get(assignments).is_some_and(|program| WRAPPERS.contains(&base_name(program)));
@@ -123,7 +153,9 @@ mod tests {
     #[test]
     fn redirections_and_assignments_are_not_overlooked() {
         check("git status > x", &["git status", "> x"]);
-        check("git status >/dev/null --more", &["git status", ">/dev/null --more"]);
+        check("a | rm 2>/dev/null -f x", &["a", "rm -f x"]);
+        check("cat <<END\nRun `rm x` or \\`this\\`\nEND", &["cat", "rm x"]);
+        check("cat <<'END'\nRun `rm x`\nEND", &["cat"]);
         check("PATH=.; A=b ls; export C=d", &["PATH=.", "A=b ls", "export C=d"]);
     }
 
