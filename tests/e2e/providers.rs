@@ -9,8 +9,8 @@ const MODELS: [&str; 3] = ["generic_openai/scripted", "anthropic/scripted", "oll
 fn home_with(model: &str) -> Home {
     let mut home = Home::new([("a", "apple\n")]);
     home.variables.push(("ANTHROPIC_API_KEY", "made-up-key".into()));
-    let anthropic = json!({ "options": { "baseURL": format!("{}/v1", home.model.origin) } });
-    home.with_settings(json!({ "model": model, "provider": { "anthropic": anthropic } }))
+    home.variables.push(("ANTHROPIC_BASE_URL", home.model.origin.clone()));
+    home.with_settings(json!({ "model": model }))
 }
 
 fn ollama_model(home: &Home, parameters: u64, window: u64) {
@@ -127,6 +127,13 @@ fn a_prompt_that_ollama_cuts_or_refuses_is_reported() {
 }
 
 #[test]
+fn a_key_in_the_environment_comes_before_a_local_server() {
+    let home = home_with(MODELS[1]).with_settings(json!({ "model": null }));
+    ollama_model(&home, 3_000_000_000, 65_536);
+    assert_has(home.turn_with(&["Go."], []).stderr, "anthropic/claude-sonnet-5-5 · 1000 tokens in, 100 out · $0.0030");
+}
+
+#[test]
 fn with_nothing_set_up_the_user_is_told_how_to_get_a_model() {
     let stderr = without_a_model().run(&["run", "Hello."]).exited(2).stderr;
     assert!(
@@ -150,7 +157,9 @@ fn a_small_model_on_a_running_server_is_found_and_its_calls_are_forced() {
             r#"{"name": "read", "arguments": {"path": "a"}}"#,
             r#"{"name": "answer", "arguments": {"text": "An apple."}}"#,
         ];
-        let finished = home.turn_with(&["What is in a?"], script.map(say));
+        let finished = home.turn_with(&["What is in src/a.txt, e.g. fruit?"], script.map(say));
+        let opening = home.model.requests()[0].pointer(schema).unwrap()["anyOf"].clone();
+        assert_eq!(opening[0]["properties"]["arguments"]["properties"], json!({ "path": { "enum": ["src/a.txt"] } }));
         assert_eq!(finished.stdout, "An apple.\n");
         assert_has(finished.stderr, name);
 

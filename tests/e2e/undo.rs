@@ -88,6 +88,7 @@ fn what_cannot_be_restored_is_named_and_no_last_copy_is_deleted() {
         ("mv ../elsewhere .", "elsewhere (moved in", "elsewhere"),
         ("mv ignored plain", "plain (moved in", "plain"),
         (": > .gitignore; sed -i s/a/b/ ignored target/a", "ignored, target (ignored)", "target/a"),
+        ("echo plain >> .gitignore; echo x >> plain", "Restored .gitignore, plain.", "plain"),
         ("rm -r sub", "sub/.git (ignored)", "sub/a"),
         ("sleep 600 > made &", "in the background", "plain"),
     ];

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use pairls_config::Folders;
 use pairls_text::Node;
 use pairls_workspace::{Found, Scan, Watcher, Workspace, disk::Stamp};
@@ -29,6 +29,8 @@ pub(crate) struct Baseline {
     folder: PathBuf,
     /// Opened at first use.
     tools: Option<(Watcher, Shelf)>,
+    /// Why the project cannot be followed. Finding that out is too slow to repeat for each command.
+    refusal: Option<String>,
     known: BTreeMap<PathBuf, Known>,
     /// For each running command, what the paths that have changed since its start held then.
     windows: HashMap<i64, BTreeMap<PathBuf, Option<Known>>>,
@@ -78,6 +80,7 @@ impl Baseline {
             workspace,
             folder: cache.join("baselines"),
             tools: None,
+            refusal: None,
             known: BTreeMap::new(),
             windows: HashMap::new(),
         }
@@ -113,6 +116,9 @@ impl Baseline {
     pub(crate) fn catch_up(&mut self) -> anyhow::Result<()> {
         let root = self.workspace.root();
         ensure!(!std::env::home_dir().is_some_and(|home| home.starts_with(root)), "the project is the home folder");
+        if let Some(refusal) = &self.refusal {
+            bail!("{refusal}");
+        }
         let (mut watcher, shelf) = match self.tools.take() {
             Some(tools) => tools,
             None => {
@@ -122,7 +128,8 @@ impl Baseline {
             }
         };
         // After a failure the tools stay dropped, so that the next attempt looks at everything.
-        self.absorb(watcher.scan()?, &shelf)?;
+        let scan = watcher.scan().inspect_err(|error| self.refusal = Some(error.to_string()))?;
+        self.absorb(scan, &shelf)?;
         self.tools = Some((watcher, shelf));
         Ok(())
     }

@@ -3,14 +3,14 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     mem::discriminant,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use pairls_protocol::changes::name_some;
 use pairls_text::{Change, Changeset, Node};
-use pairls_workspace::disk::Stamp;
+use pairls_workspace::disk::{self, Stamp};
 
 use crate::{
     Author, Changes,
@@ -211,6 +211,9 @@ fn sort_out(
             old.iter().chain(&new).map(|known| known.stamp.bytes).filter(|&size| size <= MAX_FILE_BYTES).sum::<u64>();
         let gap = if is_contested {
             Gap::Contested
+        } else if let Some([old, new]) = newly_ignored(baseline, &path, old.as_ref(), new.as_ref()) {
+            swaps.push((path, Some(old), Some(new)));
+            continue;
         } else if hidden.contains(&path) {
             Gap::Ignored
         } else if new.as_ref().is_some_and(is_moved_in) {
@@ -233,6 +236,12 @@ fn sort_out(
         left_out.entry(Gap::LastCopy).or_default().push(path);
     }
     (in_playing_order(swaps), left_out)
+}
+
+/// The old and new content of a file that the command both changed and had ignored.
+fn newly_ignored(baseline: &Baseline, path: &Path, old: Option<&Known>, new: Option<&Known>) -> Option<[Node; 2]> {
+    new.filter(|new| new.content == Content::Ignored { is_folder: false } && new.stamp.bytes <= MAX_FILE_BYTES)?;
+    Some([baseline.node(old?)?, disk::node(path).ok()??])
 }
 
 /// What goes is taken from the inside out, and then what comes is put from the outside in. `swaps` are sorted by path.

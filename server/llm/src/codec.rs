@@ -170,6 +170,7 @@ mod tests {
         let heads = [
             [json!({ "id": "a" }), json!({ "id": "b" })],
             [json!({}), json!({})],
+            [json!({ "id": "a" }), json!({ "id": "a" })],
             [json!({ "index": 0, "id": "a" }), json!({ "index": 0, "id": "b" })],
             [json!({ "index": 0, "id": "a" }), json!({ "index": 1, "id": "a" })],
         ];
@@ -196,7 +197,7 @@ mod tests {
 
     #[test]
     fn only_a_finish_reason_makes_a_reply() {
-        let text = [json!({ "content": "Hi" })];
+        let text = [json!({ "content": [{ "type": "text", "text": "Hi" }] })];
         assert_eq!(decode(Api::Chat, &chat(&text, Some("stop"))).unwrap().stop, Stop::Finished);
         assert_eq!(decode(Api::Chat, &chat(&text, None)).unwrap_err().remedy, Remedy::Retry(None));
         for api in APIS {

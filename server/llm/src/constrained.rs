@@ -8,6 +8,7 @@ use crate::{Block, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec}
 
 /// The call that ends a turn.
 const ANSWER: &str = "answer";
+const MAX_NAMED_FILES: usize = 8;
 
 /// A prompt with its tools described in words, and its earlier calls written as the replies that the schema allows.
 pub(crate) struct Constrained {
@@ -26,11 +27,13 @@ impl Constrained {
         };
         let tools: Vec<_> = prompt.tools.iter().chain([&answer]).collect();
         let listing: String = tools.iter().map(|tool| describe(tool)).collect();
+        let open = || tools.iter().filter(|tool| is_open(tool, prompt)).map(|tool| schema_of_call(tool)).collect();
+        let calls: Vec<_> = opening_call(prompt).map_or_else(open, |call| vec![call]);
         let instructions = include_str!("../../../assets/prompts/constrained.md");
         Self {
             system: format!("{}\n\n{instructions}{listing}", prompt.system),
             messages: prompt.messages.iter().map(in_words).collect(),
-            schema: json!({ "anyOf": tools.into_iter().filter(|tool| is_open(tool, prompt)).map(schema_of_call).collect::<Vec<_>>() }),
+            schema: json!({ "anyOf": calls }),
         }
     }
 
@@ -58,6 +61,22 @@ impl Constrained {
         reply.blocks = block.into_iter().collect();
         reply
     }
+}
+
+/// A chat whose first message names files starts with a look at one of them, which the model would search for instead.
+fn opening_call(prompt: Prompt) -> Option<Value> {
+    let [Message::User(request)] = prompt.messages else { return None };
+    let is_file_name = |word: &&str| {
+        let (stem, extension) = word.rsplit_once('.').unwrap_or_default();
+        stem.len() > 1 && (1..=4).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    let words = request.split(|char: char| !char.is_alphanumeric() && !"/._-".contains(char));
+    let names: Vec<_> =
+        words.map(|word| word.trim_end_matches('.')).filter(is_file_name).take(MAX_NAMED_FILES).collect();
+    let first = prompt.tools.iter().find_map(|tool| tool.follows.as_ref()).filter(|_| !names.is_empty())?;
+    let mut call = schema_of_call(prompt.tools.iter().find(|tool| tool.name == *first)?);
+    call["properties"]["arguments"]["properties"] = json!({ "path": { "enum": names } });
+    Some(call)
 }
 
 /// Whether the next reply may be this call. The schema is not part of the prompt, so changing it costs no cache.

@@ -44,6 +44,7 @@ const PRESETS: &[Preset] = &[
         description: "Claude",
         api: Api::Messages,
         address: Some("https://api.anthropic.com/v1"),
+        address_variable: Some("ANTHROPIC_BASE_URL"),
         key_variable: Some("ANTHROPIC_API_KEY"),
         needs_key: true,
         default_model: Some("claude-sonnet-5-5"),
@@ -53,6 +54,7 @@ const PRESETS: &[Preset] = &[
         name: "openai",
         description: "GPT",
         address: Some("https://api.openai.com/v1"),
+        address_variable: Some("OPENAI_BASE_URL"),
         key_variable: Some("OPENAI_API_KEY"),
         needs_key: true,
         default_model: Some("gpt-5.2"),
@@ -155,7 +157,10 @@ impl Provider {
         if self.api == Api::Ollama && !has_scheme && url.port().is_none() {
             url.set_port(Some(11434)).map_err(|()| invalid())?;
         }
-        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+        let base = url.path().trim_end_matches('/');
+        // Anthropic's own tools take the address without its version.
+        let version = if self.api == Api::Messages && !base.ends_with("/v1") { "/v1" } else { "" };
+        url.set_path(&format!("{base}{version}/{path}"));
         Ok(url)
     }
 }

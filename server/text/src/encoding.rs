@@ -1,7 +1,7 @@
 //! From a file's bytes to text, and from edits of that text back to bytes.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::EditSet;
 
@@ -113,7 +113,12 @@ fn guess_legacy(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&bytes[..end], end == bytes.len());
     let guess = detector.guess(None, Utf8Detection::Deny);
-    if guess.is_single_byte() && reads_as_japanese(bytes) { SHIFT_JIS } else { guess }
+    match guess.is_single_byte() {
+        true if reads_as_japanese(bytes) => SHIFT_JIS,
+        // A few accents tell too little to choose against the commonest encoding.
+        true if bytes.iter().filter(|byte| !byte.is_ascii()).nth(3).is_none() => WINDOWS_1252,
+        _ => guess,
+    }
 }
 
 /// The detector wants a sentence or more, and takes a short Shift-JIS comment for European punctuation.
@@ -179,7 +184,7 @@ fn legacy_length(encoding: &'static Encoding, bytes: &[u8], wanted: usize) -> us
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{EUC_KR, GBK, WINDOWS_1251, WINDOWS_1252};
+    use encoding_rs::{EUC_KR, GBK, WINDOWS_1251};
     use proptest::prelude::*;
 
     use super::*;
@@ -199,6 +204,7 @@ mod tests {
     fn new_text_is_in_the_files_encoding_or_refused() {
         let latin = b"x = 1\n# Le caf\xE9 est d\xE9j\xE0 pr\xEAt.\n";
         assert_eq!(edited(latin, "x = 1", "é").unwrap(), [b"\xE9", &latin[5..]].concat());
+        assert_eq!(edited(b"na\xEFve\n", "naïve", "naïf").unwrap(), b"na\xEFf\n");
         let refusal = Unwritable::Character { character: '日', encoding: "windows-1252" };
         assert_eq!(edited(latin, "1", "日本"), Err(refusal));
         let japanese = |text| SHIFT_JIS.encode(text).0.into_owned();

@@ -5,7 +5,7 @@ use std::{fmt::Write, ops::Range};
 use crate::{
     EditSet, Line,
     diff::changed_runs,
-    indent::{IndentMap, indent_of},
+    indent::{IndentMap, Style, indent_of},
     lines::{Normalized, ending_at, line_number, lines},
 };
 
@@ -88,7 +88,8 @@ pub(crate) struct Place {
 /// Where `old` stands as whole lines. All three texts are normalized, and end with a line end unless they are empty.
 pub(crate) fn line_places(text: &str, old: &str, new: &str) -> Vec<Place> {
     let starts = lines(text).map(|line| line.start).filter(|&start| text[start..].starts_with(old));
-    let exact: Vec<_> = starts.map(|start| Place { range: start..start + old.len(), new: new.to_owned() }).collect();
+    let conformed = Style::of(text).conform(new, true);
+    let exact: Vec<_> = starts.map(|start| Place { range: start..start + old.len(), new: conformed.clone() }).collect();
     if exact.is_empty() { loose_places(text, old, new, true) } else { exact }
 }
 
@@ -99,15 +100,20 @@ fn exact_places(text: &str, old: &str, new: &str, all: bool) -> Vec<Place> {
         let next = text.ceil_char_boundary(only + 1);
         starts.extend(text[next..].find(old).map(|at| next + at));
     }
-    starts.into_iter().map(|start| Place { range: start..start + old.len(), new: new.to_owned() }).collect()
+    let style = Style::of(text);
+    let conformed = |start: usize| style.conform(new, start == 0 || text[..start].ends_with('\n'));
+    starts.into_iter().map(|start| Place { range: start..start + old.len(), new: conformed(start) }).collect()
 }
 
-/// Whether the quote matched only the end of a line's indentation, and the replacement goes on at that same wrong depth.
+/// Whether the quote matched only the end of a line's indentation, and the replacement goes on from that wrong depth.
 fn is_too_shallow(text: &str, Place { range, new }: &Place) -> bool {
-    let (skipped, quoted) =
-        (text[..range.start].rsplit('\n').next().unwrap_or_default(), indent_of(&text[range.clone()]));
-    let starts_in_indent = !skipped.is_empty() && !quoted.is_empty() && skipped.trim().is_empty();
-    starts_in_indent && new.lines().skip(1).any(|line| indent_of(line) == quoted)
+    let line = &text[text[..range.start].rfind('\n').map_or(0, |end| end + 1)..];
+    let (real, quoted) = (indent_of(line), indent_of(&text[range.clone()]));
+    let starts_in_indent =
+        !quoted.is_empty() && text.len() - line.len() + real.len() == range.start + quoted.len() && real != quoted;
+    let mut lines = new.lines().filter(|line| !line.trim().is_empty());
+    let opens_a_block = lines.next().is_some_and(|first| first.trim_end().ends_with([':', '{', '(', '[']));
+    starts_in_indent && lines.next().is_some_and(|second| opens_a_block || indent_of(second) != real)
 }
 
 /// Matches that ignore indentation, trailing blanks, blank lines at the edges and typographic variants.
@@ -133,7 +139,8 @@ fn loose_places(text: &str, old: &str, new: &str, whole_lines: bool) -> Vec<Plac
     let windows = file_lines.windows(old_lines.len()).zip(file_keys.windows(old_lines.len()));
     let places =
         windows.flat_map(|(window, keys)| quote.ranges_in(window, keys).into_iter().map(move |range| (window, range)));
-    places.filter_map(|(window, range)| fit(text, window, range, old_lines, new_lines)).collect()
+    let style = Style::of(text);
+    places.filter_map(|(window, range)| fit(text, style, window, range, old_lines, new_lines)).collect()
 }
 
 /// The quoted lines, reduced to what a loose match compares.
@@ -173,8 +180,15 @@ impl Quote {
 }
 
 /// Writes the replacement in the file's manner: lines that it keeps stay as they are, and others are reindented.
-fn fit(text: &str, window: &[Line], mut range: Range<usize>, old: &[&str], new: &[&str]) -> Option<Place> {
-    let indents = IndentMap::new(old.iter().zip(window).map(|(model, file)| (*model, file.content)), text)?;
+fn fit(
+    text: &str,
+    style: Style,
+    window: &[Line],
+    mut range: Range<usize>,
+    old: &[&str],
+    new: &[&str],
+) -> Option<Place> {
+    let indents = IndentMap::new(old.iter().zip(window).map(|(model, file)| (*model, file.content)), new, style)?;
     let (first, last) = (window[0], window[window.len() - 1]);
     let to_line_end = text[range.end..last.content_end()].trim().is_empty();
     // Deleting the start of a line must leave its indentation for the rest.
@@ -310,6 +324,21 @@ mod tests {
     fn a_quote_with_too_little_indentation_does_not_move_new_lines_out_of_their_block() {
         check("if a:\n        x\n", "    x", "    x\n    y", "if a:\n        x\n        y\n");
         check("if a:\n        x\n", "    x", "    x\n        y", "if a:\n        x\n        y\n");
+        check("a:\n    b:\n        x\n", "    x", "    if y:\n        x", "a:\n    b:\n        if y:\n            x\n");
+        check("f:\n    x\n", "  x", "  x\n\ng:\n  y", "f:\n    x\n\ng:\n    y\n");
+    }
+
+    #[test]
+    fn a_dedent_is_as_many_levels_in_the_file() {
+        check("f:\n\ta:\n\t\tb\n", "a:\n        b", "a:\n        b\n    c", "f:\n\ta:\n\t\tb\n\tc\n");
+        check("f:\n    a:\n        b\n", "a:\n\t\tb", "a:\n\t\tb\n\tc", "f:\n    a:\n        b\n    c\n");
+        check("f:\n  a:\n    b\n", "        b", "        b\n    c", "f:\n  a:\n    b\n  c\n");
+    }
+
+    #[test]
+    fn a_file_that_has_only_tabs_gets_no_spaces() {
+        check("all:\n\tcc\n", "all:\n", "all:\n    echo\n", "all:\n\techo\n\tcc\n");
+        check("a:\n\tb\n  c\n", "a:\n", "a:\n    d\n", "a:\n    d\n\tb\n  c\n");
     }
 
     #[test]

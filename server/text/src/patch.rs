@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::{
     EditSet, Miss,
+    indent::Style,
     lines::{Normalized, lines},
     matcher::{Place, line_places, loose_key},
 };
@@ -73,6 +74,8 @@ impl Hunk {
     fn take(&mut self, line: &str) -> bool {
         // Models drop the space from an empty line of context.
         let (mark, text) = line.split_at_checked(1).unwrap_or((if line.is_empty() { " " } else { "" }, ""));
+        // Git quotes a byte order mark as part of the first line.
+        let text = text.trim_start_matches('\u{FEFF}');
         if matches!(mark, " " | "-") {
             self.old.extend([text, "\n"]);
         }
@@ -104,7 +107,7 @@ impl Hunk {
                     stated.or(anchor.filter(|_| !self.is_at_end).map(|line| line.end)).unwrap_or(text.len())
                 }
             };
-            return Ok(Place { range: at..at, new: self.new.clone() });
+            return Ok(Place { range: at..at, new: Style::of(text).conform(&self.new, true) });
         }
         let mut places = line_places(text, &self.old, &self.new);
         if let Some(anchor) = &anchor {
@@ -244,6 +247,14 @@ mod tests {
     fn the_last_line_end_changes_only_when_the_patch_says_so() {
         check("a", "@@\n-a\n\\ No newline at end of file\n+a", Ok("a\n"));
         check("a\n", "@@\n-a\n+b\n\\ No newline at end of file", Ok("b"));
+    }
+
+    #[test]
+    fn a_patch_reads_as_git_prints_it() {
+        let patch =
+            "--- \"a/\\303\\251 x\"\n+++ \"b/\\303\\251 x\"\n@@ -1 +1 @@\n-\u{FEFF}a\n+\u{FEFF}b\n-- \n2.39.0\n\n";
+        assert!(matches!(&FilePatch::parse(patch).unwrap()[..], [FilePatch::Update { path, .. }] if path == "é x"));
+        assert_eq!(patched("a\n", patch).unwrap(), "b\n");
     }
 
     #[test]

@@ -12,7 +12,7 @@ use anyhow::ensure;
 use ignore::IncrementalIgnore;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
-use tempfile::TempDir;
+use tempfile::NamedTempFile;
 
 use crate::{Workspace, walk::ignore_rules};
 
@@ -108,29 +108,33 @@ impl Watcher {
 struct Events {
     watcher: RecommendedWatcher,
     inbox: Arc<(Mutex<Inbox>, Condvar)>,
-    markers: TempDir,
-    markers_sent: u64,
+    /// Shared with other watchers.
+    marker_folder: PathBuf,
 }
 
 #[derive(Default)]
 struct Inbox {
     paths: BTreeSet<PathBuf>,
     has_lost_some: bool,
-    last_marker: PathBuf,
+    markers: Vec<PathBuf>,
+    /// Other watchers' markers are of no interest, so any are kept only while one of ours is awaited.
+    is_flushing: bool,
 }
 
 impl Events {
     fn new(scratch: &Path) -> anyhow::Result<Self> {
-        let (markers, inbox) =
-            (tempfile::tempdir_in(scratch)?, Arc::new((Mutex::new(Inbox::default()), Condvar::new())));
-        let (marker_folder, shared) = (markers.path().to_owned(), Arc::clone(&inbox));
+        let (marker_folder, inbox) =
+            (scratch.join("markers"), Arc::new((Mutex::new(Inbox::default()), Condvar::new())));
+        std::fs::create_dir_all(&marker_folder)?;
+        let (markers, shared) = (marker_folder.clone(), Arc::clone(&inbox));
         let receive = move |event: notify::Result<notify::Event>| {
             let mut inbox = shared.0.lock();
             inbox.has_lost_some |=
                 event.as_ref().map_or(true, notify::Event::need_rescan) || inbox.paths.len() > MAX_ENTRIES;
             for path in event.into_iter().flat_map(|event| event.paths) {
-                if path.starts_with(&marker_folder) {
-                    inbox.last_marker = path;
+                if path.starts_with(&markers) {
+                    let is_flushing = inbox.is_flushing;
+                    inbox.markers.extend(is_flushing.then_some(path));
                     shared.1.notify_all();
                 } else if !inbox.has_lost_some {
                     inbox.paths.insert(path);
@@ -140,9 +144,9 @@ impl Events {
         // A write through a memory map shows only when its file is closed.
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
         let mut watcher = RecommendedWatcher::new(receive, notify::Config::default().with_event_kinds(kinds))?;
-        watcher.watch(markers.path(), RecursiveMode::NonRecursive)?;
+        watcher.watch(&marker_folder, RecursiveMode::NonRecursive)?;
 
-        Ok(Self { watcher, inbox, markers, markers_sent: 0 })
+        Ok(Self { watcher, inbox, marker_folder })
     }
 
     /// Whether events can still be relied on.
@@ -153,13 +157,12 @@ impl Events {
     /// The paths reported since the last call, or `None` if some were lost.
     fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
         // Events come in order, so once that of a file of our own is here, so are all earlier ones.
-        self.markers_sent += 1;
-        let marker = self.markers.path().join(self.markers_sent.to_string());
-        std::fs::write(&marker, "").and_then(|()| std::fs::remove_file(&marker)).ok()?;
+        self.inbox.0.lock().is_flushing = true;
+        let marker = NamedTempFile::new_in(&self.marker_folder).ok()?.path().to_owned();
         let mut inbox = self.inbox.0.lock();
         let wait = self.inbox.1.wait_while_for(
             &mut inbox,
-            |inbox| inbox.last_marker != marker && !inbox.has_lost_some,
+            |inbox| !inbox.markers.contains(&marker) && !inbox.has_lost_some,
             FLUSH_TIMEOUT,
         );
         let Inbox { paths, has_lost_some, .. } = std::mem::take(&mut *inbox);

@@ -53,6 +53,8 @@ pub(crate) enum Kind {
     Edit,
     Bash,
     Web,
+    Todo,
+    PlanEnter,
     #[serde(rename = "file:read")]
     FileRead,
     #[serde(rename = "file:write")]
@@ -68,6 +70,8 @@ impl Kind {
             Self::Edit | Self::FileWrite => "edit",
             Self::Bash => "bash",
             Self::Web => "web",
+            Self::Todo => "todo",
+            Self::PlanEnter => "plan_enter",
             Self::Any => "*",
         }
     }

@@ -139,7 +139,7 @@ fn remove_unused(folder: &Path) {
             .filter_map(|part| age(part))
             .all(|age| age > UNUSED_SHELF_AGE)
         {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir(&path));
+            let _ = fs::remove_file(&path);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use pairls_protocol::{Channel, Usage};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{CONSTRAINED_TEMPERATURE, Codec, functions};
@@ -130,7 +130,8 @@ struct Choice {
 
 #[derive(Default, Deserialize)]
 struct Delta {
-    content: Option<String>,
+    /// Text, or a list of parts.
+    content: Option<Value>,
     refusal: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
@@ -147,8 +148,10 @@ impl Delta {
             let part = draft.say(Channel::Thinking, &text);
             draft.parts[part].opaque = field.into();
         }
-        for text in [self.content, self.refusal].into_iter().flatten().filter(|text| !text.is_empty()) {
-            draft.say(Channel::Answer, &text);
+        let content = self.content.unwrap_or_default();
+        let parts = content.as_array().into_iter().flatten().map(|part| part["text"].as_str());
+        for text in parts.chain([content.as_str(), self.refusal.as_deref()]).flatten().filter(|text| !text.is_empty()) {
+            draft.say(Channel::Answer, text);
         }
         self.tool_calls.iter().flatten().for_each(|fragment| add_fragment(fragment, draft));
     }
@@ -158,8 +161,11 @@ impl Delta {
 fn add_fragment(fragment: &Value, draft: &mut Draft) {
     let index = fragment["index"].as_u64();
     let [id, name] = [&fragment["id"], &fragment["function"]["name"]].map(|text| text.as_str().unwrap_or_default());
+    let opens_a_call =
+        !name.is_empty() && fragment["function"]["arguments"].as_str().is_some_and(|text| text.starts_with('{'));
     let continued = draft.parts.iter().rposition(|part| match &part.kind {
         Kind::Call { .. } if index.is_some() && part.index != index => false,
+        Kind::Call { .. } if opens_a_call && serde_json::from_str::<IgnoredAny>(&part.text).is_ok() => false,
         Kind::Call { id: known, .. } if !id.is_empty() => known == id || (name.is_empty() && index.is_some()),
         Kind::Call { .. } => index.is_some() || name.is_empty(),
         Kind::Prose(_) => false,

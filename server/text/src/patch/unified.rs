@@ -10,8 +10,10 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
     // Only a fence around the whole patch ends a hunk. Any other is a line of context that has lost its space.
     let fences = || (0..lines.len()).filter(|&at| lines[at].starts_with("```"));
     let closing_fence = fences().next_back().filter(|_| fences().next() < (0..lines.len()).find(|&at| starts_file(at)));
+    let is_signature = |at: usize| matches!(lines[at..], ["-- ", version, ..] if version.starts_with(|char: char| char.is_ascii_digit()));
     let ends_hunk = |at: usize| {
-        starts_file(at)
+        is_signature(at)
+            || starts_file(at)
             || Some(at) == closing_fence
             || ["@@", "diff ", "Index: "].iter().any(|start| lines[at].starts_with(start))
     };
@@ -87,7 +89,20 @@ pub(super) fn read_header(line: &str, hunk: &mut Hunk) {
 
 /// The paths of a `---` and a `+++` line, less git's prefixes and any time.
 fn paths(old: &str, new: &str) -> [String; 2] {
-    let [old, new] = [old, new].map(|line| line[4..].split('\t').next().unwrap_or_default().trim().trim_matches('"'));
+    let [old, new] = [old, new].map(|line| unquoted(line[4..].split('\t').next().unwrap_or_default().trim()));
     let has_prefixes = (old == NO_FILE || old.starts_with("a/")) && (new == NO_FILE || new.starts_with("b/"));
-    [old, new].map(|path| if has_prefixes && path != NO_FILE { &path[2..] } else { path }.to_owned())
+    [old, new].map(|path| if has_prefixes && path != NO_FILE { path[2..].to_owned() } else { path })
+}
+
+/// Git puts an unusual name in quotes, with its bytes outside ASCII in octal.
+fn unquoted(name: &str) -> String {
+    let Some(mut rest) = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) else { return name.to_owned() };
+    let mut bytes = Vec::new();
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        let octal = escape.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
+        let (escaped, after) = escape.split_at(if octal.is_some() { 3 } else { escape.ceil_char_boundary(1) });
+        bytes.extend(plain.bytes().chain(octal).chain(escaped.bytes().filter(|_| octal.is_none())));
+        rest = after;
+    }
+    String::from_utf8_lossy(&[&bytes, rest.as_bytes()].concat()).into_owned()
 }

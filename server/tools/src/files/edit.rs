@@ -53,7 +53,10 @@ impl Tool for Edit {
         }
         let base = existing_text(call, &path)?;
         let replacement = Replacement { old: &old_string, new: &new_string, all: replace_all == Some(true) };
-        let edits = replacement.find(&base).with_context(|| format!("{name} is unchanged"))?;
+        let fills_empty_file = base.is_empty() && old_string.is_empty();
+        let edits =
+            if fills_empty_file { Ok(EditSet::single(0..0, new_string.as_str())) } else { replacement.find(&base) };
+        let edits = edits.with_context(|| format!("{name} is unchanged"))?;
         commit(call, vec![Change::Edit { path, base, edits }]).await
     }
 }
