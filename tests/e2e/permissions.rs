@@ -69,6 +69,31 @@ fn a_secret_file_reaches_the_model_by_no_file_tool() {
 }
 
 #[test]
+fn what_aiignore_lists_is_unread() {
+    let home =
+        Home::new([(".aiignore", "\u{FEFF}private/\r\n"), ("private/deep/a", "hunter2\n"), ("public", "hunter\n")]);
+    let results = home.turn([read("private/deep/a"), call("grep", json!({ "pattern": "hunter" }))]);
+    assert!(results[0].contains("denied") && results[1] == "public:1:hunter\n", "{results:?}");
+}
+
+#[test]
+fn a_secret_variable_reaches_neither_the_model_nor_the_log_and_its_mask_no_file() {
+    let (mut home, secret) = (Home::new([]), "made-up-s3cr3t");
+    home.variables.push(("DEPLOY_TOKEN", secret.into()));
+    let script =
+        [bash("printf made-up-; sleep 0.1; printf s3cr; echo 3t; env"), write("f", "token = [redacted DEPLOY_TOKEN]")];
+    home.turn_with(&["--yes", &format!("Use {secret}.")], script);
+    let results = home.model.results();
+    assert!(
+        results[0].starts_with("[redacted DEPLOY_TOKEN]\n")
+            && results[1].contains("stands for a secret")
+            && !home.has("f")
+    );
+    assert_lacks(Value::from(home.model.requests()), secret);
+    home.run_program("grep", &["-r", secret, ".."]).exited(1);
+}
+
+#[test]
 fn the_first_answer_counts_and_a_reason_reaches_the_model() {
     let home = Home::new([]);
     home.model.script([bash("touch no"), bash("echo x >> yes"), bash("echo x >> yes")]);

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use pairls_changes::{Author, Proposal};
 use pairls_protocol::{
     Answer, Decision, Event, Level,
     changes::{Action, Hunk, ResolveHunks, Scope, name_some},
 };
-use pairls_text::Changeset;
+use pairls_text::{Change, Changeset, Node};
 
 use crate::{
     Call, Effect, Output,
@@ -33,6 +33,7 @@ impl Call {
                 self.workspace().show(path)
             );
         }
+        changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
         let asked = self
             .effects
             .iter()
@@ -47,6 +48,23 @@ impl Call {
         }
         self.announce(paths).await?;
         Ok(Committed::Whole)
+    }
+
+    /// A mask in a file would take the place of the secret that it stands for.
+    fn refuse_masks(&self, change: &Change) -> anyhow::Result<()> {
+        let (old, new) = match change {
+            Change::Edit { base, edits, .. } => (base.as_str(), edits.apply(base)),
+            Change::Swap { new: Some(Node::File { bytes, .. }), .. } => {
+                ("", String::from_utf8_lossy(bytes).into_owned())
+            }
+            _ => return Ok(()),
+        };
+        match self.engine().0.redactor.added_mask(old, &new) {
+            Some(mask) => bail!(
+                "nothing was changed: `{mask}` only stands for a secret. Edit around it, or read it from the variable"
+            ),
+            None => Ok(()),
+        }
     }
 
     async fn propose(&self, changeset: Changeset, asked: Vec<Effect>) -> anyhow::Result<Committed> {

@@ -99,7 +99,9 @@ impl Context {
 
     /// Asks the model something aside from the chat, with no tools. It counts toward the turn's cost.
     pub async fn query(&self, instructions: &str, text: &str) -> anyhow::Result<String> {
-        let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text.to_owned())] };
+        let mut text = text.to_owned();
+        self.engine().0.redactor.mask(&mut text);
+        let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
         let reply = self.cancel().run_until_cancelled(self.model().await?.complete(prompt, &mut drop)).await;
         let reply = reply.ok_or_else(|| anyhow::anyhow!("cancelled"))??;
         *self.usage() += reply.usage;

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{AnyTool, Command, Feature, Session, prompts::Prompts, requests};
+use crate::{AnyTool, Command, Feature, Session, prompts::Prompts, redaction::Redactor, requests};
 
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
@@ -24,6 +24,7 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) features: Vec<Feature>,
     pub(crate) prompts: Prompts,
+    pub(crate) redactor: Arc<Redactor>,
     pub(crate) stopping: CancellationToken,
     sources: Sources,
     changes: Arc<Changes>,
@@ -58,6 +59,7 @@ impl Engine {
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         let engine = Self(Arc::new(Shared {
             changes: Arc::new(Changes::new(Arc::new(workspace), store.clone(), &sources.folders.cache)),
+            redactor: Arc::new(Redactor::new(&sources.environment)),
             store,
             options,
             features,
@@ -105,7 +107,7 @@ impl Engine {
 
     /// A chat that works in the workspace of `changes`.
     pub fn create_session(&self, changes: Arc<Changes>) -> Arc<Session> {
-        self.keep(Session::new(SessionId(fresh_id()), self.project(), changes, self.0.store.clone()))
+        self.keep(Session::new(SessionId(fresh_id()), changes, self))
     }
 
     pub(crate) fn forget_session(&self, id: &SessionId) {
@@ -127,7 +129,7 @@ impl Engine {
                 .because(format!("chat {id} belongs to the project {}", row.project))
                 .into());
         }
-        let session = Session::new(id.clone(), row.project, Arc::clone(&self.0.changes), self.0.store.clone());
+        let session = Session::new(id.clone(), Arc::clone(&self.0.changes), self);
         session.journal.load().await?;
         Ok(self.keep(session))
     }

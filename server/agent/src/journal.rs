@@ -13,6 +13,7 @@ use crate::{
     feed::{Feed, Subscription},
     history::{History, TurnState},
     record::Record,
+    redaction::Redactor,
 };
 
 /// A process that died may have shown text that it never stored. Skipping these numbers keeps them from being reused.
@@ -22,6 +23,7 @@ pub(crate) struct Journal {
     session: SessionId,
     project: String,
     store: Store,
+    redactor: Arc<Redactor>,
     writer: tokio::sync::Mutex<Writer>,
     history: Mutex<History>,
     feed: watch::Sender<Feed>,
@@ -39,11 +41,12 @@ struct Writer {
 pub(crate) type Claim = Arc<SessionLock>;
 
 impl Journal {
-    pub(crate) fn new(session: SessionId, project: String, store: Store) -> Self {
+    pub(crate) fn new(session: SessionId, project: String, store: Store, redactor: Arc<Redactor>) -> Self {
         Self {
             session,
             project,
             store,
+            redactor,
             writer: Default::default(),
             history: Mutex::default(),
             feed: watch::Sender::default(),
@@ -73,7 +76,7 @@ impl Journal {
 
     /// Returns the last record's number.
     pub(crate) async fn append(&self, records: impl IntoIterator<Item = Record>) -> anyhow::Result<u64> {
-        let records = records.into_iter().collect();
+        let records = records.into_iter().map(|record| self.redactor.redact(record)).collect::<Result<_, _>>()?;
         let mut writer = self.writer.lock().await;
         let _claim = self.claim_for(&mut writer).await?;
         self.write(&mut writer, records).await?;
@@ -161,7 +164,7 @@ mod tests {
     use super::*;
 
     fn journal(folder: &tempfile::TempDir) -> Journal {
-        Journal::new(SessionId("chat".into()), "project".into(), Store::new(folder.path(), Vec::new()))
+        Journal::new(SessionId("chat".into()), "project".into(), Store::new(folder.path(), Vec::new()), Arc::default())
     }
 
     async fn read_to(journal: &Journal, after: u64, last: u64) -> Vec<Numbered> {

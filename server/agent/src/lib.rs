@@ -15,6 +15,7 @@ mod permission;
 mod prefix;
 mod prompts;
 mod record;
+mod redaction;
 mod requests;
 mod session;
 mod tool;

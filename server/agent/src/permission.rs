@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use ignore::gitignore::Gitignore;
 use pairls_config::Config;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
@@ -87,11 +88,20 @@ pub(crate) struct Policy {
     says_yes: bool,
     granted: Arc<Granted>,
     workspace: Arc<Workspace>,
+    /// Each root's `.aiignore`.
+    unread: Vec<Gitignore>,
 }
 
 impl Policy {
     pub(crate) fn new(config: &Config, says_yes: bool, granted: Arc<Granted>, workspace: Arc<Workspace>) -> Self {
-        Self { rules: config.get::<Rules>().0, says_yes: says_yes || config.get::<Yolo>().0, granted, workspace }
+        let unread = workspace.roots().iter().map(|root| Gitignore::new(root.join(".aiignore")).0).collect();
+        Self {
+            unread,
+            rules: config.get::<Rules>().0,
+            says_yes: says_yes || config.get::<Yolo>().0,
+            granted,
+            workspace,
+        }
     }
 
     pub(crate) fn judge(&self, effect: &Effect) -> Verdict {
@@ -116,10 +126,17 @@ impl Policy {
         }
     }
 
+    fn is_listed(&self, path: &Path) -> bool {
+        let mut lists = self.unread.iter().filter(|list| !list.is_empty() && path.starts_with(list.path()));
+        lists.any(|list| list.matched_path_or_any_parents(path, path.is_dir()).is_ignore())
+    }
+
     /// The refusals that hold under `--yes` and under a rule for everything.
     fn guard(&self, effect: &Effect, rule: Option<&Rule>) -> Option<&'static str> {
         match effect {
-            Effect::Read(path) if is_secret(path) && rule.is_none_or(Rule::is_for_everything) => {
+            Effect::Read(path)
+                if (is_secret(path) || self.is_listed(path)) && rule.is_none_or(Rule::is_for_everything) =>
+            {
                 Some("it may hold secrets, and no rule names it")
             }
             Effect::Write(path) => match self.workspace.relative(path) {
@@ -154,7 +171,7 @@ mod tests {
         };
         let rules = rules.split_terminator(", ").map(rule).collect();
         let workspace = Arc::new(Workspace::on_disk(Path::new("/project"), &[]));
-        match (Policy { rules, says_yes, granted: Arc::default(), workspace }).judge(effect) {
+        match (Policy { rules, says_yes, granted: Arc::default(), workspace, unread: Vec::new() }).judge(effect) {
             Verdict::Allow => "allow",
             Verdict::Ask => "ask",
             Verdict::Deny(_) => "deny",

@@ -76,8 +76,10 @@ async fn send_message(
     if let Some((name, arguments)) = slash_command(&content) {
         return run_command(&context, name, arguments).await;
     }
+    let mut title = content.clone();
+    engine.0.redactor.mask(&mut title);
     let title =
-        content.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect::<String>();
+        title.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect::<String>();
     let said = Record::Said { context: selection.map(|selection| quote(&context, &selection)), text: content };
 
     let _gate = open_gate(&session).await;

@@ -8,14 +8,14 @@ use std::{
 
 use pairls_changes::Changes;
 use pairls_protocol::{ErrorKind, Event, Level, SessionId};
-use pairls_store::Store;
+
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{PastTurn, feed::Subscription, journal::Journal, record::Record};
+use crate::{Engine, PastTurn, feed::Subscription, journal::Journal, record::Record};
 
 pub struct Session {
     id: SessionId,
@@ -29,9 +29,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(id: SessionId, project: String, changes: Arc<Changes>, store: Store) -> Self {
+    pub(crate) fn new(id: SessionId, changes: Arc<Changes>, engine: &Engine) -> Self {
         Self {
-            journal: Journal::new(id.clone(), project, store),
+            journal: Journal::new(id.clone(), engine.project(), engine.store().clone(), Arc::clone(&engine.0.redactor)),
             id,
             changes,
             gate: tokio::sync::Mutex::default(),
