@@ -22,7 +22,7 @@ const FIGURES: [&str; 5] = [
     "Launch to first request",
     "First reply read and acted on",
     "First command",
-    "A command that writes a file",
+    "A later command that writes a file",
     "An edit",
 ];
 
@@ -41,7 +41,9 @@ fn main() {
             samples.push(measure(&home));
         }
     }
-    println!("| Median of {RUNS} runs, in ms | First use | Later use | Off |\n| --- | --- | --- | --- |");
+    println!(
+        "| Median of {RUNS} runs, in ms | No baseline yet | Baseline from an earlier run | Checkpoints off |\n| --- | --- | --- | --- |"
+    );
     for (index, figure) in FIGURES.iter().enumerate() {
         let cells = samples
             .each_ref()

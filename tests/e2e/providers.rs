@@ -143,6 +143,18 @@ fn with_nothing_set_up_the_user_is_told_how_to_get_a_model() {
 }
 
 #[test]
+fn a_small_model_cannot_replace_a_file() {
+    let home = without_a_model();
+    ollama_model(&home, 3_000_000_000, 65_536);
+    let script = [
+        r#"{"name": "read", "arguments": {"path": "a"}}"#,
+        r#"{"name": "write", "arguments": {"path": "a", "content": "x"}}"#,
+    ];
+    assert_has(home.turn_with(&["--yes", "Go."], script.map(say)).stderr, "change it with `edit`");
+    assert_eq!(home.read("a"), "apple\n");
+}
+
+#[test]
 fn a_small_model_on_a_running_server_is_found_and_its_calls_are_forced() {
     for (name, schema) in
         [("ollama/tiny:latest", "/format"), ("llama_server/tiny", "/response_format/json_schema/schema")]

@@ -1,5 +1,6 @@
 //! `write` and `append_to_file`.
 
+use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_text::{Change, EditSet};
@@ -41,6 +42,8 @@ impl Tool for Write {
         let Some(base) = call.workspace().text(&path)? else {
             return commit(call, vec![Change::create(path, content)]).await;
         };
+        // Small models take this for a way to save an edit, and replace the file with a fragment.
+        ensure!(!call.has_small_model() || base.trim().is_empty(), "{name} already exists; change it with `edit`");
         if !Seen::is_whole(call, &path, &base) {
             let gap = Seen::of(call, &path, &base).first_gap().unwrap_or(0);
             let mut refusal = page(call, &path, &base, gap..usize::MAX)?;
