@@ -101,7 +101,11 @@ async fn follow(
                     Event::TurnFinished { outcome, .. } => return Ok(status(outcome)),
                     // A cancel must not wait for the answer.
                     event => {
-                        tokio::select! { biased; () = asking::answer(engine, event) => {}, () = running.until_idle() => {} }
+                        tokio::select! {
+                            biased;
+                            () = asking::answer(engine, event) => {}
+                            () = running.until_idle() => {}
+                        }
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! The writer of one session's log. A fact is stored first, and only then folded and shown.
 //!
-//! The text of a reply in progress is the exception: it is shown at once, and stored in one piece before the next record.
+//! The text of a reply in progress is the exception: it is shown at once, and stored whole before the next record.
 
 use std::sync::{Arc, Weak};
 

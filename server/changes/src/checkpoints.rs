@@ -197,7 +197,7 @@ impl Changes {
             match direction {
                 Direction::Undo => {
                     bail!(
-                        "this chat has nothing to undo (ignored folders are not followed); `/resume` leads to earlier chats"
+                        "this chat has nothing to undo (ignored folders are not followed); `/resume` lists the others"
                     )
                 }
                 Direction::Redo => bail!("this chat has nothing to redo"),

@@ -121,7 +121,7 @@ impl MarkedFile {
         done
     }
 
-    /// Marks what the agent has turned `before` into. A hunk that it touches again grows, and still reverts to the start.
+    /// Marks what the agent has turned `before` into. A hunk that it touches again still reverts to the start.
     pub(crate) fn add_applied(&mut self, before: &str, after: &str, author: &Author, head: &str) {
         self.follow(before);
         let earlier: Vec<_> =

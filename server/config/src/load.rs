@@ -118,7 +118,8 @@ impl Loader<'_> {
         if !is_trusted {
             for name in trust::sensitive(&values, self.sections).keys() {
                 let message = format!(
-                    "this project is not trusted, so what could be unsafe in `{name}` is skipped; `pairls trust` allows it"
+                    "this project is not trusted, so what could be unsafe in `{name}` is skipped; \
+                     `pairls trust` allows it"
                 );
                 warnings.push(layer.problem(&Key::default().name(name), message));
             }

@@ -23,7 +23,8 @@ fn surroundings(context: &Context, size: PromptSize) -> anyhow::Result<Option<St
         PromptSize::Full => {
             let (system, date) = (std::env::consts::OS, jiff::ZonedDateTime::now().date());
             format!(
-                "# Surroundings\nThe project is {}, and paths are relative to it.{others} The system is {system}. This chat began on {date}.",
+                "# Surroundings\nThe project is {}, and paths are relative to it.{others} \
+                 The system is {system}. This chat began on {date}.",
                 roots[0]
             )
         }

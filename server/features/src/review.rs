@@ -13,6 +13,8 @@ use pairls_protocol::{
 
 const MAX_LISTED: usize = 200;
 const SHOWN_LINES: usize = 12;
+const HOW_TO_DECIDE: &str = "`/keep` or `/revert` what is applied, and `/accept` or `/reject` what is proposed: \
+                             by id, by path, `turn` or `all`.";
 
 pub(crate) fn feature() -> Feature {
     let decide =
@@ -68,7 +70,7 @@ impl Command for ListChanges {
         }
         match hunks.len() {
             0 => text.push_str("There is nothing to review."),
-            1..=MAX_LISTED => text.push_str("`/keep` or `/revert` what is applied, and `/accept` or `/reject` what is proposed: by id, by path, `turn` or `all`."),
+            1..=MAX_LISTED => text.push_str(HOW_TO_DECIDE),
             count => write!(text, "There are {} more.", count - MAX_LISTED)?,
         }
         Ok(View::markdown(text).into())

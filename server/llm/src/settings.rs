@@ -12,7 +12,7 @@ pub fn sections() -> [Section; 3] {
     [Section::of::<ChosenModel>(), Section::of::<ProviderTable>(), Section::of::<StreamSettings>()]
 }
 
-/// The model for chats that have not chosen one, as `provider/model`. Without it, pairls uses the first provider that it finds.
+/// The model for chats that have not chosen one, as `provider/model`. Without it, the first that is found.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ChosenModel(pub Option<String>);

@@ -89,7 +89,7 @@ impl Store {
     }
 }
 
-/// Runs a new connection's first statements. SQLite does not wait when two processes turn a new database to WAL at once.
+/// Runs a new connection's first statements. SQLite does not wait when two processes switch to WAL at once.
 pub fn set_up(connection: &Connection, sql: &str) -> rusqlite::Result<()> {
     connection.busy_timeout(BUSY_TIMEOUT)?;
     let started = Instant::now();

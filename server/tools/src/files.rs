@@ -81,7 +81,8 @@ async fn commit(call: &Call, changes: Vec<Change>) -> anyhow::Result<Output> {
                 let edited = edits.apply(base);
                 if let Some(placeholder) = elision(base, &edited) {
                     bail!(
-                        "nothing was changed: {name} would lose many lines, with only `{placeholder}` in their place. Write them out, or edit just the lines that change"
+                        "nothing was changed: {name} would lose many lines, with only `{placeholder}` in their \
+                         place. Write them out, or edit just the lines that change"
                     );
                 }
                 let diff = unified_diff(base, &edited, 1);

@@ -23,7 +23,12 @@ const MAX_TIMEOUT_SECS: u64 = 3600;
 const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
 
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
-const WRAPPER: &str = r#"exec 97>&2 2>&1; trap '{ set +x; } 2>/dev/null; { printf "%s\0" "$PWD"; command -p env -0; } >&97' EXIT; eval "set --; $1""#;
+// It is one line, so that bash's messages count the command's own lines.
+const WRAPPER: &str = concat!(
+    "exec 97>&2 2>&1; ",
+    r#"trap '{ set +x; } 2>/dev/null; { printf "%s\0" "$PWD"; command -p env -0; } >&97' EXIT; "#,
+    r#"eval "set --; $1""#,
+);
 
 /// Nobody is there to page, edit or type a password.
 const UNATTENDED: [(&str, &str); 5] =

@@ -27,7 +27,7 @@ pub struct Watcher {
     events: Option<Events>,
 }
 
-/// What is now at and under some paths. Whatever was known there and is not in `found` has gone, or is in an ignored folder.
+/// What is now at and under some paths. Anything else there has gone, or is in an ignored folder.
 pub struct Scan {
     pub places: Vec<PathBuf>,
     pub found: Vec<Found>,

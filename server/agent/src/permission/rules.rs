@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 use super::Effect;
 
-/// What tools may do. The last rule that matches decides; without one, reading the project is allowed and the rest asks.
+/// What tools may do. The last matching rule decides; without one, reading the project is allowed and the rest asks.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Rules(pub(super) Vec<Rule>);

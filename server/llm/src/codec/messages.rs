@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Codec;
 use crate::{
-    Block, Error, Message, Model, Prompt, Stop, ToolResult,
+    Block, Error, Message, Model, Prompt, Stop, ToolResult, ToolSpec,
     draft::{Draft, Kind},
 };
 
@@ -39,8 +39,7 @@ impl Codec for Messages {
             "system": [{ "type": "text", "text": prompt.system, "cache_control": cached }],
         });
         if !prompt.tools.is_empty() {
-            let tools = prompt.tools.iter();
-            body["tools"] = tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })).collect();
+            body["tools"] = prompt.tools.iter().map(tool).collect();
         }
         body["messages"] = messages(prompt.messages);
         body
@@ -70,6 +69,10 @@ impl Codec for Messages {
     }
 }
 
+fn tool(tool: &ToolSpec) -> Value {
+    json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })
+}
+
 /// Roles must alternate, so neighbours with the same one share a message.
 fn messages(messages: &[Message]) -> Value {
     let is_assistant = |message: &Message| matches!(message, Message::Assistant(_));
@@ -79,7 +82,8 @@ fn messages(messages: &[Message]) -> Value {
             Message::Assistant(blocks) => blocks.iter().filter_map(block).collect(),
             Message::Tool(result) => vec![tool_result(result)],
         });
-        json!({ "role": if is_assistant(&turn[0]) { "assistant" } else { "user" }, "content": content.collect::<Value>() })
+        let role = if is_assistant(&turn[0]) { "assistant" } else { "user" };
+        json!({ "role": role, "content": content.collect::<Value>() })
     });
     turns.collect()
 }

@@ -92,7 +92,8 @@ fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({ "role": "user", "content": text }),
         Message::Tool(result) => {
-            let mut wire = json!({ "role": "tool", "content": result.text, "tool_name": result.name, "tool_call_id": result.call_id });
+            let mut wire = json!({ "role": "tool", "content": result.text, "tool_name": result.name });
+            wire["tool_call_id"] = result.call_id.as_str().into();
             if !result.images.is_empty() {
                 wire["images"] = result.images.iter().map(|image| image.base64.as_str()).collect();
             }

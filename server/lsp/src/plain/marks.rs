@@ -54,7 +54,8 @@ impl Plain {
                 _ = typed.changed() => {
                     tokio::time::sleep(TYPING_PAUSE).await;
                     // A file that is opened or closed may have been changed by another process.
-                    Some(buffers.paths()).filter(|now| now.len() == open.len() && open.iter().all(|path| now.contains(path)))
+                    let now = buffers.paths();
+                    (now.len() == open.len() && open.iter().all(|path| now.contains(path))).then_some(now)
                 }
             };
         }

@@ -6,11 +6,15 @@ const NO_FILE: &str = "/dev/null";
 
 pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, BadPatch> {
     // A removed line can start with `--` too, but a hunk's header does not then follow.
-    let starts_file = |at: usize| matches!(lines[at..], [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"));
+    let starts_file = |at: usize| {
+        let starts = ["--- ", "+++ ", "@@"];
+        lines.get(at..at + 3).is_some_and(|three| three.iter().zip(starts).all(|(line, start)| line.starts_with(start)))
+    };
     // Only a fence around the whole patch ends a hunk. Any other is a line of context that has lost its space.
     let fences = || (0..lines.len()).filter(|&at| lines[at].starts_with("```"));
     let closing_fence = fences().next_back().filter(|_| fences().next() < (0..lines.len()).find(|&at| starts_file(at)));
-    let is_signature = |at: usize| matches!(lines[at..], ["-- ", version, ..] if version.starts_with(|char: char| char.is_ascii_digit()));
+    let is_version = |line: &&str| line.starts_with(|char: char| char.is_ascii_digit());
+    let is_signature = |at: usize| lines[at] == "-- " && lines.get(at + 1).is_some_and(is_version);
     let ends_hunk = |at: usize| {
         is_signature(at)
             || starts_file(at)

@@ -38,7 +38,7 @@ impl Tool for Read {
         name: "read",
         aliases: &["read_file"],
         description: "Read a file. You get it as the user sees it, unsaved changes included. Each line starts with its \
-                      number and `|`, which are not part of the text. A long file comes in pages. Images can be read too.",
+                      number and `|`, which are not part of the text. A long file comes in pages. It reads images too.",
         offered: Offered::Always,
     };
 
