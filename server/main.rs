@@ -2,13 +2,17 @@
 
 mod cli;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 fn main() -> ExitCode {
-    let mut arguments = std::env::args_os().skip(1);
+    let mut arguments = std::env::args_os();
+    let (program, first) = (PathBuf::from(arguments.next().unwrap_or_default()), arguments.next().unwrap_or_default());
     // This is on the path of every shell command, so it comes before anything is set up.
-    if arguments.next().is_some_and(|first| first == pairls_process::SUPERVISE) {
+    if first == pairls_process::SUPERVISE {
         return pairls_process::supervise(arguments);
+    }
+    if program.ends_with(pairls_tools::ASKPASS) {
+        return pairls_tools::ask_password(&program, &first.to_string_lossy());
     }
     cli::main()
 }

@@ -27,6 +27,7 @@ pub enum Event {
         text: String,
     },
     TurnStarted {
+        /// Empty for a `!command`, which the user runs without the model.
         model: String,
     },
     /// More of the model's reply. Chunks that waited for a slow client arrive as one.
@@ -46,6 +47,11 @@ pub enum Event {
         arguments: Value,
         /// One line that says what the call does.
         title: String,
+    },
+    /// The end of what a running call has printed so far. It replaces the call's previous `tool_output`.
+    ToolOutput {
+        id: String,
+        text: String,
     },
     /// Ends a call, whether it ran, failed or was denied.
     ToolExecuted {
@@ -89,6 +95,8 @@ pub enum Event {
     ChatRewound {
         turn: u64,
     },
+    /// The chat's model, agent or mode is another. `session/status` has them.
+    StatusChanged,
     AgentNotice {
         level: Level,
         text: String,

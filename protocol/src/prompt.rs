@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// A tool call that needs the user's consent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Permission {
-    /// The name that rules use: `read`, `edit`, `bash` or `web`.
+    /// The name that rules use: `read`, `edit`, `bash`, `web` or `unsandboxed`.
     pub permission: String,
     /// One sentence that says what would happen.
     pub action: String,
@@ -17,22 +17,34 @@ pub struct Permission {
     pub command: Option<String>,
     /// Seconds since the Unix epoch.
     pub created_at: i64,
+    /// Which rule or check has it asked about.
+    #[serde(default)]
+    pub reason: String,
+    /// The rules that an answer of `always` saves. Show them with that choice.
+    #[serde(default)]
+    pub always: Vec<String>,
+    /// It is denied, and the turn stops, this long after `created_at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_secs: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Allow,
-    /// Allow this, and the same again for the rest of the chat.
+    /// Allow this, and save the permission's rules for the project. For a review, also switch the chat to `apply` mode.
     Always,
     Deny,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub text: String,
     /// Suggested answers. Any text is accepted.
     pub options: Vec<String>,
+    /// Whether it asks for a password, which must be neither shown as it is typed nor remembered.
+    #[serde(default)]
+    pub is_secret: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

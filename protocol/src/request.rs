@@ -33,6 +33,7 @@ requests! {
     "session/create": CreateSession => SessionInfo,
     "session/list": ListSessions => Vec<SessionInfo>,
     "session/delete": DeleteSession => (),
+    "session/status": GetStatus => Status,
     "session/send": SendMessage => Sent,
     "session/resume": ResumeTurn => Sent,
     "session/cancel": CancelTurn => (),
@@ -65,7 +66,55 @@ pub struct DeleteSession {
     pub session: SessionId,
 }
 
-/// Sends a message or a slash command. The reply comes at once; a turn is reported by events.
+/// Tells what a chat's next turn would run with. Ask again after `status_changed` and after a slash command.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct GetStatus {
+    pub session: SessionId,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    /// Null if there is no usable model. `/provider` leads to one.
+    pub model: Option<String>,
+    /// Why there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    /// The model's window, in tokens. The last `reply_finished` tells how much of it is used.
+    pub window: u64,
+    pub agent: String,
+    pub mode: Mode,
+    /// Whether every `ask` is answered with yes.
+    pub yolo: bool,
+    /// The number of the chat's latest event. Those up to it are history.
+    pub last_number: u64,
+}
+
+/// What becomes of the agent's edits. `/mode` sets it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Each is proposed, and waits for the user.
+    #[default]
+    Ask,
+    /// They are made at once, and marked for later review.
+    Apply,
+    /// None is made, and no command that could write is run.
+    Plan,
+}
+
+impl Mode {
+    pub const ALL: [Self; 3] = [Self::Ask, Self::Apply, Self::Plan];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::Apply => "apply",
+            Self::Plan => "plan",
+        }
+    }
+}
+
+/// Sends a message, a slash command or a `!command`. The reply comes at once; a turn is reported by events.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SendMessage {
     pub session: SessionId,

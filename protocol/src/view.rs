@@ -41,6 +41,9 @@ pub struct Field {
     pub label: String,
     /// What the field starts with.
     pub value: String,
+    /// Whether it takes a key, which must be neither shown as it is typed nor remembered.
+    #[serde(default)]
+    pub is_secret: bool,
 }
 
 impl View {
@@ -60,6 +63,8 @@ impl View {
                     .collect();
                 table(&[title.clone(), String::new(), "To pick it, send".to_owned()], &rows)
             }
+            // Where there is only text, a key would be typed in the open. The title names another way.
+            Self::Form { title, fields, .. } if fields.iter().any(|field| field.is_secret) => format!("{title}."),
             Self::Form { title, command, fields } => {
                 let labels: Vec<_> = fields.iter().map(|field| field.label.as_str()).collect();
                 let example = fields.iter().fold(command.clone(), |line, field| format!("{line} {}", field.value));

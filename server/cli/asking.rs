@@ -19,7 +19,10 @@ pub(super) async fn answer(engine: &Engine, event: Event) {
     let answer = match event {
         Event::PermissionRequested { id, permission } => AnswerPrompt { id, answer: ask_permission(&permission).await },
         Event::QuestionRequested { id, question } => AnswerPrompt { id, answer: ask_question(&question).await },
-        Event::ReviewRequested { hunks, .. } => return review(engine, &hunks).await,
+        Event::ReviewRequested { id, hunks } => {
+            let Some(decision) = review(engine, &hunks).await else { return };
+            AnswerPrompt { id, answer: decision.into() }
+        }
         _ => return,
     };
     // This fails only if the prompt has been withdrawn.
@@ -30,8 +33,11 @@ async fn ask_permission(permission: &Permission) -> Answer {
     if let Some(command) = permission.command.as_ref().filter(|command| !permission.action.contains(command.as_str())) {
         terminal::note(&format!("  $ {}", command.replace('\n', "\n    ")));
     }
-    let question = format!("  May I {}? [y]es, [a]lways in this chat, [n]o, or say why not: ", permission.action);
-    let line = terminal::ask(&question).await;
+    terminal::note(&format!("  May I {}?\n  Asked because {}.", permission.action, permission.reason));
+    if !permission.always.is_empty() {
+        terminal::note(&format!("  Always saves, for this project: {}", permission.always.join("; ")));
+    }
+    let line = terminal::ask("  [y]es, [a]lways, [n]o, or say why not: ").await;
     match line.to_lowercase().as_str() {
         "y" | "yes" => Decision::Allow.into(),
         "a" | "always" => Decision::Always.into(),
@@ -40,22 +46,29 @@ async fn ask_permission(permission: &Permission) -> Answer {
     }
 }
 
-async fn ask_question(Question { text, options }: &Question) -> Answer {
+async fn ask_question(Question { text, options, is_secret }: &Question) -> Answer {
+    if *is_secret {
+        return Answer::Text { text: terminal::ask_secret(&format!("  {text}: ")).await };
+    }
     let numbered: String = options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
     let line = terminal::ask(&format!("  {text}\n{numbered}  > ")).await;
     let picked = line.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
     if line.is_empty() { Decision::Deny.into() } else { Answer::Text { text: picked.cloned().unwrap_or(line) } }
 }
 
-async fn review(engine: &Engine, hunks: &[Hunk]) {
+/// `None` once each hunk has been decided on.
+async fn review(engine: &Engine, hunks: &[Hunk]) -> Option<Decision> {
     let mut left = hunks;
     while let Some(hunk) = left.first() {
         terminal::note(&format!("  {} ({} of {})", hunk.title, hunks.len() - left.len() + 1, hunks.len()));
         terminal::note_diff(&hunk.diff(SHOWN_LINES));
-        let line = terminal::ask("  Accept? [y]es, [a]ll that are left, [e]dit, [n]o, or say why not: ").await;
+        let line =
+            terminal::ask("  Accept? [y]es, [a]ll that are left, [l]ater edits too, [e]dit, [n]o, or say why not: ")
+                .await;
         let (count, action) = match line.to_lowercase().as_str() {
             "y" | "yes" => (1, Ok(Action::Accept)),
             "a" | "all" => (left.len(), Ok(Action::Accept)),
+            "l" | "later" => return Some(Decision::Always),
             "e" | "edit" => (1, edit(hunk).await.map(|text| Action::Amend { text })),
             "" | "n" | "no" => (1, Ok(Action::Reject { reason: None })),
             _ => (1, Ok(Action::Reject { reason: Some(line) })),
@@ -67,6 +80,7 @@ async fn review(engine: &Engine, hunks: &[Hunk]) {
             _ => left = &left[count..],
         }
     }
+    None
 }
 
 /// The hunk's new lines, as the user leaves them in their editor.

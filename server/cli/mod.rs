@@ -1,6 +1,7 @@
 //! The command line.
 
 mod asking;
+mod auth;
 mod history;
 mod inspect;
 mod launch;
@@ -40,6 +41,9 @@ enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Store, list or delete providers' keys
+    #[command(subcommand)]
+    Auth(auth::Command),
     #[command(flatten)]
     History(history::Command),
     #[command(flatten)]
@@ -84,6 +88,7 @@ async fn dispatch(Arguments { command, config }: Arguments) -> anyhow::Result<St
             let was_shut_down = pairls_lsp::serve(std::io::stdin(), tokio::io::stdout(), launch).await;
             Ok(if was_shut_down { Status::Done } else { Status::Failed })
         }
+        Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
         Command::History(command) => history::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Inspect(command) => inspect::run(command, &launcher.on_disk(Options::default())?).await,
     }

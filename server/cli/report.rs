@@ -14,12 +14,24 @@ pub(super) struct Report {
     text: String,
     whole_bytes: usize,
     is_mid_line: bool,
+    /// Whether the turn is a `!command`, whose output is the answer.
+    is_by_hand: bool,
+    /// The last whole line of a running command that has been shown.
+    last_printed: String,
 }
 
 impl Report {
     pub(super) fn new(is_json: bool) -> Self {
         let is_live = stdout().is_terminal() && stderr().is_terminal();
-        Self { is_json, is_live, text: String::new(), whole_bytes: 0, is_mid_line: false }
+        Self {
+            is_json,
+            is_live,
+            text: String::new(),
+            whole_bytes: 0,
+            is_mid_line: false,
+            is_by_hand: false,
+            last_printed: String::new(),
+        }
     }
 
     pub(super) fn show(&mut self, numbered: &Numbered) {
@@ -34,6 +46,9 @@ impl Report {
             Event::AssistantChunk { channel: Channel::Answer, text } => self.text.push_str(text),
             Event::ReplyFinished { .. } => self.whole_bytes = self.text.len(),
             Event::ReplyDiscarded => self.text.truncate(self.whole_bytes),
+            Event::TurnStarted { model } => self.is_by_hand = model.is_empty(),
+            Event::ToolOutput { text, .. } if self.is_live => self.show_latest_line(text),
+            Event::ToolExecuted { output, .. } if self.is_by_hand => print(output.trim_end()),
             Event::ToolRequested { title, .. } => {
                 self.take_text().iter().for_each(|remark| note(remark));
                 self.progress(&format!("· {title}"));
@@ -49,8 +64,21 @@ impl Report {
             Event::TurnFinished { outcome: Outcome::Cancelled, .. } => {
                 self.progress("pairls: interrupted; `pairls run --continue` goes on")
             }
+            Event::TurnFinished { outcome: Outcome::Limited, reason: Some(reason) } => {
+                self.progress(&format!("pairls: {reason}; `pairls run --continue` goes on"))
+            }
             Event::TurnFinished { reason: Some(reason), .. } => self.progress(&format!("pairls: {reason}")),
             _ => {}
+        }
+    }
+
+    fn show_latest_line(&mut self, output: &str) {
+        let finished = output.rsplit_once('\n').unwrap_or_default().0;
+        if let Some(line) =
+            finished.lines().rfind(|line| !line.trim().is_empty()).filter(|line| *line != self.last_printed)
+        {
+            self.last_printed = line.to_owned();
+            self.progress(&format!("  │ {line}"));
         }
     }
 

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use anyhow::Context;
+use futures::future::OptionFuture;
 use pairls_agent::{Engine, Options, Subscription, describe};
 use pairls_protocol::{
     ErrorKind, Event, Outcome, SessionId,
@@ -17,13 +18,16 @@ const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// What to do, a slash command, or - to read it from standard input
+    /// What to do, a slash command, a !command, or - to read it from standard input
     #[arg(required_unless_present_any = ["continue_latest", "session"])]
     prompt: Option<String>,
     /// The model for this chat
     #[arg(long, short, value_name = "PROVIDER/MODEL")]
     model: Option<String>,
-    /// Allow whatever would be asked about; deny rules still hold
+    /// The agent for this chat
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Allow whatever would be asked about; deny rules and the sandbox still hold
     #[arg(long, short)]
     yes: bool,
     /// Print each event as a line of JSON
@@ -63,7 +67,12 @@ pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Re
 
 async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Engine, SessionId, Sent)> {
     let prompt = arguments.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
-    let options = Options { model: arguments.model, says_yes: arguments.yes, is_attended: terminal::is_interactive() };
+    let options = Options {
+        model: arguments.model,
+        agent: arguments.agent,
+        says_yes: arguments.yes,
+        is_attended: terminal::is_interactive(),
+    };
     let engine = launcher.on_disk(options)?;
     engine.unreported(&engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
     let session = match arguments.session {
@@ -92,21 +101,32 @@ async fn follow(
 ) -> anyhow::Result<Status> {
     let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
     let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
-    let running = engine.session(session).await?;
     let turn = async {
+        // A prompt is withdrawn by the event that closes it, which must not wait for the answer.
+        let mut prompt = None;
         loop {
-            for numbered in events.next().await? {
-                report.show(&numbered);
-                match numbered.event {
-                    Event::TurnFinished { outcome, .. } => return Ok(status(outcome)),
-                    // A cancel must not wait for the answer.
-                    event => {
-                        tokio::select! {
-                            biased;
-                            () = asking::answer(engine, event) => {}
-                            () = running.until_idle() => {}
-                        }
+            let batch = tokio::select! {
+                batch = events.next() => batch?,
+                Some(()) = OptionFuture::from(prompt.as_mut()) => {
+                    prompt = None;
+                    continue;
+                }
+            };
+            for numbered in batch {
+                match &numbered.event {
+                    Event::PermissionRequested { .. }
+                    | Event::QuestionRequested { .. }
+                    | Event::ReviewRequested { .. } => {
+                        prompt = Some(Box::pin(asking::answer(engine, numbered.event.clone())));
                     }
+                    Event::PermissionReplied { .. } | Event::QuestionAnswered { .. } | Event::ReviewFinished { .. } => {
+                        prompt = None
+                    }
+                    _ => {}
+                }
+                report.show(&numbered);
+                if let Event::TurnFinished { outcome, .. } = numbered.event {
+                    return Ok(status(outcome));
                 }
             }
         }

@@ -1,6 +1,12 @@
 //! The standard streams. A closed pipe is no error, and no text from elsewhere can steer the terminal.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    os::fd::AsFd,
+};
+
+use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr};
+use tokio::net::unix::pipe::Receiver;
 
 /// Whether there is someone to ask.
 pub(super) fn is_interactive() -> bool {
@@ -34,11 +40,38 @@ pub(super) fn note_diff(diff: &str) {
 
 /// The line that the user types, or nothing at the end of input.
 pub(super) async fn ask(question: &str) -> String {
+    read_line(question).await.trim().to_owned()
+}
+
+/// Like [`ask`], but what is typed is not shown.
+pub(super) async fn ask_secret(question: &str) -> String {
+    struct Restore(Termios);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
+            note("");
+        }
+    }
+
+    let Ok(mut modes) = tcgetattr(io::stdin()) else { return String::new() };
+    let _restore = Restore(modes.clone());
+    modes.local_modes.remove(LocalModes::ECHO);
+    let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
+    // Left alone, Ctrl-C would end the process with the terminal still blind.
+    tokio::select! { line = read_line(question) => line, _ = tokio::signal::ctrl_c() => String::new() }
+}
+
+async fn read_line(question: &str) -> String {
     // What was typed before the question appeared was not meant for it.
-    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
     note_part(question);
-    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
-    line.ok().flatten().and_then(Result::ok).unwrap_or_default().trim().to_owned()
+    // Nothing is read until a whole line is there, so a question that is withdrawn takes nothing from the next.
+    let Ok(input) = io::stdin().as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd_unchecked) else {
+        return String::new();
+    };
+    let _ = input.readable().await;
+    io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
 }
 
 /// Control characters are shown, not dropped, so that a command cannot look like another.

@@ -22,7 +22,7 @@ fn serve(home: &Home, feature: impl Fn() -> Feature + Send + Sync + 'static) -> 
     let environment: Environment = home.variables.iter().map(|(name, value)| (*name, value.as_str())).collect();
     let launch = move |editor: pairls_lsp::Handshake| {
         let workspace = Workspace::new(&editor.root, &[], editor.buffers, editor.editor);
-        let options = Options { is_attended: true, says_yes: true, model: None };
+        let options = Options { agent: None, is_attended: true, says_yes: true, model: None };
         Engine::start(
             Sources::new(folders.clone(), environment.clone(), editor.root),
             workspace,
@@ -150,7 +150,8 @@ impl Command for Everything {
             .store()
             .run(|database| database.query_row("SELECT * FROM words", [], |row| row.get(0)))
             .await?;
-        let asked = context.ask(Question { text: "Which?".into(), options: Vec::new() }).await?.unwrap();
+        let asked =
+            context.ask(Question { is_secret: false, text: "Which?".into(), options: Vec::new() }).await?.unwrap();
         let called = context.call_tool("probe", &json!({ "order": "called" })).await?.text;
         let queried = context.query("Be brief.", "Well?").await?;
         Ok(View::markdown([context.config().get::<Greeting>().0, stored, asked, called, queried].join(" ")).into())

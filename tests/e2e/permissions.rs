@@ -142,3 +142,112 @@ fn a_plain_editor_answers_by_command_or_code_action() {
     assert!(editor.diagnostics(&editor.chat()).is_empty());
     assert_eq!(home.names(), ["f", "yes"]);
 }
+
+#[test]
+fn always_shows_a_rule_that_outlasts_a_restart_until_it_is_removed() {
+    let home = Home::new([]);
+    home.model.script([bash("cargo test foo --help")]);
+    let editor = Editor::start(&home);
+    editor.say(&editor.new_session(), "Go.");
+    assert_eq!(editor.answer(0, "always")["always"], json!(["allow bash cargo test *"]));
+    editor.event("turn_finished", 0);
+
+    let why = |command: &str| home.run(&["run", &format!("/permissions why {command}")]).stdout;
+    assert_has(why("cargo test bar"), "the user has approved `allow bash cargo test *`");
+    assert_has(why("cargo publish"), "| ask ");
+    assert_has(home.run(&["run", "/permissions"]).stdout, "| 1   | allow bash cargo test * |");
+    home.run(&["run", "/permissions remove 1"]).exited(0);
+    assert_has(why("cargo test bar"), "| ask ");
+    assert!(home.names().is_empty());
+}
+
+#[test]
+fn an_expired_permission_stops_the_turn_which_can_be_resumed() {
+    let home = Home::new([]).with_settings(json!({ "permission_timeout_secs": 1 }));
+    home.model.script([bash("touch late").and(write("never", "")), bash("touch again")]);
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    editor.say(&session, "Go.");
+    assert_eq!(editor.event("turn_finished", 0)["outcome"], "limited");
+    assert_eq!(
+        (editor.event("permission_replied", 0)["decision"].as_str(), home.model.requests().len()),
+        (Some("deny"), 1)
+    );
+
+    let home = home.with_settings(json!({ "permission_timeout_secs": 0 }));
+    editor.request("pairls/session/resume", json!({ "session": session }));
+    assert_eq!(editor.answer(1, "allow").get("timeout_secs"), None);
+    editor.event("turn_finished", 1);
+    assert_eq!(home.names(), ["again"]);
+}
+
+#[test]
+fn one_answer_covers_the_rest_of_a_refactor() {
+    let home = Home::new([]);
+    home.model.script((0..20).map(|number| write(&format!("f{number}"), "x\n")));
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    editor.say(&session, "Go.");
+    editor.request(
+        "pairls/prompt/answer",
+        json!({ "id": editor.event("review_requested", 0)["id"], "decision": "always" }),
+    );
+    editor.event("turn_finished", 0);
+    assert_eq!(editor.request("pairls/session/status", json!({ "session": session }))["mode"], "apply");
+    assert_eq!(
+        (home.names().len(), editor.request("pairls/review/list", json!({})).as_array().unwrap().len()),
+        (20, 19)
+    );
+}
+
+#[test]
+fn plan_mode_changes_nothing_even_under_yes_and_still_searches() {
+    let home = Home::new([("f", "apple\n")]);
+    let script = [
+        edit("f", "apple", "x"),
+        bash("sed -i s/apple/x/ f"),
+        bash("cat > f"),
+        call("bg", json!({ "action": "spawn", "command": "rm f" })),
+        bash("grep -r apple ."),
+    ];
+    home.turn_with(&["--yes", "--agent", "plan", "Go."], script);
+    let results = home.model.results();
+    assert!(
+        results[..4].iter().all(|result| result.contains("read-only")) && results[4] == "./f:apple\n",
+        "{results:?}"
+    );
+    assert_has(home.model.last_request(), "This chat is in plan mode");
+    assert_eq!(home.tree(), tree([("f", "apple\n")]));
+
+    home.run(&["run", "--continue", "/agent general"]).exited(0);
+    home.turn_with(&["--yes", "--continue", "Now do it."], [edit("f", "apple", "x")]);
+    assert_has(home.model.last_request(), "You may change files again");
+    assert_eq!(home.read("f"), "x\n");
+}
+
+#[test]
+fn an_agents_rules_follow_the_general_ones() {
+    let mut settings = rules(&[("deny", "edit", "*")]);
+    settings["agent"] = json!({ "writer": rules(&[("allow", "edit", "*.md")]) });
+    let home = Home::new([]).with_settings(settings);
+    home.turn([write("general.md", "")]);
+    home.turn_with(&["--agent", "writer", "Go."], [write("a.md", ""), write("a.rs", "")]);
+    assert_eq!(home.names(), ["a.md"]);
+    assert_has(home.run(&["run", "--agent", "writter", "Go."]).exited(2).stderr, "general, plan, writer");
+}
+
+#[test]
+fn yolo_mode_and_dirs_are_remembered_for_the_project_alone() {
+    let mut home = Home::new([("../other/f", "")]);
+    for command in ["/mode apply", "/dirs add ~/extra", "/yolo"] {
+        home.run(&["run", command]).exited(0);
+    }
+    home.turn_with(&["Go."], [bash("touch yolo")]);
+    home.run(&["run", "/yolo"]).exited(0);
+    home.turn_with(&["Go."], [bash("touch asked"), write("applied", ""), write("../extra/f", "")]);
+    assert!(home.names() == ["applied", "yolo"] && home.has("../extra/f"));
+
+    home.project = home.root.join("other");
+    home.turn_with(&["Go."], [write("applied", "")]);
+    assert_eq!(home.names(), ["f"]);
+}

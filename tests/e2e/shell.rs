@@ -71,3 +71,113 @@ fn a_flood_on_both_outputs_keeps_its_ends() {
             && result.len() < 30_000
     );
 }
+
+#[test]
+fn output_is_shown_as_it_comes_and_outlasts_a_kill() {
+    let home = Home::new([]);
+    home.model.script([bash("printf 'step-%s' one; sleep 600")]);
+    let mut editor = Editor::start(&home);
+    editor.say(&editor.new_session(), "Go.");
+    assert_eq!(editor.event("tool_output", 0)["text"], "step-one");
+    drop(editor.process.take());
+
+    home.turn_with(&["--continue"], []);
+    assert_has(&home.model.results()[0], "step-one\nThis call was interrupted");
+}
+
+#[test]
+fn git_asks_for_neither_a_pager_nor_an_editor() {
+    let home = Home::new([("f", "")]);
+    home.git("init -q && git add f && git commit -qm first && git rm -q f");
+    let results = home.turn([bash("git -p log"), bash("git -c user.name=T -c user.email=t@example.com commit")]);
+    assert!(results[0].contains("first") && results[1].ends_with("[exit code 1]"), "{results:?}");
+}
+
+#[test]
+fn a_reset_forgets_the_directory_and_exports() {
+    let home = Home::new([("sub/f", "")]);
+    let variable = |name| call("get_env", json!({ "name": name }));
+    let results = home.turn([
+        call("run_code", json!({ "code": "cd sub; export FRUIT=plum MY_TOKEN=short" })),
+        variable("FRUIT"),
+        variable("MY_TOKEN"),
+        call("bash_reset", json!({})),
+        bash("ls; echo \"[$FRUIT]\""),
+    ]);
+    assert_eq!([&results[1], &results[4]], ["FRUIT=plum", "sub\n[]\n"]);
+    assert_lacks(&results[2], "short");
+}
+
+#[test]
+fn a_background_job_is_followed_and_stopped() {
+    let home = Home::new([]);
+    let spawn = |command: &str| call("bg", json!({ "action": "spawn", "command": command }));
+    let act = |action: &str, id: u32| call("bg", json!({ "action": action, "id": id, "lines": 1 }));
+    let results = home.turn([
+        spawn(&format!("{STUBBORN}; sleep 600")),
+        spawn("until [ -e pid ]; do sleep 0.01; done; seq 3; exit 7"),
+        act("wait", 2),
+        act("output", 2),
+        act("tail", 2),
+        act("cleanup", 0),
+        act("status", 2),
+        act("list", 0),
+        act("cancel", 1),
+        bash("kill -0 $(cat pid)"),
+    ]);
+    assert_eq!(results[2..5], ["3\n[job 2, exit code 7]", "1\n2\n3\n[job 2, exit code 7]", "3\n[job 2, exit code 7]"]);
+    for (result, expected) in
+        results[6..].iter().zip(["no job 2", "job 1, running", "job 1, cancelled", "No such process"])
+    {
+        assert_has(result, expected);
+    }
+}
+
+#[test]
+fn the_user_runs_a_command_by_hand_and_the_model_hears_of_it_later() {
+    let home = Home::new([("sub/f", "")]);
+    assert_eq!(home.run(&["run", "!touch made; echo plum-$((6 * 7))"]).exited(0).stdout, "plum-42\n");
+    assert!(home.has("made") && home.model.requests().is_empty());
+    home.run(&["run", "--continue", "!false"]).exited(1);
+    home.turn_with(&["--continue", "What did it say?"], []);
+    assert_has(home.model.last_request(), "plum-42");
+}
+
+#[test]
+fn a_message_sent_during_a_command_by_hand_gets_its_own_turn() {
+    let home = Home::new([]);
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    editor.say(&session, "!until [ -e go ]; do sleep 0.01; done; echo plum");
+    editor.say(&session, "And then?");
+    home.write("go", "");
+    editor.event("turn_finished", 1);
+    assert_has(home.model.last_request(), "plum\\n```");
+}
+
+#[test]
+fn a_question_is_answered_from_the_chat_file() {
+    let home = Home::new([]);
+    home.model.script([call("ask_user", json!({ "question": "Which fruit?", "options": ["apple"] }))]);
+    let editor = Editor::start(&home);
+    editor.ask("Go.");
+    editor.wait_for_chat("Which fruit?");
+    editor.type_before(&editor.chat(), "\n", "quince");
+    editor.choose(&editor.chat(), 0, "Answer with this message");
+    editor.wait_for_chat("Done.");
+    assert_eq!(home.model.results(), ["The user answers: quince"]);
+}
+
+#[test]
+fn only_files_and_web_addresses_reach_the_desktop() {
+    let mut home = Home::new([("-a b", "")]);
+    for opener in ["xdg-open", "open"] {
+        home.write(format!("../bin/{opener}"), "#!/bin/sh\necho \"$1\" >> ~/opened\n");
+    }
+    home.run_program("chmod", &["-R", "+x", "../bin"]).exited(0);
+    home.variables.push(("PATH", format!("{}/bin:/usr/bin:/bin", home.root.display())));
+    home.turn(
+        ["-a b", "javascript:x", "https://example.test/a"].map(|target| call("open", json!({ "target": target }))),
+    );
+    assert_eq!(home.read("../opened"), format!("{}/-a b\nhttps://example.test/a\n", home.project.display()));
+}

@@ -59,7 +59,7 @@ fn each_chat_undoes_only_its_own_work() {
 
 #[test]
 fn a_command_is_not_credited_with_saves_and_other_chats_edits_while_it_runs() {
-    let home = Home::new([("saved", "one\n"), ("other", "one\n")]).with_settings(allow_all());
+    let home = Home::new([("saved", "one\n"), ("other", "one\n")]).with_settings(json!({ "yolo": true }));
     home.model.script([bash("touch ../started; until [ -e ../go ]; do sleep 0.01; done; echo x > made")]);
     let editor = Editor::start(&home);
     let session = editor.new_session();

@@ -7,13 +7,11 @@ use pairls_changes::{Author, Proposal};
 use pairls_protocol::{
     Answer, Decision, Event, Level,
     changes::{Action, Hunk, ResolveHunks, Scope, name_some},
+    request::Mode,
 };
 use pairls_text::{Change, Changeset, Node};
 
-use crate::{
-    Call, Effect, Output,
-    permission::{Granted, Verdict},
-};
+use crate::{Call, Context, Effect, Output};
 
 /// What became of a Changeset.
 pub enum Committed {
@@ -34,13 +32,9 @@ impl Call {
             );
         }
         changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
-        let asked = self
-            .effects
-            .iter()
-            .filter(|effect| matches!(effect, Effect::Write(_)) && self.judge(effect) != Verdict::Allow);
-        let asked: Vec<_> = asked.cloned().collect();
-        if !asked.is_empty() {
-            return self.propose(changeset, asked).await;
+        let policy = self.policy();
+        if self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect)) {
+            return self.propose(changeset).await;
         }
         let landed = self.session().changes().apply(&self.author(), changeset).await?;
         if let Some(error) = landed.unrecorded {
@@ -59,7 +53,7 @@ impl Call {
             }
             _ => return Ok(()),
         };
-        match self.engine().0.redactor.added_mask(old, &new) {
+        match self.engine().0.secrets.added_mask(old, &new) {
             Some(mask) => bail!(
                 "nothing was changed: `{mask}` only stands for a secret. Edit around it, or read it from the variable"
             ),
@@ -67,7 +61,7 @@ impl Call {
         }
     }
 
-    async fn propose(&self, changeset: Changeset, asked: Vec<Effect>) -> anyhow::Result<Committed> {
+    async fn propose(&self, changeset: Changeset) -> anyhow::Result<Committed> {
         let changes = self.session().changes();
         let Proposal { hunks, mut decisions } = changes.propose(&self.author(), changeset).await?;
         if hunks.is_empty() {
@@ -79,7 +73,7 @@ impl Call {
         let mut failure = None;
         if let Ok(Some(Answer::Decision { decision, reason })) = &answer {
             if *decision == Decision::Always {
-                self.session().state::<Granted>().0.lock().extend(asked);
+                self.choose_mode(Mode::Apply).await?;
             }
             let action =
                 if *decision == Decision::Deny { Action::Reject { reason: reason.clone() } } else { Action::Accept };
@@ -111,19 +105,34 @@ impl Call {
         report.is_error = hunks.iter().any(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
         Ok(Committed::Otherwise(report))
     }
+}
 
-    /// Runs a tool. If it runs commands that may write, what they change goes into the turn's checkpoint.
-    pub(crate) async fn with_checkpoint(
+impl Context {
+    /// Runs commands, and puts what they change into the turn's checkpoint.
+    pub async fn with_checkpoint(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
+        self.with_reloading(self.watched(run)).await
+    }
+
+    /// Runs commands, and has the editor reload the clean buffers whose files they change.
+    pub(crate) async fn with_reloading(
         &self,
         run: impl Future<Output = anyhow::Result<Output>>,
     ) -> anyhow::Result<Output> {
-        if !self.effects.iter().any(|effect| matches!(effect, Effect::Run(command) if !command.only_reads)) {
-            return run.await;
-        }
-        let (changes, buffers) = (self.session().changes(), self.workspace().buffers());
-        let watch = changes.before_command(&self.author(), self.cancel().cancelled()).await?;
+        let buffers = self.workspace().buffers();
         let mut fresh = buffers.paths();
         fresh.retain(|path| !buffers.is_stale(path));
+        let output = run.await;
+        let stale: Vec<_> = fresh.into_iter().filter(|path| buffers.is_stale(path)).collect();
+        if !stale.is_empty() && !self.workspace().editor().reload(&stale).await {
+            let names: Vec<_> = stale.iter().map(|path| self.workspace().show(path)).collect();
+            self.warn(format!("a command changed {} on disk; reload it", name_some(&names))).await?;
+        }
+        output
+    }
+
+    async fn watched(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
+        let (changes, buffers) = (self.session().changes(), self.workspace().buffers());
+        let watch = changes.before_command(&self.author(), self.cancel().cancelled()).await?;
         let mut output = run.await.unwrap_or_else(Output::from);
         let changed: Vec<_> = match changes.after_command(watch, output.leaves_jobs).await {
             Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
@@ -136,11 +145,6 @@ impl Call {
             self.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
         }
         self.announce(changed).await?;
-        let stale: Vec<_> = fresh.into_iter().filter(|path| buffers.is_stale(path)).collect();
-        if !stale.is_empty() && !self.workspace().editor().reload(&stale).await {
-            let names: Vec<_> = stale.iter().map(|path| self.workspace().show(path)).collect();
-            self.warn(format!("a command changed {} on disk; reload it", name_some(&names))).await?;
-        }
         Ok(output)
     }
 

@@ -1,19 +1,19 @@
 //! A feature's handle on the engine.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, atomic::Ordering},
+};
 
-use pairls_config::Config;
+use pairls_config::{Config, Problem};
 use pairls_llm::{Block, ChosenModel, Message, Model, Prompt, Providers};
-use pairls_protocol::{ErrorKind, Usage};
+use pairls_protocol::{ErrorKind, Usage, request::Mode};
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Effect, Engine, Session,
-    permission::{Policy, Verdict},
-};
+use crate::{Agent, Effect, Engine, Policy, Secrets, Session, record::Record};
 
 /// No tool result is longer.
 const MAX_OUTPUT_BYTES: usize = 50_000;
@@ -28,7 +28,11 @@ struct Shared {
     engine: Engine,
     session: Arc<Session>,
     config: Config,
-    policy: Policy,
+    providers: Providers,
+    /// With the engine's count of changes to the rules when it was made.
+    policy: Mutex<(u64, Arc<Policy>)>,
+    /// Why the turn should stop after the running call.
+    stop: Mutex<Option<String>>,
     cancel: CancellationToken,
     model: OnceCell<Model>,
     usage: Mutex<Usage>,
@@ -37,9 +41,18 @@ struct Shared {
 impl Context {
     /// Reads the settings afresh, so that a corrected file needs no restart.
     pub fn new(engine: &Engine, session: &Arc<Session>) -> anyhow::Result<Self> {
-        let config = engine.config()?;
+        let (version, mut config) = (engine.0.rules_version.load(Ordering::SeqCst), engine.config()?);
+        engine.0.options.agent.iter().try_for_each(|name| Agent::named(&config, name).map(drop))?;
+        let stored_keys = engine.sources().credentials.all().unwrap_or_else(|error| {
+            config.warnings.push(Problem { source: "auth".to_owned(), position: None, message: format!("{error:#}") });
+            Default::default()
+        });
+        let providers = Providers::new(&config, &engine.sources().environment, &stored_keys);
+        providers.secrets().for_each(|(name, secret)| engine.secrets().learn(&format!("{name} key"), secret));
         Ok(Self(Arc::new(Shared {
-            policy: Policy::new(&config, engine.0.options.says_yes, session.state(), Arc::clone(session.workspace())),
+            policy: Mutex::new((version, Arc::new(Policy::new(engine, session, &config)))),
+            providers,
+            stop: Mutex::default(),
             config,
             engine: engine.clone(),
             session: Arc::clone(session),
@@ -74,8 +87,40 @@ impl Context {
         self.engine().0.options.is_attended
     }
 
-    pub fn providers(&self) -> Providers {
-        Providers::new(self.config(), &self.engine().sources().environment)
+    pub fn providers(&self) -> &Providers {
+        &self.0.providers
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.engine().secrets()
+    }
+
+    /// The rules as they are now. Unlike other settings, a change that pairls makes to them applies within a turn.
+    pub fn policy(&self) -> Arc<Policy> {
+        let (mut current, version) = (self.0.policy.lock(), self.engine().0.rules_version.load(Ordering::SeqCst));
+        if current.0 != version {
+            let config = self.engine().config().unwrap_or_else(|_| self.config().clone());
+            *current = (version, Arc::new(Policy::new(self.engine(), self.session(), &config)));
+        }
+        Arc::clone(&current.1)
+    }
+
+    pub async fn choose_mode(&self, mode: Mode) -> anyhow::Result<()> {
+        self.session().journal.append([Record::ModeChosen(mode)]).await.map(|_| self.engine().reconsider_rules())
+    }
+
+    pub async fn choose_agent(&self, name: &str) -> anyhow::Result<()> {
+        let chosen = Record::AgentChosen(Agent::named(self.config(), name)?.name);
+        self.session().journal.append([chosen]).await.map(|_| self.engine().reconsider_rules())
+    }
+
+    /// Ends the turn, as limited, once the running call has its result. The user can resume it.
+    pub fn stop_turn(&self, reason: String) {
+        *self.0.stop.lock() = Some(reason);
+    }
+
+    pub(crate) fn reason_to_stop(&self) -> Option<String> {
+        self.0.stop.lock().take()
     }
 
     /// The model that `--model` names, else this chat's choice, else the settings', else one that is found.
@@ -100,7 +145,7 @@ impl Context {
     /// Asks the model something aside from the chat, with no tools. It counts toward the turn's cost.
     pub async fn query(&self, instructions: &str, text: &str) -> anyhow::Result<String> {
         let mut text = text.to_owned();
-        self.engine().0.redactor.mask(&mut text);
+        self.engine().0.secrets.mask(&mut text);
         let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
         let reply = self.cancel().run_until_cancelled(self.model().await?.complete(prompt, &mut drop)).await;
         let reply = reply.ok_or_else(|| anyhow::anyhow!("cancelled"))??;
@@ -110,7 +155,7 @@ impl Context {
 
     /// Whether the rules let a file be shown to the model without asking.
     pub fn may_read(&self, path: &Path) -> bool {
-        Effect::reading(self.workspace(), path).iter().all(|effect| self.judge(effect) == Verdict::Allow)
+        Effect::reading(self.workspace(), path).iter().all(|effect| self.policy().allows(effect))
     }
 
     pub fn has_small_model(&self) -> bool {
@@ -125,10 +170,6 @@ impl Context {
             Some(model) => (model.window() as usize).clamp(SMALL_OUTPUT_BYTES, MAX_OUTPUT_BYTES),
             None => MAX_OUTPUT_BYTES,
         }
-    }
-
-    pub(crate) fn judge(&self, effect: &Effect) -> Verdict {
-        self.0.policy.judge(effect)
     }
 
     pub(crate) fn usage(&self) -> parking_lot::MutexGuard<'_, Usage> {

@@ -3,24 +3,35 @@
 use std::{ops::Deref, path::Path};
 
 use anyhow::{anyhow, bail};
-use pairls_protocol::{Answer, Decision, Permission};
-
+use pairls_llm::ToolCall;
+use pairls_protocol::Event;
 use serde_json::Value;
 
-use crate::{
-    Context, Effect, Output,
-    permission::{Granted, Kind, Verdict},
-    tool::Prepared,
-};
+use crate::{Action, Context, Effect, Output, tool::Prepared};
 
 const MAX_TITLE_BYTES: usize = 200;
 
 /// A call that has been allowed, as its tool and the interceptors see it.
 pub struct Call {
     context: Context,
+    id: String,
     /// The tool's own name, whichever alias was used.
     pub name: String,
+    /// Under the names that the tool's schema gives them.
+    pub arguments: Value,
     pub effects: Vec<Effect>,
+    pub consent: Consent,
+}
+
+/// How a call came to be allowed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Consent {
+    /// Only `--yes` let it through.
+    Waived,
+    /// By the rules, or by an answer.
+    Given,
+    /// The user made the call themselves.
+    ByHand,
 }
 
 impl Deref for Call {
@@ -34,22 +45,34 @@ impl Deref for Call {
 impl Call {
     /// Whether a file found under a folder that this call was allowed to read may be read too.
     pub fn may_read_within(&self, path: &Path) -> bool {
-        match self.judge(&Effect::Read(path.to_owned())) {
-            Verdict::Allow => true,
-            Verdict::Ask => self.workspace().relative(path).is_none(),
-            Verdict::Deny(_) => false,
+        match self.policy().judge(&Effect::Read(path.to_owned())).action {
+            Action::Allow => true,
+            Action::Ask => self.workspace().relative(path).is_none(),
+            Action::Deny => false,
         }
+    }
+
+    /// Shows the end of what the call has printed so far. If pairls dies, that is what the model is told.
+    pub async fn show_output(&self, text: String) -> anyhow::Result<()> {
+        self.session().show(Event::ToolOutput { id: self.id.clone(), text }).await
+    }
+
+    /// Calls another tool as part of this call, permissions included.
+    pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
+        self.context.call(&ToolCall { id: self.id.clone(), ..ToolCall::new(name, arguments.clone()) }).await
     }
 }
 
 /// A call that names a tool and fits its arguments.
 pub(crate) struct Pending {
+    id: String,
     name: String,
     prepared: Prepared,
+    consent: Consent,
 }
 
 impl Pending {
-    pub(crate) fn new(context: &Context, name: &str, arguments: &Value) -> anyhow::Result<Self> {
+    pub(crate) fn new(context: &Context, ToolCall { id, name, arguments, .. }: &ToolCall) -> anyhow::Result<Self> {
         let tools = || context.engine().tools();
         let Some(tool) = tools().find(|tool| tool.names().iter().any(|known| known.eq_ignore_ascii_case(name))) else {
             let advice = pairls_config::nearest(name, tools().flat_map(|tool| tool.names()));
@@ -58,7 +81,8 @@ impl Pending {
                 advice.map(|right| format!("; did you mean `{right}`?")).unwrap_or_default()
             );
         };
-        Ok(Self { name: tool.names()[0].to_owned(), prepared: tool.clone().prepare(arguments, context)? })
+        let prepared = tool.clone().prepare(arguments, context)?;
+        Ok(Self { id: id.clone(), name: tool.names()[0].to_owned(), prepared, consent: Consent::Waived })
     }
 
     /// Such calls can run side by side, and again after a crash.
@@ -70,62 +94,40 @@ impl Pending {
         let subject = self.prepared.subject.trim();
         let line = subject.lines().next().unwrap_or_default();
         let line = &line[..line.floor_char_boundary(MAX_TITLE_BYTES)];
-        format!("{} {line}{}", self.name, if line.len() < subject.len() { " …" } else { "" })
+        format!("{} {line}{}", self.name, if line.len() < subject.len() { " …" } else { "" }).trim_end().to_owned()
     }
 
     /// Asks the user where the rules say so. The error is worded for the model.
-    pub(crate) async fn authorize(&self, context: &Context) -> anyhow::Result<()> {
-        let mut asked = Vec::new();
-        for effect in &self.prepared.effects {
-            match context.judge(effect) {
-                Verdict::Deny(reason) => {
-                    bail!("denied: cannot {}, since {reason}", effect.describe(context.workspace()))
-                }
-                // A change is asked about later, hunk by hunk, once it is known what it is.
-                Verdict::Ask if matches!(effect, Effect::Write(_)) && context.is_attended() => {}
-                Verdict::Ask if !asked.contains(&effect) => asked.push(effect),
-                Verdict::Ask | Verdict::Allow => {}
-            }
-        }
-        let Some(first) = asked.first() else { return Ok(()) };
-        let action = asked.iter().map(|effect| effect.describe(context.workspace())).collect::<Vec<_>>().join(" and ");
-        let permission = Permission {
-            permission: first.kind().unwrap_or(Kind::Any).name().to_owned(),
-            action: action.clone(),
-            path: first.path().map(|path| context.workspace().show(path)),
-            command: matches!(first, Effect::Run(_)).then(|| self.prepared.subject.clone()),
-            created_at: jiff::Timestamp::now().as_second(),
-        };
-        match context.ask_permission(permission).await? {
-            Some(Answer::Decision { decision: Decision::Allow, .. }) => {}
-            Some(Answer::Decision { decision: Decision::Always, .. }) => {
-                context.session().state::<Granted>().0.lock().extend(asked.into_iter().cloned());
-            }
-            Some(Answer::Decision { reason: Some(reason), .. }) => {
-                bail!("denied: the user would not let you {action}: {reason}")
-            }
-            Some(_) => bail!("denied: the user would not let you {action}"),
-            None if context.is_attended() => bail!("interrupted before it ran"),
-            None => bail!("denied: you need the user's approval to {action}, and nobody is there to give it"),
-        }
-        Ok(())
+    pub(crate) async fn authorized(self, context: &Context) -> anyhow::Result<Self> {
+        let Prepared { effects, subject, .. } = &self.prepared;
+        let command = effects.iter().any(|effect| matches!(effect, Effect::Run(_))).then_some(subject.as_str());
+        let consent = if context.authorize(effects, command).await? { Consent::Given } else { Consent::Waived };
+        Ok(Self { consent, ..self })
+    }
+
+    pub(crate) fn by_hand(self) -> Self {
+        Self { consent: Consent::ByHand, ..self }
     }
 
     /// The call must have been authorized.
     pub(crate) async fn run(self, context: &Context) -> Output {
-        let Prepared { effects, run, .. } = self.prepared;
-        let call = Call { context: context.clone(), name: self.name, effects };
+        let Self { id, name, prepared: Prepared { arguments, effects, run, .. }, consent } = self;
+        let call = Call { context: context.clone(), id, name, arguments, effects, consent };
         let work = async move {
             let (mut passed, mut refusal) = (Vec::new(), None);
-            for interceptor in call.engine().0.features.iter().flat_map(|feature| &feature.interceptors) {
+            for interceptor in call.engine().interceptors() {
                 refusal = interceptor.before(&call).await.err();
                 if refusal.is_some() {
                     break;
                 }
                 passed.push(interceptor);
             }
-            let result =
-                if let Some(refusal) = refusal { Err(refusal) } else { call.with_checkpoint(run(&call)).await };
+            let result = match refusal {
+                Some(refusal) => Err(refusal),
+                None if !call.effects.iter().any(Effect::runs_a_writer) => run(&call).await,
+                None if consent == Consent::ByHand => call.with_reloading(run(&call)).await,
+                None => call.with_checkpoint(run(&call)).await,
+            };
             let mut output = result.unwrap_or_else(Output::from);
             for interceptor in passed.into_iter().rev() {
                 interceptor.after(&call, &mut output).await;
@@ -147,8 +149,15 @@ impl From<anyhow::Error> for Output {
 impl Context {
     /// Calls a tool as the model would, permissions included.
     pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
-        let pending = Pending::new(self, name, arguments)?;
-        pending.authorize(self).await?;
-        Ok(pending.run(self).await)
+        self.call(&ToolCall::new(name, arguments.clone())).await
+    }
+
+    /// What a call would do, without making it.
+    pub fn effects_of(&self, name: &str, arguments: Value) -> anyhow::Result<Vec<Effect>> {
+        Ok(Pending::new(self, &ToolCall::new(name, arguments))?.prepared.effects)
+    }
+
+    async fn call(&self, call: &ToolCall) -> anyhow::Result<Output> {
+        Ok(Pending::new(self, call)?.authorized(self).await?.run(self).await)
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use anyhow::Context as _;
@@ -15,7 +18,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{AnyTool, Command, Feature, Session, prompts::Prompts, redaction::Redactor, requests};
+use crate::{AnyTool, Command, Feature, Interceptor, Secrets, Session, prompts::Prompts, requests};
+
+const TITLE_CHARS: usize = 60;
 
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
@@ -24,8 +29,10 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(crate) features: Vec<Feature>,
     pub(crate) prompts: Prompts,
-    pub(crate) redactor: Arc<Redactor>,
+    pub(crate) secrets: Arc<Secrets>,
     pub(crate) stopping: CancellationToken,
+    /// Counts the changes to rules, modes and agents that this engine has made.
+    pub(crate) rules_version: AtomicU64,
     sources: Sources,
     changes: Arc<Changes>,
     store: Store,
@@ -38,6 +45,8 @@ pub(crate) struct Shared {
 pub struct Options {
     /// Overrides the settings and each chat's choice.
     pub model: Option<String>,
+    /// Overrides the settings and each chat's choice.
+    pub agent: Option<String>,
     /// Answers every `ask` with yes.
     pub says_yes: bool,
     /// Whether someone is there to answer prompts. If not, `ask` means no.
@@ -59,12 +68,12 @@ impl Engine {
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         let engine = Self(Arc::new(Shared {
             changes: Arc::new(Changes::new(Arc::new(workspace), store.clone(), &sources.folders.cache)),
-            redactor: Arc::new(Redactor::new(&sources.environment)),
+            secrets: Arc::new(Secrets::new(&sources.environment)),
             store,
             options,
             features,
             sources,
-
+            rules_version: AtomicU64::new(0),
             prompts: Prompts::default(),
             stopping: CancellationToken::new(),
             sessions: Mutex::default(),
@@ -136,6 +145,27 @@ impl Engine {
 
     fn keep(&self, session: Session) -> Arc<Session> {
         Arc::clone(self.0.sessions.lock().entry(session.id().clone()).or_insert_with(|| Arc::new(session)))
+    }
+
+    /// Puts a chat first in the list, and titles it after `message` if it is new.
+    pub(crate) async fn note_use(&self, session: &Session, message: &str) -> anyhow::Result<()> {
+        let words = self.secrets().before_cut(&message[..message.floor_char_boundary(100 * TITLE_CHARS)]);
+        let title: String =
+            words.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect();
+        self.store().touch(&session.id().0, title.trim_end().to_owned(), jiff::Timestamp::now().as_millisecond()).await
+    }
+
+    /// Has running turns read the rules again.
+    pub fn reconsider_rules(&self) {
+        self.0.rules_version.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.secrets
+    }
+
+    pub(crate) fn interceptors(&self) -> impl Iterator<Item = &dyn Interceptor> {
+        self.0.features.iter().flat_map(|feature| &feature.interceptors).map(Box::as_ref)
     }
 
     /// The settings as they are now.

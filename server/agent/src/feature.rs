@@ -40,6 +40,11 @@ pub enum PromptSize {
 pub trait Command: Send + Sync {
     fn usage(&self) -> Usage;
 
+    /// Its arguments, if a message with no slash is a short way to write this command.
+    fn shorthand<'a>(&self, _message: &'a str) -> Option<&'a str> {
+        None
+    }
+
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent>;
 }
 
@@ -61,6 +66,11 @@ pub trait Interceptor: Send + Sync {
 
     /// Runs if this interceptor's `before` succeeded, whatever happened since.
     async fn after(&self, _call: &Call, _output: &mut Output) {}
+
+    /// Runs when the model has finished. What it returns is told to the model, and the turn goes on.
+    async fn at_end(&self, _context: &Context) -> anyhow::Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 impl Feature {

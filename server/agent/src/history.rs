@@ -7,10 +7,12 @@ use std::{
 
 use anyhow::ensure;
 use pairls_llm::{Block, Message, Reply, ToolCall};
-use pairls_protocol::{Event, Outcome};
+use pairls_protocol::{Event, Outcome, request::Mode};
 use serde_json::Value;
 
 use crate::record::{Prefix, Record};
+
+const BACK_TO_USUAL: &str = "The role or mode that you were given no longer applies. You may change files again.";
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -26,6 +28,12 @@ pub(crate) struct History {
     next_turn: Option<PastTurn>,
     pub(crate) open_calls: Vec<OpenCall>,
     pub(crate) chosen_model: Option<String>,
+    pub(crate) chosen_agent: Option<String>,
+    pub(crate) chosen_mode: Option<Mode>,
+    /// What the model was last told of its role and mode.
+    pub(crate) briefing: String,
+    /// Whether the latest turn is a call that the user made.
+    is_by_hand: bool,
     pub(crate) notes: HashMap<String, Value>,
     pub(crate) last_turn: Option<TurnState>,
     call_ids: HashSet<String>,
@@ -38,6 +46,7 @@ pub struct PastTurn {
     pub number: u64,
     pub message: String,
     messages_before: usize,
+    briefing_before: String,
 }
 
 #[derive(Clone)]
@@ -45,6 +54,8 @@ pub(crate) struct OpenCall {
     pub(crate) call: ToolCall,
     pub(crate) was_requested: bool,
     pub(crate) may_have_acted: bool,
+    /// The end of its output so far.
+    pub(crate) printed: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,22 +67,32 @@ pub(crate) enum TurnState {
 impl History {
     pub(crate) fn fold(&mut self, number: u64, record: Record) {
         match record {
-            Record::Shown(Event::TurnStarted { .. }) => self.last_turn = Some(TurnState::Running),
+            Record::Shown(Event::TurnStarted { model }) => {
+                (self.last_turn, self.is_by_hand) = (Some(TurnState::Running), model.is_empty());
+            }
+            Record::Shown(Event::ToolOutput { id, text }) => self.update_call(&id, |open| open.printed = text),
             Record::Shown(Event::TurnFinished { outcome, .. }) => self.last_turn = Some(TurnState::Ended(outcome)),
             Record::Shown(Event::ToolRequested { id, .. }) => self.update_call(&id, |open| open.was_requested = true),
             Record::Shown(Event::ChatRewound { turn }) => self.rewind(turn),
             Record::Shown(_) => {}
             Record::ModelChosen(model) => self.chosen_model = Some(model),
+            Record::AgentChosen(agent) => self.chosen_agent = Some(agent),
+            Record::ModeChosen(mode) => self.chosen_mode = Some(mode),
+            Record::Briefed(briefing) => {
+                self.asides.push(if briefing.is_empty() { BACK_TO_USUAL.to_owned() } else { briefing.clone() });
+                self.briefing = briefing;
+            }
             Record::Prefix(prefix) => {
                 self.prefix = Arc::new(prefix);
                 self.drop_reasoning();
             }
             Record::Said { text, context } => {
-                if self.last_turn != Some(TurnState::Running) {
+                if self.last_turn != Some(TurnState::Running) || self.is_by_hand {
                     self.next_turn.get_or_insert_with(|| PastTurn {
                         number,
                         message: text.clone(),
                         messages_before: 0,
+                        briefing_before: self.briefing.clone(),
                     });
                 }
                 self.inbox.push(context.map(|context| context + "\n\n").unwrap_or_default() + &text);
@@ -102,6 +123,7 @@ impl History {
     fn rewind(&mut self, turn: u64) {
         let Some(index) = self.turns.iter().position(|past| past.number == turn) else { return };
         Arc::make_mut(&mut self.messages).truncate(self.turns[index].messages_before);
+        self.briefing = std::mem::take(&mut self.turns[index].briefing_before);
         self.turns.truncate(index);
         // The notes describe what the model has seen, some of which it has now forgotten.
         (self.notes, self.inbox, self.asides, self.open_calls, self.next_turn, self.last_turn) = Default::default();
@@ -139,7 +161,8 @@ impl History {
     fn add_reply(&mut self, blocks: Vec<Block>) {
         for call in Block::calls_of(&blocks) {
             self.call_ids.insert(call.id.clone());
-            self.open_calls.push(OpenCall { call: call.clone(), was_requested: false, may_have_acted: false });
+            let (call, printed) = (call.clone(), String::new());
+            self.open_calls.push(OpenCall { call, was_requested: false, may_have_acted: false, printed });
         }
         if blocks.iter().any(|block| !matches!(block, Block::Reasoning { .. })) {
             self.push(Message::Assistant(blocks));

@@ -13,7 +13,7 @@ use crate::{
     feed::{Feed, Subscription},
     history::{History, TurnState},
     record::Record,
-    redaction::Redactor,
+    redaction::Secrets,
 };
 
 /// A process that died may have shown text that it never stored. Skipping these numbers keeps them from being reused.
@@ -23,7 +23,7 @@ pub(crate) struct Journal {
     session: SessionId,
     project: String,
     store: Store,
-    redactor: Arc<Redactor>,
+    secrets: Arc<Secrets>,
     writer: tokio::sync::Mutex<Writer>,
     history: Mutex<History>,
     feed: watch::Sender<Feed>,
@@ -41,12 +41,12 @@ struct Writer {
 pub(crate) type Claim = Arc<SessionLock>;
 
 impl Journal {
-    pub(crate) fn new(session: SessionId, project: String, store: Store, redactor: Arc<Redactor>) -> Self {
+    pub(crate) fn new(session: SessionId, project: String, store: Store, secrets: Arc<Secrets>) -> Self {
         Self {
             session,
             project,
             store,
-            redactor,
+            secrets,
             writer: Default::default(),
             history: Mutex::default(),
             feed: watch::Sender::default(),
@@ -76,7 +76,7 @@ impl Journal {
 
     /// Returns the last record's number.
     pub(crate) async fn append(&self, records: impl IntoIterator<Item = Record>) -> anyhow::Result<u64> {
-        let records = records.into_iter().map(|record| self.redactor.redact(record)).collect::<Result<_, _>>()?;
+        let records = records.into_iter().map(|record| self.secrets.redact(record)).collect::<Result<_, _>>()?;
         let mut writer = self.writer.lock().await;
         let _claim = self.claim_for(&mut writer).await?;
         self.write(&mut writer, records).await?;
@@ -97,8 +97,16 @@ impl Journal {
         Ok(())
     }
 
-    /// Shows an event that could not be stored, so that clients still learn that the turn has ended, and why.
-    pub(crate) async fn show_unstored(&self, event: Event) {
+    /// Ends a turn after its `last` records. If that cannot be stored, clients still learn that it has ended, and why.
+    pub(crate) async fn close_turn(
+        &self,
+        last: impl IntoIterator<Item = Record>,
+        outcome: Outcome,
+        reason: Option<String>,
+    ) {
+        let finished = Record::Shown(Event::TurnFinished { outcome, reason });
+        let Err(error) = self.append(last.into_iter().chain([finished])).await else { return };
+        let event = Event::TurnFinished { outcome: Outcome::Failed, reason: Some(format!("{error:#}")) };
         let mut writer = self.writer.lock().await;
         writer.unstored = None;
         writer.last_number += 1;

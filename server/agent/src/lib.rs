@@ -2,6 +2,8 @@
 //!
 //! It knows no tool, feature or adapter by name, and cannot tell LSP from a terminal.
 
+mod agents;
+mod by_hand;
 mod commit;
 mod context;
 mod dispatch;
@@ -21,13 +23,18 @@ mod session;
 mod tool;
 mod turn;
 
+pub use agents::Agent;
 pub use commit::Committed;
 pub use context::Context;
-pub use dispatch::Call;
+pub use dispatch::{Call, Consent};
 pub use engine::{Engine, Options, describe};
 pub use feature::{Command, Feature, Interceptor, PromptSize, Usage};
 pub use feed::Subscription;
 pub use history::PastTurn;
-pub use permission::{Effect, ShellCommand};
+pub use permission::{
+    Action, Approved, Decided, Decisions, DefaultMode, Dirs, Doubt, Effect, Layer, Policy, Rule, Rules, Ruling,
+    ShellCommand, Yolo,
+};
+pub use redaction::Secrets;
 pub use session::Session;
 pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool};

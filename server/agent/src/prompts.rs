@@ -1,6 +1,6 @@
 //! The one way to ask the user: every client is shown the prompt, and the first answer counts.
 
-use std::{collections::HashMap, future::pending};
+use std::{collections::HashMap, future::pending, time::Duration};
 
 use pairls_protocol::{Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question, changes::Hunk};
 use parking_lot::Mutex;
@@ -55,14 +55,15 @@ impl Context {
         Ok(if let Some(Answer::Text { text }) = answer.await? { Some(text) } else { None })
     }
 
-    /// `None` if nobody is there, or the turn was cancelled.
+    /// `None` if nobody is there, it has expired, or the turn was cancelled.
     pub(crate) async fn ask_permission(&self, permission: Permission) -> anyhow::Result<Option<Answer>> {
         let closing = |id, answer: Option<&Answer>| {
             let decision =
                 if let Some(Answer::Decision { decision, .. }) = answer { *decision } else { Decision::Deny };
             Event::PermissionReplied { id, decision }
         };
-        self.prompt(is_decision, pending(), |id| Event::PermissionRequested { id, permission }, closing).await
+        let expiry = tokio::time::sleep(permission.timeout_secs.map_or(Duration::MAX, Duration::from_secs));
+        self.prompt(is_decision, expiry, |id| Event::PermissionRequested { id, permission }, closing).await
     }
 
     /// The decision on all the hunks that are left, unless they were `decided` one by one.

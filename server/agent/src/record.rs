@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 use pairls_llm::{Reply, ToolResult, ToolSpec};
-use pairls_protocol::Event;
+use pairls_protocol::{Event, request::Mode};
 use pairls_store::Entry;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +15,10 @@ pub(crate) enum Record {
     /// For clients only.
     Shown(Event),
     ModelChosen(String),
+    AgentChosen(String),
+    ModeChosen(Mode),
+    /// The model is to be told of another role or mode. It is empty for the usual ones.
+    Briefed(String),
     Prefix(Prefix),
     /// A user's message, which waits until it is `Heard`.
     Said {
@@ -62,6 +66,7 @@ impl Record {
         match self {
             Self::Shown(event) => Some(event.clone()),
             Self::Said { text, .. } => Some(Event::UserMessage { text: text.clone() }),
+            Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) => Some(Event::StatusChanged),
             Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage }),
             Self::CallFinished { result, .. } => Some(Event::ToolExecuted {
                 id: result.call_id.clone(),

@@ -1,6 +1,8 @@
-//! Keeps the values of secret variables out of the log, and so out of every request, which is folded from it.
+//! Keeps secrets out of the log, and so out of every request, which is folded from it.
 
 use pairls_config::Environment;
+use pairls_llm::Block;
+use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::record::Record;
@@ -8,22 +10,91 @@ use crate::record::Record;
 const NAME_MARKS: [&str; 4] = ["KEY", "SECRET", "TOKEN", "PASSWORD"];
 /// A shorter value is more likely a word than a secret.
 const MIN_CHARS: usize = 8;
+/// So little of a secret tells nothing, and is too common in other text to drop.
+const HARMLESS_BYTES: usize = 3;
 
 /// Each secret with its mask, the longest first, so that one which holds another is masked whole.
 #[derive(Default)]
-pub(crate) struct Redactor(Vec<(String, String)>);
+pub struct Secrets(RwLock<Vec<(String, String)>>);
 
-impl Redactor {
+impl Secrets {
     pub(crate) fn new(environment: &Environment) -> Self {
-        let secrets = environment.iter().filter(|(name, value)| is_secret(name, value));
-        let mut masks: Vec<_> = secrets.map(|(name, value)| (value.to_owned(), format!("[redacted {name}]"))).collect();
-        masks.sort_by(|a, b| (b.0.len(), &a.1).cmp(&(a.0.len(), &b.1)));
-        Self(masks)
+        let secrets = Self::default();
+        environment.iter().for_each(|(name, value)| secrets.learn(name, value));
+        secrets
     }
 
-    pub(crate) fn redact(&self, record: Record) -> anyhow::Result<Record> {
-        // The model has seen no secret, and its calls must run, and its reasoning return, exactly as it wrote them.
-        if self.0.is_empty() || matches!(record, Record::Replied(_)) {
+    /// Whether a variable's name says that it may hold a secret.
+    pub fn is_named_so(name: &str) -> bool {
+        let name = name.to_uppercase();
+        NAME_MARKS.iter().any(|mark| name.contains(mark))
+    }
+
+    /// Masks a variable's value from now on, if it could be a secret.
+    pub fn learn(&self, name: &str, value: &str) {
+        if !is_secret(name, value) {
+            return;
+        }
+        let mut masks = self.0.write();
+        let mask = format!("[redacted {name}]");
+        if masks.iter().all(|(known, known_mask)| known != value || *known_mask != mask) {
+            masks.push((value.to_owned(), mask));
+            masks.sort_by(|a, b| (b.0.len(), &a.1).cmp(&(a.0.len(), &b.1)));
+        }
+    }
+
+    /// Returns whether anything was masked.
+    pub fn mask(&self, text: &mut String) -> bool {
+        let masks = self.0.read();
+        let found: Vec<_> = masks.iter().filter(|(secret, _)| text.contains(secret)).collect();
+        for (secret, mask) in &found {
+            *text = text.replace(secret, mask);
+        }
+        !found.is_empty()
+    }
+
+    /// Masks text that was cut off at its end, less any start of a secret there.
+    pub fn before_cut(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.mask(&mut text);
+        text.truncate(text.len() - Some(self.open_end(&text)).filter(|&bytes| bytes > HARMLESS_BYTES).unwrap_or(0));
+        text
+    }
+
+    /// Masks text that was cut off at its start, less any end of a secret there.
+    pub fn after_cut(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.mask(&mut text);
+        let masks = self.0.read();
+        let ends = masks.iter().flat_map(|(secret, _)| secret.char_indices().map(|(at, _)| &secret[at..]));
+        let longest = ends.filter(|end| end.len() > HARMLESS_BYTES && text.starts_with(end)).map(str::len).max();
+        text.split_off(longest.unwrap_or(0))
+    }
+
+    /// Takes from streamed text what can be shown, and leaves what the next chunk may turn into a secret.
+    pub(crate) fn release(&self, waiting: &mut String) -> String {
+        self.mask(waiting);
+        waiting.drain(..waiting.len() - self.open_end(waiting)).collect()
+    }
+
+    /// The length of the longest start of a secret that `text` ends with.
+    fn open_end(&self, text: &str) -> usize {
+        let masks = self.0.read();
+        let starts = masks.iter().flat_map(|(secret, _)| secret.char_indices().map(|(at, _)| &secret[..at]));
+        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
+    }
+
+    pub(crate) fn redact(&self, mut record: Record) -> anyhow::Result<Record> {
+        if self.0.read().is_empty() {
+            return Ok(record);
+        }
+        // A model's calls must run, and its reasoning return, exactly as it wrote them.
+        if let Record::Replied(reply) = &mut record {
+            for block in &mut reply.blocks {
+                if let Block::Text { text } = block {
+                    self.mask(text);
+                }
+            }
             return Ok(record);
         }
         let mut value = serde_json::to_value(&record)?;
@@ -47,25 +118,19 @@ impl Redactor {
         inner.into_iter().filter_map(|value| self.redact_texts(value).then_some(())).count() > 0
     }
 
-    pub(crate) fn mask(&self, text: &mut String) -> bool {
-        let found: Vec<_> = self.0.iter().filter(|(secret, _)| text.contains(secret)).collect();
-        for (secret, mask) in &found {
-            *text = text.replace(secret, mask);
-        }
-        !found.is_empty()
-    }
-
     /// A mask that `new` has more often than `old`.
-    pub(crate) fn added_mask(&self, old: &str, new: &str) -> Option<&str> {
-        self.0.iter().map(|(_, mask)| mask.as_str()).find(|mask| new.matches(mask).count() > old.matches(mask).count())
+    pub(crate) fn added_mask(&self, old: &str, new: &str) -> Option<String> {
+        let masks = self.0.read();
+        masks.iter().map(|(_, mask)| mask).find(|mask| new.matches(*mask).count() > old.matches(*mask).count()).cloned()
     }
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
-    let is_path = value.starts_with(['/', '~', '.'])
-        && (std::path::Path::new(value).parent().is_some_and(|folder| folder.is_dir()) || value.starts_with("~/"));
-    let is_named_so = NAME_MARKS.iter().any(|mark| name.to_uppercase().contains(mark));
-    is_named_so && value.chars().count() >= MIN_CHARS && !is_path && value.parse::<f64>().is_err()
+    let is_path = || {
+        value.starts_with(['/', '~', '.'])
+            && (std::path::Path::new(value).parent().is_some_and(|folder| folder.is_dir()) || value.starts_with("~/"))
+    };
+    Secrets::is_named_so(name) && value.chars().count() >= MIN_CHARS && !is_path() && value.parse::<f64>().is_err()
 }
 
 #[cfg(test)]
@@ -86,8 +151,23 @@ mod tests {
         let said = Record::Aside(variables.map(|(_, value)| value).join(", "));
         let expected = "[redacted API_KEY], [redacted db_password], [redacted AWS_SECRET], /tmp/id_ed25519, 100000000, seven77, gooseberry";
         assert_eq!(
-            Redactor::new(&variables.into_iter().collect()).redact(said).unwrap(),
+            Secrets::new(&variables.into_iter().collect()).redact(said).unwrap(),
             Record::Aside(expected.into())
         );
+    }
+
+    #[test]
+    fn a_secret_is_hidden_wherever_it_is_split() {
+        let (secrets, text) = (Secrets::new(&[("KEY", "0123x56789")].into_iter().collect()), "is 0123x56789 it");
+        for at in 0..text.len() {
+            let (head, tail) = text.split_at(at);
+            let mut waiting = head.to_owned();
+            let first = secrets.release(&mut waiting);
+            waiting.push_str(tail);
+            assert_eq!(first + &secrets.release(&mut waiting), "is [redacted KEY] it");
+            for kept in [secrets.before_cut(head), secrets.after_cut(tail)] {
+                assert!(kept.matches(char::is_numeric).count() <= HARMLESS_BYTES, "{kept}");
+            }
+        }
     }
 }

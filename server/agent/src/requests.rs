@@ -5,31 +5,31 @@ use std::{fmt::Write, sync::Arc};
 use pairls_protocol::{
     ErrorKind, Outcome, code_block,
     request::{
-        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, ListCommands, ListSessions, ListTools, Named,
-        ResumeTurn, Selection, SendMessage, Sent, SessionInfo,
+        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, GetStatus, ListCommands, ListSessions, ListTools,
+        Named, ResumeTurn, Selection, SendMessage, Sent, SessionInfo, Status,
     },
 };
-use tokio::sync::MutexGuard;
 
 use crate::{
-    Context, Engine, Feature, Session,
+    Context, Engine, Feature,
+    agents::{Agents, DefaultAgent},
     history::TurnState,
-    permission::{Rules, Yolo},
+    permission,
     record::Record,
     turn::Turn,
 };
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
-const TITLE_CHARS: usize = 60;
 
 pub(crate) fn feature() -> Feature {
-    Feature { settings: pairls_llm::sections().into(), ..Feature::default() }
-        .setting::<Rules>()
-        .setting::<Yolo>()
+    permission::with_settings(Feature { settings: pairls_llm::sections().into(), ..Feature::default() })
+        .setting::<Agents>()
+        .setting::<DefaultAgent>()
         .setting::<pairls_changes::CheckpointSettings>()
         .request(create_session)
         .request(delete_session)
         .request(list_sessions)
+        .request(status)
         .request(send_message)
         .request(resume_turn)
         .request(cancel_turn)
@@ -61,6 +61,25 @@ async fn list_sessions(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<Se
     Ok(rows.map(info).collect())
 }
 
+async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Result<Status> {
+    let session = engine.session(&session).await?;
+    let last_number = session.last_number().await;
+    let context = match Context::new(&engine, &session) {
+        Ok(context) => context,
+        Err(error) => return Ok(Status { problem: Some(error.to_string()), last_number, ..Status::default() }),
+    };
+    let (policy, model) = (context.policy(), context.model().await);
+    Ok(Status {
+        model: model.as_ref().ok().map(|model| model.name()),
+        window: model.as_ref().map_or(0, |model| model.window()),
+        problem: model.err().map(|error| error.to_string()),
+        agent: policy.agent.name.clone(),
+        mode: policy.mode(),
+        yolo: policy.says_yes,
+        last_number,
+    })
+}
+
 async fn send_message(
     engine: Engine,
     SendMessage { session, content, selection }: SendMessage,
@@ -76,13 +95,13 @@ async fn send_message(
     if let Some((name, arguments)) = slash_command(&content) {
         return run_command(&context, name, arguments).await;
     }
-    let mut title = content.clone();
-    engine.0.redactor.mask(&mut title);
-    let title =
-        title.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect::<String>();
-    let said = Record::Said { context: selection.map(|selection| quote(&context, &selection)), text: content };
+    let short = engine.commands().find_map(|command| Some((command, command.shorthand(&content)?)));
+    if let Some((command, arguments)) = short {
+        return command.run(&context, arguments).await;
+    }
+    let said = Record::Said { context: selection.map(|selection| quote(&context, &selection)), text: content.clone() };
 
-    let _gate = open_gate(&session).await;
+    let _gate = session.open_gate().await;
     let claim = session.journal.claim().await?;
     let after = session.journal.last_number().await;
     if session.is_running() {
@@ -90,37 +109,27 @@ async fn send_message(
     } else {
         Turn::start(context, claim, Some(said)).await?;
     }
-    engine.store().touch(&session.id().0, title.trim_end().to_owned(), jiff::Timestamp::now().as_millisecond()).await?;
+    engine.note_use(&session, &content).await?;
     Ok(Sent::Accepted { after })
 }
 
 async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyhow::Result<Sent> {
     let session = engine.session(&session).await?;
-    let _gate = open_gate(&session).await;
+    let _gate = session.open_gate().await;
     let claim = session.journal.claim().await?;
     let after = session.journal.last_number().await;
-    let last_turn = session.journal.history().last_turn;
+    let (last_turn, has_work) = {
+        let history = session.journal.history();
+        (history.last_turn, history.awaits_reply() || !history.open_calls.is_empty())
+    };
     match last_turn {
         Some(TurnState::Running) => {}
-        None | Some(TurnState::Ended(Outcome::Completed)) => {
+        None | Some(TurnState::Ended(Outcome::Completed)) if !has_work => {
             return Err(ErrorKind::Invalid.because("this chat has no unfinished turn; send a message").into());
         }
-        Some(TurnState::Ended(_)) => Turn::start(Context::new(&engine, &session)?, claim, None).await?,
+        _ => Turn::start(Context::new(&engine, &session)?, claim, None).await?,
     }
     Ok(Sent::Accepted { after })
-}
-
-/// Waits out a turn that has been cancelled, since it would not take another message.
-async fn open_gate(session: &Session) -> MutexGuard<'_, ()> {
-    loop {
-        let gate = session.gate.lock().await;
-        if !session.running.borrow().as_ref().is_some_and(|turn| turn.is_cancelled()) {
-            return gate;
-        }
-        drop(gate);
-        let _ =
-            session.running.subscribe().wait_for(|turn| turn.as_ref().is_none_or(|turn| !turn.is_cancelled())).await;
-    }
 }
 
 /// A message that starts with a path, such as `/etc/hosts`, is no command.

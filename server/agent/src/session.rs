@@ -31,7 +31,7 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(id: SessionId, changes: Arc<Changes>, engine: &Engine) -> Self {
         Self {
-            journal: Journal::new(id.clone(), engine.project(), engine.store().clone(), Arc::clone(&engine.0.redactor)),
+            journal: Journal::new(id.clone(), engine.project(), engine.store().clone(), Arc::clone(&engine.0.secrets)),
             id,
             changes,
             gate: tokio::sync::Mutex::default(),
@@ -65,6 +65,19 @@ impl Session {
     /// Tells the model something when it is next asked, without asking it now.
     pub async fn tell_model(&self, text: String) -> anyhow::Result<()> {
         self.journal.append([Record::Aside(text)]).await.map(drop)
+    }
+
+    /// Takes the gate, after waiting out a turn that has been cancelled, since it would not take another message.
+    pub(crate) async fn open_gate(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        let is_open = |turn: &Option<CancellationToken>| turn.as_ref().is_none_or(|turn| !turn.is_cancelled());
+        loop {
+            let gate = self.gate.lock().await;
+            if is_open(&self.running.borrow()) {
+                return gate;
+            }
+            drop(gate);
+            let _ = self.running.subscribe().wait_for(is_open).await;
+        }
     }
 
     /// Keeps turns from starting, in any process, while the result is held. Fails if one is running.

@@ -5,7 +5,7 @@ mod arguments;
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::anyhow;
-use arguments::{parameters, parse};
+use arguments::{mended, parameters};
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use pairls_llm::{Image, Model, ToolSpec};
@@ -113,6 +113,7 @@ pub trait AnyTool: Send + Sync {
 /// A call whose arguments make sense.
 pub struct Prepared {
     pub subject: String,
+    pub arguments: Value,
     pub effects: Vec<Effect>,
     pub run: Run,
 }
@@ -138,8 +139,11 @@ impl<T: Tool> AnyTool for T {
     }
 
     fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared> {
-        let arguments = parse(arguments).map_err(|error| anyhow!("wrong arguments for {}: {error}", T::ABOUT.name))?;
+        let mended = mended::<T::Arguments>(arguments);
+        let arguments = serde_path_to_error::deserialize(&mended)
+            .map_err(|error| anyhow!("wrong arguments for {}: {error}", T::ABOUT.name))?;
         Ok(Prepared {
+            arguments: mended,
             subject: self.subject(&arguments),
             effects: self.effects(&arguments, context)?,
             run: Box::new(move |call| async move { self.run(arguments, call).await }.boxed()),

@@ -11,7 +11,7 @@ use pairls_llm::{Block, Model, Reply, Stop};
 use pairls_protocol::{CostSummary, Event, Level, Outcome};
 
 use crate::{
-    Context,
+    Context, Options,
     guard::LoopGuard,
     journal::{Claim, Journal},
     record::{Prefix, Record},
@@ -19,6 +19,8 @@ use crate::{
 
 /// How many replies in a row may be empty or cut short.
 const MAX_STUMBLES: u32 = 3;
+/// How often in one turn an interceptor may send the model back to work.
+const MAX_OBJECTIONS: u32 = 5;
 const AFTER_EMPTY_REPLY: &str =
     "Your reply was empty. If it held a tool call, that was malformed: make it again. Otherwise answer.";
 const AFTER_OUTPUT_LIMIT: &str = "Your reply reached the output limit. Go on from where it stopped, in smaller pieces.";
@@ -28,6 +30,7 @@ pub(crate) struct Turn {
     model: Model,
     guard: LoopGuard,
     stumbles: u32,
+    objections: u32,
 }
 
 /// Why a turn stops, short of a failure.
@@ -41,11 +44,12 @@ impl Turn {
     /// Logs `opening` and starts the turn in the background. The caller holds the session's gate.
     pub(crate) async fn start(context: Context, claim: Claim, opening: Option<Record>) -> anyhow::Result<()> {
         let model = context.model().await?.clone();
-        let chosen = context.engine().0.options.model.clone().map(Record::ModelChosen);
+        let Options { model: named_model, agent, .. } = context.engine().0.options.clone();
+        let chosen = named_model.map(Record::ModelChosen).into_iter().chain(agent.map(Record::AgentChosen));
         let started = Record::Shown(Event::TurnStarted { model: model.name() });
         context.session().journal.append(opening.into_iter().chain(chosen).chain([started])).await?;
         context.session().running.send_replace(Some(context.cancel().clone()));
-        tokio::spawn(Self { context, model, guard: LoopGuard::default(), stumbles: 0 }.run(claim));
+        tokio::spawn(Self { context, model, guard: LoopGuard::default(), stumbles: 0, objections: 0 }.run(claim));
         Ok(())
     }
 
@@ -66,13 +70,7 @@ impl Turn {
             Ok(End::Limited(reason)) => (Outcome::Limited, Some(reason)),
             Err(error) => (Outcome::Failed, Some(format!("{error:#}"))),
         };
-        let closing = [Event::RunCostSummary(self.cost(started)), Event::TurnFinished { outcome, reason }];
-        if let Err(error) = session.journal.append(closing.map(Record::Shown)).await {
-            session
-                .journal
-                .show_unstored(Event::TurnFinished { outcome: Outcome::Failed, reason: Some(format!("{error:#}")) })
-                .await;
-        }
+        session.journal.close_turn([Record::Shown(Event::RunCostSummary(self.cost(started)))], outcome, reason).await;
         drop(claim);
         session.running.send_replace(None);
     }
@@ -92,21 +90,49 @@ impl Turn {
             if let Some(end) = self.run_open_calls().await? {
                 return Ok(end);
             }
-            let has_news = {
-                let history = self.journal().history();
-                !history.inbox.is_empty() || (!history.asides.is_empty() && history.awaits_reply())
-            };
-            if has_news {
-                self.journal().append([Record::Heard]).await?;
-            }
-            if !self.journal().history().awaits_reply() {
-                return Ok(End::Completed);
+            self.pass_on_news().await?;
+            if !self.journal().history().awaits_reply()
+                && let Some(end) = self.hear_objections().await?
+            {
+                return Ok(end);
             }
             let Some(reply) = self.request_reply().await? else { return Ok(End::Cancelled) };
             if let Some(end) = self.accept(reply).await? {
                 return Ok(end);
             }
         }
+    }
+
+    /// Adds to the history what has waited: the user's messages, and asides if the model is to be asked anyway.
+    async fn pass_on_news(&self) -> anyhow::Result<()> {
+        let briefing = self.context.policy().briefing();
+        let records = {
+            let history = self.journal().history();
+            let briefed = (history.briefing != briefing).then_some(Record::Briefed(briefing));
+            let has_asides = briefed.is_some() || !history.asides.is_empty();
+            if history.inbox.is_empty() && !(has_asides && history.awaits_reply()) {
+                return Ok(());
+            }
+            briefed.into_iter().chain([Record::Heard])
+        };
+        self.journal().append(records).await.map(drop)
+    }
+
+    /// `None` if an interceptor has given the model more to do.
+    async fn hear_objections(&mut self) -> anyhow::Result<Option<End>> {
+        let interceptors: Vec<_> = self.context.engine().interceptors().collect();
+        for interceptor in interceptors {
+            let objection = interceptor.at_end(&self.context).await?;
+            if self.context.cancel().is_cancelled() {
+                return Ok(Some(End::Cancelled));
+            }
+            let Some(objection) = objection else { continue };
+            self.objections += 1;
+            self.journal().append([Record::Reminder(objection)]).await?;
+            let reason = || format!("a check at the end of the turn failed {} times", self.objections);
+            return Ok((self.objections > MAX_OBJECTIONS).then(|| End::Limited(reason())));
+        }
+        Ok(Some(End::Completed))
     }
 
     /// Logs a reply, with a reminder if it stopped without finishing.

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use crate::{
@@ -15,6 +15,48 @@ use crate::{
 };
 
 pub(crate) fn set(path: &Path, key: &[&str], value: &Value) -> Result<(), Problem> {
+    change(path, key, |object, name| match property(object, name) {
+        Some(property) => property.set_value(input(value)),
+        None => drop(object.append(name, input(value))),
+    })
+}
+
+/// Adds an item to a list, unless it is there.
+pub(crate) fn add(path: &Path, key: &[&str], item: &Value) -> Result<(), Problem> {
+    change(path, key, |object, name| {
+        let property = property(object, name).unwrap_or_else(|| object.append(name, CstInputValue::Array(Vec::new())));
+        let list = property.array_value_or_set();
+        if !list.elements().iter().any(|element| element.to_serde_value().as_ref() == Some(item)) {
+            list.ensure_multiline();
+            list.append(input(item));
+        }
+    })
+}
+
+/// Takes an item out of a list.
+pub(crate) fn remove(path: &Path, key: &[&str], item: &Value) -> Result<(), Problem> {
+    let mut was_there = false;
+    change(path, key, |object, name| {
+        let elements = property(object, name).and_then(|property| property.array_value()).map(|list| list.elements());
+        for element in elements.into_iter().flatten().filter(|element| element.to_serde_value().as_ref() == Some(item))
+        {
+            element.remove();
+            was_there = true;
+        }
+    })?;
+    if was_there { Ok(()) } else { Err(Problem::in_file(path, "that is not written there as such; edit the file")) }
+}
+
+/// Of a repeated key, the last is the one that counts.
+fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    let is_named = |property: &CstObjectProp| {
+        property.name().is_some_and(|found| found.decoded_value().is_ok_and(|found| found == name))
+    };
+    object.properties().into_iter().rfind(is_named)
+}
+
+/// Gives `edit` the object that holds `key`, and the key's last name.
+fn change(path: &Path, key: &[&str], edit: impl FnOnce(&CstObject, &str)) -> Result<(), Problem> {
     let failed = |error: io::Error| Problem::in_file(path, format!("cannot save: {error}"));
     // Dotfile managers make this file a link, and the link must survive.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -32,20 +74,15 @@ pub(crate) fn set(path: &Path, key: &[&str], value: &Value) -> Result<(), Proble
     let root = CstRootNode::parse(&text, &parse_options()).map_err(|error| Problem::in_file(path, error))?;
     let Some((name, parents)) = key.split_last() else { return Ok(()) };
     let object = parents.iter().fold(root.object_value_or_set(), |object, parent| object.object_value_or_set(parent));
-    // Of a repeated key, the last is the one that counts.
-    let is_named = |property: &jsonc_parser::cst::CstObjectProp| {
-        property.name().is_some_and(|found| found.decoded_value().is_ok_and(|found| found == *name))
-    };
-    match object.properties().into_iter().rfind(is_named) {
-        Some(property) => property.set_value(input(value)),
-        None => drop(object.append(name, input(value))),
-    }
-    replace(folder, &target, &root.to_string()).map_err(failed)
+    edit(&object, name);
+    replace(folder, &target, root.to_string()).map_err(failed)
 }
 
-fn replace(folder: &Path, target: &Path, text: &str) -> io::Result<()> {
+/// A new file is one that only its owner can read.
+pub(crate) fn replace(folder: &Path, target: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(content.as_ref())?;
+    draft.as_file().sync_all()?;
     if let Ok(existing) = fs::metadata(target) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
@@ -90,6 +127,17 @@ mod tests {
         assert!(text.starts_with("// mine\n{\n  \"model\": \"c/d\", // the usual\n"), "{text}");
         assert_eq!(text.matches("key").count(), 8);
         assert!(link.is_symlink());
+    }
+
+    #[test]
+    fn a_list_grows_and_shrinks_around_its_comments() {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("config.json");
+        fs::write(&path, "{\n  \"list\": [\n    1, // first\n    2\n  ]\n}").unwrap();
+        [3, 3].iter().for_each(|item| add(&path, &["list"], &json!(item)).unwrap());
+        remove(&path, &["list"], &json!(2)).unwrap();
+        assert!(remove(&path, &["list"], &json!(2)).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "{\n  \"list\": [\n    1, // first\n    3\n  ]\n}");
     }
 
     #[test]

@@ -18,22 +18,30 @@ pub struct Folders {
     pub data: PathBuf,
     /// What can be made again.
     pub cache: PathBuf,
+    /// What belongs to this machine alone, and is best left out of backups.
+    pub state: PathBuf,
 }
 
 impl Folders {
     pub fn of_user() -> anyhow::Result<Self> {
         let base = etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")?;
-        let [config, data, cache] =
-            [base.config_dir(), base.data_dir(), base.cache_dir()].map(|folder| folder.join("pairls"));
-        Ok(Self { config, data, cache })
+        let state = base.state_dir().unwrap_or_else(|| base.data_dir());
+        let [config, data, cache, state] =
+            [base.config_dir(), base.data_dir(), base.cache_dir(), state].map(|folder| folder.join("pairls"));
+        Ok(Self { config, data, cache, state })
     }
 
     pub fn under(root: &Path) -> Self {
-        Self { config: root.join("config"), data: root.join("data"), cache: root.join("cache") }
+        Self {
+            config: root.join("config"),
+            data: root.join("data"),
+            cache: root.join("cache"),
+            state: root.join("state"),
+        }
     }
 
-    pub fn all(&self) -> [&Path; 3] {
-        [&self.config, &self.data, &self.cache]
+    pub fn all(&self) -> [&Path; 4] {
+        [&self.config, &self.data, &self.cache, &self.state]
     }
 
     /// Makes a folder that only this user can enter, since chats quote their code.

@@ -64,7 +64,7 @@ impl fmt::Display for Key {
 }
 
 pub(crate) struct Layer {
-    source: String,
+    pub(crate) source: String,
     /// Empty when the settings did not come from a file.
     text: String,
     pub(crate) values: Map<String, Value>,

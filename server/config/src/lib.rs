@@ -2,6 +2,7 @@
 //!
 //! This crate knows no setting by name. Each owner describes its key with a [`Section`].
 
+mod credentials;
 mod edit;
 mod folders;
 mod layer;
@@ -10,6 +11,9 @@ mod section;
 mod spelling;
 mod trust;
 
+use std::{collections::HashMap, ffi::OsString};
+
+pub use credentials::{Credentials, KeyPlace};
 pub use folders::Folders;
 pub use layer::Problem;
 pub use load::{Config, Sources};
@@ -18,25 +22,30 @@ pub use spelling::nearest;
 
 /// The process's environment, or a test's stand-in for it.
 #[derive(Debug, Clone, Default)]
-pub struct Environment(std::collections::HashMap<String, String>);
+pub struct Environment(HashMap<OsString, OsString>);
 
 impl Environment {
     pub fn of_process() -> Self {
-        let variables = std::env::vars_os();
-        variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
+        std::env::vars_os().collect()
     }
 
+    /// The variables that are text, trimmed.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.trim()))
+        self.0.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?.trim())))
+    }
+
+    /// All of them as they are, for a child.
+    pub fn exactly(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.0.clone().into_iter()
     }
 
     /// A variable that is set to nothing counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.0.get(std::ffi::OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
     }
 }
 
-impl<Text: Into<String>> FromIterator<(Text, Text)> for Environment {
+impl<Text: Into<OsString>> FromIterator<(Text, Text)> for Environment {
     fn from_iter<Pairs: IntoIterator<Item = (Text, Text)>>(pairs: Pairs) -> Self {
         Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }

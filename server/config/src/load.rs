@@ -1,11 +1,11 @@
 //! Reads the layers, checks each, and merges them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use crate::{
-    Environment, Folders, Problem, Section, Setting, edit,
+    Credentials, Environment, Folders, Problem, Section, Setting, edit,
     layer::{Key, Layer},
     spelling, trust,
 };
@@ -14,11 +14,13 @@ use crate::{
 const PROJECT_FILES: [&str; 4] =
     [".ragent/ragent.json", ".ragent/ragent.jsonc", ".pairls/config.json", ".pairls/config.jsonc"];
 
-/// Where settings come from, the weakest first: the user's file, the project's, the editor's, then `--config`.
+/// Where settings come from, the weakest first: the user's file, the project's, the user's for this project, the
+/// editor's, then `--config`.
 #[derive(Debug, Clone)]
 pub struct Sources {
     pub folders: Folders,
     pub environment: Environment,
+    pub credentials: Credentials,
     pub project: PathBuf,
     pub from_editor: Value,
     pub named_file: Option<PathBuf>,
@@ -28,6 +30,8 @@ pub struct Sources {
 #[derive(Debug, Clone, Default)]
 pub struct Config {
     values: Map<String, Value>,
+    /// Each layer's source, and what it gave.
+    layers: Vec<(String, Map<String, Value>)>,
     pub warnings: Vec<Problem>,
 }
 
@@ -36,16 +40,37 @@ impl Config {
         // Each layer passed this type's check, and merging keeps the shape.
         self.values.get(S::KEY).and_then(|value| S::deserialize(value).ok()).unwrap_or_default()
     }
+
+    /// The items of a list, each with the name of the layer that gave it.
+    pub fn items(&self, key: &[&str]) -> Vec<(&str, &Value)> {
+        let lists = self.layers.iter().filter_map(|(source, values)| {
+            let (first, rest) = key.split_first()?;
+            Some((source.as_str(), rest.iter().fold(values.get(*first)?, |value, name| &value[name]).as_array()?))
+        });
+        lists.flat_map(|(source, items)| items.iter().map(move |item| (source, item))).collect()
+    }
 }
 
 impl Sources {
     pub fn new(folders: Folders, environment: Environment, project: PathBuf) -> Self {
-        Self { folders, environment, project, from_editor: Value::Null, named_file: None }
+        Self {
+            credentials: Credentials::new(&folders),
+            folders,
+            environment,
+            project,
+            from_editor: Value::Null,
+            named_file: None,
+        }
     }
 
     pub fn user_file(&self) -> PathBuf {
         let commented = self.folders.config.join("config.jsonc");
         if commented.exists() { commented } else { self.folders.config.join("config.json") }
+    }
+
+    /// The user's own settings for this project. They are outside it, where neither a clone nor the agent can write.
+    pub fn personal_file(&self) -> PathBuf {
+        self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(&self.project)))
     }
 
     pub fn load(&self, sections: &[Section]) -> Result<Config, Problem> {
@@ -62,6 +87,9 @@ impl Sources {
         let sensitive = sensitive(&project, sections);
         let is_trusted = sensitive.is_empty() || trust::is_granted(&self.folders, &self.project, &sensitive);
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
+        if let Some(layer) = Layer::read(&self.personal_file())? {
+            loader.add(layer, true)?;
+        }
         // Lua has one kind of table, so Neovim sends an empty object as an empty list.
         if self.from_editor != Value::Array(Vec::new()) {
             loader.add(
@@ -78,6 +106,25 @@ impl Sources {
     /// Saves one value in the user's file.
     pub fn save(&self, key: &[&str], value: &Value) -> Result<(), Problem> {
         edit::set(&self.user_file(), key, value)
+    }
+
+    /// Saves one value for this project alone.
+    pub fn save_personal(&self, key: &[&str], value: &Value) -> Result<(), Problem> {
+        edit::set(&self.personal_file(), key, value)
+    }
+
+    /// Adds an item to a list, for this project alone.
+    pub fn add_personal(&self, key: &[&str], item: &Value) -> Result<(), Problem> {
+        edit::add(&self.personal_file(), key, item)
+    }
+
+    /// Removes what [`Config::items`] listed, if it is in one of the user's own files.
+    pub fn remove(&self, source: &str, key: &[&str], item: &Value) -> Result<(), Problem> {
+        let file = Path::new(source);
+        if file != self.user_file() && file != self.personal_file() {
+            return Err(Problem::in_file(file, "pairls changes only your own settings; remove it there"));
+        }
+        edit::remove(file, key, item)
     }
 
     /// The project's settings that apply only with trust.
@@ -144,6 +191,7 @@ impl Loader<'_> {
                 )
             })?;
         }
+        self.config.layers.push((layer.source, values.clone()));
         merge(&mut self.config.values, values);
         self.config.warnings.extend(warnings);
         Ok(())

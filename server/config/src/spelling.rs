@@ -10,7 +10,10 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         |name: &str| name.chars().take(64).filter(|char| !matches!(char, '_' | '-')).collect::<String>().to_lowercase();
     let word = plain(word);
     let scored = candidates.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(&word, &plain(name)), name));
-    scored.filter(|(likeness, _)| *likeness >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    // Between equals, swapped letters are likelier than a missing one.
+    let gap = |name: &str| name.len().abs_diff(word.len());
+    let close = scored.filter(|(likeness, _)| *likeness >= 0.6);
+    close.max_by(|a, b| a.0.total_cmp(&b.0).then(gap(b.1).cmp(&gap(a.1)))).map(|(_, name)| name)
 }
 
 pub(crate) fn unknown_keys(values: &Map<String, Value>, schema: &Value) -> Vec<(Key, String)> {

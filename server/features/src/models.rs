@@ -45,19 +45,20 @@ fn provider_choice(provider: &Provider) -> Choice {
 }
 
 /// The next step toward using a provider: its address, its key, or one of its models.
-async fn set_up(context: &Context, name: &str) -> anyhow::Result<View> {
+pub(crate) async fn set_up(context: &Context, name: &str) -> anyhow::Result<View> {
     let providers = context.providers();
     let provider = providers.get(name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
     if provider.needs_address() {
-        let fields = vec![Field { label: "address".into(), value: "http://127.0.0.1:8000/v1".into() }];
+        let fields =
+            vec![Field { label: "address".into(), value: "http://127.0.0.1:8000/v1".into(), is_secret: false }];
         return Ok(View::Form {
             title: format!("{name} needs a server"),
             command: format!("/provider {name}"),
             fields,
         });
     }
-    if let Some(missing) = provider.missing() {
-        return Ok(View::markdown(format!("To use {name}, {missing} and start pairls again.")));
+    if provider.needs_key() {
+        return Ok(crate::auth::key_form(name));
     }
     Ok(picker(context, model_names(provider).await?).await)
 }

@@ -10,6 +10,9 @@ use crate::{
     settings::{Api, ModelSettings, ProviderSettings, ProviderTable, StreamSettings},
 };
 
+/// Stored keys, by provider.
+type Keys = BTreeMap<String, String>;
+
 /// A built-in provider.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Preset {
@@ -106,7 +109,7 @@ impl std::fmt::Debug for Provider {
 }
 
 impl Provider {
-    fn new(name: &str, preset: Preset, settings: ProviderSettings, environment: &Environment) -> Self {
+    fn new(name: &str, preset: Preset, settings: ProviderSettings, environment: &Environment, stored: &Keys) -> Self {
         let ProviderSettings { api, env, options, models } = settings;
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         let from_variable = preset.address_variable.and_then(|name| environment.get(name));
@@ -117,6 +120,7 @@ impl Provider {
             api: api.unwrap_or(preset.api),
             address: given(options.base_url).or(from_variable.or(preset.address).map(str::to_owned)),
             key: given(options.api_key)
+                .or_else(|| stored.get(name).cloned())
                 .or_else(|| key_variables.find_map(|name| environment.get(name)).map(str::to_owned)),
             headers: options.headers,
             models,
@@ -137,10 +141,12 @@ impl Provider {
             let setting = format!("provider.{}.options.baseURL", self.name);
             return Some(format!("set {}", self.preset.address_variable.unwrap_or(&setting)));
         }
-        self.preset
-            .key_variable
-            .filter(|_| self.preset.needs_key && self.key.is_none())
-            .map(|name| format!("set {name}"))
+        let variable = self.preset.key_variable.filter(|_| self.needs_key());
+        variable.map(|variable| format!("set {variable} or run `pairls auth login {}`", self.name))
+    }
+
+    pub fn needs_key(&self) -> bool {
+        self.preset.needs_key && self.key.is_none()
     }
 
     /// The address of `path` under the provider's base.
@@ -173,18 +179,31 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn new(config: &Config, environment: &Environment) -> Self {
+    pub fn new(config: &Config, environment: &Environment, stored: &Keys) -> Self {
         let ProviderTable(mut settings) = config.get();
         let built_in = |preset: &Preset| {
-            Provider::new(preset.name, *preset, settings.remove(preset.name).unwrap_or_default(), environment)
+            Provider::new(preset.name, *preset, settings.remove(preset.name).unwrap_or_default(), environment, stored)
         };
         let mut all: Vec<_> = PRESETS.iter().map(built_in).collect();
-        all.extend(settings.into_iter().map(|(name, settings)| Provider::new(&name, CUSTOM, settings, environment)));
+        all.extend(
+            settings.into_iter().map(|(name, settings)| Provider::new(&name, CUSTOM, settings, environment, stored)),
+        );
         Self { all, stream: config.get() }
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Provider> {
         self.all.iter()
+    }
+
+    /// Each key that would be sent, with its provider's name.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_credential =
+            |header: &str| ["auth", "key", "token"].iter().any(|mark| header.to_lowercase().contains(mark));
+        self.iter().flat_map(move |provider| {
+            let headers = provider.headers.iter().filter(move |(name, _)| is_credential(name));
+            let in_headers = headers.filter_map(|(_, value)| value.split_whitespace().next_back());
+            provider.key.as_deref().into_iter().chain(in_headers).map(|secret| (provider.name.as_str(), secret))
+        })
     }
 
     pub fn get(&self, name: &str) -> Result<&Provider, Error> {
@@ -225,7 +244,7 @@ mod tests {
     use super::*;
 
     fn providers(variables: &[(&str, &str)]) -> Providers {
-        Providers::new(&Config::default(), &variables.iter().copied().collect())
+        Providers::new(&Config::default(), &variables.iter().copied().collect(), &Keys::new())
     }
 
     #[test]

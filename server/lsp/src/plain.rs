@@ -95,7 +95,8 @@ impl Plain {
         let mut actions = self.hunk_actions(path.clone(), params.range).await;
         let (is_in_chat, chat) = (self.file.is_at(&path), self.chat.lock());
         // With a draft typed, sending it is what the user came for, and the first action is the one preselected.
-        if is_in_chat && self.file.draft().is_some() {
+        if let Some(draft) = is_in_chat.then(|| self.file.draft()).flatten() {
+            actions.extend(chat.prompts.draft_action(&draft));
             actions.push(commands::action("Send this message", commands::SEND, []));
         }
         actions.extend(chat.prompts.actions());
@@ -174,7 +175,10 @@ impl Plain {
                     Some(View::markdown(format!("**Error:** {error}")))
                 }
             };
-            self.chat.lock().answer = answer.map(|view| (content, view));
+            // Its arguments may be a key.
+            let mut shown = if content.trim_start().starts_with("/auth") { "/auth".to_owned() } else { content };
+            self.engine.secrets().mask(&mut shown);
+            self.chat.lock().answer = answer.map(|view| (shown, view));
             self.changed.notify_one();
         }
     }

@@ -17,7 +17,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{SUPERVISE, Screen};
+use crate::{SUPERVISE, Sandbox};
 
 const READ_BYTES: usize = 64 * 1024;
 /// The most that is read from a pipe after the program's exit, since a background job may go on filling it.
@@ -32,6 +32,7 @@ pub struct Program {
     pub directory: PathBuf,
     /// The whole environment; nothing is inherited.
     pub environment: Vec<(OsString, OsString)>,
+    pub sandbox: Option<Sandbox>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +58,7 @@ impl Child {
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
         let supervisor = Command::new(own_binary()?)
             .arg(SUPERVISE)
+            .args(Sandbox::to_arguments(program.sandbox))
             .args(program.command_line)
             .current_dir(&program.directory)
             .env_clear()
@@ -78,10 +80,10 @@ impl Child {
 
     /// Waits for the program itself, not for jobs that it left running.
     ///
-    /// Standard output goes to `screen` and standard error to `report`. A timeout or cancel ends all descendants.
+    /// Standard output goes to `print` and standard error to `report`. A timeout or cancel ends all descendants.
     pub async fn finish(
         &mut self,
-        screen: &mut Screen,
+        mut print: impl FnMut(&[u8]),
         report: &mut Vec<u8>,
         timeout: Duration,
         cancel: &CancellationToken,
@@ -92,7 +94,7 @@ impl Child {
         let mut deadline = std::pin::pin!(tokio::time::sleep(timeout));
         let exit = loop {
             tokio::select! {
-                Ok(length @ 1..) = self.stdout.read(&mut output) => screen.write(&output[..length]),
+                Ok(length @ 1..) = self.stdout.read(&mut output) => print(&output[..length]),
                 Ok(length @ 1..) = self.stderr.read(&mut reported) => add_report(&reported[..length]),
                 line = self.lifeline.next_line() => {
                     let exit;
@@ -107,7 +109,7 @@ impl Child {
             let _ = self.lifeline.get_mut().shutdown().await;
             let _ = tokio::time::timeout(STOP_TIMEOUT, self.supervisor.wait()).await;
         }
-        drain(&self.stdout, &mut output, |bytes| screen.write(bytes));
+        drain(&self.stdout, &mut output, print);
         drain(&self.stderr, &mut reported, add_report);
         Ok(exit)
     }

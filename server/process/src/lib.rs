@@ -3,9 +3,11 @@
 //! This crate does not know what a command is for, or whether it is allowed.
 
 mod child;
+mod sandbox;
 mod screen;
 mod supervisor;
 
 pub use child::{Child, Exit, Program};
-pub use screen::Screen;
+pub use sandbox::Sandbox;
+pub use screen::{Excerpt, Screen};
 pub use supervisor::{SUPERVISE, supervise};

@@ -17,11 +17,26 @@ pub struct Screen {
     skipped_bytes: usize,
 }
 
+/// The ends of an output.
+#[derive(Debug, Default)]
+pub struct Excerpt {
+    /// All of it, if nothing is left out.
+    pub head: String,
+    pub left_out_bytes: usize,
+    pub tail: String,
+}
+
 impl Screen {
-    pub fn write(&mut self, bytes: &[u8]) {
-        if self.text.finished.len() + self.text.line.len() < KEPT_BYTES && self.backlog.is_empty() {
-            self.parser.advance(&mut self.text, bytes);
-            return;
+    pub fn write(&mut self, mut bytes: &[u8]) {
+        if self.backlog.is_empty() {
+            // The backlog gets a parser of its own, so it must not begin inside a character or an escape sequence.
+            let can_split = |byte: &u8| matches!(byte, b'\n' | 0x1B | 0xC0..);
+            let is_full = self.text.finished.len() + self.text.line.len() >= KEPT_BYTES;
+            let is_overfull = self.text.line.len() >= BACKLOG_BYTES;
+            let split = bytes.iter().position(|byte| is_overfull || (is_full && can_split(byte)));
+            let now;
+            (now, bytes) = bytes.split_at(split.unwrap_or(bytes.len()));
+            self.parser.advance(&mut self.text, now);
         }
         self.backlog.extend(bytes);
         if self.backlog.len() > 2 * BACKLOG_BYTES {
@@ -29,27 +44,36 @@ impl Screen {
         }
     }
 
-    pub fn into_text(mut self) -> String {
+    pub fn excerpt(&self) -> Excerpt {
+        let (mut shown, mut parser) = (self.text.clone(), vte::Parser::new());
         if self.skipped_bytes > 0 {
-            self.text.execute(b'\n');
-            self.parser = vte::Parser::new();
+            shown.execute(b'\n');
         }
-        let head_end = self.text.finished.len();
-        self.parser.advance(&mut self.text, &self.backlog);
-        let mut text = self.text.finished;
-        text.extend(self.text.line);
+        let unbroken_from = if self.skipped_bytes > 0 { shown.finished.len() } else { 0 };
+        parser.advance(&mut shown, &self.backlog);
+        let mut text = shown.finished;
+        text.extend(shown.line);
         if self.skipped_bytes == 0 && text.len() <= 2 * KEPT_BYTES {
-            return text;
+            return Excerpt { head: text, ..Excerpt::default() };
         }
         let head = &text[..text.floor_char_boundary(KEPT_BYTES)];
-        let unbroken_from = if self.skipped_bytes > 0 { head_end } else { 0 };
         let tail =
             &text[text.ceil_char_boundary(text.len().saturating_sub(KEPT_BYTES).max(head.len()).max(unbroken_from))..];
-        format!("{head}\n[{} bytes left out]\n{tail}", self.skipped_bytes + text.len() - head.len() - tail.len())
+        let left_out_bytes = self.skipped_bytes + text.len() - head.len() - tail.len();
+        Excerpt { head: head.to_owned(), left_out_bytes, tail: tail.to_owned() }
     }
 }
 
-#[derive(Default)]
+impl std::fmt::Display for Excerpt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.left_out_bytes {
+            0 => formatter.write_str(&self.head),
+            count => write!(formatter, "{}\n[{count} bytes left out]\n{}", self.head, self.tail),
+        }
+    }
+}
+
+#[derive(Default, Clone)]
 struct Text {
     finished: String,
     line: Vec<char>,
@@ -99,7 +123,7 @@ mod tests {
     fn shown<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> String {
         let mut screen = Screen::default();
         chunks.into_iter().for_each(|chunk| screen.write(chunk));
-        screen.into_text()
+        screen.excerpt().to_string()
     }
 
     #[test]

@@ -15,14 +15,17 @@ use std::{
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-/// The first argument that makes the pairls binary a supervisor. The child's command line follows it.
+use crate::Sandbox;
+
+/// The first argument that makes the pairls binary a supervisor. A sandbox and the child's command line follow it.
 pub const SUPERVISE: &str = "--supervise";
 
 /// How long descendants have between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_millis(500);
 
-pub fn supervise(mut command_line: impl Iterator<Item = OsString>) -> ExitCode {
-    let (Some(program), Ok(lifeline)) = (command_line.next(), io::stdin().as_fd().try_clone_to_owned()) else {
+pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let sandbox = Sandbox::from_arguments(&mut arguments);
+    let (Some(program), Ok(lifeline)) = (arguments.next(), io::stdin().as_fd().try_clone_to_owned()) else {
         return ExitCode::FAILURE;
     };
     let mut lifeline = File::from(lifeline);
@@ -31,7 +34,11 @@ pub fn supervise(mut command_line: impl Iterator<Item = OsString>) -> ExitCode {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 
-    let child = match Command::new(&program).args(command_line).stdin(Stdio::null()).process_group(0).spawn() {
+    let start = || {
+        let mut command = sandbox.map_or_else(|| Ok(Command::new(&program)), |sandbox| sandbox.enter(&program))?;
+        command.args(arguments).stdin(Stdio::null()).process_group(0).spawn()
+    };
+    let child = match start() {
         Ok(child) => Pid::from_child(&child),
         Err(error) => {
             let _ = writeln!(lifeline, "cannot start {}: {error}", program.display());

@@ -40,7 +40,10 @@ pub async fn listen(engine: Engine) {
     let Ok(listener) = Folders::make_private(&folder).and_then(|()| UnixListener::bind(&path)) else { return };
     let _removal = Removal(path);
     while let Ok((stream, _)) = listener.accept().await {
-        if is_own_user(&stream) {
+        // A command in the sandbox could otherwise answer its own prompts.
+        let is_confined =
+            stream.peer_cred().ok().and_then(|peer| peer.pid()).is_some_and(pairls_process::Sandbox::may_hold);
+        if is_own_user(&stream) && !is_confined {
             tokio::spawn(serve(engine.clone(), stream));
         }
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub(crate) const TOOL_CALL: &str = "tool_call";
 const MAX_RESULTS: usize = 5;
 const NAME_WEIGHT: usize = 3;
 
@@ -75,7 +76,7 @@ impl Tool for ToolCall {
     type Arguments = CallArguments;
 
     const ABOUT: About = About {
-        name: "tool_call",
+        name: TOOL_CALL,
         aliases: &[],
         description: "Run a tool that tool_search found.",
         offered: Offered::UnlessSmall,

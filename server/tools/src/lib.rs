@@ -3,14 +3,25 @@
 //! A tool declares its effects and does its work. Whether it may is the engine's question, and how a change reaches a
 //! buffer or the disk is the workspace's.
 
+mod command_line;
 mod discovery;
 mod files;
+mod hooks;
 mod saving;
 mod search;
 mod shell;
+mod small;
 
 use pairls_agent::Feature;
+pub use shell::{ASKPASS, ask_password};
 
 pub fn features() -> Vec<Feature> {
-    vec![files::feature(), search::feature(), shell::feature(), discovery::feature()]
+    vec![
+        files::feature(),
+        search::feature(),
+        shell::feature(),
+        small::feature(),
+        discovery::feature(),
+        hooks::feature(),
+    ]
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
 use async_trait::async_trait;
-use pairls_agent::{Call, Effect, Interceptor, Output};
+use pairls_agent::{Call, Context, Effect, Interceptor, Output};
 use pairls_protocol::Question;
 
 /// Long enough for an editor's auto-save.
@@ -21,8 +21,7 @@ impl Interceptor for SaveFirst {
         if !runs_commands(call) {
             return Ok(());
         }
-        save(call, &call.workspace().unsaved_edits(), "the command sees the edits", Some("Run anyway, without saving"))
-            .await
+        save_edits(call, "the command sees the edits").await
     }
 
     async fn after(&self, call: &Call, output: &mut Output) {
@@ -41,6 +40,11 @@ fn runs_commands(call: &Call) -> bool {
     call.effects.iter().any(|effect| matches!(effect, Effect::Run(_)))
 }
 
+/// Has the buffers that the agent has edited saved, unless the user would rather go on without.
+pub(crate) async fn save_edits(context: &Context, purpose: &str) -> anyhow::Result<()> {
+    save(context, &context.workspace().unsaved_edits(), purpose, Some("Run anyway, without saving")).await
+}
+
 /// Has the unsaved buffers at or under `path` saved, so that it can be moved, copied or deleted whole.
 pub(crate) async fn save_under(call: &Call, path: &std::path::Path) -> anyhow::Result<()> {
     let buffers = call.workspace().buffers();
@@ -50,7 +54,7 @@ pub(crate) async fn save_under(call: &Call, path: &std::path::Path) -> anyhow::R
 }
 
 /// A plugin saves on request. Otherwise the user is given a moment, and then asked.
-async fn save(call: &Call, paths: &[PathBuf], purpose: &str, way_out: Option<&str>) -> anyhow::Result<()> {
+async fn save(call: &Context, paths: &[PathBuf], purpose: &str, way_out: Option<&str>) -> anyhow::Result<()> {
     let workspace = call.workspace();
     let are_saved = || !paths.iter().any(|path| workspace.buffers().is_unsaved(path));
     let saved = || async {
@@ -77,6 +81,7 @@ async fn save(call: &Call, paths: &[PathBuf], purpose: &str, way_out: Option<&st
     let question = Question {
         text: format!("Save {names} so that {purpose}{advice}"),
         options: way_out.map(str::to_owned).into_iter().collect(),
+        is_secret: false,
     };
     let answer = call.ask_until(question, saved()).await?;
     ensure!(

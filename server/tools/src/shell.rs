@@ -1,41 +1,38 @@
 //! `bash`: each command gets a fresh shell, which hands its directory and exports on to the next.
 
-mod syntax;
+mod askpass;
+mod confinement;
+mod jobs;
+mod running;
+mod state;
 
-use std::{
-    ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
-    path::PathBuf,
-    time::Duration,
-};
+use std::time::Duration;
 
-use anyhow::ensure;
+pub use askpass::{ASKPASS, ask_password};
 use async_trait::async_trait;
-use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Tool};
-use pairls_process::{Child, Exit, Program, Screen};
-use parking_lot::Mutex;
+use confinement::Confinement;
+use pairls_agent::{About, Call, Command, Context, Effect, Feature, Offered, Output, Tool, Usage};
+use pairls_process::Sandbox;
+use pairls_protocol::request::Sent;
+use running::Running;
+pub(crate) use running::{Printed, ending};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
+pub(crate) use state::ShellState;
 
 const DEFAULT_TIMEOUT_SECS: u64 = 120;
 const MAX_TIMEOUT_SECS: u64 = 3600;
-/// Linux takes no longer argument.
-const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
-
-/// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
-// It is one line, so that bash's messages count the command's own lines.
-const WRAPPER: &str = concat!(
-    "exec 97>&2 2>&1; ",
-    r#"trap '{ set +x; } 2>/dev/null; { printf "%s\0" "$PWD"; command -p env -0; } >&97' EXIT; "#,
-    r#"eval "set --; $1""#,
-);
-
-/// Nobody is there to page, edit or type a password.
-const UNATTENDED: [(&str, &str); 5] =
-    [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "false"), ("GIT_TERMINAL_PROMPT", "0"), ("TERM", "dumb")];
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().tool(Bash).interceptor(crate::saving::SaveFirst)
+    Feature::default()
+        .tool(Bash)
+        .tool(Reset)
+        .tool(jobs::Background)
+        .command(ByHand)
+        .command(jobs::ListJobs)
+        .setting::<confinement::UsesSandbox>()
+        .interceptor(crate::saving::SaveFirst)
 }
 
 struct Bash;
@@ -47,16 +44,6 @@ struct Arguments {
     timeout: Option<u64>,
 }
 
-/// What one command leaves for the next. It is never stored, since exports can be secrets.
-#[derive(Default)]
-struct LastShell(Mutex<Option<ShellState>>);
-
-#[derive(Clone)]
-struct ShellState {
-    directory: PathBuf,
-    environment: Vec<(OsString, OsString)>,
-}
-
 #[async_trait]
 impl Tool for Bash {
     type Arguments = Arguments;
@@ -65,74 +52,101 @@ impl Tool for Bash {
         name: "bash",
         aliases: &["run_code"],
         description: "Run a shell command, such as a test. The directory and exports carry over to the next one. There \
-                      is no terminal and no input. Use the other tools to read, search and change files.",
+                      is no terminal and no input. Use the other tools to read, search and change files, and the tool \
+                      `bg` for a server or a watcher.",
         offered: Offered::Always,
     };
 
-    fn effects(&self, Arguments { command, .. }: &Arguments, _: &Context) -> anyhow::Result<Vec<Effect>> {
-        ensure!(!command.trim().is_empty(), "the command is empty");
-        ensure!(!command.contains('\0'), "the command has a NUL character");
-        ensure!(command.len() <= MAX_COMMAND_BYTES, "a command is limited to 128 KiB; write it to a file first");
-        Ok(syntax::simple_commands(command).into_iter().map(Effect::Run).collect())
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        ShellState::of(context).effects(&arguments.command, context)
     }
 
     fn subject(&self, arguments: &Arguments) -> String {
         arguments.command.clone()
     }
 
-    async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
-        let last = call.session().state::<LastShell>();
-        let mut state = last.0.lock().clone().unwrap_or_else(|| ShellState::initial(call));
-        let lost = (!state.directory.is_dir())
-            .then(|| std::mem::replace(&mut state.directory, call.workspace().root().into()));
-        let seconds =
-            arguments.timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
-
-        let command_line = ["bash", "-c", WRAPPER, "bash", &arguments.command].map(OsString::from).into();
-        let mut child = Child::spawn(Program {
-            command_line,
-            directory: state.directory.clone(),
-            environment: state.environment.clone(),
-        })?;
-        let (mut screen, mut report) = (Screen::default(), Vec::new());
-        let exit = child.finish(&mut screen, &mut report, Duration::from_secs(seconds), call.cancel()).await?;
-        let leaves_jobs = child.detach();
-        let reported = ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_)));
-        *last.0.lock() = Some(reported.unwrap_or(state));
-
-        let mut output = Output::from(screen.into_text());
-        if let Some(lost) = lost {
-            output.remark(&format!("[{} is gone, so this ran in the project's root]", call.workspace().show(&lost)));
-        }
-        (output.is_error, output.leaves_jobs) = (exit != Exit::Code(0), leaves_jobs);
-        match exit {
-            Exit::Code(0) => {}
-            Exit::Code(code) => output.remark(&format!("[exit code {code}]")),
-            Exit::Signal(signal) => output.remark(&format!("[killed by signal {signal}]")),
-            Exit::TimedOut => output.remark(&format!("[timed out after {seconds} s, and was killed]")),
-            Exit::Cancelled => output.remark("[interrupted by the user]"),
+    async fn run(&self, Arguments { command, timeout }: Arguments, call: &Call) -> anyhow::Result<Output> {
+        let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
+        let (state, timeout) = (ShellState::of(call), Duration::from_secs(seconds));
+        let confinement = Confinement::of(call, &command, &state).await?;
+        let mut output = run(call, &command, &state, confinement.sandbox(), timeout).await?;
+        if let Some(blocked) = confinement.blocked(&output, &state).filter(|_| !call.cancel().is_cancelled()) {
+            output.remark(&format!("[{}]", blocked.explanation));
+            if blocked.is_certain {
+                match call.authorize(&confinement::leaving(call), Some(&command)).await {
+                    Ok(_) => output = run(call, &command, &state, None, timeout).await?,
+                    Err(refusal) => output.remark(&format!("[{refusal}]")),
+                }
+            }
         }
         Ok(output)
     }
 }
 
-impl ShellState {
-    fn initial(context: &Context) -> Self {
-        let unattended = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into()));
-        Self {
-            directory: context.workspace().root().into(),
-            environment: std::env::vars_os().chain(unattended).collect(),
+async fn run(
+    call: &Call,
+    command: &str,
+    state: &ShellState,
+    sandbox: Option<Sandbox>,
+    timeout: Duration,
+) -> anyhow::Result<Output> {
+    let (mut output, next) = Running::start(call, command, state, sandbox)?.follow(call, timeout).await?;
+    if let Some(lost) = &state.lost {
+        output.remark(&format!("[{} is gone, so this ran in the project's root]", call.workspace().show(lost)));
+    }
+    next.unwrap_or_else(|| state.clone()).keep(call, command);
+    Ok(output)
+}
+
+struct Reset;
+
+#[derive(Deserialize, JsonSchema)]
+struct NoArguments {}
+
+#[async_trait]
+impl Tool for Reset {
+    type Arguments = NoArguments;
+
+    const ABOUT: About = About {
+        name: "bash_reset",
+        aliases: &[],
+        description: "Reset the shell: back to the project's root, with the exports forgotten.",
+        offered: Offered::OnSearch,
+    };
+
+    fn effects(&self, _: &NoArguments, _: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(vec![Effect::Internal])
+    }
+
+    fn subject(&self, _: &NoArguments) -> String {
+        String::new()
+    }
+
+    async fn run(&self, _: NoArguments, call: &Call) -> anyhow::Result<Output> {
+        ShellState::forget(call);
+        Ok("The shell is as it was at the start.".to_owned().into())
+    }
+}
+
+struct ByHand;
+
+#[async_trait]
+impl Command for ByHand {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "shell",
+            arguments: "COMMAND",
+            description: "Run a command yourself, and show the model; also `!COMMAND`",
         }
     }
 
-    /// `None` if the shell left no report, as after `exec`.
-    fn parse(report: &[u8]) -> Option<Self> {
-        let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0);
-        let directory = PathBuf::from(OsStr::from_bytes(fields.next()?));
-        let variables = fields.filter_map(|field| {
-            let (name, value) = field.split_at(field.iter().position(|&byte| byte == b'=')?);
-            (name != b"SHLVL").then(|| (OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
-        });
-        Some(Self { directory, environment: variables.collect() }).filter(|state| !state.environment.is_empty())
+    // A message can also start with an image, or an exclamation.
+    fn shorthand<'a>(&self, message: &'a str) -> Option<&'a str> {
+        message.strip_prefix('!').filter(|command| !command.starts_with(['[', '!'])).map(str::trim)
+    }
+
+    async fn run(&self, context: &Context, command: &str) -> anyhow::Result<Sent> {
+        let arguments = json!({ "command": command, "timeout": MAX_TIMEOUT_SECS });
+        context.run_by_hand(format!("!{command}"), Bash::ABOUT.name, arguments).await
     }
 }

@@ -189,6 +189,14 @@ impl Editor {
         until(kind, || self.received("pairls/event").into_iter().filter(|event| event["type"] == kind).nth(skipped))
     }
 
+    /// Answers the permission that has `skipped` others before it, and returns its event.
+    #[track_caller]
+    pub(crate) fn answer(&self, skipped: usize, decision: &str) -> Value {
+        let asked = self.event("permission_requested", skipped);
+        self.request("pairls/prompt/answer", json!({ "id": asked["id"], "decision": decision }));
+        asked
+    }
+
     pub(crate) fn open(&self, name: &str) {
         let uri = self.uri(name);
         let text = std::fs::read_to_string(Url::parse(&uri).unwrap().to_file_path().unwrap()).unwrap_or_default();

@@ -46,7 +46,17 @@ pub(crate) fn allow_all() -> Value {
 
 impl Home {
     pub(crate) fn new<const N: usize>(files: [(&str, &str); N]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(tempfile::tempdir().unwrap(), files)
+    }
+
+    /// For a test of the sandbox, which lets any command write in a temporary folder.
+    pub(crate) fn outside_temporary_folders<const N: usize>(files: [(&str, &str); N]) -> Self {
+        let places = [env!("CARGO_TARGET_TMPDIR").into(), std::env::home_dir().unwrap()];
+        let place = places.iter().find(|place| !place.starts_with("/tmp") && !place.starts_with("/var/tmp"));
+        Self::within(tempfile::tempdir_in(place.expect("both the build and HOME are temporary")).unwrap(), files)
+    }
+
+    fn within<const N: usize>(folder: TempDir, files: [(&str, &str); N]) -> Self {
         let (root, model) = (folder.path().canonicalize().unwrap(), Model::start());
         let variables = vec![
             ("GENERIC_OPENAI_BASE_URL", format!("{}/v1", model.origin)),

@@ -3,55 +3,34 @@
 use std::{fmt, path::Path};
 
 use globset::{GlobBuilder, GlobMatcher};
-use pairls_config::{Setting, Untrusted};
+
 use pairls_workspace::Workspace;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::Effect;
 
-/// What tools may do. The last matching rule decides; without one, reading the project is allowed and the rest asks.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub(crate) struct Rules(pub(super) Vec<Rule>);
-
-impl Setting for Rules {
-    const KEY: &str = "permissions";
-    // Even `ask` would loosen an earlier `deny`.
-    const UNTRUSTED: Untrusted = Untrusted::Only(|rules| {
-        if let Some(rules) = rules.as_array_mut() {
-            rules.retain(|rule| rule["action"] != "allow" && rule["action"] != "ask");
-        }
-    });
-}
-
-/// Answers every `ask` with yes, as `--yes` does. `deny` rules and path guards still hold.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub(crate) struct Yolo(pub(super) bool);
-
-impl Setting for Yolo {
-    const KEY: &str = "yolo";
-    const UNTRUSTED: Untrusted = Untrusted::Nothing;
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(expecting = "a rule: an object with `permission`, `pattern` and `action`")]
-pub(super) struct Rule {
+pub struct Rule {
     permission: Kind,
     /// A glob for a path, or a wildcard for one simple command or a host. `*` alone matches everything.
     #[schemars(with = "String")]
     pattern: Pattern,
     pub(super) action: Action,
+    /// Whether the pattern of a command stands for itself, `*` and `?` included.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    exact: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Read,
     Edit,
     Bash,
+    Unsandboxed,
     Web,
     Todo,
     PlanEnter,
@@ -69,6 +48,7 @@ impl Kind {
             Self::Read | Self::FileRead => "read",
             Self::Edit | Self::FileWrite => "edit",
             Self::Bash => "bash",
+            Self::Unsandboxed => "unsandboxed",
             Self::Web => "web",
             Self::Todo => "todo",
             Self::PlanEnter => "plan_enter",
@@ -77,21 +57,53 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Action {
+pub enum Action {
     Allow,
     Ask,
     Deny,
 }
 
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
 impl Rule {
+    /// The rules that would allow an effect, the broadest first.
+    pub(super) fn covering(effect: &Effect) -> Vec<Self> {
+        let Some(permission) = effect.kind() else { return Vec::new() };
+        let rule = |text: String, exact| Self { permission, pattern: text.into(), action: Action::Allow, exact };
+        let exactly = |text: &String| rule(text.clone(), text.contains(['*', '?']));
+        match effect {
+            Effect::Read(path) | Effect::Write(path) => vec![rule(globset::escape(&path.to_string_lossy()), false)],
+            Effect::Run(command) => {
+                let family = command.family.iter().map(|family| rule(format!("{family} *"), false));
+                family.chain([exactly(&command.text)]).collect()
+            }
+            Effect::Unsandboxed(text) | Effect::Connect(text) => vec![exactly(text)],
+            Effect::Internal => Vec::new(),
+        }
+    }
+
     pub(super) fn is_for_everything(&self) -> bool {
-        matches!(self.pattern.text.as_str(), "*" | "**")
+        !self.exact && matches!(self.pattern.text.as_str(), "*" | "**")
+    }
+
+    pub(super) fn is_exact(&self) -> bool {
+        self.exact || !self.pattern.text.contains(['*', '?'])
     }
 
     pub(super) fn matches(&self, effect: &Effect, workspace: &Workspace) -> bool {
-        if !effect.kind().is_some_and(|kind| self.permission == Kind::Any || self.permission.name() == kind.name()) {
+        // Leaving the sandbox is allowed only by name.
+        let is_any = |kind| self.permission == Kind::Any && (kind != Kind::Unsandboxed || self.action == Action::Deny);
+        if !effect.kind().is_some_and(|kind| is_any(kind) || self.permission.name() == kind.name()) {
             return false;
         }
         self.is_for_everything()
@@ -99,11 +111,20 @@ impl Rule {
                 Effect::Read(path) | Effect::Write(path) => self.matches_path(path, workspace),
                 Effect::Run(command) => {
                     let disguised = command.disguised.iter().filter(|_| self.action != Action::Allow);
-                    disguised.chain([&command.text]).any(|text| self.pattern.matches_text(text))
+                    disguised.chain([&command.text]).any(|text| self.matches_text(text))
                 }
-                Effect::Connect(host) => self.pattern.matches_text(host),
+                Effect::Unsandboxed(text) | Effect::Connect(text) => self.matches_text(text),
                 Effect::Internal => false,
             }
+    }
+
+    /// `git status *` also covers `git status` alone.
+    fn matches_text(&self, text: &str) -> bool {
+        let pattern = self.pattern.text.as_str();
+        if self.is_exact() {
+            return pattern == text;
+        }
+        [pattern].into_iter().chain(pattern.strip_suffix(" *")).any(|pattern| WildMatch::new(pattern).matches(text))
     }
 
     fn matches_path(&self, path: &Path, workspace: &Workspace) -> bool {
@@ -120,18 +141,13 @@ impl Rule {
 
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{} {} {}",
-            format!("{:?}", self.action).to_lowercase(),
-            self.permission.name(),
-            self.pattern.text
-        )
+        let exactly = if self.exact { " (exactly)" } else { "" };
+        write!(formatter, "{} {} {}{exactly}", self.action.name(), self.permission.name(), self.pattern.text)
     }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
 struct Pattern {
     text: String,
     /// `None` if the text is no glob, as a command's pattern need not be. It then stands for itself.
@@ -154,12 +170,14 @@ impl From<String> for Pattern {
     }
 }
 
-impl Pattern {
-    /// `git status *` also covers `git status` alone.
-    fn matches_text(&self, text: &str) -> bool {
-        [&self.text[..]]
-            .into_iter()
-            .chain(self.text.strip_suffix(" *"))
-            .any(|pattern| WildMatch::new(pattern).matches(text))
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.text
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
     }
 }

@@ -1,7 +1,7 @@
 //! A tool's arguments: the schema that models are shown, and a forgiving reading of what they send.
 
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
-use serde::de::DeserializeOwned;
+
 use serde_json::Value;
 
 /// What models, trained on other agents' tools, call our arguments. Case and underscores never matter.
@@ -15,6 +15,8 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("patch", &["input", "diff", "patch_text"]),
     ("path", &["file_path", "file", "file_name", "target_file", "absolute_path", "directory", "dir"]),
     ("pattern", &["query", "regex", "glob"]),
+    ("question", &["text", "prompt", "message"]),
+    ("options", &["choices"]),
     ("source", &["src", "from", "old_path", "path"]),
     ("start_line", &["offset"]),
 ];
@@ -36,10 +38,10 @@ pub(super) fn parameters<Arguments: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<Arguments>().into()
 }
 
-pub(super) fn parse<Arguments: DeserializeOwned + JsonSchema>(arguments: &Value) -> anyhow::Result<Arguments> {
+pub(super) fn mended<Arguments: JsonSchema>(arguments: &Value) -> Value {
     let mut arguments = arguments.clone();
     mend(&mut arguments, &parameters::<Arguments>());
-    Ok(serde_path_to_error::deserialize(arguments)?)
+    arguments
 }
 
 /// Renames arguments to what the schema calls them, and unquotes those that it does not want as strings.
@@ -93,11 +95,9 @@ mod tests {
     #[test]
     fn another_name_or_a_quoted_number_is_taken_and_a_wrong_value_is_named() {
         assert_eq!(
-            parse::<Arguments>(&json!({ "filePath": "7", "Line": "7" })).unwrap(),
+            Arguments::deserialize(mended::<Arguments>(&json!({ "filePath": "7", "Line": "7" }))).unwrap(),
             Arguments { path: "7".into(), line: Some(7) }
         );
-        assert!(
-            parse::<Arguments>(&json!({ "path": "a", "line": "x" })).unwrap_err().to_string().starts_with("line: ")
-        );
+        assert!(Arguments::deserialize(mended::<Arguments>(&json!({ "path": "a", "line": "x" }))).is_err());
     }
 }

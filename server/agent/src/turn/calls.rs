@@ -48,7 +48,7 @@ impl Turn {
         for open in open_calls {
             let pending = match &open.call.fault {
                 Some(fault) => Err(anyhow!("{fault}")),
-                None => Pending::new(&self.context, &open.call.name, &open.call.arguments),
+                None => Pending::new(&self.context, &open.call),
             };
             let runs_alone = !only_reads(&pending);
             if !runs_alone || batch.is_empty() {
@@ -61,7 +61,7 @@ impl Turn {
         batch
     }
 
-    /// Returns why the turn should stop, if the model is looping.
+    /// Returns why the turn should stop, if it should.
     async fn run_batch(&mut self, batch: Vec<(OpenCall, anyhow::Result<Pending>)>) -> anyhow::Result<Option<String>> {
         let requests = batch.iter().filter_map(|(open, pending)| requested(open, pending.as_ref().ok()));
         self.journal().append(requests.collect::<Vec<_>>()).await?;
@@ -72,17 +72,20 @@ impl Turn {
         let mut looping = None;
         while let Some(result) = results.next().await {
             let (call, only_reads, mut output) = result?;
+            // A secret that the cut split would no longer be known for one.
+            self.context.secrets().mask(&mut output.text);
             clip(&mut output.text, self.context.output_budget() + BUDGET_SLACK);
             looping = looping.or(self.guard.observe(&call, only_reads, &mut output));
             self.journal().append([finished(call, output)]).await?;
         }
-        Ok(looping)
+        Ok(self.context.reason_to_stop().or(looping))
     }
 
     async fn close_calls(&self, should_close: impl Fn(&OpenCall) -> bool) -> anyhow::Result<()> {
         let open_calls = self.journal().history().open_calls.clone();
         for open in open_calls.into_iter().filter(|open| should_close(open)).collect::<Vec<_>>() {
-            let output = Output::error(if open.may_have_acted { MAY_HAVE_RUN } else { NEVER_RAN });
+            let mut output = Output::error(open.printed.clone());
+            output.remark(if open.may_have_acted { MAY_HAVE_RUN } else { NEVER_RAN });
             self.journal().append(requested(&open, None).into_iter().chain([finished(open.call, output)])).await?;
         }
         Ok(())
@@ -92,8 +95,7 @@ impl Turn {
 async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pending>) -> (ToolCall, bool, Output) {
     let only_reads = only_reads(&pending);
     let run = async {
-        let pending = pending?;
-        pending.authorize(&context).await?;
+        let pending = pending?.authorized(&context).await?;
         if !only_reads {
             context.session().journal.append([Record::CallStarted(call.id.clone())]).await?;
         }

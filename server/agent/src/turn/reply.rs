@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use pairls_llm::{Progress, Prompt, Remedy, Reply};
-use pairls_protocol::{Event, Level};
+use pairls_protocol::{Channel, Event, Level};
 use tokio::sync::mpsc;
 
 use super::Turn;
@@ -48,13 +48,21 @@ impl Turn {
 
     async fn show_progress(&self, mut receiver: mpsc::UnboundedReceiver<Progress>) -> anyhow::Result<()> {
         let (session, mut has_chunks) = (self.context.session(), false);
+        // What could be the start of a secret waits for the next chunk.
+        let (mut waiting, mut waiting_in) = (String::new(), Channel::Answer);
         while let Some(progress) = receiver.recv().await {
             match progress {
                 Progress::Chunk(channel, text) => {
                     has_chunks = true;
-                    session.journal.stream(channel, text).await?;
+                    if channel != waiting_in && !waiting.is_empty() {
+                        session.journal.stream(waiting_in, std::mem::take(&mut waiting)).await?;
+                    }
+                    waiting_in = channel;
+                    waiting.push_str(&text);
+                    session.journal.stream(channel, self.context.secrets().release(&mut waiting)).await?;
                 }
                 Progress::Retrying { cause, delay, attempt, attempts } => {
+                    waiting.clear();
                     if std::mem::take(&mut has_chunks) {
                         session.show(Event::ReplyDiscarded).await?;
                     }
@@ -63,6 +71,6 @@ impl Turn {
                 }
             }
         }
-        Ok(())
+        session.journal.stream(waiting_in, waiting).await
     }
 }

@@ -18,6 +18,7 @@ pub(super) const ASK: &str = "pairls.ask";
 pub(super) const SEND: &str = "pairls.send";
 pub(super) const ANSWER: &str = "pairls.answer";
 
+pub(super) const ANSWER_WITH_DRAFT: &str = "pairls.answerWithDraft";
 pub(super) const CANCEL: &str = "pairls.cancel";
 pub(super) const RESOLVE: &str = "pairls.resolve";
 pub(super) const DRAFT: &str = "pairls.draft";
@@ -34,6 +35,14 @@ const COMMANDS: &[(&str, Handler)] = &[
     }),
     (DRAFT, |plain, arguments| only(arguments).map(|text| drop(tokio::spawn(Arc::clone(plain).start_draft(text))))),
     (ANSWER, |plain, arguments| only(arguments).map(|request: AnswerPrompt| plain.submit(request))),
+    (ANSWER_WITH_DRAFT, |plain, arguments| {
+        let (request, draft): (AnswerPrompt, String) =
+            from_value(arguments.into()).map_err(|error| format!("wrong arguments: {error}"))?;
+        plain.submit(request);
+        let plain = Arc::clone(plain);
+        tokio::spawn(async move { plain.file.clear_draft(&draft).await });
+        Ok(())
+    }),
     (RESOLVE, |plain, arguments| only(arguments).map(|request: ResolveHunks| plain.submit(request))),
     ("pairls.undo", |plain, _| plain.queue(UNDO.to_owned(), None, false)),
     ("pairls.redo", |plain, _| plain.queue(REDO.to_owned(), None, false)),

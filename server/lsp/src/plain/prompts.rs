@@ -3,7 +3,7 @@
 use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, Range};
 use pairls_protocol::{Answer, Decision, Event, PromptId, changes::name_some, request::AnswerPrompt};
 
-use super::commands::{ANSWER, action};
+use super::commands::{ANSWER, ANSWER_WITH_DRAFT, action};
 
 /// The oldest first.
 #[derive(Default)]
@@ -16,6 +16,14 @@ struct Prompt {
     detail: Option<String>,
     /// The refusal comes first, because editors preselect the first action.
     choices: Vec<(String, Answer)>,
+    with_text: Option<WithText>,
+}
+
+/// The title of the action that answers with the chat file's draft, and that answer.
+type WithText = (&'static str, fn(String) -> Answer);
+
+fn deny_because(reason: String) -> Answer {
+    Answer::Decision { decision: Decision::Deny, reason: Some(reason) }
 }
 
 impl OpenPrompts {
@@ -24,15 +32,20 @@ impl OpenPrompts {
         let count = self.0.len();
         match event {
             Event::PermissionRequested { id, permission } => {
-                let choices =
-                    [("Deny", Decision::Deny), ("Allow", Decision::Allow), ("Allow for this chat", Decision::Always)];
+                let choices = [
+                    (format!("Deny: {}", permission.action), Decision::Deny),
+                    (format!("Allow: {}", permission.action), Decision::Allow),
+                    (format!("Always, by saving: {}", permission.always.join("; ")), Decision::Always),
+                ];
+                let offered = choices.into_iter().take(if permission.always.is_empty() { 2 } else { 3 });
+                let detail =
+                    permission.command.iter().cloned().chain([format!("Asked because {}.", permission.reason)]);
                 self.0.push(Prompt {
                     id: id.clone(),
                     summary: format!("may I {}?", permission.action),
-                    detail: permission.command.clone(),
-                    choices: choices
-                        .map(|(verb, decision)| (format!("{verb}: {}", permission.action), decision.into()))
-                        .into(),
+                    detail: Some(detail.collect::<Vec<_>>().join("\n")),
+                    choices: offered.map(|(title, decision)| (title, decision.into())).collect(),
+                    with_text: Some(("Deny, with this message as the reason", deny_because)),
                 });
             }
             Event::QuestionRequested { id, question } => {
@@ -41,11 +54,18 @@ impl OpenPrompts {
                     .into_iter()
                     .chain(options)
                     .collect();
-                self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail: None, choices });
+                // The chat file is no place for a password.
+                let detail = question.is_secret.then(|| "Type it in a terminal, with `pairls attach`.".to_owned());
+                let answer: WithText = ("Answer with this message", |text| Answer::Text { text });
+                let with_text = (!question.is_secret).then_some(answer);
+                self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail, choices, with_text });
             }
             Event::ReviewRequested { id, hunks } => {
-                let choices =
-                    [("Reject all proposed changes", Decision::Deny), ("Accept all proposed changes", Decision::Allow)];
+                let choices = [
+                    ("Reject all proposed changes", Decision::Deny),
+                    ("Accept all proposed changes", Decision::Allow),
+                    ("Accept all, and apply later edits without asking", Decision::Always),
+                ];
                 self.0.push(Prompt {
                     id: id.clone(),
                     summary: format!(
@@ -54,6 +74,7 @@ impl OpenPrompts {
                     ),
                     detail: None,
                     choices: choices.map(|(title, decision)| (title.to_owned(), decision.into())).into(),
+                    with_text: Some(("Reject all, with this message as the reason", deny_because)),
                 });
             }
             Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
@@ -91,6 +112,13 @@ impl OpenPrompts {
             .iter()
             .map(|(title, answer)| action(&title.replace(char::is_control, " "), ANSWER, [request(answer)]))
             .collect()
+    }
+
+    pub(super) fn draft_action(&self, draft: &str) -> Option<CodeActionOrCommand> {
+        let Prompt { id, with_text, .. } = self.0.first()?;
+        let (title, answer) = with_text.as_ref()?;
+        let request = serde_json::to_value(AnswerPrompt { id: id.clone(), answer: answer(draft.to_owned()) }).ok()?;
+        Some(action(title, ANSWER_WITH_DRAFT, [request, draft.into()]))
     }
 
     /// To allow a question is to take its first option.

@@ -5,6 +5,7 @@ use pairls_protocol::{Channel, Event, Level, Outcome, View, code_block, code_spa
 /// Older turns stay in the log, and would slow every update of the file.
 const SHOWN_TURNS: usize = 50;
 const SHOWN_LINES: usize = 200;
+const LIVE_LINES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Transcript {
@@ -23,6 +24,8 @@ enum Piece {
         id: String,
         title: String,
         result: Option<String>,
+        /// The end of its output, while it runs. That of a `!command` stays.
+        printed: String,
     },
     /// Shown while it is open.
     Prompt {
@@ -80,15 +83,20 @@ fn update(turn: &mut Vec<Piece>, event: &Event) {
         Event::TurnFinished { .. } => turn.retain(|piece| !matches!(piece, Piece::Prompt { .. })),
         _ => {}
     }
+    let is_by_hand = matches!(turn.first(), Some(Piece::Paragraph(said)) if said.starts_with(&from_user("!")));
     for piece in turn {
         match (piece, event) {
             (Piece::Reply { is_whole, .. }, Event::ReplyFinished { .. }) => *is_whole = true,
-            (Piece::Call { id, result, .. }, Event::ToolExecuted { id: done, output, is_error, .. }) if id == done => {
-                *result = Some(if *is_error {
-                    format!(" failed: {}", code_span(pairls_protocol::gist(output)))
-                } else {
-                    String::new()
-                });
+            (Piece::Call { id, printed, .. }, Event::ToolOutput { id: running, text }) if id == running => {
+                *printed =
+                    text.lines().skip(text.lines().count().saturating_sub(LIVE_LINES)).collect::<Vec<_>>().join("\n");
+            }
+            (Piece::Call { id, result, printed, .. }, Event::ToolExecuted { id: done, output, is_error, .. })
+                if id == done =>
+            {
+                let failure = is_error.then(|| format!(" failed: {}", code_span(pairls_protocol::gist(output))));
+                *result = Some(failure.unwrap_or_default());
+                *printed = if is_by_hand { output.clone() } else { String::new() };
             }
             _ => {}
         }
@@ -98,13 +106,21 @@ fn update(turn: &mut Vec<Piece>, event: &Event) {
 fn new_piece(event: &Event) -> Option<Piece> {
     Some(match event {
         Event::UserMessage { text } => Piece::Paragraph(from_user(text)),
-        Event::ToolRequested { id, title, .. } => Piece::Call { id: id.clone(), title: title.clone(), result: None },
+        Event::ToolRequested { id, title, .. } => {
+            Piece::Call { id: id.clone(), title: title.clone(), result: None, printed: String::new() }
+        }
         Event::PermissionRequested { id, permission } => {
             let subject = permission
                 .command
                 .as_ref()
                 .map_or_else(|| code_span(&permission.action), |command| code_block("sh", command));
-            Piece::Prompt { id: id.0.clone(), text: format!("**Allow this?** Answer with a code action.\n\n{subject}") }
+            Piece::Prompt {
+                id: id.0.clone(),
+                text: format!(
+                    "**Allow this?** Answer with a code action.\n\n{subject}\n\nAsked because {}.",
+                    permission.reason
+                ),
+            }
         }
         Event::QuestionRequested { id, question } => {
             Piece::Prompt { id: id.0.clone(), text: format!("**Waiting for you:** {}", question.text) }
@@ -144,7 +160,11 @@ impl Piece {
     fn render(&self) -> String {
         match self {
             Self::Paragraph(text) | Self::Prompt { text, .. } | Self::Reply { text, .. } => text.trim().to_owned(),
-            Self::Call { title, result, .. } => format!("- {}{}", code_span(title), result.as_deref().unwrap_or(" …")),
+            Self::Call { title, result, printed, .. } => {
+                let output =
+                    if printed.is_empty() { String::new() } else { format!("\n\n{}", code_block("", printed)) };
+                format!("- {}{}{output}", code_span(title), result.as_deref().unwrap_or(" …"))
+            }
         }
     }
 }

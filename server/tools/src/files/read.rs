@@ -105,11 +105,12 @@ pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -
         if !call.has_small_model() {
             write!(page, "{next}|")?;
         }
-        writeln!(page, "{kept}")?;
         if kept.len() < line.content.len() {
+            writeln!(page, "{}", call.secrets().before_cut(kept))?;
             writeln!(page, "[line {next} goes on for {} more bytes]", line.content.len() - kept.len())?;
             break;
         }
+        writeln!(page, "{kept}")?;
         whole.end = next;
     }
     if next < total {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_agent::{About, Call, Context, Effect, Offered, Output, Secrets, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -87,7 +87,11 @@ impl Search<'_> {
         let Self { call, matcher, searcher, listing } = self;
         let sink = sinks::Bytes(|number, line| {
             let start = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
-            Ok(listing.add(&format!("{}:{number}:{}", call.workspace().show(path), excerpt(line, start))))
+            Ok(listing.add(&format!(
+                "{}:{number}:{}",
+                call.workspace().show(path),
+                excerpt(line, start, call.secrets())
+            )))
         });
         match call.workspace().buffers().current(path) {
             Some(buffer) => searcher.search_slice(&*matcher, buffer.text.to_string().as_bytes(), sink),
@@ -99,14 +103,12 @@ impl Search<'_> {
 }
 
 /// The line, or for a long one the part around the match.
-fn excerpt(line: &[u8], match_start: usize) -> String {
+fn excerpt(line: &[u8], match_start: usize, secrets: &Secrets) -> String {
     let line = line.trim_ascii_end();
     if line.len() <= MAX_LINE_BYTES {
         return String::from_utf8_lossy(line).into_owned();
     }
     let start = match_start.saturating_sub(MAX_LINE_BYTES / 3).min(line.len() - MAX_LINE_BYTES);
-    format!(
-        "…{}…",
-        String::from_utf8_lossy(&line[start..start + MAX_LINE_BYTES]).trim_matches(char::REPLACEMENT_CHARACTER)
-    )
+    let part = String::from_utf8_lossy(&line[start..start + MAX_LINE_BYTES]);
+    format!("…{}…", secrets.before_cut(&secrets.after_cut(part.trim_matches(char::REPLACEMENT_CHARACTER))))
 }

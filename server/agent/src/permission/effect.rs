@@ -1,0 +1,101 @@
+//! What a tool declares that it would do.
+
+use std::path::{Path, PathBuf};
+
+use pairls_workspace::Workspace;
+
+use super::rules::Kind;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    /// Paths are resolved ones.
+    Read(PathBuf),
+    Write(PathBuf),
+    Run(ShellCommand),
+    /// Running this simple command outside the sandbox.
+    Unsandboxed(String),
+    /// A host name.
+    Connect(String),
+    /// Changes only pairls's own state, or acts through other tools. It never asks, and never runs twice.
+    Internal,
+}
+
+/// One simple command of a command line, and what its syntax tells.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ShellCommand {
+    /// Its words, unquoted and joined by spaces.
+    pub text: String,
+    /// What it also amounts to, such as `rm x` for `sudo /bin/rm x`. These can get it denied, but never allowed.
+    pub disguised: Vec<String>,
+    /// Whether it is known to change nothing, and to read only what is declared beside it.
+    pub only_reads: bool,
+    /// The file that it writes, if it is a redirection.
+    pub target: Option<PathBuf>,
+    pub doubts: Vec<Doubt>,
+    /// The first words of the commands that one approval should cover, such as `cargo test`.
+    pub family: Option<String>,
+}
+
+/// A reason not to run a command unseen, even if a broad rule allows it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Doubt {
+    pub layer: Layer,
+    pub reason: String,
+}
+
+/// The checks between the first layer, which knows reading commands, and the seventh, which is the user's rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layer {
+    Program = 2,
+    /// The only one that refuses.
+    Destruction = 3,
+    Reach = 4,
+    Syntax = 5,
+    Obfuscation = 6,
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} (layer {})", self.reason, self.layer as u8)
+    }
+}
+
+impl Effect {
+    /// Reading `path`, by the name given and by the name of the file that it leads to.
+    pub fn reading(workspace: &Workspace, path: impl AsRef<Path>) -> Vec<Self> {
+        let mut names = vec![workspace.resolve_entry(&path), workspace.resolve(&path)];
+        names.dedup();
+        names.into_iter().map(Self::Read).collect()
+    }
+
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Read(_) => Some(Kind::Read),
+            Self::Write(_) => Some(Kind::Edit),
+            Self::Run(_) => Some(Kind::Bash),
+            Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
+            Self::Connect(_) => Some(Kind::Web),
+            Self::Internal => None,
+        }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        if let Self::Read(path) | Self::Write(path) = self { Some(path) } else { None }
+    }
+
+    /// Whether it is a command that could change files.
+    pub fn runs_a_writer(&self) -> bool {
+        matches!(self, Self::Run(command) if !command.only_reads)
+    }
+
+    pub fn describe(&self, workspace: &Workspace) -> String {
+        match self {
+            Self::Read(path) => format!("read {}", workspace.show(path)),
+            Self::Write(path) => format!("change {}", workspace.show(path)),
+            Self::Run(command) => format!("run `{}`", command.text),
+            Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
+            Self::Connect(host) => format!("connect to {host}"),
+            Self::Internal => "act within pairls".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! `/auth`: stores a provider's key.
+
+use async_trait::async_trait;
+use pairls_agent::{Command, Context, Feature, Usage};
+use pairls_config::KeyPlace;
+use pairls_protocol::{ErrorKind, Field, View, request::Sent};
+
+const MAX_KEY_BYTES: usize = 8 * 1024;
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().command(Auth)
+}
+
+/// Returns what to tell the user. No error repeats the key.
+pub fn store_key(context: &Context, provider: &str, key: &str, wish: KeyPlace) -> anyhow::Result<String> {
+    let key = key.trim();
+    if key.is_empty() || key.len() > MAX_KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(ErrorKind::Invalid
+            .because("that is no key: a key is one word of visible ASCII, up to 8 KiB")
+            .into());
+    }
+    let credentials = &context.engine().sources().credentials;
+    let place = match credentials.set(provider, key, wish)? {
+        KeyPlace::Keyring => "your system's keyring".to_owned(),
+        KeyPlace::File => credentials.key_file().display().to_string(),
+    };
+    Ok(format!("The key of {provider} is stored, encrypted. What opens it is in {place}."))
+}
+
+pub(crate) fn key_form(provider: &str) -> View {
+    View::Form {
+        title: format!("{provider} needs a key, which `pairls auth login {provider}` in a terminal stores"),
+        command: format!("/auth {provider}"),
+        fields: vec![Field { label: "key".into(), value: String::new(), is_secret: true }],
+    }
+}
+
+struct Auth;
+
+#[async_trait]
+impl Command for Auth {
+    fn usage(&self) -> Usage {
+        Usage { name: "auth", arguments: "PROVIDER", description: "Store a provider's key, encrypted" }
+    }
+
+    async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
+        let (provider, key) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
+        // The first word may be a key too, so it is not repeated.
+        if context.providers().get(provider).is_err() {
+            return Err(ErrorKind::Invalid.because("/auth takes the name of a provider that `/provider` lists").into());
+        }
+        if key.is_empty() {
+            return Ok(key_form(provider).into());
+        }
+        store_key(context, provider, key, KeyPlace::Keyring)?;
+        Ok(crate::models::set_up(&Context::new(context.engine(), context.session())?, provider).await?.into())
+    }
+}

@@ -1,0 +1,116 @@
+//! `/mode`, `/yolo` and `/agent`: how freely the agent works.
+
+use async_trait::async_trait;
+use pairls_agent::{Agent, Command, Context, DefaultMode, Feature, Usage, Yolo};
+use pairls_config::Setting;
+use pairls_protocol::{
+    Choice, ErrorKind, View, code_span,
+    request::{Mode, Sent},
+};
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().command(ChooseMode).command(ToggleYolo).command(ChooseAgent)
+}
+
+fn choice(command: &str, name: &str, description: &str, is_in_use: bool) -> Choice {
+    let detail = format!("{description}{}", if is_in_use { " (in use)" } else { "" });
+    Choice { label: name.to_owned(), detail, command: format!("/{command} {name}") }
+}
+
+struct ChooseMode;
+
+#[async_trait]
+impl Command for ChooseMode {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "mode",
+            arguments: "[ask|apply|plan]",
+            description: "Ask before each edit, apply for later review, or only plan",
+        }
+    }
+
+    async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
+        let policy = context.policy();
+        if name.is_empty() {
+            let choices = Mode::ALL.map(|mode| choice("mode", mode.name(), meaning(mode), mode == policy.mode()));
+            return Ok(View::Picker { title: "Mode".into(), choices: choices.into() }.into());
+        }
+        let mode = Mode::ALL.into_iter().find(|mode| mode.name() == name);
+        let mode = mode.ok_or_else(|| ErrorKind::Invalid.because("the modes are `ask`, `apply` and `plan`"))?;
+        if policy.agent.read_only && mode != Mode::Plan {
+            return Err(ErrorKind::Invalid
+                .because(format!("the agent `{}` is read-only; `/agent` picks another", policy.agent.name))
+                .into());
+        }
+        context.choose_mode(mode).await?;
+        // Planning is a stage of one task, and the others are habits.
+        if mode != Mode::Plan {
+            context.engine().sources().save_personal(&[DefaultMode::KEY], &name.into())?;
+        }
+        Ok(View::markdown(format!("The mode is now `{name}`. {}.", meaning(mode))).into())
+    }
+}
+
+fn meaning(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Ask => "Each edit waits for you",
+        Mode::Apply => "Edits are made at once, and marked for review",
+        Mode::Plan => "Nothing is changed",
+    }
+}
+
+struct ToggleYolo;
+
+#[async_trait]
+impl Command for ToggleYolo {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "yolo",
+            arguments: "[on|off]",
+            description: "Answer every question about this project with yes, or stop that",
+        }
+    }
+
+    async fn run(&self, context: &Context, argument: &str) -> anyhow::Result<Sent> {
+        let is_on = match argument {
+            "" => !context.config().get::<Yolo>().0,
+            "on" | "off" => argument == "on",
+            _ => return Err(ErrorKind::Invalid.because("/yolo takes `on` or `off`").into()),
+        };
+        context.engine().sources().save_personal(&[Yolo::KEY], &is_on.into())?;
+        context.engine().reconsider_rules();
+        Ok(View::markdown(match (is_on, context.policy().says_yes) {
+            (true, true) => {
+                "YOLO is on for this project, until `/yolo off`. Denials, path guards and the sandbox still hold."
+            }
+            (false, false) => "YOLO is off.",
+            _ => "That is saved, but `--yes`, `--config` or the editor's options overrule it.",
+        })
+        .into())
+    }
+}
+
+struct ChooseAgent;
+
+#[async_trait]
+impl Command for ChooseAgent {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "agent",
+            arguments: "[NAME]",
+            description: "Pick this chat's agent, with its brief and its rules",
+        }
+    }
+
+    async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
+        if name.is_empty() {
+            let (agents, policy) = (Agent::all(context.config()), context.policy());
+            let choices = agents
+                .iter()
+                .map(|agent| choice("agent", &agent.name, &agent.description, agent.name == policy.agent.name));
+            return Ok(View::Picker { title: "Agent".into(), choices: choices.collect() }.into());
+        }
+        context.choose_agent(name).await?;
+        Ok(View::markdown(format!("The agent is now {}.", code_span(name))).into())
+    }
+}

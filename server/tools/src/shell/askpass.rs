@@ -1,0 +1,75 @@
+//! Gets sudo's password from the user. It goes from their front end to sudo, and into no log or request.
+//!
+//! sudo runs a link to the pairls binary, which asks over a socket beside that link.
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    net::Shutdown,
+    path::Path,
+    process::ExitCode,
+};
+
+use pairls_agent::Call;
+use pairls_protocol::Question;
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::UnixListener,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::Printed;
+
+/// The name under which the binary is this helper.
+pub const ASKPASS: &str = "pairls-askpass";
+pub(super) const VARIABLE: &str = "SUDO_ASKPASS";
+/// Without this flag, sudo would look for a terminal.
+pub(super) const PRELUDE: &str = r#"sudo() { command sudo -A "$@"; }; "#;
+const SOCKET: &str = "socket";
+const MAX_PROMPT_BYTES: u64 = 200;
+
+/// The helper's whole work: it prints the user's answer to `prompt`.
+pub fn ask_password(link: &Path, prompt: &str) -> ExitCode {
+    let ask = || {
+        let mut stream = std::os::unix::net::UnixStream::connect(link.with_file_name(SOCKET))?;
+        stream.write_all(prompt.as_bytes())?;
+        stream.shutdown(Shutdown::Write)?;
+        io::copy(&mut stream, &mut io::stdout())
+    };
+    if matches!(ask(), Ok(1..)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+pub(super) struct Askpass {
+    folder: TempDir,
+    listener: UnixListener,
+}
+
+impl Askpass {
+    pub(super) fn listen() -> anyhow::Result<Self> {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        std::os::unix::fs::symlink(std::env::current_exe()?, folder.path().join(ASKPASS))?;
+        Ok(Self { listener: UnixListener::bind(folder.path().join(SOCKET))?, folder })
+    }
+
+    pub(super) fn variable(&self) -> (OsString, OsString) {
+        (VARIABLE.into(), self.folder.path().join(ASKPASS).into())
+    }
+
+    /// Puts each of the helper's requests to the user, until the command has `ended`.
+    pub(super) async fn serve(&self, call: &Call, printed: &Printed, ended: &CancellationToken) -> anyhow::Result<()> {
+        while let Some(Ok((mut stream, _))) = ended.run_until_cancelled(self.listener.accept()).await {
+            let mut prompt = String::new();
+            ended.run_until_cancelled((&mut stream).take(MAX_PROMPT_BYTES).read_to_string(&mut prompt)).await;
+            let text = format!("{} (the model does not see it)", prompt.trim().trim_end_matches(':'));
+            let question = Question { text, is_secret: true, ..Question::default() };
+            if let Some(password) = call.ask_until(question, ended.cancelled()).await?.filter(|typed| !typed.is_empty())
+            {
+                printed.passwords.lock().push(password.clone());
+                let _ = stream.write_all(format!("{password}\n").as_bytes()).await;
+            }
+        }
+        Ok(())
+    }
+}
