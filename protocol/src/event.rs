@@ -25,6 +25,9 @@ pub enum Event {
     /// A message was accepted. During a turn, the model gets it at the next step.
     UserMessage {
         text: String,
+        /// How many images came with it.
+        #[serde(default)]
+        images: usize,
     },
     TurnStarted {
         /// Empty for a `!command`, which the user runs without the model.

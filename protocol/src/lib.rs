@@ -3,6 +3,7 @@
 //! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
 
 pub mod changes;
+pub mod editor;
 mod error;
 mod event;
 mod prompt;

@@ -32,6 +32,7 @@ pub(crate) use requests;
 requests! {
     "session/create": CreateSession => SessionInfo,
     "session/list": ListSessions => Vec<SessionInfo>,
+    "session/current": GetCurrentSession => Option<SessionId>,
     "session/delete": DeleteSession => (),
     "session/status": GetStatus => Status,
     "session/send": SendMessage => Sent,
@@ -40,6 +41,7 @@ requests! {
     "session/subscribe": Subscribe => (),
     "session/unsubscribe": Unsubscribe => (),
     "prompt/answer": AnswerPrompt => (),
+    "input/complete": Complete => Completions,
     "command/list": ListCommands => Vec<Named>,
     "tool/list": ListTools => Vec<Named>,
 }
@@ -59,6 +61,10 @@ pub struct SessionInfo {
     /// Seconds since the Unix epoch.
     pub updated_at: i64,
 }
+
+/// Names the chat that any client of this engine last created, resumed or wrote in.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetCurrentSession {}
 
 /// Deletes a chat and its checkpoints for good. The project's files stay as they are.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -118,26 +124,36 @@ impl Mode {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SendMessage {
     pub session: SessionId,
+    /// `@path`, `@path:10-20`, `@"a path"` and `@symbol` in it are attached.
     pub content: String,
     /// What the user is looking at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<Selection>,
+    /// Up to 8 PNG, JPEG, GIF or WebP files in base64, of up to 3.75 MB each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<String>,
 }
 
 impl SendMessage {
     pub fn new(session: &SessionId, content: impl Into<String>) -> Self {
-        Self { session: session.clone(), content: content.into(), selection: None }
+        Self { session: session.clone(), content: content.into(), selection: None, images: Vec::new() }
     }
 }
 
 /// Whole lines of a file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Selection {
     /// Absolute, or relative to the project.
     pub path: PathBuf,
     /// From 1, and inclusive.
     pub first_line: usize,
     pub last_line: usize,
+    /// Whether the message says how to rewrite these lines.
+    #[serde(default)]
+    pub rewrite: bool,
+    /// The messages of the diagnostics on these lines, for "fix this".
+    #[serde(default)]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -192,6 +208,38 @@ pub struct AnswerPrompt {
     pub id: PromptId,
     #[serde(flatten)]
     pub answer: Answer,
+}
+
+/// Completes the slash command or the `@` mention that is being typed.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Complete {
+    pub session: SessionId,
+    /// The draft, up to the cursor.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Completions {
+    /// The end of `text` that an item replaces.
+    pub word: String,
+    /// The best first. They match loosely, so do not filter them again.
+    pub items: Vec<Completion>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Completion {
+    /// With its `/` or `@`.
+    pub text: String,
+    pub detail: String,
+    pub kind: CompletionKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CompletionKind {
+    Command,
+    File,
+    Symbol,
 }
 
 /// Lists the slash commands, without their slash.

@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Numbered, Request, changes, request};
+use crate::{Error, Numbered, Request, changes, editor, request};
 
 #[derive(Default)]
 pub(crate) struct Methods {
@@ -18,18 +18,27 @@ impl Methods {
     }
 }
 
-/// Each method's parameters and result, the event, and the error.
+/// Each method's parameters and result, the event, the error, and what is only for editors' plugins.
 pub fn schema() -> Value {
     let mut methods = Methods::default();
     request::describe(&mut methods);
     changes::describe(&mut methods);
-    let Methods { mut generator, described } = methods;
+    let to_server = std::mem::take(&mut methods.described);
+    editor::describe(&mut methods);
+    let Methods { mut generator, described: to_editor } = methods;
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "The pairls protocol",
-        "methods": described,
+        "protocol": editor::PROTOCOL,
+        "methods": to_server,
         "event": generator.subschema_for::<Numbered>(),
         "error": generator.subschema_for::<Error>(),
+        "editor": {
+            "abilities": generator.subschema_for::<editor::Abilities>(),
+            "server": generator.subschema_for::<editor::ServerVersion>(),
+            "hunks": generator.subschema_for::<editor::HunksChanged>(),
+            "methods": to_editor,
+        },
         "$defs": generator.take_definitions(true),
     })
 }

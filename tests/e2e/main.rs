@@ -24,3 +24,4 @@ mod searching;
 mod settings;
 mod shell;
 mod undo;
+mod vscode;

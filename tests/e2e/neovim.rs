@@ -1,13 +1,21 @@
-//! Real Neovim with no plugin, set up exactly as the docs say. `tests/run` fetches it, or skips these and says so.
+//! Real Neovim: with the plugin, and with none, set up exactly as the docs say.
+//! `tests/run` fetches it, or skips these and says so.
 
 use crate::support::*;
 
-/// Runs one function of `tests/neovim/stories.lua`.
+#[test]
+fn every_story_plays_with_the_plugin() {
+    for (name, story) in Story::all(&["stories", "neovim/stories"]) {
+        story.play(|home| home.drive(&["nvim", "--clean", "--headless", "-n", "-l"], "neovim/play.lua", &name));
+    }
+}
+
+/// Runs one function of `tests/neovim/plain.lua`.
 #[track_caller]
 fn play(home: &Home, story: &str) {
     let docs = include_str!("../../docs/editors.md");
     home.write("../init.lua", docs.split_once("```lua\n").unwrap().1.split_once("```").unwrap().0);
-    let stories = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/neovim/stories.lua");
+    let stories = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/neovim/plain.lua");
     home.run_program("nvim", &["--clean", "--headless", "-n", "-u", "../init.lua", "-l", stories, story]).exited(0);
     home.model.assert_no_faults();
 }

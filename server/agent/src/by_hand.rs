@@ -18,7 +18,7 @@ impl Context {
         let (claim, after) = (session.journal.claim().await?, session.journal.last_number().await);
         let ToolCall { id, name, arguments, .. } = call.clone();
         let opening = [
-            Event::UserMessage { text: typed.clone() },
+            Event::UserMessage { text: typed.clone(), images: 0 },
             Event::TurnStarted { model: String::new() },
             Event::ToolRequested { id, name, arguments, title: pending.title() },
         ];

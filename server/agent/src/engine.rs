@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{AnyTool, Command, Feature, Interceptor, Secrets, Session, prompts::Prompts, requests};
+use crate::{AnyTool, Command, Feature, Interceptor, Secrets, Session, history::TurnState, prompts::Prompts, requests};
 
 const TITLE_CHARS: usize = 60;
 
@@ -37,6 +37,8 @@ pub(crate) struct Shared {
     changes: Arc<Changes>,
     store: Store,
     sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+    /// The chat that a client last turned to.
+    pub(crate) current: Mutex<Option<SessionId>>,
     reported_warnings: Mutex<HashSet<String>>,
 }
 
@@ -77,6 +79,7 @@ impl Engine {
             prompts: Prompts::default(),
             stopping: CancellationToken::new(),
             sessions: Mutex::default(),
+            current: Mutex::default(),
             reported_warnings: Mutex::default(),
         }));
         for task in engine.0.features.iter().flat_map(|feature| &feature.tasks) {
@@ -140,6 +143,10 @@ impl Engine {
         }
         let session = Session::new(id.clone(), Arc::clone(&self.0.changes), self);
         session.journal.load().await?;
+        // This ends a turn whose process has died, so that no client shows it as running. It fails if that lives.
+        if session.journal.history().last_turn == Some(TurnState::Running) {
+            let _ = session.journal.claim().await;
+        }
         Ok(self.keep(session))
     }
 

@@ -17,6 +17,7 @@ pub struct Feature {
     pub(crate) tools: Vec<Arc<dyn AnyTool>>,
     pub(crate) commands: Vec<Box<dyn Command>>,
     pub(crate) prompt_sections: Vec<PromptSection>,
+    pub(crate) attachers: Vec<Attacher>,
     pub(crate) settings: Vec<Section>,
     pub(crate) migrations: Vec<Migrations>,
     pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
@@ -25,6 +26,7 @@ pub struct Feature {
 }
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
+type Attacher = fn(&Context, &str) -> Vec<String>;
 type Handler = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
 type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
 
@@ -90,6 +92,12 @@ impl Feature {
         section: impl Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync + 'static,
     ) -> Self {
         self.prompt_sections.push(Box::new(section));
+        self
+    }
+
+    /// Finds what a user's message refers to, for the model to get along with it. It may block.
+    pub fn attacher(mut self, attacher: Attacher) -> Self {
+        self.attachers.push(attacher);
         self
     }
 

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::record::{Prefix, Record};
 
+const IMAGE_LEFT_OUT: &str = "[the image is left out, since this model's provider refused it]";
 const BACK_TO_USUAL: &str = "The role or mode that you were given no longer applies. You may change files again.";
 
 #[derive(Default)]
@@ -20,7 +21,7 @@ pub(crate) struct History {
     /// Shared with the request in flight, which has ended by the time that anything is added.
     pub(crate) messages: Arc<Vec<Message>>,
     /// Messages that the model has yet to get.
-    pub(crate) inbox: Vec<String>,
+    pub(crate) inbox: Vec<Message>,
     pub(crate) asides: Vec<String>,
     pub(crate) turns: Vec<PastTurn>,
     pub(crate) last_reply: u64,
@@ -86,7 +87,7 @@ impl History {
                 self.prefix = Arc::new(prefix);
                 self.drop_reasoning();
             }
-            Record::Said { text, context } => {
+            Record::Said { text, context, images } => {
                 if self.last_turn != Some(TurnState::Running) || self.is_by_hand {
                     self.next_turn.get_or_insert_with(|| PastTurn {
                         number,
@@ -95,14 +96,15 @@ impl History {
                         briefing_before: self.briefing.clone(),
                     });
                 }
-                self.inbox.push(context.map(|context| context + "\n\n").unwrap_or_default() + &text);
+                self.inbox.extend((!images.is_empty()).then_some(Message::Images(images)));
+                self.inbox.push(Message::User(context.map(|context| context + "\n\n").unwrap_or_default() + &text));
             }
             Record::Heard => {
                 self.turns.extend(
                     self.next_turn.take().map(|turn| PastTurn { messages_before: self.messages.len(), ..turn }),
                 );
                 Arc::make_mut(&mut self.messages)
-                    .extend(self.asides.drain(..).chain(self.inbox.drain(..)).map(Message::User));
+                    .extend(self.asides.drain(..).map(Message::User).chain(self.inbox.drain(..)));
             }
             Record::Aside(text) => self.asides.push(text),
             Record::ImagesDropped => self.drop_images(),
@@ -130,15 +132,21 @@ impl History {
     }
 
     pub(crate) fn has_images(&self) -> bool {
-        self.messages.iter().any(|message| matches!(message, Message::Tool(result) if !result.images.is_empty()))
+        self.messages.iter().any(|message| match message {
+            Message::Tool(result) => !result.images.is_empty(),
+            other => matches!(other, Message::Images(_)),
+        })
     }
 
     fn drop_images(&mut self) {
         for message in Arc::make_mut(&mut self.messages) {
-            if let Message::Tool(result) = message
-                && !std::mem::take(&mut result.images).is_empty()
-            {
-                result.text.push_str("\n[the image is left out, since this model's provider refused it]");
+            match message {
+                Message::Images(_) => *message = Message::User(IMAGE_LEFT_OUT.to_owned()),
+                Message::Tool(result) if !result.images.is_empty() => {
+                    result.images.clear();
+                    result.text.extend(["\n", IMAGE_LEFT_OUT]);
+                }
+                _ => {}
             }
         }
         self.drop_reasoning();
@@ -228,7 +236,7 @@ mod tests {
             ToolResult { call_id: "a".into(), name: "read".into(), text: "ok".into(), is_error: false, images: vec![] };
         let mut history = History::default();
         history.fold(0, Record::Replied(reply(vec![call("a")])));
-        history.fold(0, Record::Said { text: "wait".into(), context: None });
+        history.fold(0, Record::Said { text: "wait".into(), context: None, images: Vec::new() });
         assert!(history.check().is_err());
         history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default() });
         history.fold(0, Record::Heard);

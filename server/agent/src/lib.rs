@@ -3,6 +3,7 @@
 //! It knows no tool, feature or adapter by name, and cannot tell LSP from a terminal.
 
 mod agents;
+mod attachments;
 mod by_hand;
 mod commit;
 mod context;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use pairls_llm::{Reply, ToolResult, ToolSpec};
+use pairls_llm::{Image, Reply, ToolResult, ToolSpec};
 use pairls_protocol::{Event, request::Mode};
 use pairls_store::Entry;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ pub(crate) enum Record {
         /// What came with it, such as the selection.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         context: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     /// The waiting messages join the history.
     Heard,
@@ -65,7 +67,7 @@ impl Record {
     pub(crate) fn event(&self) -> Option<Event> {
         match self {
             Self::Shown(event) => Some(event.clone()),
-            Self::Said { text, .. } => Some(Event::UserMessage { text: text.clone() }),
+            Self::Said { text, images, .. } => Some(Event::UserMessage { text: text.clone(), images: images.len() }),
             Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) => Some(Event::StatusChanged),
             Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage }),
             Self::CallFinished { result, .. } => Some(Event::ToolExecuted {

@@ -1,18 +1,19 @@
 //! The requests that the engine answers itself.
 
-use std::{fmt::Write, sync::Arc};
+use std::sync::Arc;
 
 use pairls_protocol::{
-    ErrorKind, Outcome, code_block,
+    ErrorKind, Outcome, SessionId,
     request::{
-        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, GetStatus, ListCommands, ListSessions, ListTools,
-        Named, ResumeTurn, Selection, SendMessage, Sent, SessionInfo, Status,
+        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, GetCurrentSession, GetStatus, ListCommands,
+        ListSessions, ListTools, Named, ResumeTurn, SendMessage, Sent, SessionInfo, Status,
     },
 };
 
 use crate::{
     Context, Engine, Feature,
     agents::{Agents, DefaultAgent},
+    attachments,
     history::TurnState,
     permission,
     record::Record,
@@ -29,6 +30,7 @@ pub(crate) fn feature() -> Feature {
         .request(create_session)
         .request(delete_session)
         .request(list_sessions)
+        .request(|engine, _: GetCurrentSession| async move { Ok(engine.0.current.lock().clone()) })
         .request(status)
         .request(send_message)
         .request(resume_turn)
@@ -40,6 +42,7 @@ pub(crate) fn feature() -> Feature {
 
 async fn create_session(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
     let id = engine.create_session(Arc::clone(engine.changes())).id().clone();
+    *engine.0.current.lock() = Some(id.clone());
     Ok(SessionInfo { id, title: String::new(), updated_at: jiff::Timestamp::now().as_second() })
 }
 
@@ -48,13 +51,14 @@ async fn delete_session(engine: Engine, DeleteSession { session }: DeleteSession
     let _idle = session.hold_idle().await?;
     engine.store().delete(&session.id().0).await?;
     engine.forget_session(session.id());
+    engine.0.current.lock().take_if(|current| current == session.id());
     Ok(())
 }
 
 async fn list_sessions(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
     let rows = engine.store().sessions(&engine.project()).await?.into_iter();
     let info = |row: pairls_store::SessionRow| SessionInfo {
-        id: pairls_protocol::SessionId(row.id),
+        id: SessionId(row.id),
         title: row.title.unwrap_or_default(),
         updated_at: row.updated_ms / 1000,
     };
@@ -82,7 +86,7 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
 
 async fn send_message(
     engine: Engine,
-    SendMessage { session, content, selection }: SendMessage,
+    SendMessage { session, content, selection, images }: SendMessage,
 ) -> anyhow::Result<Sent> {
     if content.trim().is_empty() {
         return Err(ErrorKind::Invalid.because("the message is empty").into());
@@ -92,6 +96,7 @@ async fn send_message(
     }
     let session = engine.session(&session).await?;
     let context = Context::new(&engine, &session)?;
+    *engine.0.current.lock() = Some(session.id().clone());
     if let Some((name, arguments)) = slash_command(&content) {
         return run_command(&context, name, arguments).await;
     }
@@ -99,7 +104,11 @@ async fn send_message(
     if let Some((command, arguments)) = short {
         return command.run(&context, arguments).await;
     }
-    let said = Record::Said { context: selection.map(|selection| quote(&context, &selection)), text: content.clone() };
+    let (images, text, attaching) = (attachments::images(&images)?, content.clone(), context.clone());
+    // How much can be attached depends on the model.
+    context.model().await?;
+    let said = move || Record::Said { context: attaching.attachments(&text, selection.as_ref()), text, images };
+    let said = tokio::task::spawn_blocking(said).await?;
 
     let _gate = session.open_gate().await;
     let claim = session.journal.claim().await?;
@@ -147,29 +156,11 @@ async fn run_command(context: &Context, name: &str, arguments: &str) -> anyhow::
         let advice = nearest.map(|right| format!("; did you mean /{right}?")).unwrap_or_default();
         return Err(ErrorKind::Invalid.because(format!("there is no command /{name}{advice}")).into());
     };
-    command.run(context, arguments).await
-}
-
-/// Tells the model where the user is, with the selected text if it may be read.
-fn quote(context: &Context, selection: &Selection) -> String {
-    let (first, last) =
-        (selection.first_line.min(selection.last_line).max(1), selection.first_line.max(selection.last_line).max(1));
-    let path = context.workspace().resolve(&selection.path);
-    let mut quote = format!("The user is at lines {first}-{last} of {}", context.workspace().show(&path));
-    if context.may_read(&selection.path)
-        && let Ok(Some(text)) = context.workspace().text(&path)
-    {
-        let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
-        let selected = lines.join("\n");
-        let kept = &selected[..selected.floor_char_boundary(context.output_budget())];
-        let _ = write!(
-            quote,
-            "{}:\n{}",
-            if kept.len() < selected.len() { ", which begin" } else { "" },
-            code_block("", kept)
-        );
+    let sent = command.run(context, arguments).await?;
+    if let Sent::CommandAnswered { switch_to: Some(next), .. } = &sent {
+        *context.engine().0.current.lock() = Some(next.clone());
     }
-    quote
+    Ok(sent)
 }
 
 async fn cancel_turn(engine: Engine, CancelTurn { session }: CancelTurn) -> anyhow::Result<()> {

@@ -132,7 +132,7 @@ fn schema_of_call(tool: &ToolSpec) -> Value {
 
 fn in_words(message: &Message) -> Message {
     match message {
-        Message::User(_) => message.clone(),
+        Message::User(_) | Message::Images(_) => message.clone(),
         Message::Tool(result) => Message::User(format!("Result of {}:\n{}", result.name, result.text)),
         Message::Assistant(blocks) => {
             let reply = |name: &str, arguments: &Value| json!({ "name": name, "arguments": arguments });

@@ -1,5 +1,6 @@
 //! A conversation in the one form that every codec translates. These types are stored in the log.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use pairls_protocol::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,6 +27,8 @@ pub struct ToolSpec {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     User(String),
+    /// What the user attached to their next message. Never empty.
+    Images(Vec<Image>),
     /// Never empty.
     Assistant(Vec<Block>),
     Tool(ToolResult),
@@ -75,6 +78,25 @@ pub struct ToolResult {
 pub struct Image {
     pub media_type: String,
     pub base64: String,
+}
+
+impl Image {
+    /// `None` if the bytes are no image that providers take, and an error if it is too large for them.
+    pub fn new(bytes: &[u8]) -> Option<Result<Self, String>> {
+        // The strictest takes 5 MB of base64.
+        const MAX_BYTES: usize = 3_750_000;
+        let media_type = match bytes {
+            [0x89, b'P', b'N', b'G', ..] => "image/png",
+            [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
+            [b'G', b'I', b'F', b'8', ..] => "image/gif",
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+            _ => return None,
+        };
+        Some(match bytes.len() {
+            ..=MAX_BYTES => Ok(Self { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes) }),
+            length => Err(format!("the image has {length} bytes, and the limit is {MAX_BYTES}")),
+        })
+    }
 }
 
 /// A whole answer. One that broke off is an error instead.

@@ -24,7 +24,10 @@ const REQUEST_FAILED: jsonrpc::ErrorCode = jsonrpc::ErrorCode::ServerError(-3280
 pub(crate) struct Connection {
     pub(crate) engine: Engine,
     pub(crate) documents: Arc<Documents>,
-    pub(crate) plain: Arc<Plain>,
+    /// `None` if a plugin draws the chat.
+    pub(crate) plain: Option<Arc<Plain>>,
+    editor: Arc<LspEditor>,
+    is_started: std::sync::Once,
     client: Client,
     subscriptions: Mutex<HashMap<SessionId, DropGuard>>,
 }
@@ -53,7 +56,8 @@ const IN_ORDER: &[(&str, Handler)] = &[
     }),
     // tower-lsp has no handler for this one.
     ("window/workDoneProgress/cancel", |connection, params| {
-        from_value(params).map(|_: WorkDoneProgressCancelParams| connection.plain.cancel())
+        from_value(params)
+            .map(|_: WorkDoneProgressCancelParams| connection.plain.iter().for_each(|plain| plain.cancel()))
     }),
 ];
 
@@ -70,8 +74,23 @@ impl Connection {
             editor: editor.clone(),
         })?;
         roots.iter().for_each(|root| engine.workspace().add_root(root));
-        let plain = Plain::new(engine.clone(), editor);
-        Ok(Self { engine, documents, plain, client, subscriptions: Mutex::default() })
+        let plain = (!editor.abilities.panel).then(|| Plain::new(engine.clone(), Arc::clone(&editor)));
+        Ok(Self {
+            engine,
+            documents,
+            plain,
+            editor,
+            is_started: std::sync::Once::new(),
+            client,
+            subscriptions: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn start(&self) {
+        self.is_started.call_once(|| {
+            tokio::spawn(crate::hunks::publish(self.engine.clone(), Arc::clone(&self.editor)));
+            self.plain.iter().for_each(Plain::start);
+        });
     }
 
     pub(crate) fn takes_in_order(method: &str) -> bool {

@@ -98,6 +98,10 @@ impl Documents {
         as_opened.or_else(|| self.roots.lock().iter().find_map(under_root)).or_else(|| Url::from_file_path(path).ok())
     }
 
+    pub(crate) fn offset(&self, text: &Rope, at: lsp_types::Position) -> usize {
+        self.unit.offset(text, position(at))
+    }
+
     pub(crate) fn line_end(&self, text: &Rope, line: u32) -> lsp_types::Position {
         let offset = self.unit.offset(text, Position { line: line as usize, column: usize::MAX });
         self.range(text, &(offset..offset)).end
@@ -123,7 +127,12 @@ fn named_path(uri: &Url) -> Option<PathBuf> {
     }
 }
 
-fn position(position: lsp_types::Position) -> Position {
+/// The file that a URI leads to.
+pub(crate) fn path_of(uri: &Url) -> Option<PathBuf> {
+    named_path(uri).map(|named| resolve(&named))
+}
+
+pub(crate) fn position(position: lsp_types::Position) -> Position {
     Position { line: position.line as usize, column: position.character as usize }
 }
 

@@ -13,9 +13,10 @@ use lsp_types::{
     TextDocumentEdit, TextEdit, WorkspaceEdit,
     request::{ApplyWorkspaceEdit, Request, ShowDocument},
 };
+use pairls_protocol::editor::{Abilities, ReloadBuffers, SaveBuffers};
 use pairls_text::{Edit, EditSet, Rope};
-use pairls_workspace::{Editor, Snapshot};
-use serde_json::{Value, json};
+use pairls_workspace::{Editor, Languages, Snapshot};
+use serde::Deserialize;
 use tower_lsp::Client;
 
 use crate::documents::Documents;
@@ -27,26 +28,38 @@ pub(crate) struct LspEditor {
     pub(crate) documents: Arc<Documents>,
     pub(crate) shows_progress: bool,
     file_operations: Vec<ResourceOperationKind>,
-    /// What a plugin says that it can do, under `capabilities.experimental.pairls`.
-    plugin: Value,
+    pub(crate) abilities: Abilities,
     /// Lower case.
     name: String,
 }
 
-enum SaveBuffers {}
-
-impl Request for SaveBuffers {
-    type Params = Value;
-    type Result = bool;
-    const METHOD: &str = "pairls/buffers/save";
+/// One of the protocol's requests to a plugin, under its name in LSP.
+pub(crate) trait ToPlugin: pairls_protocol::Request<Response: Sync> + Sync {
+    const LSP_METHOD: &str;
 }
 
-enum ReloadBuffers {}
+impl ToPlugin for SaveBuffers {
+    const LSP_METHOD: &str = "pairls/buffers/save";
+}
 
-impl Request for ReloadBuffers {
-    type Params = Value;
-    type Result = bool;
-    const METHOD: &str = "pairls/buffers/reload";
+impl ToPlugin for ReloadBuffers {
+    const LSP_METHOD: &str = "pairls/buffers/reload";
+}
+
+impl ToPlugin for pairls_protocol::editor::GetDiagnostics {
+    const LSP_METHOD: &str = "pairls/language/diagnostics";
+}
+
+impl ToPlugin for pairls_protocol::editor::AskLanguageServer {
+    const LSP_METHOD: &str = "pairls/language/request";
+}
+
+struct OverLsp<R>(std::marker::PhantomData<R>);
+
+impl<R: ToPlugin> Request for OverLsp<R> {
+    type Params = R;
+    type Result = R::Response;
+    const METHOD: &str = R::LSP_METHOD;
 }
 
 impl LspEditor {
@@ -58,7 +71,12 @@ impl LspEditor {
             documents,
             shows_progress: capabilities.window.as_ref().is_some_and(|window| window.work_done_progress == Some(true)),
             file_operations: edits.and_then(|edits| edits.resource_operations.clone()).unwrap_or_default(),
-            plugin: capabilities.experimental.as_ref().map(|all| all["pairls"].clone()).unwrap_or_default(),
+            abilities: capabilities
+                .experimental
+                .iter()
+                .flat_map(|all| Abilities::deserialize(&all["pairls"]))
+                .next()
+                .unwrap_or_default(),
             name: params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default(),
         }
     }
@@ -106,12 +124,12 @@ impl LspEditor {
         reply.is_some_and(|reply| reply.applied)
     }
 
-    async fn ask_plugin<R>(&self, ability: &str, paths: &[PathBuf]) -> bool
-    where
-        R: Request<Params = Value, Result = bool>,
-    {
-        let uris: Vec<_> = paths.iter().filter_map(|path| self.documents.uri(path)).collect();
-        self.plugin[ability] == true && self.request::<R>(json!({ "uris": uris })).await == Some(true)
+    pub(crate) async fn ask_plugin<R: ToPlugin>(&self, request: R) -> Option<R::Response> {
+        self.request::<OverLsp<R>>(request).await
+    }
+
+    fn uris(&self, paths: &[PathBuf]) -> Vec<String> {
+        paths.iter().filter_map(|path| self.documents.uri(path)).map(String::from).collect()
     }
 
     async fn operate(&self, kind: ResourceOperationKind, operation: ResourceOp) -> bool {
@@ -128,7 +146,7 @@ impl Editor for LspEditor {
             |edit: Edit| OneOf::Left(TextEdit::new(self.documents.range(&buffer.text, &edit.range), edit.text));
         // Neovim applies an edit for version 0 whatever has been typed since. One that changes nothing moves the buffer
         // to a version that it does check, and the workspace, finding its edit missing, sends that again.
-        let is_unchecked = self.name == "neovim" && buffer.version == 0;
+        let is_unchecked = self.name == "neovim" && !self.abilities.edit && buffer.version == 0;
         let edits = if is_unchecked { vec![Edit::new(0..0, "")] } else { safe_at_the_end(&buffer.text, edits) };
         let edits = edits.into_iter().map(text_edit).collect();
         let text_document = OptionalVersionedTextDocumentIdentifier::new(uri, buffer.version);
@@ -145,11 +163,15 @@ impl Editor for LspEditor {
     }
 
     async fn save(&self, paths: &[PathBuf]) -> bool {
-        self.ask_plugin::<SaveBuffers>("save", paths).await
+        self.abilities.save && self.ask_plugin(SaveBuffers { uris: self.uris(paths) }).await == Some(true)
     }
 
     async fn reload(&self, paths: &[PathBuf]) -> bool {
-        self.ask_plugin::<ReloadBuffers>("reload", paths).await
+        self.abilities.reload && self.ask_plugin(ReloadBuffers { uris: self.uris(paths) }).await == Some(true)
+    }
+
+    fn languages(&self) -> Option<&dyn Languages> {
+        self.abilities.languages.then_some(self)
     }
 
     async fn delete(&self, path: &Path) -> bool {

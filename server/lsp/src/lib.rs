@@ -7,6 +7,8 @@ mod documents;
 mod editor;
 mod frames;
 mod gate;
+mod hunks;
+mod languages;
 mod plain;
 mod server;
 

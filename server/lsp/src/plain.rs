@@ -2,8 +2,11 @@
 //!
 //! This is a client of the engine like any other, which happens to live in the server.
 
+mod actions;
 mod chat_file;
+mod chats;
 mod commands;
+mod completion;
 mod marks;
 mod progress;
 mod prompts;
@@ -12,18 +15,17 @@ mod transcript;
 use std::sync::Arc;
 
 use chat_file::ChatFile;
+use chats::Chats;
 pub(crate) use commands::command_names;
-use lsp_types::{CodeActionParams, CodeActionResponse, MessageType};
-use pairls_agent::{Context, Engine, Session};
+use lsp_types::MessageType;
+pub(crate) use marks::diagnostic;
+use pairls_agent::Engine;
 use pairls_protocol::{
-    Event, Level, Outcome, View,
-    request::{CancelTurn, Selection, SendMessage, Sent},
+    SessionId, View,
+    request::{CancelTurn, CreateSession, GetStatus, Selection, SendMessage, Sent},
 };
 use parking_lot::Mutex;
-use progress::Progress;
-use prompts::OpenPrompts;
-use tokio::sync::{Notify, mpsc, watch};
-use transcript::Transcript;
+use tokio::sync::{Notify, mpsc};
 
 use crate::editor::LspEditor;
 
@@ -31,21 +33,12 @@ pub(crate) struct Plain {
     engine: Engine,
     editor: Arc<LspEditor>,
     file: ChatFile,
-    chat: Mutex<Chat>,
-    session: watch::Sender<Arc<Session>>,
+    chats: Mutex<Chats>,
     /// Signals that the chat file is behind.
     changed: Notify,
     asks: mpsc::UnboundedSender<Ask>,
     /// Taken by the task that sends them.
     queued_asks: Mutex<Option<mpsc::UnboundedReceiver<Ask>>>,
-}
-
-#[derive(Default)]
-struct Chat {
-    transcript: Transcript,
-    prompts: OpenPrompts,
-    /// The last command and its answer, shown above the turns until the next message.
-    answer: Option<(String, View)>,
 }
 
 struct Ask {
@@ -60,10 +53,9 @@ impl Plain {
         let (asks, queued_asks) = mpsc::unbounded_channel();
         Arc::new(Self {
             file: ChatFile::new(&engine, &editor),
-            session: watch::Sender::new(engine.create_session(Arc::clone(engine.changes()))),
             engine,
             editor,
-            chat: Mutex::default(),
+            chats: Mutex::default(),
             changed: Notify::new(),
             asks,
             queued_asks: Mutex::new(Some(queued_asks)),
@@ -72,49 +64,17 @@ impl Plain {
 
     pub(crate) fn start(self: &Arc<Self>) {
         let Some(asks) = self.queued_asks.lock().take() else { return };
-        tokio::spawn(Arc::clone(self).report_setup());
         tokio::spawn(Arc::clone(self).send_asks(asks));
-        tokio::spawn(Arc::clone(self).follow_sessions());
         tokio::spawn(Arc::clone(self).write_chat());
-        tokio::spawn(Arc::clone(self).publish_marks());
     }
 
     pub(crate) fn cancel(&self) {
-        self.submit(CancelTurn { session: self.session().id().clone() });
+        self.shown().into_iter().for_each(|session| self.submit(CancelTurn { session }));
     }
 
-    pub(crate) async fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
-        let Some(path) = self
-            .editor
-            .documents
-            .open_path(&params.text_document.uri)
-            .or_else(|| params.text_document.uri.to_file_path().ok())
-        else {
-            return Vec::new();
-        };
-        let mut actions = self.hunk_actions(path.clone(), params.range).await;
-        let (is_in_chat, chat) = (self.file.is_at(&path), self.chat.lock());
-        // With a draft typed, sending it is what the user came for, and the first action is the one preselected.
-        if let Some(draft) = is_in_chat.then(|| self.file.draft()).flatten() {
-            actions.extend(chat.prompts.draft_action(&draft));
-            actions.push(commands::action("Send this message", commands::SEND, []));
-        }
-        actions.extend(chat.prompts.actions());
-        if let (true, Some((_, View::Picker { choices, .. }))) = (is_in_chat, &chat.answer) {
-            actions.extend(
-                choices
-                    .iter()
-                    .map(|choice| commands::action(&choice.label, commands::ASK, [choice.command.as_str().into()])),
-            );
-        }
-        if is_in_chat && self.session().is_running() {
-            actions.push(commands::action("Cancel the turn", commands::CANCEL, []));
-        }
-        actions
-    }
-
-    fn session(&self) -> Arc<Session> {
-        Arc::clone(&self.session.borrow())
+    /// The chat that the file shows. There is none for a moment at the start.
+    fn shown(&self) -> Option<SessionId> {
+        self.chats.lock().shown().map(|chat| chat.session.id().clone())
     }
 
     /// Makes a request in the background, since an editor's command must be answered at once.
@@ -127,133 +87,79 @@ impl Plain {
         });
     }
 
+    /// Goes back to this editor's chat if only the server was restarted, and otherwise starts a new one.
+    async fn open_first_chat(self: &Arc<Self>) -> anyhow::Result<SessionId> {
+        if let Some(earlier) = self.file.chat_before_restart()
+            && self.engine.request(SendMessage::new(&earlier, format!("/resume {earlier}"))).await.is_ok()
+        {
+            self.show_chat(&earlier).await?;
+            self.changed.notify_one();
+            return Ok(earlier);
+        }
+        let id = self.engine.request(CreateSession {}).await?.id;
+        self.show_chat(&id).await.map(|()| id)
+    }
+
     /// Says what is wrong with the settings before the user has asked anything.
-    async fn report_setup(self: Arc<Self>) {
-        let context = match Context::new(&self.engine, &self.session()) {
-            Ok(context) => context,
-            Err(error) => return self.editor.tell(MessageType::ERROR, &error.to_string()).await,
-        };
-        for warning in self.engine.unreported(context.config()) {
+    async fn report_setup(self: Arc<Self>, session: SessionId) {
+        for warning in self.engine.config().map(|config| self.engine.unreported(&config)).unwrap_or_default() {
             self.editor.tell(MessageType::WARNING, &warning).await;
         }
-        if let Err(error) = context.model().await {
-            self.editor.tell(MessageType::WARNING, &error.to_string()).await;
+        if let Some(problem) = self.engine.request(GetStatus { session }).await.ok().and_then(|status| status.problem) {
+            self.editor.tell(MessageType::WARNING, &problem).await;
         }
     }
 
     async fn send_asks(self: Arc<Self>, mut asks: mpsc::UnboundedReceiver<Ask>) {
-        while let Some(Ask { content, selection, is_draft }) = asks.recv().await {
-            // An undo is about the code, and should not pull the chat into view.
-            let is_quiet = !is_draft && [commands::UNDO, commands::REDO].contains(&content.as_str());
-            if !is_quiet {
-                self.file.show_next();
-            }
-            let sent =
-                self.engine.request(SendMessage { selection, ..SendMessage::new(self.session().id(), &content) }).await;
-            if is_draft && sent.is_ok() {
-                self.file.clear_draft(&content).await;
-            }
-            let answer = match sent {
-                Ok(Sent::Accepted { .. }) => None,
-                Ok(Sent::CommandAnswered { view, switch_to: None }) => {
-                    if is_quiet {
-                        self.editor.tell(MessageType::INFO, &view.to_markdown()).await;
-                    }
-                    Some(view)
-                }
-                Ok(Sent::CommandAnswered { view, switch_to: Some(id) }) => {
-                    // A turn left behind could wait for ever on a prompt that nobody sees.
-                    if let Ok(next) = self.engine.session(&id).await
-                        && id != *self.session().id()
-                    {
-                        self.session.send_replace(next).cancel();
-                    }
-                    Some(view)
-                }
+        match self.open_first_chat().await {
+            Ok(session) => drop(tokio::spawn(Arc::clone(&self).report_setup(session))),
+            Err(error) => return self.editor.tell(MessageType::ERROR, &format!("{error:#}")).await,
+        }
+        while let Some(ask) = asks.recv().await {
+            // Its arguments may be a key.
+            let mut said =
+                if ask.content.trim_start().starts_with("/auth") { "/auth" } else { &ask.content }.to_owned();
+            self.engine.secrets().mask(&mut said);
+            let answer = match self.send(ask).await {
+                Ok(view) => view,
                 Err(error) => {
-                    self.editor.tell(MessageType::ERROR, &error.message).await;
+                    self.editor.tell(MessageType::ERROR, &error.to_string()).await;
                     Some(View::markdown(format!("**Error:** {error}")))
                 }
             };
-            // Its arguments may be a key.
-            let mut shown = if content.trim_start().starts_with("/auth") { "/auth".to_owned() } else { content };
-            self.engine.secrets().mask(&mut shown);
-            self.chat.lock().answer = answer.map(|view| (shown, view));
+            self.chats.lock().answer = answer.map(|view| (said, view));
+            self.shown().iter().for_each(|session| self.file.remember_chat(session));
             self.changed.notify_one();
         }
     }
 
-    async fn follow_sessions(self: Arc<Self>) {
-        let mut sessions = self.session.subscribe();
-        loop {
-            let session = Arc::clone(&sessions.borrow_and_update());
-            let mut progress = Progress::new(&self.editor);
-            tokio::select! {
-                _ = sessions.changed() => {}
-                Err(error) = self.follow(&session, &mut progress) => {
-                    self.editor.tell(MessageType::ERROR, &format!("{error:#}")).await;
-                    let _ = sessions.changed().await;
-                }
-            }
-            progress.end().await;
-            let mut chat = self.chat.lock();
-            *chat = Chat { answer: chat.answer.take(), ..Chat::default() };
-            self.changed.notify_one();
+    /// Returns a slash command's answer.
+    async fn send(self: &Arc<Self>, Ask { content, selection, is_draft }: Ask) -> anyhow::Result<Option<View>> {
+        // An undo is about the code, and should not pull the chat into view.
+        let is_quiet = !is_draft && [commands::UNDO, commands::REDO].contains(&content.as_str());
+        if !is_quiet {
+            self.file.show_next();
         }
-    }
-
-    async fn follow(&self, session: &Session, progress: &mut Progress<'_>) -> anyhow::Result<std::convert::Infallible> {
-        let (mut subscription, past) = (session.subscribe(0), session.last_number().await);
-        self.publish_prompts().await;
-        loop {
-            for numbered in subscription.next().await? {
-                self.chat.lock().transcript.add(numbered.number, &numbered.event);
-                // What happened before the chat was resumed is only for reading.
-                if numbered.number > past {
-                    self.react(&numbered.event).await;
-                    progress.follow(&numbered.event).await;
-                }
-            }
-            self.changed.notify_one();
+        let Some(session) = self.shown() else { return Ok(None) };
+        let sent = self.engine.request(SendMessage { selection, ..SendMessage::new(&session, &content) }).await;
+        if is_draft && (sent.is_ok() || content.starts_with("/auth")) {
+            self.file.clear_draft(&content).await;
         }
-    }
-
-    async fn react(&self, event: &Event) {
-        let (prompts_changed, nudge) = {
-            let prompts = &mut self.chat.lock().prompts;
-            (prompts.follow(event), prompts.nudge())
-        };
-        if prompts_changed {
-            self.publish_prompts().await;
-            if let Some(nudge) = nudge {
-                self.editor.tell(MessageType::WARNING, &nudge).await;
-            }
+        let Sent::CommandAnswered { view, switch_to } = sent? else { return Ok(None) };
+        if is_quiet {
+            self.editor.tell(MessageType::INFO, &view.to_markdown()).await;
         }
-        match event {
-            Event::TurnFinished { outcome: Outcome::Failed | Outcome::Limited, reason: Some(reason) } => {
-                self.editor.tell(MessageType::ERROR, reason).await;
-            }
-            Event::AgentNotice { level: Level::Warning, text } => self.editor.tell(MessageType::WARNING, text).await,
-            _ => {}
+        if let Some(next) = switch_to {
+            self.show_chat(&next).await?;
         }
-    }
-
-    async fn publish_prompts(&self) {
-        let diagnostics = self.chat.lock().prompts.diagnostics();
-        let path = if diagnostics.is_empty() { self.file.path_if_used() } else { self.file.path().ok() };
-        if let Some(uri) = path.and_then(|path| self.editor.documents.uri(path)) {
-            self.editor.client.publish_diagnostics(uri, diagnostics, None).await;
-        }
+        Ok(Some(view))
     }
 
     async fn write_chat(self: Arc<Self>) {
         let mut has_failed = false;
         loop {
             self.changed.notified().await;
-            let body = {
-                let chat = self.chat.lock();
-                chat.transcript.render(chat.answer.as_ref())
-            };
+            let body = self.chats.lock().render();
             let written = self.file.write(&body).await;
             if let (Err(error), false) = (&written, has_failed) {
                 self.editor.tell(MessageType::WARNING, &format!("the chat file is behind: {error:#}")).await;

@@ -9,10 +9,12 @@ use std::{
 };
 
 use lsp_types::{
-    CodeActionParams, CodeActionResponse, ExecuteCommandOptions, ExecuteCommandParams, InitializeParams,
-    InitializeResult, InitializedParams, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
-    TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams, CompletionResponse,
+    ExecuteCommandOptions, ExecuteCommandParams, InitializeParams, InitializeResult, InitializedParams, OneOf,
+    ServerCapabilities, ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities,
+    WorkspaceServerCapabilities,
 };
+use pairls_protocol::editor::{PROTOCOL, ServerVersion};
 use serde_json::{Value, json};
 use tower_lsp::{Client, LanguageServer, jsonrpc};
 
@@ -38,6 +40,10 @@ impl Server {
 
     pub(crate) fn connection(&self) -> Option<&Arc<Connection>> {
         self.0.connection.get()
+    }
+
+    fn plain(&self) -> Option<&Arc<plain::Plain>> {
+        self.connection()?.plain.as_ref()
     }
 
     /// Ends all turns, and returns whether the editor has asked for that.
@@ -67,26 +73,29 @@ impl LanguageServer for Server {
         // Without this, Helix starts a second server for the chat file, which lies outside the project.
         let folders =
             WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let (is_plain, version) = (connection.plain.is_some(), env!("CARGO_PKG_VERSION").to_owned());
         let capabilities = ServerCapabilities {
             position_encoding: Some(connection.documents.encoding()),
             text_document_sync: Some(sync.into()),
-            code_action_provider: Some(true.into()),
-            execute_command_provider: Some(ExecuteCommandOptions {
-                commands: plain::command_names(),
+            code_action_provider: is_plain.then(|| true.into()),
+            execute_command_provider: is_plain
+                .then(|| ExecuteCommandOptions { commands: plain::command_names(), ..Default::default() }),
+            completion_provider: is_plain.then(|| CompletionOptions {
+                trigger_characters: Some(vec!["/".into(), "@".into()]),
                 ..Default::default()
             }),
             workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
-            experimental: Some(json!({ "pairls": { "version": env!("CARGO_PKG_VERSION") } })),
+            experimental: Some(json!({ "pairls": ServerVersion { version: version.clone(), protocol: PROTOCOL } })),
             ..ServerCapabilities::default()
         };
-        let server_info = ServerInfo { name: "pairls".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) };
+        let server_info = ServerInfo { name: "pairls".to_owned(), version: Some(version) };
         Ok(InitializeResult { capabilities, server_info: Some(server_info) })
     }
 
     // Anything sent to the editor before this would be dropped.
     async fn initialized(&self, _: InitializedParams) {
         if let Some(connection) = self.connection() {
-            connection.plain.start();
+            connection.start();
         }
     }
 
@@ -97,12 +106,17 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
-        let Some(connection) = self.connection() else { return Ok(None) };
-        Ok(Some(connection.plain.actions(&params).await))
+        let Some(plain) = self.plain() else { return Ok(None) };
+        Ok(Some(plain.actions(&params).await))
+    }
+
+    async fn completion(&self, params: CompletionParams) -> jsonrpc::Result<Option<CompletionResponse>> {
+        let Some(plain) = self.plain() else { return Ok(None) };
+        Ok(plain.complete(&params.text_document_position).await.map(CompletionResponse::List))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
-        self.connection().map(|connection| connection.plain.execute(&params.command, params.arguments)).transpose()?;
+        self.plain().map(|plain| plain.execute(&params.command, params.arguments)).transpose()?;
         Ok(None)
     }
 }

@@ -15,6 +15,7 @@ pub enum Unit {
     Utf8,
     #[default]
     Utf16,
+    Utf32,
 }
 
 impl Unit {
@@ -27,6 +28,7 @@ impl Unit {
         let chars = match self {
             Self::Utf8 => line.byte_to_char(position.column.min(line.len_bytes())),
             Self::Utf16 => line.utf16_cu_to_char(position.column.min(line.len_utf16_cu())),
+            Self::Utf32 => position.column.min(line.len_chars()),
         };
         text.line_to_byte(position.line) + line.char_to_byte(chars)
     }
@@ -37,6 +39,7 @@ impl Unit {
         let bytes = offset - text.line_to_byte(line);
         let column = match self {
             Self::Utf8 => bytes,
+            Self::Utf32 => text.line(line).byte_to_char(bytes),
             Self::Utf16 => text.line(line).char_to_utf16_cu(text.line(line).byte_to_char(bytes)),
         };
         Position { line, column }

@@ -7,6 +7,8 @@ mod command_line;
 mod discovery;
 mod files;
 mod hooks;
+mod languages;
+mod mentions;
 mod saving;
 mod search;
 mod shell;
@@ -22,6 +24,8 @@ pub fn features() -> Vec<Feature> {
         shell::feature(),
         small::feature(),
         discovery::feature(),
+        mentions::feature(),
+        languages::feature(),
         hooks::feature(),
     ]
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use pairls_text::EditSet;
 
-use crate::Snapshot;
+use crate::{Languages, Snapshot};
 
 /// Each method gives the editor's own word on whether it did the job. The workspace checks, since editors misreport.
 #[async_trait]
@@ -26,6 +26,11 @@ pub trait Editor: Send + Sync {
     /// Saves buffers. Standard LSP cannot ask for that, so only a plugin does it.
     async fn save(&self, _paths: &[PathBuf]) -> bool {
         false
+    }
+
+    /// The language servers that it lends, if any.
+    fn languages(&self) -> Option<&dyn Languages> {
+        None
     }
 
     /// Loads buffers again from the disk. This too needs a plugin.

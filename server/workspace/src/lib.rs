@@ -7,6 +7,7 @@ mod apply;
 mod buffers;
 pub mod disk;
 mod editor;
+mod languages;
 mod paths;
 mod walk;
 mod watcher;
@@ -19,6 +20,7 @@ use std::{
 use anyhow::Context;
 pub use buffers::{Buffers, Snapshot, TextChange};
 pub use editor::{Editor, NoEditor};
+pub use languages::{Knowledge, Languages, Problem, Query};
 use pairls_text::{Decoded, Format};
 use parking_lot::RwLock;
 pub use paths::resolve;

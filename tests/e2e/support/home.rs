@@ -124,7 +124,8 @@ impl Home {
 
     /// A program as this user would run it, with pairls on the path.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let binary = std::env::var("PAIRLS_BIN").unwrap_or(BINARY.to_owned());
+        let path = format!("{}:{}", Path::new(&binary).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.project).env_clear().env("HOME", &self.root).env("PATH", path).env("LANG", "C.UTF-8");
         command.envs(self.variables.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -4,6 +4,7 @@ mod editor;
 mod home;
 mod model;
 mod rules;
+mod story;
 mod wire;
 
 use std::time::{Duration, Instant};
@@ -13,17 +14,24 @@ pub(crate) use home::{Home, Tree, allow_all, tree};
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
+pub(crate) use story::Story;
+
 /// Only a hang takes this long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
 
 #[track_caller]
-pub(crate) fn until<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+pub(crate) fn until<T>(what: &str, found: impl FnMut() -> Option<T>) -> T {
+    until_within(DEADLINE, what, found)
+}
+
+#[track_caller]
+fn until_within<T>(deadline: Duration, what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(value) = found() {
             return value;
         }
-        assert!(started.elapsed() < DEADLINE, "gave up waiting for {what}");
+        assert!(started.elapsed() < deadline, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct Reply {
     /// A status, extra header lines and a body, in place of a stream.
     pub(crate) refusal: Option<(u16, &'static str, Value)>,
     pub(crate) before: Option<Box<dyn FnOnce() + Send>>,
+    /// Runs once the first piece of the text has been sent.
+    pub(crate) midway: Option<Box<dyn FnOnce() + Send>>,
 }
 
 pub(crate) fn say(text: &str) -> Reply {
@@ -169,7 +171,16 @@ impl Model {
             return send_json(&mut stream, *status, headers, body);
         }
         stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
-        api.stream(&reply).iter().try_for_each(|event| stream.write_all(event.as_bytes()))
+        for event in api.stream(&reply) {
+            stream.write_all(event.as_bytes())?;
+            let start = &reply.text[..reply.text.ceil_char_boundary(3)];
+            reply
+                .midway
+                .take_if(|_| event.contains(&format!("\"content\":\"{start}")))
+                .into_iter()
+                .for_each(|action| action());
+        }
+        Ok(())
     }
 
     fn next_reply(&self, api: Api, head: String, body: Value) -> Reply {

@@ -70,6 +70,9 @@ fn messages(prompt: Prompt) -> Vec<Value> {
     for (index, message) in prompt.messages.iter().enumerate() {
         wire.push(match message {
             Message::User(text) => json!({ "role": "user", "content": text }),
+            Message::Images(attached) => {
+                json!({ "role": "user", "content": attached.iter().map(image).collect::<Value>() })
+            }
             Message::Assistant(blocks) => assistant(blocks),
             Message::Tool(result) => {
                 images.extend(result.images.iter().map(image));

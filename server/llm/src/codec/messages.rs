@@ -79,6 +79,7 @@ fn messages(messages: &[Message]) -> Value {
     let turns = messages.chunk_by(|a, b| is_assistant(a) == is_assistant(b)).map(|turn| {
         let content = turn.iter().flat_map(|message| match message {
             Message::User(text) => vec![json!({ "type": "text", "text": text })],
+            Message::Images(attached) => attached.iter().map(image).collect(),
             Message::Assistant(blocks) => blocks.iter().filter_map(block).collect(),
             Message::Tool(result) => vec![tool_result(result)],
         });
@@ -100,10 +101,12 @@ fn block(block: &Block) -> Option<Value> {
     })
 }
 
+fn image(image: &crate::Image) -> Value {
+    json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64 } })
+}
+
 fn tool_result(result: &ToolResult) -> Value {
-    let images = result.images.iter().map(|image| {
-        json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64 } })
-    });
+    let images = result.images.iter().map(image);
     let content: Value = [json!({ "type": "text", "text": result.text })].into_iter().chain(images).collect();
     json!({ "type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.is_error })
 }

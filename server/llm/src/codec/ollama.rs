@@ -91,6 +91,9 @@ fn window_for(body: &Value, model: &Model) -> u64 {
 fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({ "role": "user", "content": text }),
+        Message::Images(attached) => {
+            json!({ "role": "user", "content": "", "images": attached.iter().map(|image| image.base64.as_str()).collect::<Value>() })
+        }
         Message::Tool(result) => {
             let mut wire = json!({ "role": "tool", "content": result.text, "tool_name": result.name });
             wire["tool_call_id"] = result.call_id.as_str().into();

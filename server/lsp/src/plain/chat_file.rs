@@ -2,6 +2,7 @@
 
 use std::{
     fs::File,
+    os::unix::process::parent_id,
     path::{Path, PathBuf},
     sync::{
         Arc, OnceLock,
@@ -14,6 +15,7 @@ use anyhow::Context;
 use lsp_types::MessageType;
 use pairls_agent::Engine;
 use pairls_config::Folders;
+use pairls_protocol::SessionId;
 use pairls_text::{Change, EditSet};
 use pairls_workspace::Workspace;
 
@@ -25,6 +27,8 @@ const DIVIDER: &str = "<!-- Type above this line, and send with a code action. -
 /// How long an editor may take to report the file that it was asked to show.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_EDITORS: usize = 64;
+/// Holds an editor's process id, and its chat.
+const LAST_CHAT: &str = "last";
 
 pub(super) struct ChatFile {
     /// Of its own, so that a slow update of the chat never holds up an edit to the code.
@@ -42,7 +46,19 @@ impl ChatFile {
         Self { workspace, editor: Arc::clone(editor), claimed: OnceLock::new(), should_show: AtomicBool::new(false) }
     }
 
-    pub(super) fn path_if_used(&self) -> Option<&Path> {
+    /// The chat that an earlier server showed in this same editor process.
+    pub(super) fn chat_before_restart(&self) -> Option<SessionId> {
+        let noted = std::fs::read_to_string(self.workspace.root().join(LAST_CHAT)).ok()?;
+        Some(SessionId(noted.strip_prefix(&format!("{} ", parent_id()))?.to_owned()))
+    }
+
+    pub(super) fn remember_chat(&self, session: &SessionId) {
+        let _ = self
+            .path()
+            .map(|path| std::fs::write(path.with_file_name(LAST_CHAT), format!("{} {session}", parent_id())));
+    }
+
+    fn path_if_used(&self) -> Option<&Path> {
         self.claimed.get().map(|(path, _)| path.as_path())
     }
 

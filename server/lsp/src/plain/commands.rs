@@ -15,6 +15,7 @@ use tower_lsp::jsonrpc;
 use super::{Ask, Plain};
 
 pub(super) const ASK: &str = "pairls.ask";
+pub(super) const FIX: &str = "pairls.fix";
 pub(super) const SEND: &str = "pairls.send";
 pub(super) const ANSWER: &str = "pairls.answer";
 
@@ -30,6 +31,7 @@ type Handler = fn(&Arc<Plain>, Vec<Value>) -> Result<(), String>;
 
 const COMMANDS: &[(&str, Handler)] = &[
     (ASK, |plain, arguments| ask(plain, arguments)),
+    (FIX, |plain, arguments| plain.queue("Fix this.".to_owned(), Some(only(arguments)?), false)),
     (SEND, |plain, _| {
         plain.queue(plain.file.draft().ok_or("type a message at the top of the chat file first")?, None, true)
     }),
@@ -99,7 +101,7 @@ fn ask(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
     let candidates = [workspace.root().join(&path), std::path::absolute(&path).unwrap_or_default()];
     let is_code = |path: &std::path::Path| workspace.exists(path) && !path.is_dir() && !workspace.is_private(path);
     let path = candidates.into_iter().find(|path| is_code(&workspace.resolve(path)));
-    plain.queue(content, path.map(|path| Selection { path, first_line, last_line }), false)
+    plain.queue(content, path.map(|path| Selection { path, first_line, last_line, ..Selection::default() }), false)
 }
 
 fn only<Argument: DeserializeOwned>(arguments: Vec<Value>) -> Result<Argument, String> {
@@ -108,6 +110,12 @@ fn only<Argument: DeserializeOwned>(arguments: Vec<Value>) -> Result<Argument, S
 
 fn answer_oldest(plain: &Plain, decision: Decision) -> Result<(), String> {
     // The user may have answered elsewhere a moment ago, which is no error.
-    plain.chat.lock().prompts.answer_oldest(decision).into_iter().for_each(|request| plain.submit(request));
+    plain
+        .chats
+        .lock()
+        .prompts()
+        .and_then(|prompts| prompts.answer_oldest(decision))
+        .into_iter()
+        .for_each(|request| plain.submit(request));
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Hunks as diagnostics in their documents, with a code action for each decision.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
 use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, MessageType, Position, Range};
 use pairls_protocol::changes::{Action, Hunk, HunkState, ResolveHunks, Scope};
@@ -11,77 +11,32 @@ use super::{
     commands::{DRAFT, RESOLVE, action},
 };
 
-/// How long marks may lag behind typing.
-const TYPING_PAUSE: Duration = Duration::from_millis(30);
+use crate::documents::Documents;
+
 const SHOWN_LINES: usize = 15;
 
+pub(crate) fn diagnostic(hunk: &Hunk, documents: &Documents) -> Diagnostic {
+    let (first, last) = lines_of(hunk);
+    let buffer = documents.buffers().snapshot(&hunk.path);
+    let end = buffer.map_or(Position::new(last, 0), |buffer| documents.line_end(&buffer.text, last));
+    let (severity, label) = match hunk.state {
+        HunkState::Proposed => (DiagnosticSeverity::WARNING, "Proposed"),
+        HunkState::Applied => (DiagnosticSeverity::INFORMATION, "Changed"),
+    };
+    // The title of a run of lines would only repeat where the mark is.
+    let subject = if hunk.is_whole_file { format!(": {}", hunk.title) } else { String::new() };
+    Diagnostic {
+        severity: Some(severity),
+        source: Some("pairls".to_owned()),
+        data: Some(json!({ "hunk": hunk.id })),
+        ..Diagnostic::new_simple(
+            Range::new(Position::new(first, 0).min(end), end),
+            format!("{label}{subject}\n{}", hunk.diff(SHOWN_LINES).trim_end()),
+        )
+    }
+}
+
 impl Plain {
-    /// Publishes each file's marks whenever they have changed or moved.
-    pub(super) async fn publish_marks(self: Arc<Self>) {
-        let (changes, buffers) = (self.engine.changes(), self.editor.documents.buffers());
-        let (mut decided, mut typed) = (changes.watch(), buffers.watch());
-        let (mut published, mut only_open) = (HashMap::<PathBuf, Vec<Diagnostic>>::new(), None::<Vec<PathBuf>>);
-        let mut open = Vec::new();
-        loop {
-            let hunks = match &only_open {
-                Some(paths) => changes.hunks_in(paths).await,
-                None => changes.hunks().await.unwrap_or_default(),
-            };
-            let looked_at = published.keys().filter(|path| only_open.as_ref().is_none_or(|open| open.contains(path)));
-            let mut fresh: HashMap<_, Vec<_>> = looked_at.map(|path| (path.clone(), Vec::new())).collect();
-            for hunk in &hunks {
-                fresh.entry(hunk.path.clone()).or_default().push(self.diagnostic(hunk));
-            }
-            // A buffer that Neovim has renamed keeps its old marks until it is told those of its new name.
-            let (was_open, is_marking) = (std::mem::replace(&mut open, buffers.paths()), !published.is_empty());
-            for path in open.iter().filter(|path| is_marking && !was_open.contains(path)) {
-                published.remove(path);
-                fresh.entry(path.clone()).or_default();
-            }
-            for (path, diagnostics) in fresh {
-                if let Some(uri) =
-                    self.editor.documents.uri(&path).filter(|_| published.get(&path) != Some(&diagnostics))
-                {
-                    self.editor.client.publish_diagnostics(uri, diagnostics.clone(), None).await;
-                    published.insert(path, diagnostics);
-                }
-            }
-            published.retain(|_, diagnostics| !diagnostics.is_empty());
-
-            only_open = tokio::select! {
-                biased;
-                _ = decided.changed() => None,
-                _ = typed.changed() => {
-                    tokio::time::sleep(TYPING_PAUSE).await;
-                    // A file that is opened or closed may have been changed by another process.
-                    let now = buffers.paths();
-                    (now.len() == open.len() && open.iter().all(|path| now.contains(path))).then_some(now)
-                }
-            };
-        }
-    }
-
-    fn diagnostic(&self, hunk: &Hunk) -> Diagnostic {
-        let (first, last) = lines_of(hunk);
-        let buffer = self.editor.documents.buffers().snapshot(&hunk.path);
-        let end = buffer.map_or(Position::new(last, 0), |buffer| self.editor.documents.line_end(&buffer.text, last));
-        let (severity, label) = match hunk.state {
-            HunkState::Proposed => (DiagnosticSeverity::WARNING, "Proposed"),
-            HunkState::Applied => (DiagnosticSeverity::INFORMATION, "Changed"),
-        };
-        // The title of a run of lines would only repeat where the mark is.
-        let subject = if hunk.is_whole_file { format!(": {}", hunk.title) } else { String::new() };
-        Diagnostic {
-            severity: Some(severity),
-            source: Some("pairls".to_owned()),
-            data: Some(json!({ "hunk": hunk.id })),
-            ..Diagnostic::new_simple(
-                Range::new(Position::new(first, 0).min(end), end),
-                format!("{label}{subject}\n{}", hunk.diff(SHOWN_LINES).trim_end()),
-            )
-        }
-    }
-
     /// The actions for the hunk at `range` alone come first, then those for its file and its turn.
     pub(super) async fn hunk_actions(&self, path: PathBuf, range: Range) -> Vec<CodeActionOrCommand> {
         let hunks = self.engine.changes().hunks_in(std::slice::from_ref(&path)).await;

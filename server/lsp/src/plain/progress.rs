@@ -5,18 +5,19 @@ use lsp_types::{
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, notification,
     request::WorkDoneProgressCreate,
 };
-use pairls_protocol::Event;
+use pairls_protocol::{Event, SessionId};
 
 use crate::editor::LspEditor;
 
 pub(super) struct Progress<'a> {
     editor: &'a LspEditor,
+    token: ProgressToken,
     is_shown: bool,
 }
 
 impl<'a> Progress<'a> {
-    pub(super) fn new(editor: &'a LspEditor) -> Self {
-        Self { editor, is_shown: false }
+    pub(super) fn new(editor: &'a LspEditor, session: &SessionId) -> Self {
+        Self { editor, token: ProgressToken::String(format!("pairls/{session}")), is_shown: false }
     }
 
     pub(super) async fn follow(&mut self, event: &Event) {
@@ -27,7 +28,7 @@ impl<'a> Progress<'a> {
             Event::TurnStarted { model } if self.editor.shows_progress => {
                 self.is_shown = self
                     .editor
-                    .request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token() })
+                    .request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: self.token.clone() })
                     .await
                     .is_some();
                 let begin = WorkDoneProgressBegin {
@@ -45,19 +46,15 @@ impl<'a> Progress<'a> {
         }
     }
 
-    pub(super) async fn end(&mut self) {
+    async fn end(&mut self) {
         self.send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
         self.is_shown = false;
     }
 
     async fn send(&self, progress: WorkDoneProgress) {
         if self.is_shown {
-            let params = ProgressParams { token: token(), value: ProgressParamsValue::WorkDone(progress) };
+            let params = ProgressParams { token: self.token.clone(), value: ProgressParamsValue::WorkDone(progress) };
             self.editor.client.send_notification::<notification::Progress>(params).await;
         }
     }
-}
-
-fn token() -> ProgressToken {
-    ProgressToken::String("pairls/turn".to_owned())
 }

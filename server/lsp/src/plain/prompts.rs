@@ -86,6 +86,10 @@ impl OpenPrompts {
         self.0.len() != count
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn nudge(&self) -> Option<String> {
         self.0.first().map(|prompt| format!("{} (answer with a code action)", prompt.summary))
     }

@@ -39,6 +39,9 @@ impl Transcript {
         if let Event::ChatRewound { turn } = event {
             return self.turns.retain(|(first, _)| first < turn);
         }
+        if *event == Event::StatusChanged {
+            return;
+        }
         let starts_turn = matches!(event, Event::UserMessage { .. } | Event::TurnStarted { .. }) && !self.is_running;
         if starts_turn || self.turns.is_empty() {
             self.turns.drain(..self.turns.len().saturating_sub(SHOWN_TURNS - 1));
@@ -49,6 +52,10 @@ impl Transcript {
             update(turn, event);
             turn.extend(new_piece(event));
         }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.is_running
     }
 
     pub(super) fn render(&self, answer: Option<&(String, View)>) -> String {
@@ -105,7 +112,7 @@ fn update(turn: &mut Vec<Piece>, event: &Event) {
 
 fn new_piece(event: &Event) -> Option<Piece> {
     Some(match event {
-        Event::UserMessage { text } => Piece::Paragraph(from_user(text)),
+        Event::UserMessage { text, .. } => Piece::Paragraph(from_user(text)),
         Event::ToolRequested { id, title, .. } => {
             Piece::Call { id: id.clone(), title: title.clone(), result: None, printed: String::new() }
         }

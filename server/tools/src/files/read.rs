@@ -4,7 +4,6 @@ use std::{fmt::Write, ops::Range, path::Path};
 
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
-use base64::{Engine, prelude::BASE64_STANDARD};
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_llm::Image;
 use pairls_text::lines;
@@ -13,9 +12,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{missing, seen::Seen};
-
-/// The strictest provider takes 5 MB of base64.
-const MAX_IMAGE_BYTES: usize = 3_750_000;
 
 pub(super) struct Read;
 
@@ -69,21 +65,10 @@ impl Tool for Read {
 }
 
 fn image(call: &Call, name: &str, bytes: &[u8]) -> anyhow::Result<Output> {
-    let media_type = match bytes {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-        _ => bail!("{name} is a binary file of {} bytes", bytes.len()),
-    };
+    let Some(image) = Image::new(bytes) else { bail!("{name} is a binary file of {} bytes", bytes.len()) };
     ensure!(!call.has_small_model(), "{name} is an image, which you cannot see");
-    ensure!(
-        bytes.len() <= MAX_IMAGE_BYTES,
-        "{name} is an image of {} bytes, and the limit is {MAX_IMAGE_BYTES}",
-        bytes.len()
-    );
     let mut output = Output::from(format!("{name} is this image:"));
-    output.images.push(Image { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes) });
+    output.images.push(image.map_err(anyhow::Error::msg)?);
     Ok(output)
 }
 

@@ -1,0 +1,88 @@
+//! A story: a project and a model's script, in JSON, which a real editor is then driven through.
+
+use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Home, Reply, assert_has, assert_lacks, home::Running, until_within};
+
+/// An editor in a browser takes most of a minute to start.
+const DEADLINE: Duration = Duration::from_secs(300);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Story {
+    files: BTreeMap<String, String>,
+    settings: Value,
+    script: Vec<Step>,
+    /// Text that some request to the model must hold, and text that none may.
+    #[serde(default)]
+    sent: Vec<String>,
+    #[serde(default)]
+    never_sent: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Step {
+    thought: Option<String>,
+    text: String,
+    /// Each is a tool's name and its arguments.
+    calls: Vec<(String, Value)>,
+    /// The reply stops after its first words, until a file of this name exists in the home folder.
+    until: Option<String>,
+}
+
+impl Story {
+    /// The stories in these folders of `tests`, by name. `STORY=name` picks one.
+    pub(crate) fn all(folders: &[&str]) -> Vec<(String, Self)> {
+        let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+        let files = folders.iter().flat_map(|folder| tests.join(folder).read_dir().into_iter().flatten());
+        let read = |path: &Path| serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap();
+        let named =
+            files.map(|file| file.unwrap().path()).map(|path| (path.file_stem().unwrap().display().to_string(), path));
+        let picked = named.filter(|(name, _)| std::env::var("STORY").map_or(true, |only| only == *name));
+        picked.map(|(name, path)| (name, read(&path))).collect()
+    }
+
+    pub(crate) fn named(name: &str) -> Self {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/stories/{name}.json"));
+        serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+    }
+
+    /// Sets the stage, has `drive` act the user's part, and checks what the model was sent.
+    pub(crate) fn play(self, drive: impl FnOnce(&Home)) {
+        let home = Home::new([]).with_settings(self.settings);
+        self.files.iter().for_each(|(name, text)| home.write(name, text));
+        home.model.script(self.script.into_iter().map(|step| {
+            let calls = step.calls.into_iter().map(|(name, arguments)| (name, arguments.to_string())).collect();
+            let signal = step.until.map(|name| home.root.join(name));
+            let midway = signal.map(|signal| {
+                Box::new(move || until_within(DEADLINE, "a signal", || signal.exists().then_some(()))) as _
+            });
+            Reply { thought: step.thought, text: step.text, calls, midway, ..Reply::default() }
+        }));
+        drive(&home);
+        home.model.assert_no_faults();
+        assert_eq!(home.model.steps_left(), 0, "some steps were never asked for");
+        let requests = Value::from(home.model.requests()).to_string();
+        let as_json = |text: &str| Value::from(text).to_string().trim_matches('"').to_owned();
+        self.sent.iter().for_each(|text| assert_has(&requests, &as_json(text)));
+        self.never_sent.iter().for_each(|text| assert_lacks(&requests, &as_json(text)));
+    }
+}
+
+impl Home {
+    /// Runs a story's driver, which is a file under `tests`, and shows what it prints.
+    #[track_caller]
+    pub(crate) fn drive(&self, program: &[&str], driver: &str, story: &str) {
+        let mut command = self.command(program[0]);
+        command.args(&program[1..]).arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(driver)).arg(story);
+        command.envs(std::env::vars().filter(|(name, _)| name.starts_with("PAIRLS_")));
+        command.stdout(std::process::Stdio::inherit()).stderr(std::process::Stdio::inherit());
+        let mut running = Running(command.spawn().unwrap());
+        let status = until_within(DEADLINE, story, || running.0.try_wait().unwrap());
+        assert!(status.success(), "the story `{story}` failed");
+    }
+}
