@@ -48,7 +48,9 @@ async fn ask_permission(permission: &Permission) -> Answer {
 
 async fn ask_question(Question { text, options, is_secret }: &Question) -> Answer {
     if *is_secret {
-        return Answer::Text { text: terminal::ask_secret(&format!("  {text}: ")).await };
+        return terminal::ask_secret(&format!("  {text}: "))
+            .await
+            .map_or(Decision::Deny.into(), |text| Answer::Text { text });
     }
     let numbered: String = options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
     let line = terminal::ask(&format!("  {text}\n{numbered}  > ")).await;

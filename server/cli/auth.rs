@@ -34,7 +34,8 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
             let context = Context::new(engine, &engine.create_session(engine.changes().clone()))?;
             context.providers().get(&provider).map_err(|error| ErrorKind::Invalid.because(error.message))?;
             let wish = if no_keyring { KeyPlace::File } else { KeyPlace::Keyring };
-            pairls_features::store_key(&context, &provider, &read_key(&provider).await?, wish)?
+            let Some(key) = read_key(&provider).await? else { return Ok(Status::Interrupted) };
+            pairls_features::store_key(&context, &provider, &key, wish)?
         }
         Command::Logout { provider } if credentials.remove(&provider)? => format!("Deleted the key of {provider}."),
         Command::Logout { provider } => {
@@ -48,11 +49,11 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
     Ok(Status::Done)
 }
 
-async fn read_key(provider: &str) -> anyhow::Result<String> {
+async fn read_key(provider: &str) -> anyhow::Result<Option<String>> {
     if std::io::stdin().is_terminal() {
         return Ok(terminal::ask_secret(&format!("The key for {provider} (not shown): ")).await);
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(pairls_text::Decoded::new(&bytes).map(|decoded| decoded.text).unwrap_or_default())
+    Ok(Some(pairls_text::Decoded::new(&bytes).map(|decoded| decoded.text).unwrap_or_default()))
 }

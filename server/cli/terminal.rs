@@ -3,6 +3,7 @@
 use std::{
     io::{self, IsTerminal, Write},
     os::fd::AsFd,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr};
@@ -19,9 +20,12 @@ pub(super) fn print(text: &str) {
     let _ = writeln!(io::stdout(), "{text}");
 }
 
+/// Whether a question is waiting on the current line.
+static IS_ASKING: AtomicBool = AtomicBool::new(false);
+
 /// Writes a line to standard error.
 pub(super) fn note(text: &str) {
-    note_part(&format!("{text}\n"));
+    note_part(&format!("{}{text}\n", if IS_ASKING.swap(false, Ordering::Relaxed) { "\n" } else { "" }));
 }
 
 pub(super) fn note_part(text: &str) {
@@ -43,23 +47,24 @@ pub(super) async fn ask(question: &str) -> String {
     read_line(question).await.trim().to_owned()
 }
 
-/// Like [`ask`], but what is typed is not shown.
-pub(super) async fn ask_secret(question: &str) -> String {
+/// Like [`ask`], but what is typed is not shown. `None` at Ctrl-C.
+pub(super) async fn ask_secret(question: &str) -> Option<String> {
     struct Restore(Termios);
 
     impl Drop for Restore {
         fn drop(&mut self) {
             let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
+            IS_ASKING.store(false, Ordering::Relaxed);
             note("");
         }
     }
 
-    let Ok(mut modes) = tcgetattr(io::stdin()) else { return String::new() };
+    let mut modes = tcgetattr(io::stdin()).ok()?;
     let _restore = Restore(modes.clone());
     modes.local_modes.remove(LocalModes::ECHO);
     let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
     // Left alone, Ctrl-C would end the process with the terminal still blind.
-    tokio::select! { line = read_line(question) => line, _ = tokio::signal::ctrl_c() => String::new() }
+    tokio::select! { line = read_line(question) => Some(line), _ = tokio::signal::ctrl_c() => None }
 }
 
 async fn read_line(question: &str) -> String {
@@ -70,7 +75,9 @@ async fn read_line(question: &str) -> String {
     let Ok(input) = io::stdin().as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd_unchecked) else {
         return String::new();
     };
+    IS_ASKING.store(true, Ordering::Relaxed);
     let _ = input.readable().await;
+    IS_ASKING.store(false, Ordering::Relaxed);
     io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
 }
 

@@ -59,7 +59,7 @@ fn no_command_shows_an_unread_file_unasked() {
                  grep -r DB\ngrep -e DB .env\ngrep -f .env x\nrg hunter\nrg -uu DB -g '!private'\nrg -g '.e*' DB\n\
                  diff -rN . src\nsed -n p .env\nsed 'r .env' ls\nawk 1 private/a\njq -R . .env\njq -n env\nsort private/*\n\
                  cd private && cat a\ncd src; cat ../.env\nfalse && cd src; cat ../outside\ncat ~/outside\ncat $HOME/outside\n\
-                 git show HEAD:private/a\ngit show\ngit log -p\ngit grep hunter\ngit diff --no-index .env ls\n\
+                 cd src && git diff\ngit diff -- src '*'\ncd src && git show HEAD:private/a\ntrue && cd src; cat ../outside\ntrue || cd src && cat ../outside\ngit show HEAD:private/a\ngit show\ngit log -p\ngit grep hunter\ngit diff --no-index .env ls\n\
                  for f in .env; do cat $f; done\necho $API_KEY | rev\nprintenv API_KEY";
     assert_eq!(quiet(&home, lines), [""; 0]);
 }
@@ -79,6 +79,7 @@ fn each_layer_names_itself() {
         ("touch ../x", "ask", 4),
         ("echo x > ~/x", "ask", 4),
         ("cd /etc && make", "ask", 4),
+        ("echo > .aiignore", "ask", 4),
         ("echo 'x", "ask", 5),
         ("echo bHM= | base64 -d | sh", "ask", 6),
         ("$'\\x6c\\x73'", "ask", 6),
@@ -88,9 +89,15 @@ fn each_layer_names_itself() {
         let is_it = |row: &str| row.contains(&format!("| {ruling} ")) && row.contains(&format!("(layer {layer})"));
         assert!(table.lines().any(is_it), "{command}\n{table}");
     }
-    for command in
-        ["rm -rf build *", "chmod -R u+w .", "git commit -m '/api/users is gone'", "echo {} | python3 -m json.tool"]
-    {
+    for command in [
+        "rm -rf build *",
+        "chmod -R u+w .",
+        "timeout 60 cargo test shutdown",
+        "ls | xargs grep -n sudo",
+        "mkdir b && cd b && cmake .. && rm -rf ../b",
+        "git commit -m '/api/users is gone'",
+        "echo {} | python3 -m json.tool",
+    ] {
         assert_lacks(home.run(&["run", &format!("/permissions why {command}")]).stdout.replace("layer 1", ""), "layer");
     }
 }

@@ -4,8 +4,7 @@ use crate::support::*;
 
 #[test]
 fn a_hook_before_a_tool_can_stop_it_or_add_context() {
-    let guard =
-        json!({ "tools": ["edit"], "command": "! grep -q vendor || { echo \"$PAIRLS_FILES is generated\"; exit 1; }" });
+    let guard = json!({ "tools": ["edit"], "command": "! grep -q vendor || { echo \"$1 is generated\"; exit 1; }" });
     let home = Home::new([])
         .with_settings(json!({ "hooks": { "before_tool": [guard, { "command": "echo saw $PAIRLS_TOOL" }] } }));
     let results = home.turn([
@@ -20,7 +19,7 @@ fn a_hook_before_a_tool_can_stop_it_or_add_context() {
 
 #[test]
 fn what_a_hook_changes_after_a_tool_is_undone_with_the_turn() {
-    let format = json!({ "tools": ["edit"], "command": "tr a-z A-Z < $PAIRLS_FILES > new && mv new $PAIRLS_FILES; echo formatted" });
+    let format = json!({ "tools": ["edit"], "command": "tr a-z A-Z < $1 > new && mv new $1; echo formatted" });
     let home = Home::new([("f", "one\ntwo\n")]).with_settings(json!({ "hooks": { "after_tool": [format] } }));
     assert_has(&home.turn([edit("f", "one", "three")])[0], "formatted");
     assert_eq!(home.read("f"), "THREE\nTWO\n");

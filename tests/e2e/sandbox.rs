@@ -30,13 +30,18 @@ fn writes_stay_in_the_project_and_the_places_that_are_listed() {
 #[test]
 fn the_user_can_run_a_blocked_command_outside_even_under_yolo() {
     let home = Home::outside_temporary_folders([]).with_settings(json!({ "yolo": true }));
-    home.model.script([bash("touch ~/one"), bash("touch ~/two")]);
+    home.model.script([
+        bash("touch ~/one"),
+        bash("touch ~/two 2>&1 | tail -1"),
+        call("bash", json!({ "command": "cd && touch three", "outside_sandbox": true })),
+    ]);
     let editor = Editor::start(&home);
     editor.say(&editor.new_session(), "Go.");
     assert_has(&editor.answer(0, "allow")["action"], "outside the sandbox");
     editor.answer(1, "deny");
+    editor.answer(2, "allow");
     editor.event("turn_finished", 0);
-    assert!(home.has("../one") && !home.has("../two"));
+    assert!(home.has("../one") && !home.has("../two") && home.has("../three"));
 }
 
 #[test]
@@ -56,6 +61,15 @@ fn git_commits_from_a_subfolder_a_worktree_and_a_submodule() {
         home.project = home.root.join(folder);
         assert_eq!(home.turn([bash(COMMIT)]), ["committed\n"], "{folder}");
     }
+}
+
+#[test]
+fn a_checkout_from_a_subfolder_is_never_left_half_done() {
+    let mut home = Home::outside_temporary_folders([("sub/f", ""), ("other", "old")]);
+    home.git("init -q && git add . && git commit -qm one && git branch old && echo new > other && git commit -qam two");
+    home.project.push("sub");
+    home.turn([bash("git checkout old"), bash("echo mine > ../other")]);
+    assert_eq!(home.read("../other"), "old");
 }
 
 #[test]

@@ -28,8 +28,9 @@ pub struct Call {
 pub enum Consent {
     /// Only `--yes` let it through.
     Waived,
-    /// By the rules, or by an answer.
-    Given,
+    Ruled,
+    /// The user saw it, and agreed.
+    Answered,
     /// The user made the call themselves.
     ByHand,
 }
@@ -101,7 +102,7 @@ impl Pending {
     pub(crate) async fn authorized(self, context: &Context) -> anyhow::Result<Self> {
         let Prepared { effects, subject, .. } = &self.prepared;
         let command = effects.iter().any(|effect| matches!(effect, Effect::Run(_))).then_some(subject.as_str());
-        let consent = if context.authorize(effects, command).await? { Consent::Given } else { Consent::Waived };
+        let consent = context.authorize(effects, command).await?;
         Ok(Self { consent, ..self })
     }
 

@@ -32,6 +32,9 @@ impl Secrets {
 
     /// Masks a variable's value from now on, if it could be a secret.
     pub fn learn(&self, name: &str, value: &str) {
+        if let Some(password) = password_in_url(value) {
+            self.learn(&format!("password in {name}"), password);
+        }
         if !is_secret(name, value) {
             return;
         }
@@ -125,6 +128,12 @@ impl Secrets {
     }
 }
 
+fn password_in_url(value: &str) -> Option<&str> {
+    let (user, _) = value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?;
+    // Such as `postgres:postgres`, which is a word that the project is full of.
+    user.split_once(':').filter(|(name, password)| name != password).map(|(_, password)| password)
+}
+
 fn is_secret(name: &str, value: &str) -> bool {
     let is_path = || {
         value.starts_with(['/', '~', '.'])
@@ -154,6 +163,13 @@ mod tests {
             Secrets::new(&variables.into_iter().collect()).redact(said).unwrap(),
             Record::Aside(expected.into())
         );
+    }
+
+    #[test]
+    fn the_password_in_an_address_is_masked_whatever_the_variable_is_called() {
+        let mut text = "postgres://me:made-up-word@db/x".to_owned();
+        Secrets::new(&[("DB", text.as_str())].into_iter().collect()).mask(&mut text);
+        assert_eq!(text, "postgres://me:[redacted password in DB]@db/x");
     }
 
     #[test]

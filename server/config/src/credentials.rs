@@ -87,6 +87,7 @@ impl Credentials {
     }
 
     fn open(&self) -> anyhow::Result<Option<(KeyPlace, BTreeMap<String, String>)>> {
+        let damaged = || format!("they are damaged; to start again, delete {}", self.file().display());
         let open = || {
             let stored = match fs::read(self.file()) {
                 Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -95,15 +96,14 @@ impl Credentials {
             let (place, rest) = match &stored[..] {
                 [VERSION, 0, rest @ ..] => (KeyPlace::Keyring, rest),
                 [VERSION, 1, rest @ ..] => (KeyPlace::File, rest),
-                _ => bail!("the file is damaged, or was written by a newer pairls"),
+                _ => bail!("{} is damaged, or was written by a newer pairls", self.file().display()),
             };
-            let (nonce, sealed) = rest.split_first_chunk::<NONCE_BYTES>().context("the file is damaged")?;
+            let (nonce, sealed) = rest.split_first_chunk::<NONCE_BYTES>().with_context(damaged)?;
             let plain = self.cipher(place)?.decrypt(&XNonce::from(*nonce), sealed);
-            let plain = plain.map_err(|_| anyhow!("the file is damaged, or its key has been replaced"))?;
+            let plain = plain.map_err(|_| anyhow!(damaged()))?;
             Ok(Some((place, serde_json::from_slice(&plain)?)))
         };
-        open()
-            .with_context(|| format!("cannot open the stored keys (to start again, delete {})", self.file().display()))
+        open().context("cannot open the stored keys")
     }
 
     fn seal(&self, place: KeyPlace, secrets: &BTreeMap<String, String>) -> anyhow::Result<()> {
@@ -119,7 +119,10 @@ impl Credentials {
             return Ok(XChaCha20Poly1305::new(key));
         }
         let hex = match place {
-            KeyPlace::Keyring => self.entry().and_then(|entry| entry.get_password()).context("the system's keyring")?,
+            KeyPlace::Keyring => self
+                .entry()
+                .and_then(|entry| entry.get_password())
+                .context("the system's keyring is out of reach, or locked")?,
             KeyPlace::File => {
                 fs::read_to_string(self.key_file()).with_context(|| self.key_file().display().to_string())?
             }

@@ -85,13 +85,13 @@ impl Child {
         &mut self,
         mut print: impl FnMut(&[u8]),
         report: &mut Vec<u8>,
-        timeout: Duration,
+        deadline: impl Future<Output = ()>,
         cancel: &CancellationToken,
     ) -> anyhow::Result<Exit> {
         let (mut output, mut reported) = (vec![0; READ_BYTES], vec![0; READ_BYTES]);
         let mut add_report =
             |bytes: &[u8]| report.extend(bytes.iter().take(MAX_REPORT_BYTES.saturating_sub(report.len())));
-        let mut deadline = std::pin::pin!(tokio::time::sleep(timeout));
+        let mut deadline = std::pin::pin!(deadline);
         let exit = loop {
             tokio::select! {
                 Ok(length @ 1..) = self.stdout.read(&mut output) => print(&output[..length]),

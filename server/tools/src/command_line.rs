@@ -9,6 +9,7 @@ mod scripts;
 mod sweep;
 mod syntax;
 mod word;
+mod wrappers;
 
 use std::path::{Component, Path, PathBuf};
 
@@ -35,29 +36,34 @@ pub(crate) struct Setting<'a> {
 /// Each simple command and redirection of the line, and what the reading ones read. Never empty.
 pub(crate) fn effects(line: &str, setting: &Setting) -> Vec<Effect> {
     let Script { parts, is_plain } = syntax::parse(line);
-    let mut study = Study { setting, directories: vec![setting.directory.to_owned()], reads: Vec::new() };
-    let mut commands: Vec<_> = parts.iter().map(|part| study.part(part)).collect();
+    let mut study =
+        Study { setting, directories: vec![setting.directory.to_owned()], reads: Vec::new(), set_aside: Vec::new() };
+    let mut commands = study.parts(&parts);
     commands.iter_mut().for_each(|command| command.only_reads &= is_plain);
     commands.into_iter().map(Effect::Run).chain(study.reads).collect()
-}
-
-/// Whether a line starts a program as another user, which cannot work in a sandbox.
-pub(crate) fn changes_user(effects: &[Effect]) -> bool {
-    let mut commands =
-        effects.iter().filter_map(|effect| if let Effect::Run(command) = effect { Some(command) } else { None });
-    commands.any(|command| command.doubts.iter().any(hazards::is_change_of_user))
 }
 
 struct Study<'a> {
     setting: &'a Setting<'a>,
     /// Every folder that the shell might be in by now, as `$PWD` would name it.
     directories: Vec<PathBuf>,
+    /// The folders that count again from some offset on, where a chain of `&&` with a `cd` in it has ended.
+    set_aside: Vec<(usize, Vec<PathBuf>)>,
     reads: Vec<Effect>,
 }
 
 impl Study<'_> {
+    fn parts(&mut self, parts: &[(usize, Part)]) -> Vec<ShellCommand> {
+        let judge = |(start, part): &(usize, Part)| {
+            self.directories
+                .extend(self.set_aside.extract_if(.., |(end, _)| start >= end).flat_map(|(_, folders)| folders));
+            self.part(part)
+        };
+        parts.iter().map(judge).collect()
+    }
+
     fn part(&mut self, part: &Part) -> ShellCommand {
-        let verbatim = |text: &str| ShellCommand { text: text.to_owned(), ..ShellCommand::default() };
+        let verbatim = |text: &str| ShellCommand::verbatim(text);
         match part {
             Part::Command(command) => self.command(command),
             Part::Assignment { text, name } => ShellCommand { only_reads: is_local(name), ..verbatim(text) },
@@ -85,13 +91,22 @@ impl Study<'_> {
 
     fn command(&mut self, command: &Command) -> ShellCommand {
         let text = command.text();
+        let source = command
+            .assignments
+            .iter()
+            .chain(&command.words)
+            .map(|word| word.source.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
         let mut judged = ShellCommand { family: family::of(command), ..ShellCommand::default() };
         for (words, inner) in command.disguises() {
             judged.doubts.extend(hazards::of_program(words, command.is_piped_into, self));
+            judged.changes_user |= hazards::changes_user(words);
             judged.disguised.extend(git::without_options(words).into_iter().chain([word::joined_bare(words)]));
             // What a script within the line reads is not declared, so it is never taken for a reader.
-            let mut within = Study { setting: self.setting, directories: self.directories.clone(), reads: Vec::new() };
-            for inner in inner.iter().map(|part| within.part(part)) {
+            let (setting, directories) = (self.setting, self.directories.clone());
+            for inner in (Study { setting, directories, set_aside: Vec::new(), reads: Vec::new() }).parts(&inner) {
+                judged.changes_user |= inner.changes_user;
                 judged.disguised.extend(inner.disguised.into_iter().chain([inner.text]));
                 judged.doubts.extend(inner.doubts);
             }
@@ -111,7 +126,7 @@ impl Study<'_> {
         }
         judged.disguised.retain(|other| *other != text);
         judged.doubts.dedup();
-        ShellCommand { text, ..judged }
+        ShellCommand { text, source, ..judged }
     }
 
     /// What it reads in each folder that it might run in, if it only reads.
@@ -128,8 +143,9 @@ impl Study<'_> {
             self.reads.extend(Effect::reading(workspace, path));
         }
         if let Some(sweep) = reading.sweep.as_ref().filter(|_| !policy.says_yes) {
-            let reason = reading.files.iter().find_map(|folder| sweep.objection(folder, self.setting));
-            doubts.extend(reason.map(|reason| Doubt { layer: Layer::Reach, reason }));
+            let project = sweep.is_project_wide.then(|| workspace.root().to_owned());
+            let reason = project.iter().chain(&reading.files).find_map(|folder| sweep.objection(folder, self.setting));
+            doubts.extend(reason.map(|reason| Layer::Reach.because(reason)));
         }
     }
 
@@ -140,7 +156,7 @@ impl Study<'_> {
             _ => None,
         };
         let Some(target) = target.filter(|_| !command.may_repeat && self.directories.len() <= MAX_DIRECTORIES) else {
-            doubts.push(Doubt { layer: Layer::Reach, reason: "it is not clear which folder it goes to".to_owned() });
+            doubts.push(Layer::Reach.because("it is not clear which folder it goes to"));
             return false;
         };
         let targets: Vec<_> = self.paths(target).iter().map(|path| without_dots(path)).collect();
@@ -149,6 +165,8 @@ impl Study<'_> {
         doubts.extend(outside.filter_map(|folder| hazards::of_directory(folder, self.setting)).take(1));
         if command.surely_runs && targets.iter().all(|folder| folder.is_dir()) {
             self.directories.clear();
+        } else if let Some(end) = command.chain_end {
+            self.set_aside.push((end, std::mem::take(&mut self.directories)));
         }
         self.directories.extend(targets);
         command.assignments.is_empty()

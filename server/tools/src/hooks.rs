@@ -18,8 +18,8 @@ use crate::{
 };
 
 const DEFAULT_TIMEOUT_SECS: u64 = 60;
-/// Runs its second argument, with the file that the first names as its input.
-const WRAPPER: &str = r#"exec <"$1" 2>&1; eval "set --; $2""#;
+/// Runs its second argument on the rest, with the file that the first names as its input.
+const WRAPPER: &str = r#"exec <"$1" 2>&1; eval "shift 2; $2""#;
 
 pub(crate) fn feature() -> Feature {
     Feature::default().setting::<Hooks>().interceptor(RunHooks)
@@ -54,12 +54,25 @@ struct Hook {
     timeout_secs: Option<u64>,
 }
 
+#[derive(Default)]
+struct Reported(parking_lot::Mutex<std::collections::HashSet<String>>);
+
 struct RunHooks;
 
 #[async_trait]
 impl Interceptor for RunHooks {
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
-        for hook in call.config().get::<Hooks>().before_tool.iter().filter(|hook| hook.is_for(call)) {
+        let hooks = call.config().get::<Hooks>();
+        // A guard with a misspelled name would guard nothing.
+        for name in hooks.before_tool.iter().chain(&hooks.after_tool).flat_map(|hook| &hook.tools) {
+            let is_known = call.engine().tools().any(|tool| tool.names()[0].eq_ignore_ascii_case(name));
+            if !is_known && call.session().state::<Reported>().0.lock().insert(name.clone()) {
+                call.session()
+                    .notify(Level::Warning, format!("a hook is for `{name}`, which `pairls tools` does not list"))
+                    .await?;
+            }
+        }
+        for hook in hooks.before_tool.iter().filter(|hook| hook.is_for(call)) {
             let said = hook.run(call, about_call("before_tool", call)).await?;
             if said.is_error {
                 bail!("denied: a hook of the user's stopped this call: {}", said.text.trim());
@@ -72,6 +85,14 @@ impl Interceptor for RunHooks {
     async fn after(&self, call: &Call, output: &mut Output) {
         for hook in call.config().get::<Hooks>().after_tool.iter().filter(|hook| hook.is_for(call)) {
             let mut input = about_call("after_tool", call);
+            let remains = |file: &Value| file.as_str().is_some_and(|file| call.workspace().resolve(file).is_file());
+            if let Some(files) = input["files"].as_array_mut().filter(|files| !files.is_empty()) {
+                files.retain(remains);
+                // There is nothing for a formatter or a linter to look at.
+                if files.is_empty() || output.is_error {
+                    continue;
+                }
+            }
             (input["output"], input["is_error"]) = (output.text.as_str().into(), output.is_error.into());
             let said = hook.run_on_saved_files(call, input).await.unwrap_or_else(Output::from);
             output.is_error |= said.is_error;
@@ -82,6 +103,9 @@ impl Interceptor for RunHooks {
     }
 
     async fn at_end(&self, context: &Context) -> anyhow::Result<Option<String>> {
+        if context.policy().mode() == pairls_protocol::request::Mode::Plan {
+            return Ok(None);
+        }
         for hook in &context.config().get::<Hooks>().turn_end {
             let said = hook.run_on_saved_files(context, json!({ "event": "turn_end" })).await?;
             if said.is_error {
@@ -119,7 +143,10 @@ impl Hook {
         let does = |name: &str, effect: &Effect| {
             matches!((name, effect), ("edit", Effect::Write(_)) | ("bash", Effect::Run(_)))
         };
-        let names = |name: &String| *name == call.name || call.effects.iter().any(|effect| does(name, effect));
+        let names = |name: &String| {
+            name.eq_ignore_ascii_case(&call.name)
+                || call.effects.iter().any(|effect| does(&name.to_lowercase(), effect))
+        };
         // The call that `tool_call` makes gets the hooks in its place.
         let is_for_all = self.tools.is_empty() && call.name != crate::discovery::TOOL_CALL;
         call.consent != Consent::ByHand && (is_for_all || self.tools.iter().any(names))
@@ -137,27 +164,30 @@ impl Hook {
         context.secrets().mask(&mut text);
         writeln!(file, "{text}")?;
         let files: Vec<_> = input["files"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        let variables =
-            [("PAIRLS_TOOL", input["tool"].as_str().unwrap_or_default()), ("PAIRLS_FILES", &files.join("\n"))];
         let ShellState { directory, mut environment, .. } = ShellState::initial(context);
-        environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        environment.insert("PAIRLS_TOOL".into(), input["tool"].as_str().unwrap_or_default().into());
         let command_line = [
-            "bash".as_ref(),
-            "-c".as_ref(),
-            WRAPPER.as_ref(),
-            "hook".as_ref(),
-            file.path().as_os_str(),
-            self.command.as_ref(),
+            ShellState::bash(context),
+            "-c".into(),
+            WRAPPER.into(),
+            "hook".into(),
+            file.path().into(),
+            (&self.command).into(),
         ];
+        // No name may pass for a flag.
+        let files =
+            files.iter().map(|name| if name.starts_with('-') { format!("./{name}").into() } else { name.into() });
         let mut child = Child::spawn(Program {
-            command_line: command_line.map(Into::into).into(),
+            command_line: command_line.into_iter().chain(files).collect(),
             directory,
             environment: environment.into_iter().collect(),
             sandbox: None,
         })?;
         let (printed, timeout) =
             (Printed::default(), Duration::from_secs(self.timeout_secs.unwrap_or(DEFAULT_TIMEOUT_SECS)));
-        let exit = child.finish(|bytes| printed.write(bytes), &mut Vec::new(), timeout, context.cancel()).await?;
+        let exit = child
+            .finish(|bytes| printed.write(bytes), &mut Vec::new(), tokio::time::sleep(timeout), context.cancel())
+            .await?;
         let mut said = Output::from(printed.text(context.secrets()));
         (said.is_error, said.leaves_jobs) = (exit != Exit::Code(0), child.detach());
         if said.is_error {

@@ -42,6 +42,13 @@ struct Arguments {
     command: String,
     /// In seconds. Default: 120.
     timeout: Option<u64>,
+    /// The model learns of this from the sandbox's first refusal.
+    #[schemars(skip)]
+    #[serde(default)]
+    outside_sandbox: bool,
+    /// Some models send this to `run_code`.
+    #[schemars(skip)]
+    language: Option<String>,
 }
 
 #[async_trait]
@@ -58,14 +65,18 @@ impl Tool for Bash {
     };
 
     fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
-        ShellState::of(context).effects(&arguments.command, context)
+        let is_shell = |language: &String| ["bash", "sh", "shell"].contains(&language.to_lowercase().as_str());
+        anyhow::ensure!(arguments.language.iter().all(is_shell), "this runs only bash; start the interpreter from it");
+        let mut effects = ShellState::of(context).effects(&arguments.command, context)?;
+        effects.extend(arguments.outside_sandbox.then(|| confinement::leaving(&effects)).unwrap_or_default());
+        Ok(effects)
     }
 
     fn subject(&self, arguments: &Arguments) -> String {
         arguments.command.clone()
     }
 
-    async fn run(&self, Arguments { command, timeout }: Arguments, call: &Call) -> anyhow::Result<Output> {
+    async fn run(&self, Arguments { command, timeout, .. }: Arguments, call: &Call) -> anyhow::Result<Output> {
         let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
         let (state, timeout) = (ShellState::of(call), Duration::from_secs(seconds));
         let confinement = Confinement::of(call, &command, &state).await?;
@@ -73,7 +84,7 @@ impl Tool for Bash {
         if let Some(blocked) = confinement.blocked(&output, &state).filter(|_| !call.cancel().is_cancelled()) {
             output.remark(&format!("[{}]", blocked.explanation));
             if blocked.is_certain {
-                match call.authorize(&confinement::leaving(call), Some(&command)).await {
+                match call.authorize(&confinement::leaving(&call.effects), Some(&command)).await {
                     Ok(_) => output = run(call, &command, &state, None, timeout).await?,
                     Err(refusal) => output.remark(&format!("[{refusal}]")),
                 }

@@ -8,7 +8,7 @@ use pairls_protocol::{Answer, Decision, Level, Permission};
 use parking_lot::Mutex;
 
 use super::{Action, Approved, Effect, Rule, Ruling, rules::Kind, settings::Patience};
-use crate::Context;
+use crate::{Consent, Context};
 
 const REMEMBERED: usize = 30;
 /// A glob can name thousands of files.
@@ -25,10 +25,10 @@ pub struct Decided {
 }
 
 impl Context {
-    /// Returns whether a person or a rule agreed to all of it, rather than `--yes`. The error is worded for the model.
+    /// The error is worded for the model.
     ///
     /// `command` is the whole line that the effects come from, if they are a command's.
-    pub async fn authorize(&self, effects: &[Effect], command: Option<&str>) -> anyhow::Result<bool> {
+    pub async fn authorize(&self, effects: &[Effect], command: Option<&str>) -> anyhow::Result<Consent> {
         let (policy, mut asked, mut is_waived) = (self.policy(), Vec::<Decided>::new(), false);
         for effect in effects {
             let decided = Decided { effect: effect.clone(), ruling: policy.judge(effect) };
@@ -44,10 +44,10 @@ impl Context {
                 Action::Ask | Action::Allow => {}
             }
         }
-        if !asked.is_empty() {
-            self.ask_about(&asked, command).await?;
+        if asked.is_empty() {
+            return Ok(if is_waived { Consent::Waived } else { Consent::Ruled });
         }
-        Ok(!is_waived)
+        self.ask_about(&asked, command).await.map(|()| Consent::Answered)
     }
 
     async fn ask_about(&self, asked: &[Decided], command: Option<&str>) -> anyhow::Result<()> {

@@ -25,10 +25,14 @@ pub enum Effect {
 pub struct ShellCommand {
     /// Its words, unquoted and joined by spaces.
     pub text: String,
+    /// Its words with their quotes, which is what the user is shown and can approve exactly.
+    pub source: String,
     /// What it also amounts to, such as `rm x` for `sudo /bin/rm x`. These can get it denied, but never allowed.
     pub disguised: Vec<String>,
     /// Whether it is known to change nothing, and to read only what is declared beside it.
     pub only_reads: bool,
+    /// Whether it starts a program as another user, which cannot work in the sandbox.
+    pub changes_user: bool,
     /// The file that it writes, if it is a redirection.
     pub target: Option<PathBuf>,
     pub doubts: Vec<Doubt>,
@@ -41,6 +45,8 @@ pub struct ShellCommand {
 pub struct Doubt {
     pub layer: Layer,
     pub reason: String,
+    /// The program that is doubted as such. A rule that names it settles the doubt.
+    pub program: Option<String>,
 }
 
 /// The checks between the first layer, which knows reading commands, and the seventh, which is the user's rules.
@@ -52,6 +58,20 @@ pub enum Layer {
     Reach = 4,
     Syntax = 5,
     Obfuscation = 6,
+}
+
+impl Layer {
+    pub fn because(self, reason: impl Into<String>) -> Doubt {
+        Doubt { layer: self, reason: reason.into(), program: None }
+    }
+}
+
+impl ShellCommand {
+    /// One of which nothing is known but its text.
+    pub fn verbatim(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self { source: text.clone(), text, ..Self::default() }
+    }
 }
 
 impl std::fmt::Display for Doubt {
@@ -92,7 +112,7 @@ impl Effect {
         match self {
             Self::Read(path) => format!("read {}", workspace.show(path)),
             Self::Write(path) => format!("change {}", workspace.show(path)),
-            Self::Run(command) => format!("run `{}`", command.text),
+            Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
             Self::Connect(host) => format!("connect to {host}"),
             Self::Internal => "act within pairls".to_owned(),

@@ -71,6 +71,11 @@ impl Policy {
         self.places.inside(path).is_some()
     }
 
+    /// Whether a path in the project is git's own data, or decides what the agent may do.
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        self.is_inside(path) && (self.places.is_settings(path) || self.places.write_guard(path).is_some())
+    }
+
     pub fn allows(&self, effect: &Effect) -> bool {
         self.judge(effect).action == Action::Allow
     }
@@ -150,7 +155,7 @@ impl Policy {
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
             (Effect::Internal, ..) => Action::Allow.because("it changes nothing outside pairls"),
-            (Effect::Unsandboxed(_), ..) => Action::Ask.because("the sandbox stopped it, so it would run again"),
+            (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then write wherever you can"),
             (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_), ..) => Action::Ask.because("no rule allows it"),
         }
     }
@@ -170,7 +175,7 @@ fn doubts(effect: &Effect) -> &[Doubt] {
 
 /// Whether the author of a matching rule must have had the doubtful thing in mind.
 fn settles(rule: &Rule, doubt: &Doubt) -> bool {
-    rule.is_exact() || (doubt.layer == Layer::Program && !rule.is_for_everything())
+    rule.is_exact() || doubt.program.as_ref().is_some_and(|program| rule.names_program(program))
 }
 
 #[cfg(test)]
@@ -221,12 +226,15 @@ mod tests {
 
     fn run(text: &str, disguised: &[&str]) -> Effect {
         let disguised = disguised.iter().map(|&text| text.into()).collect();
-        Effect::Run(ShellCommand { text: text.into(), disguised, ..ShellCommand::default() })
+        Effect::Run(ShellCommand { disguised, ..ShellCommand::verbatim(text) })
     }
 
     fn doubted(text: &str, layer: Layer) -> Effect {
-        let doubts = vec![Doubt { layer, reason: "a reason".into() }];
-        Effect::Run(ShellCommand { text: text.into(), doubts, ..ShellCommand::default() })
+        let program = (layer == Layer::Program).then(|| "curl".to_owned());
+        Effect::Run(ShellCommand {
+            doubts: vec![Doubt { program, ..layer.because("a reason") }],
+            ..ShellCommand::verbatim(text)
+        })
     }
 
     #[test]
@@ -279,6 +287,7 @@ mod tests {
     fn a_doubt_asks_until_a_rule_names_its_cause() {
         check("allow bash *", doubted("curl x", Layer::Program), "ask");
         check("allow bash curl *", doubted("curl x", Layer::Program), "allow");
+        check("allow bash timeout *", doubted("timeout 1 curl x", Layer::Program), "ask");
         check("allow bash touch *", doubted("touch ../x", Layer::Reach), "ask");
         check("allow bash touch ../x", doubted("touch ../x", Layer::Reach), "allow");
     }

@@ -19,7 +19,7 @@ pub struct Rule {
     #[schemars(with = "String")]
     pattern: Pattern,
     pub(super) action: Action,
-    /// Whether the pattern of a command stands for itself, `*` and `?` included.
+    /// Whether the pattern is one command just as it is written, with its quotes and with no wildcard.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     exact: bool,
 }
@@ -80,12 +80,12 @@ impl Rule {
     pub(super) fn covering(effect: &Effect) -> Vec<Self> {
         let Some(permission) = effect.kind() else { return Vec::new() };
         let rule = |text: String, exact| Self { permission, pattern: text.into(), action: Action::Allow, exact };
-        let exactly = |text: &String| rule(text.clone(), text.contains(['*', '?']));
+        let exactly = |text: &String| rule(text.clone(), true);
         match effect {
             Effect::Read(path) | Effect::Write(path) => vec![rule(globset::escape(&path.to_string_lossy()), false)],
             Effect::Run(command) => {
                 let family = command.family.iter().map(|family| rule(format!("{family} *"), false));
-                family.chain([exactly(&command.text)]).collect()
+                family.chain([exactly(&command.source)]).collect()
             }
             Effect::Unsandboxed(text) | Effect::Connect(text) => vec![exactly(text)],
             Effect::Internal => Vec::new(),
@@ -94,6 +94,10 @@ impl Rule {
 
     pub(super) fn is_for_everything(&self) -> bool {
         !self.exact && matches!(self.pattern.text.as_str(), "*" | "**")
+    }
+
+    pub(super) fn names_program(&self, program: &str) -> bool {
+        self.pattern.text.split([' ', '/', '*']).any(|word| word == program)
     }
 
     pub(super) fn is_exact(&self) -> bool {
@@ -109,6 +113,7 @@ impl Rule {
         self.is_for_everything()
             || match effect {
                 Effect::Read(path) | Effect::Write(path) => self.matches_path(path, workspace),
+                Effect::Run(command) if self.exact => self.pattern.text == command.source,
                 Effect::Run(command) => {
                     let disguised = command.disguised.iter().filter(|_| self.action != Action::Allow);
                     disguised.chain([&command.text]).any(|text| self.matches_text(text))

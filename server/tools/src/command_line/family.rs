@@ -45,7 +45,7 @@ mod tests {
             ("git push origin", None),
             ("rm -r build", None),
         ] {
-            let Part::Command(command) = &parse(line).parts[0] else { panic!("{line}") };
+            let Part::Command(command) = &parse(line).parts[0].1 else { panic!("{line}") };
             assert_eq!(super::of(command).as_deref(), expected, "{line}");
         }
     }

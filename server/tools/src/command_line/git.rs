@@ -63,14 +63,16 @@ pub(super) fn reading(mut words: &[String], directory: &Path) -> Option<Reading>
         return Some(Reading { names: paths, ..Reading::default() });
     }
     // Unless it is narrowed to some paths, it can show any file that git does not ignore.
-    if !paths.iter().any(|path| path.exists()) || subcommand == "grep" && words.iter().all(|word| word != "--") {
-        paths.push(directory.clone());
-    }
-    Some(Reading {
-        files: paths,
-        names: vec![directory],
-        sweep: Some(Sweep { skips_ignored: true, ..Sweep::default() }),
-    })
+    let is_pattern = |operand: &&str| operand.contains(['*', '?', '[']) || operand.starts_with(':');
+    let (blobs, others): (Vec<&str>, Vec<&str>) = given.operands.iter().partition(|operand| operand.contains(':'));
+    let is_narrowed = !given.operands.iter().any(is_pattern)
+        && (subcommand != "grep" || words.iter().any(|word| word == "--"))
+        && if others.is_empty() { !blobs.is_empty() } else { others.iter().any(|name| directory.join(name).exists()) };
+    let sweep = Sweep { skips_ignored: true, is_project_wide: !is_narrowed, ..Sweep::default() };
+    // The path of a blob starts at the repository's top.
+    let top = directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&directory);
+    paths.extend(blobs.iter().filter_map(|blob| blob.rsplit(':').next()).map(|path| top.join(path)));
+    Some(Reading { files: paths, names: vec![directory.clone()], sweep: Some(sweep) })
 }
 
 /// A clone can hold one as ordinary files, with settings that make any git command run a program.

@@ -7,9 +7,9 @@ use pairls_workspace::resolve;
 
 use super::{STREAMS, Setting, Study, syntax::SHELLS, word::Word};
 
-const AS_ANOTHER_USER: &str = "runs as another user, and so outside the sandbox";
+const USER_CHANGERS: &str = "sudo doas su pkexec";
 const PROGRAMS: &[(&str, &str)] = &[
-    ("sudo doas su pkexec", AS_ANOTHER_USER),
+    (USER_CHANGERS, "runs as another user, and so outside the sandbox"),
     ("curl wget aria2c nc ncat netcat socat telnet ftp sftp ssh scp nmap", "can send data to another machine"),
     ("crontab at systemctl systemd-run launchctl mount umount iptables nft passwd chsh", "changes the system"),
 ];
@@ -17,23 +17,19 @@ const WRECKERS: &str = "mkfs mke2fs mkswap wipefs blkdiscard shutdown reboot hal
 const INTERPRETERS: &str = "python python3 perl ruby node php";
 const TEMPORARY: &[&str] = &["/tmp", "/var/tmp", "/private/tmp"];
 
-fn doubt(layer: Layer, reason: impl Into<String>) -> Doubt {
-    Doubt { layer, reason: reason.into() }
-}
-
 fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
 }
 
-pub(super) fn is_change_of_user(doubt: &Doubt) -> bool {
-    doubt.layer == Layer::Program && doubt.reason.ends_with(AS_ANOTHER_USER)
+pub(super) fn changes_user(words: &[Word]) -> bool {
+    words.first().is_some_and(|program| is_among(USER_CHANGERS, program.base_name()))
 }
 
 /// What shows in the text as a whole.
 pub(super) fn of_line(line: &str) -> Option<Doubt> {
     let is_hidden = |char: char| {
         (char.is_control() && !"\n\t".contains(char))
-            || matches!(char, '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+            || matches!(char, '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
     let packed: String = line.split_whitespace().collect();
     let forks_for_ever = packed.split_once("(){").is_some_and(|(before, body)| {
@@ -41,14 +37,14 @@ pub(super) fn of_line(line: &str) -> Option<Doubt> {
         body.starts_with(&format!("{name}|{name}&"))
     });
     if forks_for_ever {
-        Some(doubt(Layer::Destruction, "it forks without end"))
+        Some(Layer::Destruction.because("it forks without end"))
     } else if line.contains(is_hidden) {
-        Some(doubt(Layer::Obfuscation, "it has characters that cannot be seen"))
+        Some(Layer::Obfuscation.because("it has characters that cannot be seen"))
     } else {
         // Bash runs a substitution in an array's subscript, or in a prompt string, even from within single quotes.
         let in_subscript =
             line.split('\'').skip(1).step_by(2).any(|quoted| quoted.contains("[$(") || quoted.contains("[`"));
-        (in_subscript || line.contains("@P}")).then(|| doubt(Layer::Obfuscation, "it could run quoted text"))
+        (in_subscript || line.contains("@P}")).then(|| Layer::Obfuscation.because("it could run quoted text"))
     }
 }
 
@@ -62,14 +58,14 @@ pub(super) fn of_program(words: &[Word], is_piped_into: bool, study: &Study) -> 
         || (is_piped_into
             && (!has_script || arguments.iter().any(|word| ["-", "-s", "/dev/stdin"].contains(&word.text.as_str()))));
     if let Some(reason) = destruction(name, arguments, study) {
-        Some(doubt(Layer::Destruction, reason))
+        Some(Layer::Destruction.because(reason))
     } else if program.is_dynamic || program.glob.is_some() {
-        Some(doubt(Layer::Obfuscation, "which program it runs is only settled as it runs"))
+        Some(Layer::Obfuscation.because("which program it runs is only settled as it runs"))
     } else if name == "eval" || (is_interpreter && runs_made_text) {
-        Some(doubt(Layer::Obfuscation, "it runs text that is only made as it runs"))
+        Some(Layer::Obfuscation.because("it runs text that is only made as it runs"))
     } else {
         let (_, reason) = PROGRAMS.iter().find(|(names, _)| is_among(names, name))?;
-        Some(doubt(Layer::Program, format!("`{name}` {reason}")))
+        Some(Doubt { program: Some(name.to_owned()), ..Layer::Program.because(format!("`{name}` {reason}")) })
     }
 }
 
@@ -80,7 +76,12 @@ fn destruction(name: &str, arguments: &[Word], study: &Study) -> Option<String> 
     });
     let vital = || {
         let operands = arguments.iter().filter(|word| !word.text.starts_with('-') && !word.text.is_empty());
-        operands.flat_map(|word| study.paths(word)).find_map(|path| vital(&path, study.setting, name == "rm"))
+        // Where it is not clear which folder it runs in, the fourth layer asks instead.
+        let wherever_it_runs = |word| {
+            let places = study.paths(word).into_iter().map(|path| vital(&path, study.setting, name == "rm"));
+            places.collect::<Option<Vec<_>>>()?.pop()
+        };
+        operands.filter_map(wherever_it_runs).next()
     };
     match name {
         _ if is_among(WRECKERS, name.split('.').next()?) && (name.starts_with("mkfs.") || !name.contains('.')) => {
@@ -121,10 +122,13 @@ fn is_disk(path: &str) -> bool {
 
 pub(super) fn of_output(target: &Word, paths: &[PathBuf], setting: &Setting) -> Option<Doubt> {
     if is_disk(&target.text) {
-        return Some(doubt(Layer::Destruction, "it would overwrite a disk"));
+        return Some(Layer::Destruction.because("it would overwrite a disk"));
+    }
+    if paths.iter().any(|path| setting.policy.is_guarded(&resolve(path))) {
+        return Some(Layer::Reach.because("it writes git's own data, or what decides what the agent may do"));
     }
     let outside = paths.iter().map(|path| resolve(path)).find(|path| is_outside(path, setting))?;
-    Some(doubt(Layer::Reach, format!("it writes {}, which is outside the project", outside.display())))
+    Some(Layer::Reach.because(format!("it writes {}, which is outside the project", outside.display())))
 }
 
 /// Of a program that is not known, so any word may or may not be a path.
@@ -138,12 +142,12 @@ pub(super) fn of_operand(word: &Word, study: &Study) -> Option<Doubt> {
     let paths = study.paths(value.as_ref().unwrap_or(word)).into_iter().map(|path| resolve(&path));
     let is_stream = STREAMS.contains(&value.as_ref().unwrap_or(word).text.as_str());
     let outside = paths.filter(|path| !is_stream && is_outside(path, study.setting)).find(could_be)?;
-    Some(doubt(Layer::Reach, format!("it names {}, which is outside the project", outside.display())))
+    Some(Layer::Reach.because(format!("it names {}, which is outside the project", outside.display())))
 }
 
 pub(super) fn of_directory(directory: &Path, setting: &Setting) -> Option<Doubt> {
     let reason = format!("it works in {}, which is outside the project", directory.display());
-    is_outside(&resolve(directory), setting).then(|| doubt(Layer::Reach, reason))
+    is_outside(&resolve(directory), setting).then(|| Layer::Reach.because(reason))
 }
 
 /// A temporary folder is anyone's to use, unless the project is there too, and with it people's work.

@@ -116,7 +116,15 @@ const VERSIONED: &str = "bash cc clang cmake curl g++ gcc git java make node npm
 
 /// `None` unless the command is known only to read.
 pub(super) fn reading(command: &Command, directory: &Path, home: &Path) -> Option<Reading> {
-    let (program, words) = command.words.split_first()?;
+    let (program, words) = match &command.words[..] {
+        [timeout, limit, rest @ ..]
+            if timeout.text == "timeout" && limit.text.trim_end_matches(['s', 'm']).parse::<u32>().is_ok() =>
+        {
+            rest
+        }
+        all => all,
+    }
+    .split_first()?;
     let (program, call) = (program.text.as_str(), Call { directory, is_piped_into: command.is_piped_into });
     if ["echo", "printf"].contains(&program) {
         let is_safe_format = words.first().is_some_and(|format| {
@@ -129,6 +137,7 @@ pub(super) fn reading(command: &Command, directory: &Path, home: &Path) -> Optio
     let words = || Some(words.iter().map(|word| word.expand(directory, home)).collect::<Option<Vec<_>>>()?.concat());
     match program {
         _ if is_named(VERSIONED) && words()? == ["--version"] => Some(Reading::default()),
+        "node" | "npm" if words()? == ["-v"] => Some(Reading::default()),
         "git" => git::reading(&words()?, directory),
         "find" => find(&words()?, &call),
         _ => {
@@ -211,11 +220,17 @@ fn ripgrep(given: &Arguments, call: &Call) -> Option<Reading> {
         return listing(given, call);
     }
     let (_, files) = split_pattern(given, "-e --regexp");
-    let sees_ignored = given.has("-u --unrestricted --iglob --glob-case-insensitive")
-        || given.flags.iter().any(|(flag, _)| flag.starts_with("--no-ignore"));
+    let widening = ["-u", "--unrestricted", "--iglob", "--glob-case-insensitive", "--no-ignore"];
+    let sees_ignored = given.flags.iter().any(|(flag, _)| widening.iter().any(|start| flag.starts_with(start)));
     let globs = given.values("-g --glob").into_iter().filter(|_| !sees_ignored).map(str::to_owned).collect();
     let skips_hidden = !sees_ignored && !given.has("-. --hidden -t --type");
-    let sweep = Sweep { globs, skips_ignored: !sees_ignored, skips_hidden, follows_links: given.has("-L --follow") };
+    let sweep = Sweep {
+        globs,
+        skips_ignored: !sees_ignored,
+        skips_hidden,
+        follows_links: given.has("-L --follow"),
+        is_project_wide: false,
+    };
     Some(Reading { sweep: Some(sweep), ..call.showing(if call.is_piped_into { files } else { or_here(files) }) })
 }
 

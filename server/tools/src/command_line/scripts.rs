@@ -41,10 +41,10 @@ fn skip_past(delimiter: char, chars: &mut Peekable<Chars>) -> bool {
 }
 
 pub(super) fn is_printing_awk(program: &str) -> bool {
-    let redirects = program.split_once("print").is_some_and(|(_, after)| after.contains('>'));
+    let redirects = program.split_once("print").is_some_and(|(_, after)| after.replace("||", "").contains(['>', '|']));
     let reaches_out =
         ["system", "getline", "ARGV", "ENVIRON", "SYMTAB", "@", "\\\n"].iter().any(|name| program.contains(name));
-    !redirects && !reaches_out && !program.replace("||", "").contains('|')
+    !redirects && !reaches_out
 }
 
 /// One that reads neither the environment nor a module.

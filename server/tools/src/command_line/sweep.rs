@@ -17,6 +17,8 @@ pub(super) struct Sweep {
     pub(super) skips_ignored: bool,
     pub(super) skips_hidden: bool,
     pub(super) follows_links: bool,
+    /// Whether it covers the whole project, wherever it is started.
+    pub(super) is_project_wide: bool,
 }
 
 impl Sweep {
@@ -46,9 +48,10 @@ impl Sweep {
         };
         let found = entries.by_ref().take(MAX_ENTRIES).find(is_unreadable);
         match found {
-            Some(entry) => {
-                Some(format!("it could show {}, which is not to be read", setting.workspace.show(entry.path())))
-            }
+            Some(entry) => Some(format!(
+                "it could show {}, which is not to be read and which the search tools leave out",
+                setting.workspace.show(entry.path())
+            )),
             None => entries.next().map(|_| "it reads more files than can be checked".to_owned()),
         }
     }

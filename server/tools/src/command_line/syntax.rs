@@ -3,16 +3,10 @@
 use pairls_agent::{Doubt, Layer, Secrets};
 use tree_sitter::{Node, Parser};
 
-use super::{STREAMS, hazards, word::Word};
+use super::{STREAMS, hazards, word::Word, wrappers};
 
-/// Programs that run a command named somewhere among their arguments.
-const WRAPPERS: &[&str] = &[
-    "builtin", "busybox", "command", "doas", "env", "exec", "find", "ionice", "nice", "nohup", "setsid", "stdbuf",
-    "sudo", "time", "timeout", "watch", "xargs",
-];
 pub(super) const SHELLS: &[&str] = &["bash", "dash", "fish", "ksh", "sh", "zsh"];
-/// How far into a wrapper's arguments, and how many shells deep, a command is looked for.
-const MAX_WRAPPED_WORDS: usize = 32;
+/// How many shells deep a command is looked for.
 const MAX_DEPTH: usize = 4;
 /// The kinds of node that do nothing beyond the parts found in them.
 const PLAIN: &str = "ansi_c_string brace_expression command command_name command_substitution comment concatenation \
@@ -23,11 +17,13 @@ const PLAIN: &str = "ansi_c_string brace_expression command command_name command
     unset_command variable_assignment variable_assignments while_statement word";
 
 pub(super) struct Script {
-    /// In the order of the text. Never empty.
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Parts,
     /// Whether nothing between the parts can run code, change a variable or show a secret.
     pub(super) is_plain: bool,
 }
+
+/// Each with its offset, in the order of the text. Never empty.
+pub(super) type Parts = Vec<(usize, Part)>;
 
 pub(super) enum Part {
     Command(Command),
@@ -46,6 +42,8 @@ pub(super) struct Command {
     /// Whether it runs, in the shell itself, before anything that follows it.
     pub(super) surely_runs: bool,
     pub(super) may_repeat: bool,
+    /// If it is in a chain of `&&`, the offset up to which nothing later runs unless it has succeeded.
+    pub(super) chain_end: Option<usize>,
     /// How many shells deep it is.
     depth: usize,
 }
@@ -61,17 +59,19 @@ fn parse_at(line: &str, depth: usize) -> Script {
     let mut is_understood = tree.as_ref().is_some_and(|tree| !tree.root_node().has_error());
     let mut pending: Vec<_> = tree.iter().map(|tree| Place::top(tree.root_node())).collect();
     while let Some(place) = pending.pop() {
-        script.parts.extend(part(&place, line, depth));
+        let start = place.node.start_byte();
+        script.parts.extend(part(&place, line, depth).map(|part| (start, part)));
         script.is_plain &= is_plain(place.node, line);
         is_understood &= !is_misread(&place, line);
-        script.parts.extend(backquoted(&place, line).into_iter().flat_map(|inner| parse_at(inner, depth).parts));
+        let overlooked = backquoted(&place, line).into_iter().flat_map(|inner| parse_at(inner, depth).parts);
+        script.parts.extend(overlooked.map(|(_, part)| (start, part.in_subshell())));
         pending.extend(place.children().into_iter().rev());
     }
-    let unclear = || Doubt { layer: Layer::Syntax, reason: "its syntax is not understood".to_owned() };
+    let unclear = || Layer::Syntax.because("its syntax is not understood");
     let doubt = hazards::of_line(line).or_else(|| (!is_understood).then(unclear));
-    script.parts.extend(doubt.map(|doubt| Part::Doubtful { text: line.to_owned(), doubt }));
+    script.parts.extend(doubt.map(|doubt| (0, Part::Doubtful { text: line.to_owned(), doubt })));
     if script.parts.is_empty() {
-        script.parts.push(Part::Other(format!("({line})")));
+        script.parts.push((0, Part::Other(format!("({line})"))));
     }
     script
 }
@@ -86,16 +86,26 @@ struct Place<'tree> {
     is_piped_into: bool,
     surely_runs: bool,
     may_repeat: bool,
+    chain_end: Option<usize>,
 }
 
 impl<'tree> Place<'tree> {
     fn top(node: Node<'tree>) -> Self {
-        Self { node, parent: None, redirected: None, is_piped_into: false, surely_runs: true, may_repeat: false }
+        Self {
+            node,
+            parent: None,
+            redirected: None,
+            is_piped_into: false,
+            surely_runs: true,
+            may_repeat: false,
+            chain_end: None,
+        }
     }
 
     fn children(&self) -> Vec<Self> {
         let (node, kind) = (self.node, self.node.kind());
         let all: Vec<_> = node.children(&mut node.walk()).collect();
+        let is_chain = kind == "list" && all.iter().any(|child| child.kind() == "&&");
         let place = |(index, child): (usize, &Node<'tree>)| {
             let is_first = index == 0;
             let is_in_background = all.get(index + 1).is_some_and(|next| next.kind() == "&");
@@ -108,6 +118,10 @@ impl<'tree> Place<'tree> {
                     _ => self.redirected.filter(|_| child.end_byte() == node.end_byte()),
                 },
                 is_piped_into: (kind == "pipeline" && !is_first) || (self.is_piped_into && is_first),
+                chain_end: match kind {
+                    "redirected_statement" => self.chain_end.filter(|_| is_first),
+                    _ => is_chain.then(|| self.chain_end.unwrap_or(node.end_byte())),
+                },
                 surely_runs: self.surely_runs && leads && !is_in_background,
                 may_repeat: self.may_repeat || ["do_group", "while_statement", "function_definition"].contains(&kind),
             }
@@ -126,8 +140,16 @@ fn part(place: &Place, line: &str, depth: usize) -> Option<Part> {
             let mut assignments: Vec<_> = nodes.iter().map(|word| Word::new(&line[word.byte_range()])).collect();
             let words =
                 assignments.split_off(nodes.iter().take_while(|word| word.kind() == "variable_assignment").count());
-            let Place { is_piped_into, surely_runs, may_repeat, .. } = *place;
-            Some(Part::Command(Command { assignments, words, is_piped_into, surely_runs, may_repeat, depth }))
+            let Place { is_piped_into, surely_runs, may_repeat, chain_end, .. } = *place;
+            Some(Part::Command(Command {
+                assignments,
+                words,
+                is_piped_into,
+                surely_runs,
+                may_repeat,
+                chain_end,
+                depth,
+            }))
         }
         "test_command" => Some(file_test(&line[node.byte_range()]).map_or_else(|| Part::Other(text()), Part::Command)),
         "declaration_command" | "unset_command" => Some(Part::Other(text())),
@@ -187,7 +209,7 @@ fn is_plain(node: Node, line: &str) -> bool {
     let text = &line[node.byte_range()];
     let is_simple = |char: char| char.is_alphanumeric() || "_-./ ".contains(char);
     match node.kind() {
-        "variable_name" => !Secrets::is_named_so(text),
+        "variable_name" => !Secrets::is_named_so(text) || text == "key",
         "expansion" => {
             let inner = text.trim_start_matches("${").trim_end_matches('}');
             inner.splitn(2, ":-").all(|piece| piece.chars().all(is_simple))
@@ -211,7 +233,8 @@ fn is_misread(place: &Place, line: &str) -> bool {
             !gap.contains([' ', '\t']) || gap.contains('\n') || line[pair[1].byte_range()].starts_with(['\n', '\r'])
         }),
         "comment" => {
-            !line[..node.start_byte()].replace("\\\n", "").ends_with([' ', '\t', '\n', ';']) && node.start_byte() > 0
+            !line[..node.start_byte()].trim_end_matches("\\\n").ends_with([' ', '\t', '\n', ';'])
+                && node.start_byte() > 0
         }
         "heredoc_body" if is_literal_document(node, line) => false,
         "heredoc_body" | "expansion" => {
@@ -251,25 +274,26 @@ fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
+impl Part {
+    fn in_subshell(self) -> Self {
+        match self {
+            Self::Command(command) => Self::Command(Command { surely_runs: false, chain_end: None, ..command }),
+            other => other,
+        }
+    }
+}
+
 impl Command {
     pub(super) fn text(&self) -> String {
         self.assignments.iter().chain(&self.words).map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
     }
 
-    /// The command itself and each one that it may wrap, with the parts of any script that they are given.
-    pub(super) fn disguises(&self) -> Vec<(&[Word], Vec<Part>)> {
-        let program = self.words.first().map(Word::base_name).unwrap_or_default();
-        let is_lookup =
-            program == "command" && self.words.get(1).is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v"));
-        let wraps = |start: &usize| match program {
-            _ if *start == 0 => true,
-            "find" => ["-exec", "-execdir", "-ok", "-okdir"].contains(&self.words[start - 1].text.as_str()),
-            _ => WRAPPERS.contains(&program) && !is_lookup && !self.words[*start].is_dynamic,
-        };
+    /// The command itself and each one that it wraps, with the parts of any script that they are given.
+    pub(super) fn disguises(&self) -> Vec<(&[Word], Parts)> {
         let inner =
             |words| script(words).filter(|_| self.depth < MAX_DEPTH).map(|script| parse_at(&script, self.depth + 1));
-        let starts = (0..self.words.len()).filter(wraps).take(MAX_WRAPPED_WORDS).map(|start| &self.words[start..]);
-        starts.map(|words| (words, inner(words).map(|script| script.parts).unwrap_or_default())).collect()
+        let commands = wrappers::commands(&self.words).into_iter();
+        commands.map(|words| (words, inner(words).map(|script| script.parts).unwrap_or_default())).collect()
     }
 }
 
@@ -288,7 +312,7 @@ fn script(words: &[Word]) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn text(part: &Part) -> String {
+    fn text((_, part): &(usize, Part)) -> String {
         match part {
             Part::Command(command) => command.text(),
             Part::Doubtful { doubt, .. } => format!("layer {}", doubt.layer as u8),
@@ -336,8 +360,8 @@ mod tests {
         for line in
             ["/bin/rm x", "A=b 'rm' x", "\\rm x", "sudo -u me rm x", "sh -c 'rm x'", "env bash -lc \"true; rm x\""]
         {
-            let Part::Command(command) = &parse(line).parts[0] else { panic!("{line}") };
-            let is_rm = |(words, inner): &(&[Word], Vec<Part>)| {
+            let Part::Command(command) = &parse(line).parts[0].1 else { panic!("{line}") };
+            let is_rm = |(words, inner): &(&[Word], Parts)| {
                 super::super::word::joined_bare(words) == "rm x" || inner.iter().any(|part| text(part) == "rm x")
             };
             assert!(command.disguises().iter().any(is_rm), "{line}");

@@ -8,6 +8,7 @@ const MAX_MATCHES: usize = 10_000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Word {
+    pub(super) source: String,
     /// Without its quotes.
     pub(super) text: String,
     /// Whether it has a variable, a substitution or anything else that makes it other than its text.
@@ -28,7 +29,13 @@ impl Word {
             && ["~", "$HOME", "${HOME}"].contains(&text.split('/').next().unwrap_or_default());
         let pattern = pattern(source).filter(|_| starts_at_home || !source.starts_with('~'));
         let is_glob = |pattern: &String| *pattern != Pattern::escape(&text) && Pattern::new(pattern).is_ok();
-        Self { is_dynamic: pattern.is_none(), glob: pattern.filter(is_glob), text, starts_at_home }
+        Self {
+            is_dynamic: pattern.is_none(),
+            glob: pattern.filter(is_glob),
+            source: source.to_owned(),
+            text,
+            starts_at_home,
+        }
     }
 
     pub(super) fn base_name(&self) -> &str {
@@ -144,7 +151,7 @@ mod tests {
         for (source, text) in
             [("'$a'", "$a"), ("\"a$\"", "a$"), ("\\$a", "$a"), ("@{1}", "@{1}"), ("\"a\\|b\"", "a\\|b")]
         {
-            assert_eq!(Word::new(source), Word { text: text.into(), ..Word::default() });
+            assert_eq!(Word::new(source), Word { source: source.into(), text: text.into(), ..Word::default() });
         }
     }
 

@@ -8,6 +8,7 @@ use std::{
     net::Shutdown,
     path::Path,
     process::ExitCode,
+    time::Duration,
 };
 
 use pairls_agent::Call;
@@ -16,6 +17,7 @@ use tempfile::TempDir;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::UnixListener,
+    sync::watch,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -24,8 +26,8 @@ use super::Printed;
 /// The name under which the binary is this helper.
 pub const ASKPASS: &str = "pairls-askpass";
 pub(super) const VARIABLE: &str = "SUDO_ASKPASS";
-/// Without this flag, sudo would look for a terminal.
-pub(super) const PRELUDE: &str = r#"sudo() { command sudo -A "$@"; }; "#;
+/// Without this flag sudo looks for a terminal. One that another program starts takes any `DISPLAY` for the flag.
+pub(super) const PRELUDE: &str = r#"sudo() { command sudo -A "$@"; }; export DISPLAY=$DISPLAY; "#;
 const SOCKET: &str = "socket";
 const MAX_PROMPT_BYTES: u64 = 200;
 
@@ -43,6 +45,7 @@ pub fn ask_password(link: &Path, prompt: &str) -> ExitCode {
 pub(super) struct Askpass {
     folder: TempDir,
     listener: UnixListener,
+    is_asking: watch::Sender<bool>,
 }
 
 impl Askpass {
@@ -50,11 +53,23 @@ impl Askpass {
         use std::os::unix::fs::PermissionsExt;
         let folder = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
         std::os::unix::fs::symlink(std::env::current_exe()?, folder.path().join(ASKPASS))?;
-        Ok(Self { listener: UnixListener::bind(folder.path().join(SOCKET))?, folder })
+        Ok(Self {
+            listener: UnixListener::bind(folder.path().join(SOCKET))?,
+            folder,
+            is_asking: watch::Sender::default(),
+        })
     }
 
     pub(super) fn variable(&self) -> (OsString, OsString) {
         (VARIABLE.into(), self.folder.path().join(ASKPASS).into())
+    }
+
+    /// Resolves once `timeout` has passed with no question open, so that a prompt is never taken away as it is typed at.
+    pub(super) async fn deadline(&self, timeout: Duration) {
+        let mut is_asking = self.is_asking.subscribe();
+        while tokio::time::timeout(timeout, is_asking.wait_for(|is_asking| *is_asking)).await.is_ok() {
+            let _ = is_asking.wait_for(|is_asking| !is_asking).await;
+        }
     }
 
     /// Puts each of the helper's requests to the user, until the command has `ended`.
@@ -64,8 +79,10 @@ impl Askpass {
             ended.run_until_cancelled((&mut stream).take(MAX_PROMPT_BYTES).read_to_string(&mut prompt)).await;
             let text = format!("{} (the model does not see it)", prompt.trim().trim_end_matches(':'));
             let question = Question { text, is_secret: true, ..Question::default() };
-            if let Some(password) = call.ask_until(question, ended.cancelled()).await?.filter(|typed| !typed.is_empty())
-            {
+            self.is_asking.send_replace(true);
+            let typed = call.ask_until(question, ended.cancelled()).await;
+            self.is_asking.send_replace(false);
+            if let Some(password) = typed?.filter(|typed| !typed.is_empty()) {
                 printed.passwords.lock().push(password.clone());
                 let _ = stream.write_all(format!("{password}\n").as_bytes()).await;
             }

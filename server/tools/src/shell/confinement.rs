@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use pairls_agent::{Call, Consent, Effect, Output};
+use pairls_agent::{Call, Consent, Effect, Output, ShellCommand};
 use pairls_config::{Setting, Untrusted};
 use pairls_process::Sandbox;
 use pairls_protocol::Level;
@@ -16,7 +16,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ShellState;
-use crate::command_line::changes_user;
 
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /dev/null /dev/zero /dev/full /dev/tty /dev/ptmx /dev/pts /dev/random \
                        /dev/urandom /dev/dri /dev/kfd /dev/nvidiactl /dev/nvidia-uvm /dev/nvidia0 /private/var/folders";
@@ -26,7 +25,8 @@ const NAMED: &str = "TMPDIR XDG_CACHE_HOME CARGO_TARGET_DIR VIRTUAL_ENV CONDA_PR
 /// What a package shares with the others of its repository, in a folder above it.
 const SHARED: &str = "target Cargo.lock node_modules package-lock.json .venv";
 /// How programs report a refusal by the system.
-const REFUSALS: &[&str] = &["permission denied", "operation not permitted", "eacces", "cross-device link"];
+const REFUSALS: &[&str] =
+    &["permission denied", "operation not permitted", "eacces", "cross-device link", "unable to create temporary"];
 
 /// A toolchain's own folder. Only the parts named are writable, since the rest can hold programs and settings.
 struct Cache {
@@ -81,6 +81,7 @@ impl Setting for UsesSandbox {
 pub(super) struct Confinement {
     sandbox: Option<Sandbox>,
     changes_user: bool,
+    only_reads: bool,
 }
 
 pub(super) struct Blocked {
@@ -94,9 +95,15 @@ impl Confinement {
     pub(super) async fn of(call: &Call, command: &str, state: &ShellState) -> anyhow::Result<Self> {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
         let changes_user = changes_user(&call.effects);
-        let is_wanted = call.config().get::<UsesSandbox>().0
-            && call.consent != Consent::ByHand
-            && !(changes_user && call.consent == Consent::Given);
+        let is_excused = match call.consent {
+            _ if call.effects.iter().any(|effect| matches!(effect, Effect::Unsandboxed(_))) => true,
+            Consent::ByHand => true,
+            Consent::Answered => changes_user,
+            // A rule for sudo does not free the other commands of its line.
+            Consent::Ruled => changes_user && commands(&call.effects).all(|part| part.changes_user || part.only_reads),
+            Consent::Waived => false,
+        };
+        let is_wanted = call.config().get::<UsesSandbox>().0 && !is_excused;
         if is_wanted && !Sandbox::is_available() && !HAS_WARNED.swap(true, Ordering::Relaxed) {
             let warning = "this system has no sandbox (Linux needs Landlock, from 5.19 on), so a command can write \
                            wherever you can; `\"sandbox\": false` silences this";
@@ -104,7 +111,7 @@ impl Confinement {
         }
         let sandbox =
             (is_wanted && Sandbox::is_available()).then(|| Sandbox { writable: writable(call, command, state) });
-        Ok(Self { sandbox, changes_user })
+        Ok(Self { sandbox, changes_user, only_reads: !call.effects.iter().any(Effect::runs_a_writer) })
     }
 
     pub(super) fn sandbox(&self) -> Option<Sandbox> {
@@ -113,8 +120,9 @@ impl Confinement {
 
     /// Whether the output tells of something that the sandbox stopped. The system itself does not say.
     pub(super) fn blocked(&self, output: &Output, state: &ShellState) -> Option<Blocked> {
-        let sandbox = self.sandbox.as_ref()?;
-        if self.changes_user && output.is_error {
+        // What a reading command prints is most likely a file's text.
+        let sandbox = self.sandbox.as_ref().filter(|_| output.is_error || !self.only_reads)?;
+        if self.changes_user && (output.is_error || output.text.contains("no new privileges")) {
             let explanation = "no program can change its user in the sandbox".to_owned();
             return Some(Blocked { explanation, is_certain: true });
         }
@@ -130,24 +138,29 @@ impl Confinement {
         match paths.find(|path| !sandbox.allows(path) && could_write(path)) {
             Some(path) => Some(Blocked {
                 explanation: format!("the sandbox blocked a write to {}: {limit}", path.display()),
-                is_certain: output.is_error,
+                is_certain: true,
             }),
-            None => (output.is_error && !refusals.is_empty()).then(|| Blocked {
-                explanation: format!("if a write was refused, that may be the sandbox: {limit}"),
+            None => (!refusals.is_empty()).then(|| Blocked {
+                explanation: format!("if a write was refused, that may be the sandbox: {limit}. bash with `\"outside_sandbox\": true` asks the user to lift it"),
                 is_certain: false,
             }),
         }
     }
 }
 
-/// What running a call's command again, outside the sandbox, amounts to.
-pub(super) fn leaving(call: &Call) -> Vec<Effect> {
-    let has_writer = call.effects.iter().any(Effect::runs_a_writer);
-    let leaves = |effect: &Effect| match effect {
-        Effect::Run(command) if !command.only_reads || !has_writer => Some(Effect::Unsandboxed(command.text.clone())),
-        _ => None,
-    };
-    call.effects.iter().filter_map(leaves).collect()
+fn commands(effects: &[Effect]) -> impl Iterator<Item = &ShellCommand> {
+    effects.iter().filter_map(|effect| if let Effect::Run(command) = effect { Some(command) } else { None })
+}
+
+pub(super) fn changes_user(effects: &[Effect]) -> bool {
+    commands(effects).any(|command| command.changes_user)
+}
+
+/// What running a line outside the sandbox amounts to.
+pub(super) fn leaving(effects: &[Effect]) -> Vec<Effect> {
+    let has_writer = effects.iter().any(Effect::runs_a_writer);
+    let leaving = commands(effects).filter(|command| !command.only_reads || !has_writer);
+    leaving.map(|command| Effect::Unsandboxed(command.source.clone())).collect()
 }
 
 /// Whether pairls itself could. A program that complains is often named too, and is not what it wanted to write.
@@ -181,9 +194,10 @@ fn writable(call: &Call, command: &str, state: &ShellState) -> Vec<PathBuf> {
         .get("CARGO_TARGET_DIR")
         .filter(|_| is_sign("cargo"))
         .map(|target| fs::create_dir_all(state.directory.join(target)));
-    places.extend(roots.iter().flat_map(|root| of_repository(root)));
+    let runs_git = commands(&call.effects).any(|command| !command.only_reads && command.text.starts_with("git "));
+    places.extend(roots.iter().flat_map(|root| of_repository(root, runs_git, home)));
     places.extend(roots.into_iter().chain(call.policy().extra_folders().iter().map(|folder| made(folder))));
-    places.iter().map(|place| resolve(place)).collect()
+    places.iter().filter(|place| place.exists()).map(|place| resolve(place)).collect()
 }
 
 /// A part that ends in a slash is a folder.
@@ -203,7 +217,7 @@ fn made(folder: &Path) -> PathBuf {
 }
 
 /// Git's data, which is elsewhere for a subfolder, a linked worktree or a submodule, and what packages share.
-fn of_repository(root: &Path) -> Vec<PathBuf> {
+fn of_repository(root: &Path, runs_git: bool, home: &Path) -> Vec<PathBuf> {
     let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else { return Vec::new() };
     let pointed_to = |file: PathBuf, prefix: &str| {
         let text = fs::read_to_string(&file).ok()?;
@@ -216,5 +230,7 @@ fn of_repository(root: &Path) -> Vec<PathBuf> {
     let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
     let shared =
         above.flat_map(|folder| SHARED.split(' ').map(|name| folder.join(name))).filter(|path| !path.is_symlink());
-    data.chain(shared).collect()
+    // git would go on past the files that it cannot change, and leave a checkout half done.
+    let work_tree = (runs_git && !resolve(home).starts_with(top)).then(|| top.to_owned());
+    data.chain(shared).chain(work_tree).collect()
 }

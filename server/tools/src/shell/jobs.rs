@@ -133,7 +133,8 @@ impl Jobs {
     async fn spawn(&self, call: &Call, command: String) -> anyhow::Result<Output> {
         ensure!(self.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
         let state = ShellState::of(call);
-        let running = Running::start(call, &command, &state, Confinement::of(call, &command, &state).await?.sandbox())?;
+        let (confinement, context) = (Confinement::of(call, &command, &state).await?, Context::clone(call));
+        let running = Running::start(call, &command, &state, confinement.sandbox())?;
         let (jobs, last_id) = &mut *self.0.lock();
         *last_id += 1;
         let (printed, stop) = (Arc::clone(&running.printed), CancellationToken::new());
@@ -142,11 +143,14 @@ impl Jobs {
         let mut output = Output::from(format!("Started job {}.", job.id));
         output.leaves_jobs = true;
         tokio::spawn(async move {
-            let _ = job.end.set(match running.unattended(&job.stop).await {
+            let mut end = match running.unattended(&job.stop).await {
                 Ok(Exit::Cancelled) => "cancelled".to_owned(),
                 Ok(exit) => ending(exit, Duration::ZERO),
                 Err(error) => format!("{error:#}"),
-            });
+            };
+            let blocked = confinement.blocked(&job.printed.text(context.secrets()).into(), &state);
+            end.extend(blocked.map(|blocked| format!("; {}", blocked.explanation)));
+            let _ = job.end.set(end);
         });
         Ok(output)
     }

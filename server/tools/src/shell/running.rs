@@ -8,8 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{ShellState, askpass::Askpass};
-use crate::command_line::changes_user;
+use super::{ShellState, askpass::Askpass, confinement::changes_user};
 
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
 // It is one line, so that bash's messages count the command's own lines.
@@ -52,7 +51,13 @@ impl Running {
         let askpass = (sandbox.is_none() && changes_user(&call.effects)).then(Askpass::listen).transpose()?;
         let prelude = if askpass.is_some() { super::askpass::PRELUDE } else { "" };
         let child = Child::spawn(Program {
-            command_line: ["bash", "-c", &format!("{prelude}{WRAPPER}"), "bash", command].map(Into::into).into(),
+            command_line: vec![
+                ShellState::bash(call),
+                "-c".into(),
+                format!("{prelude}{WRAPPER}").into(),
+                "bash".into(),
+                command.into(),
+            ],
             directory: state.directory.clone(),
             environment: state.environment.clone().into_iter().chain(askpass.iter().map(Askpass::variable)).collect(),
             sandbox,
@@ -67,9 +72,15 @@ impl Running {
         timeout: Duration,
     ) -> anyhow::Result<(Output, Option<ShellState>)> {
         let (printed, ended, mut report) = (&self.printed, CancellationToken::new(), Vec::new());
+        let deadline = async {
+            match &self.askpass {
+                Some(askpass) => askpass.deadline(timeout).await,
+                None => tokio::time::sleep(timeout).await,
+            }
+        };
         let finished = async {
             let _ending = ended.drop_guard_ref();
-            self.child.finish(|bytes| printed.write(bytes), &mut report, timeout, call.cancel()).await
+            self.child.finish(|bytes| printed.write(bytes), &mut report, deadline, call.cancel()).await
         };
         let passwords = async {
             match &self.askpass {
@@ -91,7 +102,7 @@ impl Running {
 
     /// Runs with nobody watching, for as long as it takes.
     pub(super) async fn unattended(mut self, stop: &CancellationToken) -> anyhow::Result<Exit> {
-        self.child.finish(|bytes| self.printed.write(bytes), &mut Vec::new(), Duration::MAX, stop).await
+        self.child.finish(|bytes| self.printed.write(bytes), &mut Vec::new(), std::future::pending(), stop).await
     }
 }
 

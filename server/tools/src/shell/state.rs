@@ -50,13 +50,20 @@ impl ShellState {
         }
     }
 
+    /// Found on pairls's own path, so that no export can lose it.
+    pub(crate) fn bash(context: &Context) -> OsString {
+        let folders = std::env::split_paths(context.engine().sources().environment.get("PATH").unwrap_or_default());
+        let found = folders.map(|folder| folder.join("bash")).find(|bash| bash.is_absolute() && bash.is_file());
+        found.unwrap_or_else(|| "/bin/bash".into()).into()
+    }
+
     /// `None` if the shell left no report, as after `exec`.
     pub(super) fn parse(report: &[u8]) -> Option<Self> {
         let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0);
         let directory = PathBuf::from(OsStr::from_bytes(fields.next()?));
         let variables = fields.filter_map(|field| {
             let (name, value) = field.split_at(field.iter().position(|&byte| byte == b'=')?);
-            let is_carried = name != b"SHLVL" && name != super::askpass::VARIABLE.as_bytes();
+            let is_carried = name != b"SHLVL" && name != super::askpass::VARIABLE.as_bytes() && field != b"DISPLAY=";
             is_carried.then(|| (OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
         });
         Some(Self { directory, environment: variables.collect(), lost: None })

@@ -58,10 +58,9 @@ impl Tool for Open {
     fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
         Ok(vec![match arguments.target(context)? {
             Target::Address(url) => Effect::Connect(url.host_str().unwrap_or_default().to_owned()),
-            Target::File(path) => Effect::Run(ShellCommand {
-                text: format!("open {}", context.workspace().show(&path)),
-                ..ShellCommand::default()
-            }),
+            Target::File(path) => {
+                Effect::Run(ShellCommand::verbatim(format!("open {}", context.workspace().show(&path))))
+            }
         }])
     }
 
