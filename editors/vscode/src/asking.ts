@@ -1,0 +1,52 @@
+// The ways into the chat from the editor: commands, keys and the code action.
+
+import * as vscode from "vscode";
+import type { ChatView } from "./chat-view";
+import type { Selection } from "./protocol";
+import { activeSelection, selectionOf } from "./selection";
+
+const PICKERS = { newChat: "/new", pastChats: "/resume", pickModel: "/model", pickMode: "/mode" };
+const ACTIONS = { cancel: "/cancel", undo: "/undo", redo: "/redo" };
+
+export function registerAsking(chat: ChatView): vscode.Disposable {
+  const command = (name: string, run: (selection: Selection) => unknown): vscode.Disposable =>
+    vscode.commands.registerCommand(`pairls.${name}`, run);
+  return vscode.Disposable.from(
+    ...Object.entries(PICKERS).map(([name, content]) =>
+      command(name, async () => {
+        await chat.focus();
+        await chat.send(content);
+      }),
+    ),
+    ...Object.entries(ACTIONS).map(([name, content]) => command(name, () => chat.send(content))),
+    command("ask", () => chat.focus()),
+    command("rewrite", () => rewrite(chat)),
+    command("fix", (selection) => chat.send("Fix this.", selection)),
+    command("allow", () => chat.answer("allow")),
+    command("deny", () => chat.answer("deny")),
+    vscode.languages.registerCodeActionsProvider(
+      { scheme: "file" },
+      { provideCodeActions: (document, _range, { diagnostics }) => fixes(document.uri, diagnostics) },
+      { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
+    ),
+  );
+}
+
+async function rewrite(chat: ChatView): Promise<void> {
+  const selection = activeSelection();
+  if (!selection) return void vscode.window.showInformationMessage("Select the lines of a saved file to rewrite.");
+  const instruction = await vscode.window.showInputBox({
+    title: "Rewrite with pairls",
+    placeHolder: "How should these lines change?",
+  });
+  if (instruction?.trim()) await chat.send(instruction, { ...selection, rewrite: true });
+}
+
+function fixes(uri: vscode.Uri, diagnostics: readonly vscode.Diagnostic[]): vscode.CodeAction[] {
+  if (diagnostics.length === 0) return [];
+  const range = diagnostics.map(({ range }) => range).reduce((all, next) => all.union(next));
+  const selection: Selection = { ...selectionOf(uri, range), problems: diagnostics.map(({ message }) => message) };
+  const action = new vscode.CodeAction("Fix with pairls", vscode.CodeActionKind.QuickFix);
+  action.command = { title: action.title, command: "pairls.fix", arguments: [selection] };
+  return [action];
+}

@@ -1,0 +1,16 @@
+// What the extension and its webview post to each other.
+
+import type { Activity, Method, Notice, Params, Remedy } from "./panel/transport";
+import type { Error as ErrorData } from "./protocol";
+
+export type FromWebview =
+  | { type: "ready" }
+  | { type: "request"; id: number; method: Method; params: Params<Method> }
+  | { type: "open"; path: string; asDiff: boolean }
+  | { type: "remedy"; remedy: Remedy }
+  | { type: "activity"; activity: Activity };
+
+export type ToWebview =
+  | { type: "result"; id: number; result: unknown }
+  | { type: "failure"; id: number; failure: ErrorData }
+  | { type: "notice"; notice: Notice };

@@ -1,0 +1,36 @@
+import type { SessionId, Status, View } from "../../protocol";
+import { Transcript } from "./transcript";
+
+/** A view that waits for the user. */
+export type Dialog = Extract<View, { kind: "picker" | "form" }>;
+
+/** One open chat: what was said, and what the user is about to say. */
+export class Chat {
+  readonly transcript = new Transcript();
+  status: Status | undefined;
+  dialog: Dialog | undefined;
+  draft = "";
+  /** As data URLs. */
+  images: string[] = [];
+
+  /** An empty chat is not stored, so it gets another id when the server restarts. */
+  constructor(public id: SessionId) {}
+
+  get title(): string {
+    return this.transcript.entries.find((entry) => entry.kind === "message")?.text ?? "New chat";
+  }
+
+  get isUnused(): boolean {
+    const isSilent = !this.transcript.entries.some((entry) => entry.kind === "message");
+    return isSilent && this.draft === "" && this.images.length === 0;
+  }
+
+  warn(text: string): void {
+    this.transcript.add({ kind: "notice", level: "warning", text });
+  }
+
+  show(view: View): void {
+    if (view.kind === "picker" || view.kind === "form") this.dialog = view;
+    else this.transcript.add({ kind: "view", view });
+  }
+}

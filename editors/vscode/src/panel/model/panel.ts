@@ -1,0 +1,211 @@
+// The panel's state, and all that the user can do to it. It draws nothing.
+
+import type { AnswerPrompt, Decision, Hunk, Selection, SendMessage, Sent, SessionId } from "../../protocol";
+import {
+  type ChangedFile,
+  type Connection,
+  Failure,
+  type Host,
+  type Notice,
+  type Transport,
+  messageOf,
+} from "../transport";
+import { Chat } from "./chat";
+import { type Verdict, resolution } from "./hunks";
+
+export class Panel {
+  connection: Connection = { state: "starting" };
+  chats: Chat[];
+  current: Chat;
+  files: ChangedFile[] = [];
+  selection: Selection | undefined;
+  sendsSelection = true;
+  /** Grows whenever the draft should take the keyboard. */
+  focusRequests = 0;
+
+  /** Settles once the chats are subscribed to, or cannot be. */
+  private connected!: Promise<void>;
+  private settle!: () => void;
+  private lastTold = "";
+
+  constructor(
+    readonly transport: Transport,
+    readonly host: Host,
+    private readonly redraw: () => void,
+  ) {
+    const open = host.recall();
+    this.chats = (open?.ids ?? []).map((id) => new Chat(id));
+    this.current = this.chats.find(({ id }) => id === open?.current) ?? new Chat("");
+    if (!this.chats.includes(this.current)) this.chats.push(this.current);
+    this.holdRequests();
+    transport.listen((notice) => this.update(() => this.hear(notice)));
+  }
+
+  /** Every change of state goes through here. */
+  update(change?: () => void): void {
+    change?.();
+    this.tellHost();
+    this.redraw();
+  }
+
+  /** Sends a message or a slash command, and tells whether the server took it. */
+  send(content: string, extras: Pick<SendMessage, "selection" | "images"> = {}, chat = this.current): Promise<boolean> {
+    const dialog = chat.dialog;
+    return this.attempt(chat, async () => {
+      await this.connected;
+      const sent = await this.transport.request("session/send", { session: chat.id, content, ...extras });
+      if (chat.dialog === dialog) chat.dialog = undefined;
+      await this.follow(chat, sent);
+    });
+  }
+
+  async sendDraft(): Promise<void> {
+    const chat = this.current;
+    const { draft, images } = chat;
+    if (draft.trim() === "") return;
+    this.update(() => Object.assign(chat, { draft: "", images: [] }));
+    const selection = this.sendsSelection ? this.selection : undefined;
+    const encoded = images.map((url) => url.slice(url.indexOf(",") + 1));
+    if (await this.send(draft, { selection, images: encoded }, chat)) return;
+    this.update(() => Object.assign(chat, { draft: draft + chat.draft, images: [...images, ...chat.images] }));
+  }
+
+  cancel(chat = this.current): void {
+    void this.attempt(chat, () => this.transport.request("session/cancel", { session: chat.id }));
+  }
+
+  resume(chat = this.current): void {
+    void this.attempt(chat, async () =>
+      this.follow(chat, await this.transport.request("session/resume", { session: chat.id })),
+    );
+  }
+
+  answer(answer: AnswerPrompt): void {
+    void this.attempt(this.current, () => this.transport.request("prompt/answer", answer).catch(unlessNotFound));
+  }
+
+  decide(hunks: Hunk[], verdict: Verdict): void {
+    void this.attempt(this.current, () => this.transport.request("review/resolve", resolution(hunks, verdict)));
+  }
+
+  /** Stops its turn too, whose prompts nobody would see. */
+  close(chat: Chat): void {
+    const index = this.chats.indexOf(chat);
+    const neighbour = this.chats[index + 1] ?? this.chats[index - 1];
+    if (!neighbour) return;
+    if (chat.transcript.isRunning) this.cancel(chat);
+    this.chats.splice(index, 1);
+    if (chat === this.current) this.current = neighbour;
+    void this.attempt(neighbour, () => this.transport.request("session/unsubscribe", { session: chat.id }));
+  }
+
+  private hear(notice: Notice): void {
+    switch (notice.type) {
+      case "connection":
+        return void this.reconnect(notice.connection);
+      case "event": {
+        const chat = this.chats.find(({ id }) => id === notice.event.session);
+        chat?.transcript.fold(notice.event);
+        if (chat && notice.event.type === "status_changed") void this.attempt(chat, () => this.refresh(chat));
+        return;
+      }
+      case "changes":
+        this.files = notice.files;
+        return;
+      case "selection":
+        this.selection = notice.selection;
+        return;
+      case "send":
+        return void this.send(notice.content, { selection: notice.selection });
+      case "answer":
+        return this.answerShown(notice.decision);
+      case "focus":
+        this.sendsSelection = true;
+        this.focusRequests++;
+    }
+  }
+
+  /** If the prompt is in another chat, that is only shown. */
+  private answerShown(decision: Decision): void {
+    const prompt = this.current.transcript.prompts[0];
+    if (!prompt) this.current = this.chats.find(({ transcript }) => transcript.prompts.length > 0) ?? this.current;
+    else if (prompt.type !== "question_requested" || decision === "deny") this.answer({ id: prompt.id, decision });
+  }
+
+  private holdRequests(): void {
+    this.connected = new Promise((resolve) => (this.settle = resolve));
+  }
+
+  private async reconnect(connection: Connection): Promise<void> {
+    if (connection.state === "starting" && this.connection.state !== "starting") this.holdRequests();
+    this.connection = connection;
+    if (connection.state === "starting") return;
+    const settle = this.settle;
+    if (connection.state === "ready") {
+      await Promise.all(this.chats.map((chat) => this.attempt(chat, () => this.subscribe(chat))));
+    }
+    settle();
+  }
+
+  private async subscribe(chat: Chat): Promise<void> {
+    const subscribe = (): Promise<null> =>
+      this.transport.request("session/subscribe", { session: chat.id, after: chat.transcript.lastNumber });
+    if (chat.id === "" || (await subscribe().catch(unlessNotFound)) === undefined) {
+      chat.id = (await this.transport.request("session/create", {})).id;
+      chat.transcript.lastNumber = 0;
+      await subscribe();
+    }
+    await this.refresh(chat);
+  }
+
+  private async refresh(chat: Chat): Promise<void> {
+    chat.status = await this.transport.request("session/status", { session: chat.id });
+  }
+
+  private async follow(chat: Chat, sent: Sent): Promise<void> {
+    if (sent.type === "accepted") return;
+    if (sent.switch_to) return this.switchTo(sent.switch_to, chat);
+    this.update(() => chat.show(sent.view));
+    await this.refresh(chat);
+  }
+
+  private async switchTo(id: SessionId, from: Chat): Promise<void> {
+    const open = this.chats.find((chat) => chat.id === id);
+    const chat = (this.current = open ?? new Chat(id));
+    if (!open) this.chats.push(chat);
+    if (from !== chat && from.isUnused) this.close(from);
+    this.update(() => this.focusRequests++);
+    if (!open) await this.subscribe(chat);
+  }
+
+  /** Shows a failure in the chat, and tells whether there was none. */
+  private async attempt(chat: Chat, work: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      chat.warn(messageOf(error));
+      return false;
+    } finally {
+      this.update();
+    }
+  }
+
+  private tellHost(): void {
+    const open = { ids: this.chats.map(({ id }) => id), current: this.current.id };
+    const activity = {
+      isWorking: this.chats.some(({ transcript }) => transcript.isRunning),
+      prompts: this.chats.flatMap(({ transcript }) => transcript.prompts).length,
+    };
+    const told = JSON.stringify([open, activity]);
+    if (told === this.lastTold) return;
+    this.lastTold = told;
+    this.host.remember(open);
+    this.host.report(activity);
+  }
+}
+
+function unlessNotFound(error: unknown): undefined {
+  if (error instanceof Failure && error.kind === "not_found") return undefined;
+  throw error;
+}

@@ -1,0 +1,51 @@
+// What goes with the draft: the editor's selection, and pasted images.
+
+import type { JSX } from "preact";
+import type { Panel } from "../model/panel";
+import { Button, Icon } from "./controls";
+import { lastPart } from "./format";
+
+export function Attachments({ panel }: { panel: Panel }): JSX.Element {
+  const { selection, sendsSelection, current: chat } = panel;
+  const lines = selection && [...new Set([selection.first_line, selection.last_line])].join("–");
+  return (
+    <div class="attachments">
+      {selection && (
+        <button
+          class="chip"
+          aria-pressed={sendsSelection}
+          title={
+            sendsSelection ? "These lines go with your message. Click to leave them out." : "Click to send these lines"
+          }
+          onClick={() => panel.update(() => (panel.sendsSelection = !sendsSelection))}
+        >
+          <Icon name={sendsSelection ? "eye" : "eye-closed"} />
+          <span>{`${lastPart(selection.path)}:${lines}`}</span>
+        </button>
+      )}
+      {chat.images.map((url, index) => (
+        <span class="chip">
+          <img src={url} alt={`Image ${index + 1}`} />
+          <Button
+            look="icon"
+            icon="close"
+            label="Remove the image"
+            onPress={() => panel.update(() => chat.images.splice(index, 1))}
+          />
+        </span>
+      ))}
+    </div>
+  );
+}
+
+/** Takes the images of a paste or a drop. The server judges their kind and size. */
+export function attachImages(panel: Panel, event: Event, data: DataTransfer | null): void {
+  const chat = panel.current;
+  for (const file of data?.files ?? []) {
+    if (!file.type.startsWith("image/")) continue;
+    event.preventDefault();
+    const reader = new FileReader();
+    reader.onload = () => panel.update(() => chat.images.push(reader.result as string));
+    reader.readAsDataURL(file);
+  }
+}

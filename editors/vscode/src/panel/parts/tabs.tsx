@@ -1,0 +1,29 @@
+import type { JSX } from "preact";
+import type { Panel } from "../model/panel";
+import { Button, Icon } from "./controls";
+
+export function Tabs({ panel }: { panel: Panel }): JSX.Element {
+  return (
+    <nav role="tablist" aria-label="Chats">
+      {panel.chats.map((chat) => {
+        const { prompts, isRunning } = chat.transcript;
+        const icon = prompts.length > 0 ? "bell-dot" : isRunning && "loading";
+        const choose = (): void => panel.update(() => (panel.current = chat));
+        return (
+          <div key={chat} class="tab">
+            <button role="tab" aria-selected={chat === panel.current} title={chat.title} onClick={choose}>
+              {icon && <Icon name={icon} />}
+              <span>{chat.title}</span>
+            </button>
+            <Button
+              look="icon"
+              icon="close"
+              label={isRunning ? "Stop and close" : "Close"}
+              onPress={() => panel.close(chat)}
+            />
+          </div>
+        );
+      })}
+    </nav>
+  );
+}

@@ -1,0 +1,46 @@
+// Runs the panel in a VS Code webview, where everything goes through the extension.
+
+import type { FromWebview, ToWebview } from "../messages";
+import { mount } from "../panel/mount";
+import { Failure, type Host, type Notice, type OpenChats, type Transport } from "../panel/transport";
+
+declare function acquireVsCodeApi(): {
+  postMessage(message: FromWebview): void;
+  getState(): OpenChats | undefined;
+  setState(state: OpenChats): void;
+};
+
+const vscode = acquireVsCodeApi();
+const pending = new Map<number, { resolve(result: unknown): void; reject(failure: Failure): void }>();
+// A reloaded page must not take the replies that were meant for the last one.
+let lastId = Date.now();
+
+function receive(message: ToWebview, hear: (notice: Notice) => void): void {
+  if (message.type === "notice") return hear(message.notice);
+  const request = pending.get(message.id);
+  pending.delete(message.id);
+  if (message.type === "result") request?.resolve(message.result);
+  else request?.reject(new Failure(message.failure.kind, message.failure.message));
+}
+
+const transport: Transport = {
+  request: (method, params) =>
+    new Promise((resolve, reject) => {
+      pending.set(++lastId, { resolve, reject });
+      vscode.postMessage({ type: "request", id: lastId, method, params });
+    }),
+  listen(hear) {
+    window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => receive(data, hear));
+    vscode.postMessage({ type: "ready" });
+  },
+};
+
+const host: Host = {
+  open: (path, asDiff = false) => vscode.postMessage({ type: "open", path, asDiff }),
+  remedy: (remedy) => vscode.postMessage({ type: "remedy", remedy }),
+  report: (activity) => vscode.postMessage({ type: "activity", activity }),
+  recall: () => vscode.getState(),
+  remember: (chats) => vscode.setState(chats),
+};
+
+mount(document.getElementById("panel")!, transport, host);

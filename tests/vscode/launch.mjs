@@ -1,0 +1,88 @@
+// Starts code-server with the packaged extension, and opens the project in Chromium.
+
+import { execFileSync, spawn } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { PATIENCE_MS, read, until } from "./support.mjs";
+
+const EXTENSION = join(import.meta.dirname, "../../editors/vscode");
+const { chromium } = createRequire(join(EXTENSION, "package.json"))("playwright-core");
+
+const DATA = join(homedir(), "vscode");
+const EXTENSIONS = join(homedir(), "extensions");
+
+const SETTINGS = {
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
+  "files.autoSave": "off",
+  "telemetry.telemetryLevel": "off",
+  "workbench.colorTheme": "Dark Modern",
+  "workbench.startupEditor": "none",
+};
+
+const SERVER_FLAGS = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--disable-proxy"];
+
+const BROWSER_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+/** Writes the user's settings, which VS Code notices while it runs. */
+export function configure(settings) {
+  const path = join(DATA, "User/settings.json");
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, JSON.stringify({ ...SETTINGS, ...settings }));
+}
+
+/** `companion` names a folder here that holds a second extension. */
+export async function launch({ settings, companion }) {
+  const vsix = join(EXTENSION, "pairls.vsix");
+  if (!existsSync(vsix)) throw new Error("Run `npm ci && npm run package` in editors/vscode first.");
+  configure(settings);
+  if (companion) cpSync(join(import.meta.dirname, companion), join(EXTENSIONS, companion), { recursive: true });
+
+  const folders = ["--user-data-dir", DATA, "--extensions-dir", EXTENSIONS];
+  // conda's code-server runs on the first Node on PATH, and needs the newer one that was installed beside it.
+  const PATH = [dirname(find("code-server")), process.env.PATH].join(delimiter);
+  // With no gallery it has nobody to ask about extensions. VSCODE_CLI keeps a login shell from replacing PATH.
+  const env = { ...process.env, PATH, EXTENSIONS_GALLERY: "{}", VSCODE_CLI: "1" };
+  execFileSync(find("code-server"), [...folders, "--install-extension", vsix], { env });
+  const flags = [...folders, ...SERVER_FLAGS, "--auth", "none", "--bind-addr", "127.0.0.1:0"];
+  const server = spawn(find("code-server"), flags, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+  // It leads a process group, which takes in its extension host and pairls.
+  process.on("exit", () => server.exitCode ?? process.kill(-server.pid, "SIGKILL"));
+  let log = "";
+  server.stdout.on("data", (text) => (log += text)).unref();
+  server.unref();
+
+  const browser = await chromium.launch({ executablePath: find("chromium"), args: BROWSER_FLAGS });
+  const page = await browser.newPage({ viewport: { width: 1200, height: 720 } });
+  page.setDefaultTimeout(PATIENCE_MS);
+  const address = await until("code-server listens", () => log.match(/http:\/\/127\.0\.0\.1:\d+\//)?.[0]);
+  await page.goto(`${address}?folder=${encodeURIComponent(process.cwd())}`);
+  return { page, close: () => browser.close() };
+}
+
+/** What the extension host and the extension have logged. */
+export function logs() {
+  const names = readdirSync(DATA, { recursive: true }).filter((name) => /(exthost|pairls)\.log$/.test(name));
+  return names.map((name) => read(join(DATA, name))).join("\n");
+}
+
+export function find(program) {
+  const path = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+  if (!path) throw new Error(`${program} is not on PATH.`);
+  return path;
+}

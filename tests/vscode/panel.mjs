@@ -1,0 +1,34 @@
+// The chat panel, as a user works it.
+
+export class Panel {
+  constructor(page) {
+    this.frame = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    this.draft = this.frame.getByRole("textbox", { name: "Message" });
+    this.log = this.frame.getByRole("log");
+    this.prompt = this.frame.getByRole("group", { name: "Prompt" });
+    this.dialog = this.frame.getByRole("dialog");
+  }
+
+  async ask(text) {
+    await this.draft.fill(text);
+    await this.draft.press("Enter");
+  }
+
+  async shows(text) {
+    await this.frame.getByText(text).first().waitFor();
+  }
+
+  /** Waits until the turn that says this has ended. */
+  async finishes(text) {
+    await this.log.getByText(text).first().waitFor();
+    await this.frame.locator("[role=log][aria-busy=false]").waitFor();
+  }
+
+  button(name) {
+    return this.frame.getByRole("button", { name, exact: true });
+  }
+
+  option(name) {
+    return this.frame.getByRole("option", { name }).first();
+  }
+}
