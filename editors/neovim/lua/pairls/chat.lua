@@ -1,0 +1,218 @@
+-- One chat, as its events have told it so far.
+
+local tell = require("pairls.tell")
+local text = require("pairls.text")
+
+---@class pairls.Entry One thing in a transcript.
+---@field kind "user"|"answer"|"thinking"|"tool"|"notice"|"table"|"summary"
+---@field text string
+---@field number? integer Of the event that began it, or of the last one before it.
+---@field event? pairls.Event
+---@field level? "info"|"warning"
+---@field view? pairls.View
+---@field state? "running"|"done"|"failed"
+---@field is_open? boolean Whether it is unfolded.
+---@field block? pairls.Block How it is drawn. Any change clears it.
+
+---@class pairls.Chat
+---@field id? string Missing until the server has made it.
+---@field is_connected boolean
+---@field waiting? fun(failure: pairls.Failure?)[] What is to happen once it has connected.
+---@field status? pairls.Status
+---@field last_number integer
+---@field entries pairls.Entry[]
+---@field reply pairls.Entry[] Those of the reply that is streaming.
+---@field calls table<string, pairls.Entry> Those that are running.
+---@field prompts pairls.Event[] The open ones, oldest first.
+---@field is_running boolean
+---@field is_by_hand boolean Whether the turn is the user's own `!command`.
+---@field can_continue boolean
+---@field tokens integer How much of the window is used.
+---@field cost number
+---@field selection? pairls.Selection What the draft is about.
+---@field transcript? pairls.Transcript
+---@field draft? integer
+local Chat = {}
+Chat.__index = Chat
+
+---@param id? string
+---@return pairls.Chat
+function Chat.new(id)
+  return setmetatable({
+    id = id,
+    is_connected = false,
+    last_number = 0,
+    entries = {},
+    reply = {},
+    calls = {},
+    prompts = {},
+    is_running = false,
+    is_by_hand = false,
+    can_continue = false,
+    tokens = 0,
+    cost = 0,
+  }, Chat)
+end
+
+function Chat:end_turn()
+  for _, call in pairs(self.calls) do
+    call.state, call.block = "failed", nil
+  end
+  self:end_reply()
+  self.calls, self.prompts, self.is_running = {}, {}, false
+end
+
+function Chat:end_reply()
+  for _, entry in ipairs(self.reply) do
+    entry.state, entry.block = "done", nil
+  end
+  self.reply = {}
+end
+
+---@param entry pairls.Entry
+---@return pairls.Entry
+function Chat:add(entry)
+  entry.number = self.last_number
+  table.insert(self.entries, entry)
+  tell.changed()
+  return entry
+end
+
+---Adds a notice, unless it would only repeat the last entry.
+---@param message string
+---@param level "info"|"warning"
+function Chat:note(message, level)
+  local last = self.entries[#self.entries]
+  if not (last and last.text == message) then
+    self:add({ kind = "notice", text = message, level = level })
+  end
+end
+
+---@return string
+function Chat:title()
+  local first = vim.iter(self.entries):find(function(entry)
+    return entry.kind == "user"
+  end)
+  return first and text.one_line(first.text:sub(1, 400), 60) or "New chat"
+end
+
+---Whether an event has just happened, rather than being replayed.
+---@param event pairls.Event
+---@return boolean
+function Chat:is_news(event)
+  return self.status ~= nil and event.number > self.status.last_number
+end
+
+---@param usage pairls.Usage|pairls.Event
+---@return integer
+function Chat.prompt_tokens(usage)
+  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+end
+
+---@type table<string, fun(chat: pairls.Chat, event: pairls.Event)>
+local on = {}
+
+function on.user_message(chat, event)
+  chat:add({ kind = "user", text = event.text, event = event })
+end
+
+function on.turn_started(chat, event)
+  chat:end_turn()
+  chat.is_running, chat.is_by_hand, chat.can_continue = true, event.model == "", false
+end
+
+function on.assistant_chunk(chat, event)
+  local last = chat.reply[#chat.reply]
+  if last and last.kind == event.channel then
+    last.text, last.block = last.text .. event.text, nil
+    return
+  elseif last then
+    last.state, last.block = "done", nil
+  end
+  local kind = event.channel == "thinking" and "thinking" or "answer"
+  table.insert(chat.reply, chat:add({ kind = kind, text = event.text, state = "running" }))
+end
+
+function on.reply_discarded(chat)
+  chat.entries = vim.tbl_filter(function(entry)
+    return not vim.list_contains(chat.reply, entry)
+  end, chat.entries)
+  chat.reply = {}
+end
+
+function on.reply_finished(chat, event)
+  chat:end_reply()
+  chat.tokens = Chat.prompt_tokens(event.usage) + event.usage.output_tokens
+end
+
+function on.tool_requested(chat, event)
+  chat.calls[event.id] =
+    chat:add({ kind = "tool", text = "", event = event, state = "running", is_open = chat.is_by_hand })
+end
+
+function on.tool_output(chat, event)
+  local call = chat.calls[event.id]
+  if call then
+    call.text, call.block = event.text, nil
+  end
+end
+
+function on.tool_executed(chat, event)
+  local call = chat.calls[event.id]
+  if call then
+    call.text, call.state, call.block = event.output, event.is_error and "failed" or "done", nil
+    chat.calls[event.id] = nil
+  end
+end
+
+---@param chat pairls.Chat
+---@param event pairls.Event
+local function open_prompt(chat, event)
+  table.insert(chat.prompts, event)
+end
+
+---@param chat pairls.Chat
+---@param event pairls.Event
+local function close_prompt(chat, event)
+  chat.prompts = vim.tbl_filter(function(prompt)
+    return prompt.id ~= event.id
+  end, chat.prompts)
+end
+
+on.permission_requested, on.question_requested, on.review_requested = open_prompt, open_prompt, open_prompt
+on.permission_replied, on.question_answered, on.review_finished = close_prompt, close_prompt, close_prompt
+
+function on.chat_rewound(chat, event)
+  chat.can_continue = false
+  chat.entries = vim.tbl_filter(function(entry)
+    return entry.number < event.turn
+  end, chat.entries)
+end
+
+function on.agent_notice(chat, event)
+  chat:note(event.text, event.level)
+end
+
+function on.run_cost_summary(chat, event)
+  chat.cost = chat.cost + (event.cost_usd or 0)
+  chat:add({ kind = "summary", text = "", event = event })
+end
+
+function on.turn_finished(chat, event)
+  chat:end_turn()
+  if event.outcome ~= "completed" then
+    chat.can_continue = not chat.is_by_hand
+    chat:note(event.reason or "Stopped.", event.outcome == "cancelled" and "info" or "warning")
+  end
+end
+
+---@param event pairls.Event
+function Chat:receive(event)
+  self.last_number = event.number
+  if on[event.type] then
+    on[event.type](self, event)
+  end
+  tell.changed()
+end
+
+return Chat

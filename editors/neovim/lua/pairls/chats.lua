@@ -1,0 +1,167 @@
+-- The open chats, and their link to the server. All of them run; the panel shows the current one.
+
+local Chat = require("pairls.chat")
+local server = require("pairls.server")
+local tell = require("pairls.tell")
+
+local M = {}
+
+---@type pairls.Chat[]
+M.all = {}
+---@type pairls.Chat?
+local current
+
+---@param id string
+---@return pairls.Chat?
+local function find(id)
+  return vim.iter(M.all):find(function(chat)
+    return chat.id == id
+  end)
+end
+
+---@param chat pairls.Chat
+---@param done? fun()
+function M.refresh_status(chat, done)
+  server.request("session/status", { session = chat.id }, function(status)
+    chat.status = status or chat.status
+    tell.changed()
+    if done then
+      done()
+    end
+  end)
+end
+
+---Subscribes to a chat from its last event on, first making it if the server has no such chat.
+---@param chat pairls.Chat
+---@param done fun(failure: pairls.Failure?)
+local function subscribe(chat, done)
+  if not chat.id then
+    server.request("session/create", {}, function(created, failure)
+      if failure then
+        done(failure)
+        return
+      end
+      chat.id = created.id
+      subscribe(chat, done)
+    end)
+    return
+  end
+  server.request("session/subscribe", { session = chat.id, after = chat.last_number }, function(_, failure)
+    if not failure then
+      M.refresh_status(chat, done)
+    elseif failure.kind == "not_found" then
+      -- A chat in which nothing was said is not stored.
+      chat.id, chat.last_number = nil, 0
+      subscribe(chat, done)
+    else
+      done(failure)
+    end
+  end)
+end
+
+---@param chat pairls.Chat
+---@param done? fun(failure: pairls.Failure?)
+function M.connect(chat, done)
+  done = done or function() end
+  if chat.is_connected then
+    done()
+    return
+  elseif chat.waiting then
+    table.insert(chat.waiting, done)
+    return
+  end
+  local waiting = { done }
+  chat.waiting = waiting
+  subscribe(chat, function(failure)
+    chat.is_connected, chat.waiting = not failure and server.client() ~= nil, nil
+    if failure then
+      chat:note(failure.message, "warning")
+    end
+    for _, waiter in ipairs(waiting) do
+      waiter(failure)
+    end
+  end)
+end
+
+---Sends a request about a chat. A failure is also noted in the chat.
+---@param chat pairls.Chat
+---@param method string
+---@param params table Without `session`.
+---@param callback? pairls.Callback
+function M.request(chat, method, params, callback)
+  ---@type pairls.Callback
+  local function on_reply(result, failure)
+    if failure then
+      chat:note(failure.message, "warning")
+    end
+    if callback then
+      callback(result, failure)
+    end
+  end
+  M.connect(chat, function(failure)
+    if failure then
+      on_reply(nil, failure)
+      return
+    end
+    server.request(method, vim.tbl_extend("error", params, { session = chat.id }), on_reply)
+  end)
+end
+
+---Makes a chat the current one.
+---@param id? string Without it, a new chat.
+---@return pairls.Chat
+function M.open(id)
+  local chat = id and find(id)
+  if not chat then
+    chat = Chat.new(id)
+    table.insert(M.all, chat)
+  end
+  return M.choose(chat)
+end
+
+---@param chat pairls.Chat
+---@return pairls.Chat
+function M.choose(chat)
+  current = chat
+  M.connect(chat)
+  tell.changed()
+  return chat
+end
+
+---@return pairls.Chat
+function M.current()
+  return current or M.open()
+end
+
+---@param event pairls.Event
+---@return pairls.Chat?
+function M.receive(event)
+  local chat = find(event.session)
+  if chat then
+    chat:receive(event)
+    if event.type == "status_changed" then
+      M.refresh_status(chat)
+    end
+  end
+  return chat
+end
+
+---@param problem? string
+function M.disconnect(problem)
+  for _, chat in ipairs(M.all) do
+    chat.is_connected, chat.can_continue = false, chat.can_continue or chat.is_running
+    chat:end_turn()
+  end
+  if problem and current then
+    current:note(problem, "warning")
+  end
+  tell.changed()
+end
+
+function M.reconnect()
+  for _, chat in ipairs(M.all) do
+    M.connect(chat)
+  end
+end
+
+return M

@@ -1,0 +1,43 @@
+-- The user's options.
+
+---@class pairls.Options
+---@field binary? string The program. Without it, `pairls` is looked for on PATH and in ~/.cargo/bin.
+---@field autostart? boolean Whether `setup` starts the server, rather than the first `:Pairls`.
+---@field side? "left"|"right"
+---@field width? number Of the panel: columns or, up to 1, a share of the screen.
+---@field keys? string A prefix, such as "<Leader>a", under which to map the common commands.
+
+local DEFAULTS = { autostart = false, side = "right", width = 0.38 }
+
+local M = {}
+
+---@type pairls.Options
+M.options = DEFAULTS
+
+---@param options pairls.Options
+function M.set(options)
+  local types = { binary = "string", autostart = "boolean", side = "string", width = "number", keys = "string" }
+  for name, value in pairs(options) do
+    vim.validate(name, value, types[name] or error("pairls has no option " .. name, 0))
+  end
+  assert(vim.list_contains({ "left", "right" }, options.side or "right"), 'side: expected "left" or "right"')
+  M.options = vim.tbl_extend("force", DEFAULTS, options)
+end
+
+---@return string? path
+---@return string? problem What to do, if there is no program.
+function M.find_binary()
+  local chosen = M.options.binary
+  for _, name in ipairs(chosen and { chosen } or { "pairls", "~/.cargo/bin/pairls" }) do
+    local path = vim.fn.exepath(vim.fs.normalize(name))
+    if path ~= "" then
+      return path
+    end
+  end
+  if chosen then
+    return nil, ("%s is not a program. Correct `binary` in pairls's setup(), or leave it out."):format(chosen)
+  end
+  return nil, "The pairls program is not on PATH or in ~/.cargo/bin. Install it, or name it as `binary` in setup()."
+end
+
+return M

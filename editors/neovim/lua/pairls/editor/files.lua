@@ -1,0 +1,129 @@
+-- Saves, reloads, renames and deletes the files of open buffers, without ever asking the user a question.
+
+local documents = require("pairls.editor.documents")
+
+local M = {}
+
+---Runs an Ex command in a buffer, with one of its options set meanwhile.
+---@param buffer integer
+---@param option string
+---@param value boolean
+---@param command string
+---@return boolean
+local function run_with(buffer, option, value, command)
+  return vim.api.nvim_buf_call(buffer, function()
+    local was = vim.api.nvim_get_option_value(option, { scope = "local" })
+    vim.api.nvim_set_option_value(option, value, { scope = "local" })
+    local is_done = pcall(vim.api.nvim_command, command)
+    vim.api.nvim_set_option_value(option, was, { scope = "local" })
+    return is_done
+  end)
+end
+
+---@param document pairls.Document
+---@return boolean
+local function save(document)
+  local buffer = document.buffer
+  if not vim.bo[buffer].modified then
+    return true
+  elseif vim.bo[buffer].readonly or documents.is_behind_disk(document) then
+    return false
+  end
+  -- Autocommands would run the user's formatter.
+  local is_saved = run_with(buffer, "fixendofline", false, "silent noautocmd lockmarks write")
+  if is_saved then
+    documents.saved(document)
+  end
+  return is_saved
+end
+
+---Loads a buffer again if its file has changed, unless it has unsaved text.
+---@param document pairls.Document
+---@return boolean is_current
+function M.catch_up(document)
+  if documents.is_behind_disk(document) and not vim.bo[document.buffer].modified then
+    run_with(document.buffer, "autoread", true, "silent checktime " .. document.buffer)
+    documents.sync(document)
+  end
+  return not documents.is_behind_disk(document)
+end
+
+---@param uris string[]
+---@param act fun(document: pairls.Document): boolean
+---@return boolean
+local function for_all(uris, act)
+  local is_done = true
+  for _, uri in ipairs(uris) do
+    local document = documents.find(uri)
+    is_done = (not document or act(document)) and is_done
+  end
+  return is_done
+end
+
+---@param params { uris: string[] }
+---@return boolean
+function M.save(params)
+  return for_all(params.uris, save)
+end
+
+---@param params { uris: string[] }
+---@return boolean
+function M.reload(params)
+  return for_all(params.uris, M.catch_up)
+end
+
+---The buffers of a file, or of the files in a folder. It fails if one has unsaved text.
+---@param path string
+---@return integer[]
+local function clean_buffers(path)
+  return vim.tbl_filter(function(buffer)
+    local name = vim.api.nvim_buf_get_name(buffer)
+    local is_within = vim.api.nvim_buf_is_loaded(buffer) and (name == path or vim.startswith(name, path .. "/"))
+    assert(not (is_within and vim.bo[buffer].modified), name .. " has unsaved changes")
+    return is_within
+  end, vim.api.nvim_list_bufs())
+end
+
+---Deletes a buffer and keeps its windows, which show its successor.
+---@param buffer integer
+---@param successor? integer Without one, an empty buffer.
+local function replace(buffer, successor)
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    local view = vim.api.nvim_win_call(window, vim.fn.winsaveview)
+    successor = successor or vim.api.nvim_create_buf(true, false)
+    vim.api.nvim_win_set_buf(window, successor)
+    vim.api.nvim_win_call(window, function()
+      vim.fn.winrestview(view)
+    end)
+  end
+  if vim.api.nvim_buf_is_valid(buffer) then
+    vim.api.nvim_buf_delete(buffer, {})
+  end
+end
+
+---@param change lsp.RenameFile
+function M.rename(change)
+  local from, to = vim.uri_to_fname(change.oldUri), vim.uri_to_fname(change.newUri)
+  local buffers = clean_buffers(from)
+  assert(not vim.uv.fs_lstat(to), to .. " exists")
+  assert(vim.uv.fs_rename(from, to))
+  -- A buffer that is only given a new name cannot be written without `!`, so the file is opened afresh.
+  for _, buffer in ipairs(buffers) do
+    local successor = vim.fn.bufadd(vim.fn.fnamemodify(to .. vim.api.nvim_buf_get_name(buffer):sub(#from + 1), ":."))
+    vim.bo[successor].buflisted = vim.bo[buffer].buflisted
+    vim.fn.bufload(successor)
+    replace(buffer, successor)
+  end
+end
+
+---@param change lsp.DeleteFile
+function M.delete(change)
+  local path = vim.uri_to_fname(change.uri)
+  local buffers = clean_buffers(path)
+  assert(vim.uv.fs_unlink(path))
+  for _, buffer in ipairs(buffers) do
+    replace(buffer)
+  end
+end
+
+return M

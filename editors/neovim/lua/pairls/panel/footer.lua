@@ -1,0 +1,123 @@
+-- What ends the transcript: the open prompt, or else what the user can do next.
+
+local Block = require("pairls.panel.block")
+local hunks = require("pairls.review.hunks")
+local text = require("pairls.text")
+
+local MAX_FILES = 6
+
+---@param block pairls.Block
+---@param key string
+---@param label string
+---@param detail? string
+local function offer(block, key, label, detail)
+  local padded = key .. (" "):rep(4 - #key)
+  block:line({ { padded, "PairlsKey" }, { text.one_line(label) }, { detail and "  " .. detail or "", "PairlsMuted" } })
+end
+
+---Lists the files of these hunks, with how many lines each gains and loses.
+---@param block pairls.Block
+---@param listed pairls.Hunk[] By file.
+local function list_files(block, listed)
+  local files = {}
+  for _, hunk in ipairs(listed) do
+    if #files == 0 or files[#files].path ~= hunk.path then
+      local name = hunk.is_whole_file and hunk.title or vim.fn.fnamemodify(hunk.path, ":~:.")
+      table.insert(files, { path = hunk.path, name = text.one_line(name), added = 0, removed = 0 })
+    end
+    local file = files[#files]
+    file.added, file.removed = file.added + #text.lines(hunk.new_text), file.removed + #text.lines(hunk.old_text)
+  end
+  for _, file in ipairs(vim.list_slice(files, 1, MAX_FILES)) do
+    block:line({
+      { file.name },
+      { " +" .. file.added, "PairlsAddedSign" },
+      { " -" .. file.removed, "PairlsRemovedSign" },
+    })
+  end
+  if #files > MAX_FILES then
+    block:text("and " .. text.count(#files - MAX_FILES, "more file"), "PairlsMuted")
+  end
+end
+
+---@type table<string, fun(block: pairls.Block, prompt: pairls.Event)>
+local ask = {}
+
+function ask.permission_requested(block, prompt)
+  local left = prompt.timeout_secs and math.max(prompt.created_at + prompt.timeout_secs - os.time(), 0)
+  block:line({ { "Allow this?", "PairlsWarning" }, { left and ("  denied in %d s"):format(left) or "", "PairlsMuted" } })
+  if not (prompt.command and prompt.action:find(prompt.command, 1, true) and prompt.permission == "bash") then
+    block:text(prompt.action)
+  end
+  block:text(prompt.command or "", "PairlsUser"):text(prompt.reason, "PairlsMuted"):line({})
+  offer(block, "ga", "Allow")
+  if #prompt.always > 0 then
+    offer(block, "gA", "Always allow")
+    block:text(table.concat(prompt.always, "\n"), "PairlsMuted", "      ")
+  end
+  offer(block, "gd", "Deny", "gD with a reason")
+end
+
+function ask.question_requested(block, prompt)
+  block:text(prompt.text, "PairlsWarning"):line({})
+  for index, option in ipairs(prompt.options) do
+    offer(block, "g" .. index, option)
+  end
+  offer(block, "ga", prompt.is_secret and "Type it, hidden" or "Type an answer")
+  offer(block, "gd", "Dismiss")
+end
+
+function ask.review_requested(block, prompt)
+  local left = vim.tbl_filter(function(hunk)
+    return hunks.find(hunk.id) ~= nil
+  end, prompt.hunks)
+  left = #left > 0 and left or prompt.hunks
+  block:text(text.count(#left, "proposed change"), "PairlsWarning")
+  list_files(block, left)
+  block:line({})
+  offer(block, "gl", "Review one by one")
+  offer(block, "ga", "Accept all", "gA and stop asking")
+  offer(block, "gd", "Reject all", "gD with a reason")
+end
+
+---@param block pairls.Block
+local function welcome(block)
+  block:text("Ask about your code, or say what to change."):line({})
+  offer(block, "@", "Mention a file or a symbol")
+  offer(block, "/", "Run a command, such as /help")
+  offer(block, "!", "Run a shell command")
+  offer(block, "gh", "Go back to an earlier chat")
+  offer(block, "g?", "See all keys")
+end
+
+local M = {}
+
+---@param chat pairls.Chat
+---@return pairls.Block
+function M.block(chat)
+  local block, prompt, applied = Block.new(), chat.prompts[1], hunks.list("applied")
+  if prompt then
+    ask[prompt.type](block, prompt)
+    return block:bar("PairlsWarning")
+  elseif chat.is_running then
+    return block
+  elseif chat.status and chat.status.problem then
+    block:text("pairls needs a model.", "PairlsWarning"):text(chat.status.problem, "PairlsMuted"):line({})
+    offer(block, "gp", "Pick a provider", "or send /provider")
+    return block:bar("PairlsWarning")
+  end
+  if #applied > 0 then
+    block:text(text.count(#applied, "change") .. " to review", "PairlsUser")
+    list_files(block, applied)
+    offer(block, "gl", "List them", "/keep all · /undo")
+    block:bar("PairlsAddedSign")
+  elseif #chat.entries == 0 then
+    welcome(block)
+  end
+  if chat.can_continue then
+    offer(block, "g.", "Continue the turn")
+  end
+  return block
+end
+
+return M

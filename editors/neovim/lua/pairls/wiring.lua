@@ -1,0 +1,80 @@
+-- Connects what the server sends to the modules that deal with it. Loading this readies the plugin.
+
+local chats = require("pairls.chats")
+local diagnostics = require("pairls.editor.diagnostics")
+local documents = require("pairls.editor.documents")
+local edits = require("pairls.editor.edits")
+local files = require("pairls.editor.files")
+local hunks = require("pairls.review.hunks")
+local languages = require("pairls.editor.languages")
+local marks = require("pairls.review.marks")
+local panel = require("pairls.panel")
+local quickfix = require("pairls.review.quickfix")
+local server = require("pairls.server")
+local tell = require("pairls.tell")
+
+---@param handle fun(params: any): any
+---@return lsp.Handler
+local function handler(handle)
+  return function(_, params)
+    local result = handle(server.without_nulls(params))
+    return result == nil and vim.NIL or result
+  end
+end
+
+---@param event pairls.Event
+local function on_event(event)
+  local chat = chats.receive(event)
+  if not chat or panel.shows(chat) or not chat:is_news(event) then
+    return
+  elseif event == chat.prompts[#chat.prompts] then
+    tell.briefly("waiting for your answer; see :Pairls", vim.log.levels.WARN)
+  elseif event.type == "turn_finished" then
+    tell.briefly(("%s: %s"):format(event.outcome, chat:title()))
+  end
+end
+
+---@param params { uri: string, hunks: pairls.Hunk[] }
+local function on_hunks(params)
+  marks.draw_file(hunks.set(params.uri, params.hunks))
+  quickfix.refresh()
+  tell.changed()
+end
+
+---@param problem? string
+local function on_lost(problem)
+  documents.stop()
+  hunks.set_all({})
+  marks.draw_all()
+  quickfix.refresh()
+  chats.disconnect(problem)
+  if problem and not panel.is_open() then
+    tell.fully(problem)
+  end
+end
+
+server.listener = {
+  handlers = {
+    ["pairls/event"] = handler(on_event),
+    ["pairls/hunks"] = handler(on_hunks),
+    ["pairls/buffers/save"] = handler(files.save),
+    ["pairls/buffers/reload"] = handler(files.reload),
+    ["pairls/language/diagnostics"] = handler(diagnostics.report),
+    ["pairls/language/request"] = handler(languages.ask),
+    ["workspace/applyEdit"] = handler(edits.apply),
+    ["window/showMessage"] = handler(function(params)
+      chats.current():note((params.message:gsub("^pairls: ", "")), params.type <= 2 and "warning" or "info")
+    end),
+  },
+  on_ready = function()
+    documents.start()
+    chats.reconnect()
+  end,
+  on_lost = on_lost,
+  before_request = documents.flush,
+}
+
+require("pairls.highlights").define()
+diagnostics.watch()
+marks.watch()
+panel.watch()

@@ -1,0 +1,3 @@
+globals:
+  vim:
+    any: true

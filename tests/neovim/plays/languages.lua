@@ -1,0 +1,8 @@
+-- The model asks another language server about a file that is not open.
+
+local user = require("user")
+
+user.lua("dofile(vim.g.tests .. '/checker.lua')")
+user.asks("Rename it.", "Renamed.")
+user.finds_file("a.py", "sum = 1\nprint('😀', sum)\n")
+user.finds("bufloaded('a.py')", 0)
