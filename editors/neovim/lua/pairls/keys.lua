@@ -20,8 +20,9 @@ local SUFFIXES = {
   previous = "[",
   changes = "c",
 }
+local SAME_KEY = { keep = "accept", revert = "reject" }
 
----In normal mode. No answer to a prompt is a single key, or a key that a sentence holds.
+---In normal mode. No single key answers a prompt.
 local IN_PANEL = {
   ga = "allow",
   gA = "always",
@@ -63,16 +64,12 @@ function M.map_in_panel(buffer)
   end, { buffer = buffer, desc = "Pairls deny, with a reason" })
 end
 
----How to decide on a hunk, in a few words.
----@param state "proposed"|"applied"
----@return string
-function M.hunk_hint(state)
-  local yes, no = unpack(state == "proposed" and { "accept", "reject" } or { "keep", "revert" })
-  if not config.options.keys then
-    return (":Pairls %s · %s"):format(yes, no)
-  end
-  local prefix = vim.fn.keytrans(vim.keycode(config.options.keys))
-  return ("%s%s %s · %s%s %s"):format(prefix, SUFFIXES.accept, yes, prefix, SUFFIXES.reject, no)
+---The key that runs a command, if the user has given a prefix.
+---@param command string
+---@return string?
+function M.global_key(command)
+  local prefix, suffix = config.options.keys, SUFFIXES[SAME_KEY[command] or command]
+  return prefix and vim.fn.keytrans(vim.keycode(prefix)) .. suffix
 end
 
 return M

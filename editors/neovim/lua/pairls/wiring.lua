@@ -41,6 +41,15 @@ local function on_hunks(params)
   tell.changed()
 end
 
+---@param params lsp.ShowMessageParams
+local function on_message(params)
+  local message = params.message:gsub("^pairls: ", "")
+  chats.current():note(message, params.type <= vim.lsp.protocol.MessageType.Warning and "warning" or "info")
+  if not panel.is_open() then
+    tell.briefly(message)
+  end
+end
+
 ---@param problem? string
 local function on_lost(problem)
   documents.stop()
@@ -62,9 +71,7 @@ server.listener = {
     ["pairls/language/diagnostics"] = handler(diagnostics.report),
     ["pairls/language/request"] = handler(languages.ask),
     ["workspace/applyEdit"] = handler(edits.apply),
-    ["window/showMessage"] = handler(function(params)
-      chats.current():note((params.message:gsub("^pairls: ", "")), params.type <= 2 and "warning" or "info")
-    end),
+    ["window/showMessage"] = handler(on_message),
   },
   on_ready = function()
     documents.start()

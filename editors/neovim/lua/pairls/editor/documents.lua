@@ -5,7 +5,7 @@
 
 local server = require("pairls.server")
 
-local TYPING_PAUSE_MS = 25
+local TYPING_PAUSE_MS, BYTES_PER_PAUSE_MS = 25, 4000
 local LINE_ENDS = { unix = "\n", dos = "\r\n", mac = "\r" }
 
 ---@class pairls.Document What the server was last told of a buffer.
@@ -21,7 +21,8 @@ local M = {}
 
 ---@type table<integer, pairls.Document>
 local open = {}
-local last_version, is_flush_due = 0, false
+local last_version = 0
+local timer = assert(vim.uv.new_timer())
 
 ---@param path string
 ---@return string?
@@ -89,14 +90,10 @@ function M.flush()
   end
 end
 
-local function flush_soon()
-  if not is_flush_due then
-    is_flush_due = true
-    vim.defer_fn(function()
-      is_flush_due = false
-      M.flush()
-    end, TYPING_PAUSE_MS)
-  end
+---Whole texts are sent, so a larger one waits for a longer pause.
+---@param document pairls.Document
+local function flush_after_pause(document)
+  timer:start(TYPING_PAUSE_MS + math.floor(#document.text / BYTES_PER_PAUSE_MS), 0, vim.schedule_wrap(M.flush))
 end
 
 ---Follows a buffer under its present name. An unlisted one is some plugin's, and an edit to it would go unseen.
@@ -107,7 +104,8 @@ local function follow(buffer)
     return
   end
   close(buffer)
-  if not (vim.api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].buflisted and M.is_file(buffer)) then
+  local is_users = vim.api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].buflisted
+  if not (is_users and M.is_file(buffer)) or vim.bo[buffer].binary then
     return
   end
   last_version = last_version + 1
@@ -119,7 +117,7 @@ local function follow(buffer)
     textDocument = { uri = uri, languageId = vim.bo[buffer].filetype, version = version, text = text },
   })
   local function on_change()
-    flush_soon()
+    flush_after_pause(document)
     return open[buffer] ~= document
   end
   vim.api.nvim_buf_attach(buffer, false, { on_lines = on_change, on_reload = on_change })
@@ -138,6 +136,23 @@ end
 function M.is_behind_disk(document)
   local now = stamp(document.path)
   return now ~= nil and now ~= document.written
+end
+
+---Has Neovim compare a buffer with its file, asking nothing: a clean one is loaded again, and a dirty one left alone.
+---@param document pairls.Document
+function M.check_disk(document)
+  local buffer, is_behind = document.buffer, false
+  local listener = vim.api.nvim_create_autocmd("FileChangedShell", {
+    buffer = buffer,
+    callback = function()
+      is_behind = vim.v.fcs_reason == "conflict"
+      vim.v.fcs_choice = (vim.bo[buffer].modified or vim.v.fcs_reason == "deleted") and "" or "reload"
+    end,
+  })
+  vim.cmd("silent! checktime " .. buffer)
+  vim.api.nvim_del_autocmd(listener)
+  document.written = not is_behind and stamp(document.path) or nil
+  M.sync(open[buffer] or document)
 end
 
 ---@param uri string
@@ -176,6 +191,8 @@ function M.start()
     end
   end)
   vim.iter(vim.api.nvim_list_bufs()):each(follow)
+  -- Their files may have changed before anyone kept track.
+  vim.iter(vim.tbl_values(open)):each(M.check_disk)
 end
 
 function M.stop()

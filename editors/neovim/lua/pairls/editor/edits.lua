@@ -70,7 +70,8 @@ local function edit_document(change)
   local buffer = document.buffer
   -- Edited as it is, a buffer that is behind its file could not be saved without a question.
   files.catch_up(document)
-  assert(document.version == change.textDocument.version, "the buffer has changed")
+  local is_same = documents.find(document.uri) == document and document.version == change.textDocument.version
+  assert(is_same, "the buffer has changed")
   assert(vim.bo[buffer].modifiable, "the buffer is not modifiable")
 
   local new = edited(document.text, change.edits)

@@ -4,20 +4,17 @@ local documents = require("pairls.editor.documents")
 
 local M = {}
 
----Runs an Ex command in a buffer, with one of its options set meanwhile.
+---Writes a buffer as it is: with no formatter of the user's, and no final line end added.
 ---@param buffer integer
----@param option string
----@param value boolean
----@param command string
 ---@return boolean
-local function run_with(buffer, option, value, command)
-  return vim.api.nvim_buf_call(buffer, function()
-    local was = vim.api.nvim_get_option_value(option, { scope = "local" })
-    vim.api.nvim_set_option_value(option, value, { scope = "local" })
-    local is_done = pcall(vim.api.nvim_command, command)
-    vim.api.nvim_set_option_value(option, was, { scope = "local" })
-    return is_done
+local function write(buffer)
+  local fixes_end = vim.bo[buffer].fixendofline
+  vim.bo[buffer].fixendofline = false
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd("silent! noautocmd lockmarks write")
   end)
+  vim.bo[buffer].fixendofline = fixes_end
+  return not vim.bo[buffer].modified
 end
 
 ---@param document pairls.Document
@@ -29,8 +26,7 @@ local function save(document)
   elseif vim.bo[buffer].readonly or documents.is_behind_disk(document) then
     return false
   end
-  -- Autocommands would run the user's formatter.
-  local is_saved = run_with(buffer, "fixendofline", false, "silent noautocmd lockmarks write")
+  local is_saved = write(buffer)
   if is_saved then
     documents.saved(document)
   end
@@ -42,8 +38,7 @@ end
 ---@return boolean is_current
 function M.catch_up(document)
   if documents.is_behind_disk(document) and not vim.bo[document.buffer].modified then
-    run_with(document.buffer, "autoread", true, "silent checktime " .. document.buffer)
-    documents.sync(document)
+    documents.check_disk(document)
   end
   return not documents.is_behind_disk(document)
 end

@@ -44,7 +44,7 @@ function M.above_transcript(chat)
     table.insert(facts, (chat.cost < 0.1 and "$%.3f" or "$%.2f"):format(chat.cost))
   end
   local model = status and (status.model or "no model") or "pairls"
-  return ("  %%<%s  %s%%=%s "):format(
+  return ("  %%<%s  %s%%=  %s "):format(
     paint("PairlsAccent", model),
     paint("PairlsMuted", table.concat(facts, " · ")),
     others
@@ -60,7 +60,7 @@ function M.above_draft(chat)
     left = paint("PairlsAccent", ("%s %s:%d-%d"):format(verb, name, selection.first_line, selection.last_line))
     right = "gx drops it"
   elseif chat.prompts[1] then
-    left, right = paint("PairlsWarning", "Waiting for you"), "answer in normal mode"
+    left, right = paint("PairlsWarning", "Waiting for you"), "use normal mode"
   elseif chat.is_running then
     local frame = SPINNER[math.floor(vim.uv.now() / M.FRAME_MS) % #SPINNER + 1]
     left, right = paint("PairlsAccent", frame .. " Working"), "Ctrl-C stops"

@@ -4,9 +4,15 @@ local text = require("pairls.text")
 
 ---@alias pairls.Chunk [string, string?] Text, and its highlight group.
 
+---@class pairls.Mark
+---@field row integer From the block's start.
+---@field column integer
+---@field height? integer How many rows further down it ends.
+---@field options vim.api.keyset.set_extmark
+
 ---@class pairls.Block
 ---@field lines string[]
----@field marks [integer, integer, vim.api.keyset.set_extmark][] Rows count from the block's start.
+---@field marks pairls.Mark[]
 local Block = {}
 Block.__index = Block
 
@@ -21,7 +27,8 @@ function Block:line(chunks)
   local line = ""
   for _, chunk in ipairs(chunks) do
     if chunk[2] then
-      table.insert(self.marks, { #self.lines, #line, { end_col = #line + #chunk[1], hl_group = chunk[2] } })
+      local options = { end_col = #line + #chunk[1], hl_group = chunk[2] }
+      table.insert(self.marks, { row = #self.lines, column = #line, options = options })
     end
     line = line .. chunk[1]
   end
@@ -40,12 +47,21 @@ function Block:text(content, group, indent)
   return self
 end
 
+---@param other pairls.Block
+function Block:append(other)
+  for _, mark in ipairs(other.marks) do
+    local row = mark.row + #self.lines
+    table.insert(self.marks, { row = row, column = mark.column, height = mark.height, options = mark.options })
+  end
+  vim.list_extend(self.lines, other.lines)
+end
+
 ---Draws a bar beside every line. It is in the margin, where no text of the model's can imitate it.
 ---@param group string
 ---@return pairls.Block
 function Block:bar(group)
   for row = 0, #self.lines - 1 do
-    table.insert(self.marks, { row, 0, { sign_text = "▎", sign_hl_group = group } })
+    table.insert(self.marks, { row = row, column = 0, options = { sign_text = "▎", sign_hl_group = group } })
   end
   return self
 end

@@ -93,6 +93,9 @@ local function map_keys(chat, buffer)
       return vim.fn.pumvisible() == 1 and in_menu or key
     end, { buffer = buffer, expr = true, desc = "Pick a completion" })
   end
+  vim.keymap.set("i", "<C-c>", function()
+    return chat.is_running and "<Cmd>Pairls cancel<CR>" or "<Esc>"
+  end, { buffer = buffer, expr = true, desc = "Stop the turn" })
   vim.keymap.set("n", "gx", function()
     chat.selection = nil
     tell.changed()

@@ -23,6 +23,7 @@ local WINDOW_OPTIONS = {
   wrap = true,
   linebreak = true,
   breakindent = true,
+  breakindentopt = "list:-1",
   showbreak = "NONE",
   smoothscroll = true,
   scrolloff = 0,
@@ -60,6 +61,8 @@ local function dress(window, buffer)
   for name, value in pairs(WINDOW_OPTIONS) do
     vim.wo[window][0][name] = value
   end
+  -- The bars say it all, but a status line that all windows share is not the panel's to blank.
+  vim.wo[window][0].statusline = vim.o.laststatus == 3 and "" or " "
   scroll_to_end(window)
 end
 
@@ -147,7 +150,6 @@ function M.open()
     vim.w[upper].pairls, vim.w[lower].pairls, vim.wo[lower].winfixheight = "transcript", "draft", true
     dress(upper, upper_buffer)
     dress(lower, lower_buffer)
-    vim.wo[upper][0].statusline, vim.wo[lower][0].statusline = " ", " "
   end
   M.draw()
   scroll_to_end(assert(window_of("transcript")))

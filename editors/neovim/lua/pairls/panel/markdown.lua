@@ -3,21 +3,25 @@
 local Block = require("pairls.panel.block")
 local text = require("pairls.text")
 
----A longer message is left plain, since it would be parsed again at each chunk.
-local MAX_BYTES = 40000
+---A longer section is left plain, since it would be parsed again at each chunk.
+local MAX_BYTES = 20000
 ---A link's address is never hidden.
 local HIDDEN = { emphasis_delimiter = true, code_span_delimiter = true }
 local NOT_COLOURS = { spell = true, nospell = true, conceal = true, ["markup.raw.block"] = true }
 
 local M = {}
 
+---The sections of the last message, by their text. While it streams, only its last one is new.
+---@type table<string, pairls.Block>
+local parsed = {}
+
 ---@param block pairls.Block
 ---@param node TSNode
 ---@param options vim.api.keyset.set_extmark
 local function mark(block, node, options)
   local row, column, end_row, end_column = node:range()
-  options.end_row, options.end_col = end_row, end_column
-  table.insert(block.marks, { row, column, options })
+  options.end_col = end_column
+  table.insert(block.marks, { row = row, column = column, height = end_row - row, options = options })
 end
 
 ---@param block pairls.Block
@@ -43,12 +47,11 @@ local function highlight(block, source, tree, language)
   end
 end
 
----@param content string
+---@param source string
 ---@return pairls.Block
-function M.block(content)
+local function parse(source)
   local block = Block.new()
-  block.lines = text.lines((content:gsub("^%s*\n", ""):gsub("\n+$", "")))
-  local source = table.concat(block.lines, "\n") .. "\n"
+  block.lines = text.lines(source)
   if #source <= MAX_BYTES then
     -- A missing parser or a broken query costs only the colours.
     pcall(function()
@@ -59,6 +62,39 @@ function M.block(content)
       end)
     end)
   end
+  return block
+end
+
+---Cuts a message where Markdown starts afresh: outside a fence, at an unindented line that follows a blank one.
+---@param lines string[]
+---@return string[]
+local function sections(lines)
+  local found, first, fence = {}, 1, nil
+  for index, line in ipairs(lines) do
+    if not fence and lines[index - 1] == "" and line:find("^%S") then
+      table.insert(found, table.concat(lines, "\n", first, index - 1) .. "\n")
+      first = index
+    end
+    local run = line:match("^%s*(```+)") or line:match("^%s*(~~~+)")
+    if run and not fence then
+      fence = run
+    elseif run and fence and vim.startswith(run, fence) then
+      fence = nil
+    end
+  end
+  table.insert(found, lines[first] and table.concat(lines, "\n", first) .. "\n")
+  return found
+end
+
+---@param content string
+---@return pairls.Block
+function M.block(content)
+  local block, used = Block.new(), {}
+  for _, source in ipairs(sections(text.lines((content:gsub("^%s*\n", ""):gsub("\n+$", ""))))) do
+    used[source] = used[source] or parsed[source] or parse(source)
+    block:append(used[source])
+  end
+  parsed = used
   return block
 end
 

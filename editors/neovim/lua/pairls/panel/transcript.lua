@@ -74,9 +74,9 @@ function M.draw(chat)
   set_tail(buffer, first_row, lines)
   for _, placed in ipairs(changed) do
     for _, mark in ipairs(placed.block.marks) do
-      local options = vim.tbl_extend("force", mark[3], { strict = false })
-      options.end_row = options.end_row and options.end_row + placed.row
-      vim.api.nvim_buf_set_extmark(buffer, NAMESPACE, placed.row + mark[1], mark[2], options)
+      local row, options = placed.row + mark.row, mark.options
+      options.end_row, options.strict = mark.height and row + mark.height, false
+      vim.api.nvim_buf_set_extmark(buffer, NAMESPACE, row, mark.column, options)
     end
   end
   chat.transcript.placed = new
@@ -114,6 +114,8 @@ function M.buffer(chat)
   chat.transcript = { buffer = buffer, placed = {} }
   vim.api.nvim_buf_set_name(buffer, "pairls://chat/" .. buffer)
   vim.bo[buffer].undolevels, vim.bo[buffer].modifiable = -1, false
+  -- A wrapped list item or tool call hangs under its own text.
+  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●✓✗]\) ]]
   keys.map_in_panel(buffer)
   for _, key in ipairs({ "<CR>", "<Tab>", "za" }) do
     vim.keymap.set("n", key, function()

@@ -45,6 +45,19 @@ local function virtual_lines(lines, counterparts, group, tab)
   return drawn
 end
 
+---The line above a hunk, which says how to decide on it.
+---@param hunk pairls.Hunk
+---@return pairls.Chunk[]
+local function heading(hunk)
+  local is_proposed = hunk.state == "proposed"
+  local chunks = { { text.one_line(hunk.is_whole_file and hunk.title or hunk.state), "PairlsMuted" } }
+  for _, command in ipairs(is_proposed and { "accept", "reject" } or { "keep", "revert" }) do
+    local key = keys.global_key(command)
+    vim.list_extend(chunks, { { "  " .. (key or ":Pairls") .. " ", "PairlsMuted" }, { command, "PairlsKey" } })
+  end
+  return chunks
+end
+
 ---@param buffer integer
 ---@param hunk pairls.Hunk
 local function draw_hunk(buffer, hunk)
@@ -75,18 +88,14 @@ local function draw_hunk(buffer, hunk)
     end
   end
 
+  local above = { heading(hunk) }
   local lines = virtual_lines(other, held, other_group, (" "):rep(vim.bo[buffer].tabstop))
-  local is_below = is_proposed and held_count > 0 or first_row > last_row
-  mark(is_below and first_row + math.max(held_count - 1, 0) or first_row, 0, {
-    virt_lines = lines,
-    virt_lines_above = not is_below,
-  })
-  local hint = (hunk.is_whole_file and text.one_line(hunk.title) .. " · " or "") .. keys.hunk_hint(hunk.state)
-  mark(
-    first_row,
-    0,
-    { virt_text = { { hint .. " ", "PairlsMuted" } }, virt_text_pos = "eol_right_align", hl_mode = "combine" }
-  )
+  if is_proposed and held_count > 0 then
+    mark(first_row + held_count - 1, 0, { virt_lines = lines })
+  else
+    vim.list_extend(above, lines)
+  end
+  mark(first_row, 0, { virt_lines = above, virt_lines_above = first_row <= last_row })
 end
 
 ---Lines above the first are out of view until the window is scrolled up to them.

@@ -52,6 +52,7 @@ function M.open()
   end
   fill()
   vim.cmd("belowright copen " .. math.min(#hunks.list(), 8))
+  vim.wo[0][0].wrap = false
 end
 
 ---The hunks on these lines of the current window, if it shows the list.
