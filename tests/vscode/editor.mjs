@@ -92,6 +92,8 @@ export class Editor {
 
   async photograph(name) {
     const folder = process.env.PAIRLS_SCREENSHOTS;
-    if (folder) await this.page.screenshot({ path: join(folder, `${name}.png`) });
+    if (!folder) return;
+    await this.page.mouse.move(400, 600);
+    await this.page.screenshot({ path: join(folder, `${name}.png`) });
   }
 }

@@ -20,6 +20,7 @@ const SETTINGS = {
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
+  "remote.autoForwardPorts": false,
   "telemetry.telemetryLevel": "off",
   "workbench.colorTheme": "Dark Modern",
   "workbench.startupEditor": "none",
@@ -37,18 +38,18 @@ const BROWSER_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
-/** Writes the user's settings, which VS Code notices while it runs. */
-export function configure(settings) {
-  const path = join(DATA, "User/settings.json");
+/** Writes the `User` or `Machine` settings. VS Code notices the latter while it runs. */
+export function configure(scope, settings) {
+  const path = join(DATA, scope, "settings.json");
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, JSON.stringify({ ...SETTINGS, ...settings }));
+  writeFileSync(path, JSON.stringify(settings));
 }
 
 /** `companion` names a folder here that holds a second extension. */
 export async function launch({ settings, companion }) {
   const vsix = join(EXTENSION, "pairls.vsix");
   if (!existsSync(vsix)) throw new Error("Run `npm ci && npm run package` in editors/vscode first.");
-  configure(settings);
+  configure("User", { ...SETTINGS, ...settings });
   if (companion) cpSync(join(import.meta.dirname, companion), join(EXTENSIONS, companion), { recursive: true });
 
   const folders = ["--user-data-dir", DATA, "--extensions-dir", EXTENSIONS];

@@ -6,6 +6,11 @@ import { Editor } from "./editor.mjs";
 import { launch, logs } from "./launch.mjs";
 import { Panel } from "./panel.mjs";
 
+// The test kills a driver after five minutes, which would leave code-server running.
+setTimeout(() => {
+  throw new Error("The story took too long.");
+}, 285_000).unref();
+
 const story = process.argv[2];
 const { play, ...setup } = await import(`./plays/${story}.mjs`);
 const { page, close } = await launch(setup);

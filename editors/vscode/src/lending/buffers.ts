@@ -25,10 +25,12 @@ async function save(document: vscode.TextDocument): Promise<boolean> {
   // A formatter would move the text under the user's cursor. VS Code can skip it for the active tab alone.
   const active = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
   if (active instanceof vscode.TabInputText && isSame(active.uri, document.uri)) {
-    const version = document.version;
+    // Typing makes it dirty again at once, so only the event tells that it was saved.
+    let isSaved = false;
+    const listener = vscode.workspace.onDidSaveTextDocument((saved) => (isSaved ||= saved === document));
     await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-    // Typing makes it dirty again at once, though the agent's edits are saved.
-    if (!document.isDirty || document.version !== version) return true;
+    listener.dispose();
+    if (isSaved) return true;
   }
   return document.save();
 }

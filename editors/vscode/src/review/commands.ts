@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { isSame } from "../documents";
+import { notify } from "../notifications";
 import { type Verdict, foremost, resolution } from "../panel/model/hunks";
 import { messageOf } from "../panel/transport";
 import type { Hunk } from "../protocol";
@@ -15,7 +16,7 @@ export function registerReviewCommands(server: Server, changes: Changes, diffVie
     try {
       await server.request("review/resolve", resolution(hunks, verdict));
     } catch (error) {
-      void vscode.window.showWarningMessage(`pairls: ${withoutLinks(messageOf(error))}`);
+      void notify("warning", `pairls: ${messageOf(error)}`);
     }
   };
   const inFile = (uri = activeFile()): Hunk[] => (uri ? foremost(changes.in(fileBehind(uri))) : []);
@@ -45,11 +46,6 @@ export async function reveal({ uri, hunks: [hunk] }: FileHunks, diffView: DiffVi
   if (hunk.is_whole_file) return diffView.show(uri);
   const start = new vscode.Position(hunk.first_line - 1, 0);
   await vscode.window.showTextDocument(uri, { selection: new vscode.Range(start, start) });
-}
-
-/** A notification makes links of Markdown, commands included, and a message may quote a name that the model chose. */
-function withoutLinks(text: string): string {
-  return text.replaceAll("](", "] (");
 }
 
 function activeFile(): vscode.Uri | undefined {

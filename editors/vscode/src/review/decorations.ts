@@ -1,6 +1,7 @@
 // Draws hunks in the code. An extension cannot add lines, so the side that is not in the buffer goes beside it.
 
 import * as vscode from "vscode";
+import { unmasked } from "../panel/model/format";
 import { absentText, diffOf, linesOf } from "../panel/model/hunks";
 import type { Hunk, HunkState } from "../protocol";
 import { type Changes, rangeOf } from "./changes";
@@ -63,11 +64,13 @@ function ghostsOf(hunk: Hunk, document: vscode.TextDocument): vscode.DecorationO
     const left = index === shown.length - 1 ? absent.length - shown.length : 0;
     const place = hunk.line_count === 0 ? "above: " : "";
     const more = left > 0 ? ` … ${left} more ${left === 1 ? "line" : "lines"}` : "";
+    // It ends up in a CSS string, which a control character could break out of.
+    const text = unmasked(line.trim().slice(0, MAX_GHOST_LENGTH));
     const after: vscode.ThemableDecorationAttachmentRenderOptions = {
-      contentText: `\u00a0${isProposed ? "+" : "−"} ${place}${line.trim().slice(0, MAX_GHOST_LENGTH)}${more}\u00a0`,
+      contentText: `\u00a0${isProposed ? "+" : "−"} ${place}${text}${more}\u00a0`,
       margin: "0 0 0 3ch",
-      color: new vscode.ThemeColor(isProposed ? "editor.foreground" : "descriptionForeground"),
-      backgroundColor: new vscode.ThemeColor(`diffEditor.${isProposed ? "inserted" : "removed"}TextBackground`),
+      color: new vscode.ThemeColor(`gitDecoration.${isProposed ? "added" : "deleted"}ResourceForeground`),
+      backgroundColor: new vscode.ThemeColor("editor.background"),
     };
     return { range: new vscode.Range(end, end), renderOptions: { after } };
   };

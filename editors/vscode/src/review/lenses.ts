@@ -19,8 +19,8 @@ function lensesOf(hunk: Hunk, document: vscode.TextDocument): vscode.CodeLens[] 
   const { yes, no } = VERBS[hunk.state];
   const subject = hunk.is_whole_file ? `: ${hunk.title}` : "";
   const commands: vscode.Command[] = [
-    { title: `$(check) ${yes.label}${subject}`, command: "pairls.acceptHunk", arguments: [hunk] },
-    { title: `$(close) ${no.label}`, command: "pairls.rejectHunk", arguments: [hunk] },
+    { title: `$(check)\u00a0${yes.label}${subject}`, command: "pairls.acceptHunk", arguments: [hunk] },
+    { title: `$(close)\u00a0${no.label}`, command: "pairls.rejectHunk", arguments: [hunk] },
     { title: "Diff", command: "pairls.showDiff", arguments: [document.uri] },
   ];
   return commands.map((command) => new vscode.CodeLens(rangeOf(hunk, document), command));

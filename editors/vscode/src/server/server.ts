@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { ResponseError } from "vscode-languageclient/node";
+import { notify } from "../notifications";
 import { type Connection, Failure, type Method, type Params, type Result, messageOf } from "../panel/transport";
 import type { EditorMethods, Error as ErrorData, HunksChanged, Numbered } from "../protocol";
 import { findBinary } from "./binary";
@@ -91,32 +92,17 @@ export class Server {
     if (this.crashTimes.length >= MAX_CRASHES) {
       return this.fail("pairls keeps crashing. See the log, then restart it. Your chats are saved.");
     }
-    void offer(
-      vscode.window.showWarningMessage("pairls crashed, and is restarting. Your chats are saved.", "Show Log"),
-    );
+    void notify("warning", "pairls crashed, and is restarting. Your chats are saved.", "Show Log");
     void this.restart();
   }
 
   private fail(problem: string): void {
     this.become({ state: "failed", problem });
-    void offer(vscode.window.showErrorMessage(problem, "Restart", "Open Settings", "Show Log"));
+    void notify("error", problem, "Restart", "Open Settings", "Show Log");
   }
 
   private become(connection: Connection): void {
     this.connection = connection;
     this.connectionChanged.fire(connection);
   }
-}
-
-const REMEDIES = {
-  Restart: ["pairls.restart"],
-  "Open Settings": ["workbench.action.openSettings", "pairls.path"],
-  "Show Log": ["pairls.showLog"],
-} as const;
-
-async function offer(message: Thenable<keyof typeof REMEDIES | undefined>): Promise<void> {
-  const choice = await message;
-  if (!choice) return;
-  const [command, ...parameters] = REMEDIES[choice];
-  await vscode.commands.executeCommand(command, ...parameters);
 }

@@ -9,6 +9,8 @@ export class Chat {
   readonly transcript = new Transcript();
   status: Status | undefined;
   dialog: Dialog | undefined;
+  /** How many sends the server has yet to answer. Listing models, for one, takes a while. */
+  unanswered = 0;
   draft = "";
   /** As data URLs. */
   images: string[] = [];

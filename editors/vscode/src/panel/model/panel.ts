@@ -51,12 +51,13 @@ export class Panel {
   /** Sends a message or a slash command, and tells whether the server took it. */
   send(content: string, extras: Pick<SendMessage, "selection" | "images"> = {}, chat = this.current): Promise<boolean> {
     const dialog = chat.dialog;
+    this.update(() => chat.unanswered++);
     return this.attempt(chat, async () => {
       await this.connected;
       const sent = await this.transport.request("session/send", { session: chat.id, content, ...extras });
       if (chat.dialog === dialog) chat.dialog = undefined;
       await this.follow(chat, sent);
-    });
+    }).finally(() => this.update(() => chat.unanswered--));
   }
 
   async sendDraft(): Promise<void> {

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import type { Panel } from "../model/panel";
 import { Button, Icon } from "./controls";
-import { lastPart } from "./format";
+import { lastPart } from "../model/format";
 
 export function Attachments({ panel }: { panel: Panel }): JSX.Element {
   const { selection, sendsSelection, current: chat } = panel;

@@ -26,6 +26,7 @@ export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Elemen
   const { request, state, output } = call;
   const icon = { running: "loading", failed: "error", done: ICONS[request.name] ?? "tools" }[state];
   const path = textIn(request.arguments, "path");
+  const subject = request.title.startsWith(request.name) ? request.title.slice(request.name.length) : request.title;
   const replacements = replacementsIn(request.arguments);
   return (
     <Fold
@@ -35,7 +36,7 @@ export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Elemen
         <>
           <Icon name={icon} />
           <span class="title" title={request.title}>
-            {request.title}
+            {request.name} <span class="subject">{subject}</span>
           </span>
         </>
       }

@@ -6,7 +6,7 @@ import { VERBS, countLines, foremost } from "../model/hunks";
 import type { Panel } from "../model/panel";
 import type { ChangedFile } from "../transport";
 import { Button, Fold } from "./controls";
-import { counted, lastPart } from "./format";
+import { counted, lastPart } from "../model/format";
 
 export function Changes({ panel }: { panel: Panel }): JSX.Element {
   const all = panel.files.flatMap(({ hunks }) => hunks);
@@ -59,9 +59,10 @@ function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; fi
 }
 
 function Tally({ hunks }: { hunks: Hunk[] }): JSX.Element {
+  const [added, removed] = [countLines(hunks, "new_text"), countLines(hunks, "old_text")];
   return (
     <span class="tally">
-      <ins>+{countLines(hunks, "new_text")}</ins> <del>−{countLines(hunks, "old_text")}</del>
+      {added > 0 && <ins>+{added}</ins>} {removed > 0 && <del>−{removed}</del>}
     </span>
   );
 }

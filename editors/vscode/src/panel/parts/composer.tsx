@@ -7,7 +7,7 @@ import type { Panel } from "../model/panel";
 import { Attachments, attachImages } from "./attachments";
 import { useCompleter } from "./completion";
 import { Button, Options, moved } from "./controls";
-import { compact, dollars, lastPart } from "./format";
+import { compact, dollars, lastPart } from "../model/format";
 
 const ICONS: Record<CompletionKind, string> = { command: "symbol-event", file: "file", symbol: "symbol-method" };
 
@@ -49,6 +49,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
     const next = offer && moved(key, offer.active, offer.items.length);
     if (next !== undefined) completer.activate(next);
     else if (offer && key === "Escape") completer.dismiss();
+    else if (chat.dialog && key === "Escape") panel.update(() => (chat.dialog = undefined));
     else if (shiftKey) return false;
     else if (isCurrent && (key === "Tab" || (key === "Enter" && isUnfinished))) complete(offer.active);
     else if (key === "Enter") send();
@@ -107,7 +108,7 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
         {[used, costUsd && dollars(costUsd)].filter(Boolean).join(" · ")}
       </span>
       {isRunning && draft === "" ? (
-        <Button key="stop" look="icon" icon="debug-stop" label="Stop" onPress={() => panel.cancel()} />
+        <Button key="stop" look="icon" icon="stop-circle" label="Stop" onPress={() => panel.cancel()} />
       ) : (
         <Button key="send" look="icon" icon="send" label="Send" onPress={onSend} />
       )}

@@ -7,7 +7,7 @@ import type { Panel } from "../model/panel";
 import { type Ending, type Entry, promptTokens } from "../model/transcript";
 import { CallFold } from "./call";
 import { Button, Fold, Icon } from "./controls";
-import { compact, counted, dollars } from "./format";
+import { compact, counted, dollars } from "../model/format";
 import { Markdown, Table } from "./markdown";
 
 /** Within this many pixels of the end, the view follows new text. */
@@ -42,7 +42,9 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
       {entries.map((entry) => (
         <Said key={entry.key} panel={panel} entry={entry} isLast={entry === (lastEnding ?? entries.at(-1))} />
       ))}
-      {isRunning && prompts.length === 0 && <div class="working" role="status" aria-label="Working" />}
+      {(isRunning || panel.current.unanswered > 0) && prompts.length === 0 && (
+        <div class="working" role="status" aria-label="Working" />
+      )}
     </main>
   );
 }
@@ -117,6 +119,8 @@ function Remark({ level, text }: { level: string; text: string }): JSX.Element {
 function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLast: boolean }): JSX.Element {
   const { outcome, reason, cost } = ending;
   const isCutShort = outcome !== "completed";
+  // Once a command has answered below, it may have been `/undo`, and another would take back an earlier turn.
+  const isUndoable = isLast && ending.hasChangedFiles && ending === panel.current.transcript.entries.at(-1);
   return (
     <>
       {isCutShort && (
@@ -130,12 +134,12 @@ function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLa
         {isLast && isCutShort && (
           <Button look="quiet" icon="debug-continue" label="Resume" onPress={() => panel.resume()} />
         )}
-        {isLast && ending.hasChangedFiles && (
+        {isUndoable && (
           <Button
             look="quiet"
             icon="discard"
             label="Undo"
-            tooltip="Take back this turn's changes"
+            tooltip="Take back the last changes to files"
             onPress={() => void panel.send("/undo")}
           />
         )}
@@ -145,7 +149,7 @@ function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLa
 }
 
 function summary(cost: CostSummary): string {
-  const tokens = `${compact(promptTokens(cost))} in, ${compact(cost.output_tokens)} out`;
+  const tokens = cost.output_tokens > 0 && `${compact(promptTokens(cost))} in, ${compact(cost.output_tokens)} out`;
   const seconds = `${(cost.duration_ms / 1000).toFixed(1)} s`;
   return [tokens, cost.cost_usd && dollars(cost.cost_usd), seconds].filter(Boolean).join(" · ");
 }

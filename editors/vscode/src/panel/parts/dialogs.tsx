@@ -14,7 +14,8 @@ export function DialogCard({ panel, dialog }: { panel: Panel; dialog: Dialog }):
 
   useLayoutEffect(() => {
     // A slow answer must not take the keyboard from someone who has moved on.
-    if (document.hasFocus() && panel.current.draft === "") card.current?.querySelector("input")?.focus();
+    const isWriting = document.activeElement instanceof HTMLTextAreaElement && panel.current.draft !== "";
+    if (document.hasFocus() && !isWriting) card.current?.querySelector("input")?.focus();
     return () => {
       if (card.current?.contains(document.activeElement))
         panel.update(() => panel.current.dialog ?? panel.focusRequests++);

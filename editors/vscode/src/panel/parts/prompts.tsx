@@ -8,7 +8,7 @@ import type { Panel } from "../model/panel";
 import type { EventOf, Prompt } from "../model/transcript";
 import { Diff } from "./code";
 import { Button, Icon } from "./controls";
-import { counted, unmasked } from "./format";
+import { counted, unmasked } from "../model/format";
 
 const MAX_PREVIEWED_HUNKS = 30;
 
@@ -38,7 +38,7 @@ function Permission({ panel, prompt }: Props<EventOf<"permission_requested">>): 
         {!!timeout_secs && <Countdown deadline={prompt.created_at + timeout_secs} />}
       </h2>
       {command && <pre class="command">{unmasked(command)}</pre>}
-      {reason && <p class="muted">{unmasked(reason)}</p>}
+      {reason && <p class="muted reason">{unmasked(reason)}</p>}
       {always.length > 0 && (
         <p class="muted rules">
           Always allow saves{" "}
