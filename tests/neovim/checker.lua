@@ -1,5 +1,7 @@
 -- A small language server, run inside the editor under test. It calls any word that starts with BAD an error.
 
+local LATE_MS = 100
+
 local checker = { texts = {}, held = {}, is_holding = false, is_versioned = true }
 
 local function places(uri, pattern)
@@ -59,9 +61,9 @@ local function start(dispatchers)
     if not checker.is_holding then
       return publish()
     end
-    -- A slow server: each report comes only once the text has changed again.
+    -- A slow server: each report comes only after the text has changed again.
     for _, late in ipairs(checker.held) do
-      late()
+      vim.defer_fn(late, LATE_MS)
     end
     checker.held = { publish }
   end

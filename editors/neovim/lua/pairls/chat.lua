@@ -22,11 +22,12 @@ local text = require("pairls.text")
 ---@field last_number integer
 ---@field entries pairls.Entry[]
 ---@field reply pairls.Entry[] Those of the reply that is streaming.
----@field calls table<string, pairls.Entry> Those that are running.
+---@field calls table<string, pairls.Entry> By id. One that a crash cut off may end in a later turn.
 ---@field prompts pairls.Event[] The open ones, oldest first.
 ---@field is_running boolean
 ---@field is_by_hand boolean Whether the turn is the user's own `!command`.
 ---@field can_continue boolean
+---@field has_spoken? boolean Whether a message was sent, whose events may yet come.
 ---@field tokens integer How much of the window is used.
 ---@field cost number
 ---@field selection? pairls.Selection What the draft is about.
@@ -56,10 +57,12 @@ end
 
 function Chat:end_turn()
   for _, call in pairs(self.calls) do
-    call.state, call.block = "failed", nil
+    if call.state == "running" then
+      call.state, call.block = "failed", nil
+    end
   end
   self:end_reply()
-  self.calls, self.prompts, self.is_running = {}, {}, false
+  self.prompts, self.is_running = {}, false
 end
 
 function Chat:end_reply()
@@ -94,6 +97,13 @@ function Chat:title()
     return entry.kind == "user"
   end)
   return first and text.one_line(first.text:sub(1, 400), 60) or "New chat"
+end
+
+---@return boolean
+function Chat:is_blank()
+  local has_draft = self.draft and vim.api.nvim_buf_is_loaded(self.draft)
+  local is_drafting = has_draft and table.concat(vim.api.nvim_buf_get_lines(self.draft, 0, -1, true)) ~= ""
+  return self.status ~= nil and self.status.last_number == 0 and not self.has_spoken and not is_drafting
 end
 
 ---Whether an event has just happened, rather than being replayed.
@@ -161,7 +171,6 @@ function on.tool_executed(chat, event)
   local call = chat.calls[event.id]
   if call then
     call.text, call.state, call.block = event.output, event.is_error and "failed" or "done", nil
-    chat.calls[event.id] = nil
   end
 end
 

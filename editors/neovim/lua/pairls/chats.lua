@@ -119,9 +119,16 @@ function M.open(id)
   return M.choose(chat)
 end
 
+---Shows another chat. One in which nothing was said or drafted is not kept.
 ---@param chat pairls.Chat
 ---@return pairls.Chat
 function M.choose(chat)
+  if current ~= chat and current and current.is_connected and current:is_blank() then
+    local blank = current
+    M.all = vim.tbl_filter(function(other)
+      return other ~= blank
+    end, M.all)
+  end
   current = chat
   M.connect(chat)
   tell.changed()

@@ -74,6 +74,7 @@ end
 ---@param selection? pairls.Selection
 ---@param on_failure? fun()
 function M.send(chat, content, selection, on_failure)
+  chat.has_spoken = chat.has_spoken or not content:find("^%s*/")
   chats.request(chat, "session/send", { content = content, selection = selection }, function(sent, failure)
     if failure then
       if on_failure then
