@@ -2,14 +2,45 @@
 # Fetches the programs that tests and linters need into a cache outside the clone, and puts them on the path.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pairls-ci
-export PATH=$PATH:$cache/tools/bin
+# code-server has a folder to itself, since it brings its own Node.js.
+export PATH=$PATH:$cache/tools/bin:$cache/code-server/bin
 
-# fetch PACKAGE...: installs from conda-forge, and fails if nothing here can.
+# fetch PACKAGE [FOLDER]: installs from conda-forge, and fails if nothing here can.
 fetch() {
-    local installer verb=create
+    local installer verb=create prefix=$cache/${2:-tools}
     installer=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-    [[ ! -d $cache/tools/conda-meta ]] || verb=install
-    "$installer" "$verb" --quiet --yes --prefix "$cache/tools" --override-channels --channel conda-forge "$@" || return 1
+    [[ ! -d $prefix/conda-meta ]] || verb=install
+    "$installer" "$verb" --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1" || return 1
     # The system may have an older program of the same name.
-    export PATH=$cache/tools/bin:$PATH
+    [[ -n ${2:-} ]] || export PATH=$prefix/bin:$PATH
+}
+
+# have PROGRAM [PACKAGE [FOLDER]]: makes sure that it is on the path.
+have() {
+    command -v "$1" >/dev/null || fetch "${2:-$1}" "${3:-}"
+}
+
+have_neovim() {
+    is_recent() { nvim --clean --headless -c 'execute has("nvim-0.11") ? "quit" : "cquit"' >/dev/null 2>&1; }
+    is_recent || { fetch 'nvim>=0.11' && is_recent; }
+}
+
+# conda-forge has no Chromium, so it is installed only where we are root on a system with apt.
+have_chromium() {
+    command -v chromium >/dev/null && return
+    [[ $EUID == 0 ]] && apt-get update -qq && apt-get install --yes -qq chromium >/dev/null
+}
+
+# have_python_package NAME VERSION: in an environment of our own, which PAIRLS_PYTHON then names.
+have_python_package() {
+    export PAIRLS_PYTHON=$cache/python/bin/python
+    [[ -x $cache/python/bin/pip ]] || python3 -m venv "$cache/python" || return 1
+    "$PAIRLS_PYTHON" -m pip install --quiet --disable-pip-version-check "$1==$2"
+}
+
+# The VS Code extension's packages, as its lock file has them.
+have_node_modules() {
+    have npm 'nodejs>=20' || return 1
+    [[ editors/vscode/node_modules/.package-lock.json -nt editors/vscode/package-lock.json ]] ||
+        npm --prefix editors/vscode ci --ignore-scripts --no-audit --no-fund --loglevel error
 }

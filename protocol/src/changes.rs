@@ -28,7 +28,7 @@ pub struct Hunk {
     pub is_whole_file: bool,
     /// Where it is in the file as the user now sees it, from 1.
     pub first_line: usize,
-    /// 0 if it lies between two lines, or concerns the whole file.
+    /// 0 if it lies just before `first_line`, which may be one past the last line, or concerns the whole file.
     pub line_count: usize,
     /// The lines without the change.
     pub old_text: String,

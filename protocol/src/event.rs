@@ -98,6 +98,10 @@ pub enum Event {
     ChatRewound {
         turn: u64,
     },
+    /// The agent's whole todo list.
+    TodosChanged {
+        todos: Vec<Todo>,
+    },
     /// The chat's model, agent or mode is another. `session/status` has them.
     StatusChanged,
     AgentNotice {
@@ -136,6 +140,22 @@ pub enum Outcome {
     /// Stopped by a limit, or because the model was going in circles.
     Limited,
     Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Todo {
+    pub content: String,
+    #[serde(default)]
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    #[default]
+    Pending,
+    InProgress,
+    Completed,
 }
 
 /// Token counts. No token is in more than one of them.

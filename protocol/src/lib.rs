@@ -3,6 +3,7 @@
 //! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
 
 pub mod changes;
+mod connection;
 pub mod editor;
 mod error;
 mod event;
@@ -11,14 +12,15 @@ pub mod request;
 mod schema;
 mod view;
 
+pub use connection::Connection;
 pub use error::{Error, ErrorKind};
-pub use event::{Channel, CostSummary, Event, Level, Numbered, Outcome, Usage, gist};
+pub use event::{Channel, CostSummary, Event, Level, Numbered, Outcome, Todo, TodoStatus, Usage, gist};
 pub use prompt::{Answer, Decision, Permission, Question};
 pub use request::Request;
 pub use schema::schema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use view::{Choice, Field, View, code_block, code_span};
+pub use view::{Choice, Field, View, code_block, code_span, harmless, mention};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {

@@ -118,6 +118,14 @@ impl Mode {
             Self::Plan => "plan",
         }
     }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Ask => "Each edit waits for you",
+            Self::Apply => "Edits are made at once, and marked for review",
+            Self::Plan => "Nothing is changed",
+        }
+    }
 }
 
 /// Sends a message, a slash command or a `!command`. The reply comes at once; a turn is reported by events.

@@ -116,6 +116,22 @@ pub fn code_block(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
+/// How a message refers to a file, or to lines of one.
+pub fn mention(name: &str) -> String {
+    if name.contains(char::is_whitespace) { format!("@\"{name}\"") } else { format!("@{name}") }
+}
+
+/// Text that cannot steer a terminal. Control characters are shown, not dropped, so that a command cannot look like another.
+pub fn harmless(text: &str) -> String {
+    let visible = |char: char| match char {
+        '\n' | '\t' => char,
+        '\0'..' ' => char::from_u32(0x2400 + char as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        _ => char,
+    };
+    text.replace("\r\n", "\n").chars().map(visible).collect()
+}
+
 fn longest_tick_run(text: &str) -> usize {
     text.split(|char| char != '`').map(str::len).max().unwrap_or(0)
 }
@@ -123,6 +139,11 @@ fn longest_tick_run(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(harmless("a\x1b[2J\rb\u{9b}\r\n\tc"), "a␛[2J␍b\u{FFFD}\n\tc");
+    }
 
     #[test]
     fn a_cell_cannot_break_out_of_its_table() {

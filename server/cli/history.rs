@@ -56,7 +56,7 @@ pub(super) async fn latest_session(engine: &Engine) -> anyhow::Result<SessionId>
 /// An editor that is open on the project answers in our place, so that changes go to its buffers and not under them.
 async fn through_editor<R: Request>(engine: &Engine, request: R) -> anyhow::Result<R::Response> {
     match Remote::find(&engine.sources().folders, engine.workspace().root()).await {
-        Some(mut editor) => editor.request(request).await,
+        Some(editor) => Ok((&editor as &dyn pairls_protocol::Connection).request(request).await?),
         None => Ok(engine.request(request).await?),
     }
 }

@@ -27,7 +27,7 @@ pub(super) enum Command {
     },
     /// Let this project's settings loosen rules and choose endpoints, until they change
     Trust,
-    /// Check the settings, or print their schema
+    /// Check or show the settings, or print their schema
     #[command(subcommand)]
     Config(ConfigCommand),
 }
@@ -36,6 +36,8 @@ pub(super) enum Command {
 pub(super) enum ConfigCommand {
     /// Report each error and warning in the settings
     Check,
+    /// Print the merged settings, without keys
+    Show,
     /// Print the JSON Schema of a settings file
     Schema,
 }
@@ -47,6 +49,10 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
         Command::Trust => return trust(engine).await,
         Command::Config(ConfigCommand::Schema) => {
             terminal::print(&format!("{:#}", Section::schema(&engine.setting_sections())))
+        }
+        Command::Config(ConfigCommand::Show) => {
+            let context = pairls_agent::Context::new(engine, &engine.create_session(engine.changes().clone()))?;
+            terminal::print(&pairls_features::show_settings(&context));
         }
         Command::Config(ConfigCommand::Check) => {
             let warnings = engine.unreported(&engine.config()?);

@@ -3,39 +3,55 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use pairls_acp::Project;
 use pairls_agent::{Engine, Feature, Options};
 use pairls_config::{Environment, Folders, Sources};
 use pairls_lsp::Handshake;
+use pairls_socket::Remote;
 use pairls_workspace::Workspace;
 use serde_json::Value;
 
 pub(super) struct Launcher {
-    folders: Folders,
+    pub(super) folders: Folders,
+    environment: Environment,
     config_file: Option<PathBuf>,
 }
 
 impl Launcher {
     pub(super) fn new(config_file: Option<PathBuf>) -> anyhow::Result<Self> {
-        Ok(Self { folders: Folders::of_user()?, config_file })
+        Ok(Self { folders: Folders::of_user()?, environment: Environment::of_process(), config_file })
+    }
+
+    /// For a server that an editor has started.
+    pub(super) async fn with_login_environment(self) -> Self {
+        Self { environment: super::login_shell::environment().await, ..self }
     }
 
     /// An engine for the current folder.
     pub(super) fn on_disk(&self, options: Options) -> anyhow::Result<Engine> {
-        let root = std::env::current_dir().context("cannot tell the current folder")?;
-        self.start(Workspace::on_disk(&root, &self.folders.all()), Value::Null, options, Feature::default())
+        self.start(self.current_folder()?, Value::Null, options, Vec::new())
     }
 
-    pub(super) fn for_editor(
-        &self,
-        Handshake { root, settings, buffers, editor }: Handshake,
-    ) -> anyhow::Result<Engine> {
-        let workspace = Workspace::new(&root, &self.folders.all(), buffers, editor);
-        self.start(
-            workspace,
-            settings,
-            Options { is_attended: true, ..Options::default() },
-            Feature::default().task(pairls_socket::listen),
-        )
+    pub(super) fn for_terminal(&self, options: Options) -> anyhow::Result<Engine> {
+        let adapter = Feature::default().task(|engine| pairls_socket::listen(engine, Remote::TERMINAL));
+        self.start(self.current_folder()?, Value::Null, options, vec![adapter])
+    }
+
+    pub(super) fn for_lsp(&self, Handshake { root, settings, buffers, editor }: Handshake) -> anyhow::Result<Engine> {
+        self.for_editor(Workspace::new(&root, &self.folders.all(), buffers, editor), settings, Feature::default())
+    }
+
+    pub(super) fn for_acp(&self, Project { root, buffers, editor, feature }: Project) -> anyhow::Result<Engine> {
+        self.for_editor(Workspace::new(&root, &self.folders.all(), buffers, editor), Value::Null, feature)
+    }
+
+    fn for_editor(&self, workspace: Workspace, settings: Value, adapter: Feature) -> anyhow::Result<Engine> {
+        let adapter = adapter.task(|engine| pairls_socket::listen(engine, Remote::EDITOR));
+        self.start(workspace, settings, Options { is_attended: true, ..Options::default() }, vec![adapter])
+    }
+
+    fn current_folder(&self) -> anyhow::Result<Workspace> {
+        Ok(Workspace::on_disk(&std::env::current_dir().context("cannot tell the current folder")?, &self.folders.all()))
     }
 
     fn start(
@@ -43,11 +59,11 @@ impl Launcher {
         workspace: Workspace,
         from_editor: Value,
         options: Options,
-        adapters: Feature,
+        adapters: Vec<Feature>,
     ) -> anyhow::Result<Engine> {
-        let sources = Sources::new(self.folders.clone(), Environment::of_process(), workspace.root().to_owned());
+        let sources = Sources::new(self.folders.clone(), self.environment.clone(), workspace.root().to_owned());
         let sources = Sources { from_editor, named_file: self.config_file.clone(), ..sources };
-        let features = [pairls_tools::features(), pairls_features::features()].into_iter().flatten();
-        Engine::start(sources, workspace, options, features.chain([adapters]).collect())
+        let features = [adapters, pairls_tools::features(), pairls_features::features()].into_iter().flatten();
+        Engine::start(sources, workspace, options, features.collect())
     }
 }

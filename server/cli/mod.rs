@@ -4,9 +4,12 @@ mod asking;
 mod auth;
 mod history;
 mod inspect;
+mod interface;
 mod launch;
+mod login_shell;
 mod report;
 mod run;
+mod setup;
 mod terminal;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -20,12 +23,14 @@ use tokio::signal::unix::{SignalKind, signal};
 /// The work is mostly waiting, and tools have threads of their own.
 const WORKER_THREADS: usize = 2;
 
-/// An AI coding agent that is a language server
+/// An AI coding agent that is a language server. With no command, it opens a chat in this terminal
 #[derive(Parser)]
 #[command(name = "pairls", version)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    choices: run::Choices,
     /// Settings that override your own and the project's
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -35,12 +40,18 @@ struct Arguments {
 enum Command {
     /// Run one turn, or one slash command, in the current folder
     Run(run::Arguments),
+    /// Join the chat of the editor that is open on this project
+    Attach,
     /// Serve an editor on standard input and output
     Lsp {
         /// Changes nothing; some editors pass it
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Serve an editor that speaks the Agent Client Protocol, such as Zed
+    Acp,
+    /// Add pairls to an editor's configuration
+    Setup(setup::Arguments),
     /// Store, list or delete providers' keys
     #[command(subcommand)]
     Auth(auth::Command),
@@ -61,6 +72,7 @@ enum Status {
 }
 
 pub(crate) fn main() -> ExitCode {
+    pairls_agent::stopwatch::mark("Process started");
     let arguments = Arguments::parse();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
@@ -77,17 +89,28 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-async fn dispatch(Arguments { command, config }: Arguments) -> anyhow::Result<Status> {
+async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::Result<Status> {
     // Left alone, this signal would kill us at a limit on file size. Caught, it makes the write fail.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let launcher = Launcher::new(config)?;
+    let Some(command) = command else { return interface::on_own_engine(choices, &launcher).await };
+    if choices != run::Choices::default() {
+        return Err(ErrorKind::Invalid.because("put the flags after the command, as in `pairls run --yes`").into());
+    }
     match command {
+        Command::Attach => interface::attach(&launcher).await,
         Command::Run(arguments) => run::run(arguments, &launcher).await,
         Command::Lsp { .. } => {
-            let launch = move |handshake| launcher.for_editor(handshake);
+            let launcher = launcher.with_login_environment().await;
+            let launch = move |handshake| launcher.for_lsp(handshake);
             let was_shut_down = pairls_lsp::serve(std::io::stdin(), tokio::io::stdout(), launch).await;
             Ok(if was_shut_down { Status::Done } else { Status::Failed })
         }
+        Command::Acp => {
+            let launcher = launcher.with_login_environment().await;
+            pairls_acp::serve(move |project| launcher.for_acp(project)).await.map(|()| Status::Done)
+        }
+        Command::Setup(arguments) => setup::run(arguments, &launcher.folders).await,
         Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
         Command::History(command) => history::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Inspect(command) => inspect::run(command, &launcher.on_disk(Options::default())?).await,

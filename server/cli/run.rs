@@ -21,6 +21,16 @@ pub(super) struct Arguments {
     /// What to do, a slash command, a !command, or - to read it from standard input
     #[arg(required_unless_present_any = ["continue_latest", "session"])]
     prompt: Option<String>,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+/// Which chat, and how it runs.
+#[derive(Default, PartialEq, clap::Args)]
+pub(super) struct Choices {
     /// The model for this chat
     #[arg(long, short, value_name = "PROVIDER/MODEL")]
     model: Option<String>,
@@ -30,15 +40,31 @@ pub(super) struct Arguments {
     /// Allow whatever would be asked about; deny rules and the sandbox still hold
     #[arg(long, short)]
     yes: bool,
-    /// Print each event as a line of JSON
-    #[arg(long)]
-    json: bool,
-    /// Go on in this project's latest chat; with no prompt, finish its interrupted turn
+    /// Go on in this project's latest chat; `run` with no prompt finishes its interrupted turn
     #[arg(long = "continue", short, conflicts_with = "session")]
     continue_latest: bool,
     /// Go on in this chat
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+}
+
+impl Choices {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            model: self.model.clone(),
+            agent: self.agent.clone(),
+            says_yes: self.yes,
+            is_attended: terminal::is_interactive(),
+        }
+    }
+
+    pub(super) async fn session(&self, engine: &Engine) -> anyhow::Result<SessionId> {
+        Ok(match &self.session {
+            Some(id) => engine.session(&SessionId(id.clone())).await?.id().clone(),
+            None if self.continue_latest => latest_session(engine).await?,
+            None => engine.request(CreateSession {}).await?.id,
+        })
+    }
 }
 
 pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
@@ -67,19 +93,9 @@ pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Re
 
 async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Engine, SessionId, Sent)> {
     let prompt = arguments.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
-    let options = Options {
-        model: arguments.model,
-        agent: arguments.agent,
-        says_yes: arguments.yes,
-        is_attended: terminal::is_interactive(),
-    };
-    let engine = launcher.on_disk(options)?;
+    let engine = launcher.on_disk(arguments.choices.options())?;
     engine.unreported(&engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
-    let session = match arguments.session {
-        Some(id) => SessionId(id),
-        None if arguments.continue_latest => latest_session(&engine).await?,
-        None => engine.request(CreateSession {}).await?.id,
-    };
+    let session = arguments.choices.session(&engine).await?;
     let sent = match prompt {
         Some(prompt) => engine.request(SendMessage::new(&session, prompt)).await?,
         None => engine.request(ResumeTurn { session: session.clone() }).await?,

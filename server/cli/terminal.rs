@@ -6,6 +6,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use pairls_protocol::harmless;
 use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr};
 use tokio::net::unix::pipe::Receiver;
 
@@ -79,25 +80,4 @@ async fn read_line(question: &str) -> String {
     let _ = input.readable().await;
     IS_ASKING.store(false, Ordering::Relaxed);
     io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
-}
-
-/// Control characters are shown, not dropped, so that a command cannot look like another.
-fn harmless(text: &str) -> String {
-    let visible = |char: char| match char {
-        '\n' | '\t' => char,
-        '\0'..' ' => char::from_u32(0x2400 + char as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
-        '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
-        _ => char,
-    };
-    text.replace("\r\n", "\n").chars().map(visible).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn control_characters_become_visible() {
-        assert_eq!(harmless("a\x1b[2J\rb\u{9b}\r\n\tc"), "a␛[2J␍b\u{FFFD}\n\tc");
-    }
 }

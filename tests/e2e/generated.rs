@@ -35,6 +35,11 @@ fn check_table(name: &str, table: &str) {
 }
 
 #[test]
+fn the_protocols_page_is_fresh() {
+    check_table("docs/protocol.md", &protocol_reference(&pairls_protocol::schema()));
+}
+
+#[test]
 fn the_docs_list_every_tool_and_command() {
     let home = Home::new([]);
     check_table("docs/tools.md", &home.run(&["tools"]).stdout);

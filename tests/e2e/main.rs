@@ -3,6 +3,7 @@
 
 mod support;
 
+mod acp;
 mod commands;
 mod conversation;
 mod credentials;
@@ -11,9 +12,11 @@ mod everyday;
 mod features;
 mod file_tools;
 mod generated;
+mod helix;
 mod hooks;
 mod lsp_agent;
 mod lsp_transport;
+mod messages;
 mod neovim;
 mod permissions;
 mod providers;
@@ -23,5 +26,6 @@ mod sandbox;
 mod searching;
 mod settings;
 mod shell;
+mod terminal;
 mod undo;
 mod vscode;

@@ -286,3 +286,16 @@ fn no_interleaving_of_typing_edits_and_review_loses_a_typed_character() {
         assert_eq!(home.model.results().pop().unwrap(), as_read, "seed {seed}");
     }
 }
+
+#[test]
+fn lines_for_the_end_of_a_file_lie_past_its_last_line_and_are_marked_on_it() {
+    let home = Home::new([("f", "one\ntwo\n")]);
+    home.model.script([call("append_to_file", json!({ "path": "f", "content": "three\n" }))]);
+    let editor = Editor::start(&home);
+    editor.open("f");
+    editor.say(&editor.new_session(), "Go.");
+    assert_eq!(editor.event("review_requested", 0)["hunks"][0]["first_line"], 3);
+    editor.choose("f", 1, "Accept this hunk");
+    editor.event("turn_finished", 0);
+    assert_eq!(editor.text("f"), "one\ntwo\nthree\n");
+}

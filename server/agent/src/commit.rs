@@ -102,7 +102,7 @@ impl Call {
             })
             .collect();
         let mut report = Output::from(format!("The user did not take the change as it was.\n{}", lines.join("\n")));
-        report.is_error = hunks.iter().any(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
+        report.is_error = hunks.iter().all(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
         Ok(Committed::Otherwise(report))
     }
 }

@@ -49,6 +49,7 @@ impl Context {
         });
         let providers = Providers::new(&config, &engine.sources().environment, &stored_keys);
         providers.secrets().for_each(|(name, secret)| engine.secrets().learn(&format!("{name} key"), secret));
+        crate::stopwatch::mark("Settings and keys read");
         Ok(Self(Arc::new(Shared {
             policy: Mutex::new((version, Arc::new(Policy::new(engine, session, &config)))),
             providers,
@@ -89,6 +90,12 @@ impl Context {
 
     pub fn providers(&self) -> &Providers {
         &self.0.providers
+    }
+
+    /// The tools that the settings do not hide.
+    pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn crate::AnyTool>> {
+        let visibility = self.config().get::<crate::ToolVisibility>();
+        self.engine().tools().filter(move |tool| visibility.shows(tool.names()[0]))
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -139,7 +146,10 @@ impl Context {
                 },
             }
         };
-        Ok(self.0.model.get_or_try_init(resolve).await.map_err(|error| ErrorKind::Config.because(error.message))?)
+        let model =
+            self.0.model.get_or_try_init(resolve).await.map_err(|error| ErrorKind::Config.because(error.message))?;
+        crate::stopwatch::mark("Model chosen");
+        Ok(model)
     }
 
     /// Asks the model something aside from the chat, with no tools. It counts toward the turn's cost.

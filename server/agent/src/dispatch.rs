@@ -74,7 +74,7 @@ pub(crate) struct Pending {
 
 impl Pending {
     pub(crate) fn new(context: &Context, ToolCall { id, name, arguments, .. }: &ToolCall) -> anyhow::Result<Self> {
-        let tools = || context.engine().tools();
+        let tools = || context.tools();
         let Some(tool) = tools().find(|tool| tool.names().iter().any(|known| known.eq_ignore_ascii_case(name))) else {
             let advice = pairls_config::nearest(name, tools().flat_map(|tool| tool.names()));
             bail!(

@@ -85,6 +85,7 @@ impl Engine {
         for task in engine.0.features.iter().flat_map(|feature| &feature.tasks) {
             tokio::spawn(engine.0.stopping.clone().run_until_cancelled_owned(task(engine.clone())));
         }
+        crate::stopwatch::mark("Engine started");
         Ok(engine)
     }
 
@@ -108,9 +109,8 @@ impl Engine {
     }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Response, Error> {
-        let invalid = |error: serde_json::Error| ErrorKind::Invalid.because(error.to_string());
-        serde_json::from_value(self.call(R::METHOD, serde_json::to_value(request).map_err(invalid)?).await?)
-            .map_err(invalid)
+        let answer = self.call(R::METHOD, serde_json::to_value(request).map_err(Error::invalid)?).await?;
+        serde_json::from_value(answer).map_err(Error::invalid)
     }
 
     pub fn answers(&self, method: &str) -> bool {

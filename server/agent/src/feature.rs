@@ -42,6 +42,10 @@ pub enum PromptSize {
 pub trait Command: Send + Sync {
     fn usage(&self) -> Usage;
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Its arguments, if a message with no slash is a short way to write this command.
     fn shorthand<'a>(&self, _message: &'a str) -> Option<&'a str> {
         None

@@ -56,7 +56,12 @@ pub struct Subscription {
 impl Subscription {
     /// Waits for events, and returns all that are ready. Nothing is lost if the future is dropped.
     pub async fn next(&mut self) -> anyhow::Result<Vec<Numbered>> {
-        loop {
+        Ok(self.next_up_to(u64::MAX).await?.unwrap_or_default())
+    }
+
+    /// Like [`Self::next`], but `None` rather than a wait once the record numbered `last` has been passed.
+    pub async fn next_up_to(&mut self, last: u64) -> anyhow::Result<Option<Vec<Numbered>>> {
+        while self.after < last {
             let (floor, mut events) = {
                 self.feed.mark_unchanged();
                 let feed = self.feed.borrow();
@@ -71,13 +76,16 @@ impl Subscription {
                 self.after = entries.last().map_or(floor, |entry| entry.number);
             } else if let Some(last) = events.last() {
                 self.after = last.number;
+            } else if last < u64::MAX {
+                break;
             } else {
                 self.feed.changed().await?;
             }
             if !events.is_empty() {
-                return Ok(events);
+                return Ok(Some(events));
             }
         }
+        Ok(None)
     }
 
     fn unseen_part(&self, number: u64, event: &Event) -> Numbered {

@@ -5,6 +5,7 @@
 mod agents;
 mod attachments;
 mod by_hand;
+mod client;
 mod commit;
 mod context;
 mod dispatch;
@@ -21,10 +22,12 @@ mod record;
 mod redaction;
 mod requests;
 mod session;
+pub mod stopwatch;
 mod tool;
 mod turn;
 
 pub use agents::Agent;
+pub use client::Client;
 pub use commit::Committed;
 pub use context::Context;
 pub use dispatch::{Call, Consent};
@@ -38,4 +41,4 @@ pub use permission::{
 };
 pub use redaction::Secrets;
 pub use session::Session;
-pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool};
+pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool, ToolVisibility};

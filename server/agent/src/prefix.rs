@@ -24,7 +24,7 @@ impl Prefix {
                 Err(error) => context.session().notify(Level::Warning, format!("{error:#}")).await?,
             }
         }
-        let tools = context.engine().tools().filter(|tool| tool.offered().includes(model)).map(|tool| tool.spec());
+        let tools = context.tools().filter(|tool| tool.offered().includes(model)).map(|tool| tool.spec());
         Ok(Self { model: model.name(), is_compact: model.is_small, system, tools: tools.collect() })
     }
 }

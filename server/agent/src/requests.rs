@@ -24,6 +24,7 @@ const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
 
 pub(crate) fn feature() -> Feature {
     permission::with_settings(Feature { settings: pairls_llm::sections().into(), ..Feature::default() })
+        .setting::<crate::ToolVisibility>()
         .setting::<Agents>()
         .setting::<DefaultAgent>()
         .setting::<pairls_changes::CheckpointSettings>()
@@ -151,7 +152,8 @@ fn slash_command(content: &str) -> Option<(&str, &str)> {
 
 async fn run_command(context: &Context, name: &str, arguments: &str) -> anyhow::Result<Sent> {
     let commands = || context.engine().commands();
-    let Some(command) = commands().find(|command| command.usage().name == name) else {
+    let Some(command) = commands().find(|command| command.usage().name == name || command.aliases().contains(&name))
+    else {
         let nearest = pairls_config::nearest(name, commands().map(|command| command.usage().name));
         let advice = nearest.map(|right| format!("; did you mean /{right}?")).unwrap_or_default();
         return Err(ErrorKind::Invalid.because(format!("there is no command /{name}{advice}")).into());
@@ -176,10 +178,12 @@ async fn answer_prompt(engine: Engine, AnswerPrompt { id, answer }: AnswerPrompt
 }
 
 async fn list_commands(engine: Engine, _: ListCommands) -> anyhow::Result<Vec<Named>> {
-    let usages = engine.commands().map(|command| command.usage());
-    Ok(usages
-        .map(|usage| Named { name: usage.name.into(), aliases: Vec::new(), description: usage.description.into() })
-        .collect())
+    let named = |command: &dyn crate::Command| Named {
+        name: command.usage().name.into(),
+        aliases: command.aliases().iter().map(|&alias| alias.into()).collect(),
+        description: command.usage().description.into(),
+    };
+    Ok(engine.commands().map(named).collect())
 }
 
 async fn list_tools(engine: Engine, _: ListTools) -> anyhow::Result<Vec<Named>> {

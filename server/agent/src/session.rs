@@ -57,6 +57,12 @@ impl Session {
         self.journal.history().turns.clone()
     }
 
+    /// The system prompt, and the names of the tools that come with it. Both are empty before the first turn.
+    pub fn prompt(&self) -> (String, Vec<String>) {
+        let prefix = &self.journal.history().prefix;
+        (prefix.system.clone(), prefix.tools.iter().map(|tool| tool.name.clone()).collect())
+    }
+
     /// The number of the model's latest reply, whose calls are the ones that are running.
     pub fn last_reply(&self) -> u64 {
         self.journal.history().last_reply

@@ -65,6 +65,22 @@ impl Offered {
     }
 }
 
+/// `false` keeps a tool from the model, by its name, or a group of them by the start of their names, such as `todo`.
+#[derive(Debug, Default, serde::Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct ToolVisibility(BTreeMap<String, bool>);
+
+impl pairls_config::Setting for ToolVisibility {
+    const KEY: &str = "tool_visibility";
+    const UNTRUSTED: pairls_config::Untrusted = pairls_config::Untrusted::Nothing;
+}
+
+impl ToolVisibility {
+    pub fn shows(&self, tool: &str) -> bool {
+        self.0.get(tool).or_else(|| self.0.get(tool.split_once('_')?.0)).copied().unwrap_or(true)
+    }
+}
+
 /// What the model is told.
 #[derive(Debug, Clone, Default)]
 pub struct Output {

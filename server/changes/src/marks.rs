@@ -170,7 +170,8 @@ impl MarkedFile {
 
     /// The marks as clients see them, by line.
     pub(crate) fn hunks(&self, path: &Path, workspace: &Workspace) -> Vec<Hunk> {
-        let starts: Vec<_> = lines(&self.text).map(|line| line.start).collect();
+        let past_the_end = self.text.ends_with(['\n', '\r']).then_some(self.text.len());
+        let starts: Vec<_> = lines(&self.text).map(|line| line.start).chain(past_the_end).collect();
         let line_at = |offset: usize| starts.partition_point(|&start| start <= offset).max(1);
         let hunk = |mark: &Mark| {
             let (title, first_line, line_count, [there, other]) = match &mark.body {

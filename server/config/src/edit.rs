@@ -78,6 +78,14 @@ fn change(path: &Path, key: &[&str], edit: impl FnOnce(&CstObject, &str)) -> Res
     replace(folder, &target, root.to_string()).map_err(failed)
 }
 
+/// Replaces a file all at once, or makes it. A link in its place survives.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<(), Problem> {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let written = fs::create_dir_all(folder).and_then(|()| replace(folder, &target, content));
+    written.map_err(|error| Problem::in_file(path, format!("cannot save: {error}")))
+}
+
 /// A new file is one that only its owner can read.
 pub(crate) fn replace(folder: &Path, target: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;

@@ -14,6 +14,7 @@ mod trust;
 use std::{collections::HashMap, ffi::OsString};
 
 pub use credentials::{Credentials, KeyPlace};
+pub use edit::write_whole;
 pub use folders::Folders;
 pub use layer::Problem;
 pub use load::{Config, Sources};

@@ -41,6 +41,10 @@ impl Config {
         self.values.get(S::KEY).and_then(|value| S::deserialize(value).ok()).unwrap_or_default()
     }
 
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
     /// The items of a list, each with the name of the layer that gave it.
     pub fn items(&self, key: &[&str]) -> Vec<(&str, &Value)> {
         let lists = self.layers.iter().filter_map(|(source, values)| {

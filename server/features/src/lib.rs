@@ -3,15 +3,18 @@
 mod auth;
 mod chats;
 mod help;
+mod insight;
 mod instructions;
 mod models;
 mod modes;
 mod permissions;
 mod review;
+mod settings;
 mod undo;
 
 pub use auth::store_key;
 use pairls_agent::Feature;
+pub use settings::show_settings;
 
 pub fn features() -> Vec<Feature> {
     vec![
@@ -23,6 +26,8 @@ pub fn features() -> Vec<Feature> {
         permissions::feature(),
         review::feature(),
         undo::feature(),
+        insight::feature(),
+        settings::feature(),
         instructions::feature(),
     ]
 }

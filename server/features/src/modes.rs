@@ -32,7 +32,7 @@ impl Command for ChooseMode {
     async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
         let policy = context.policy();
         if name.is_empty() {
-            let choices = Mode::ALL.map(|mode| choice("mode", mode.name(), meaning(mode), mode == policy.mode()));
+            let choices = Mode::ALL.map(|mode| choice("mode", mode.name(), mode.meaning(), mode == policy.mode()));
             return Ok(View::Picker { title: "Mode".into(), choices: choices.into() }.into());
         }
         let mode = Mode::ALL.into_iter().find(|mode| mode.name() == name);
@@ -47,15 +47,7 @@ impl Command for ChooseMode {
         if mode != Mode::Plan {
             context.engine().sources().save_personal(&[DefaultMode::KEY], &name.into())?;
         }
-        Ok(View::markdown(format!("The mode is now `{name}`. {}.", meaning(mode))).into())
-    }
-}
-
-fn meaning(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Ask => "Each edit waits for you",
-        Mode::Apply => "Edits are made at once, and marked for review",
-        Mode::Plan => "Nothing is changed",
+        Ok(View::markdown(format!("The mode is now `{name}`. {}.", mode.meaning())).into())
     }
 }
 

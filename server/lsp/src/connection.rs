@@ -1,19 +1,14 @@
 //! An initialized editor: its engine, its documents, and the protocol's requests and events.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use lsp_types::{
     DidChangeWorkspaceFoldersParams, InitializeParams, MessageType, WorkDoneProgressCancelParams,
     notification::Notification,
 };
-use pairls_agent::{Engine, describe};
-use pairls_protocol::{
-    ErrorKind, Numbered, Request, SessionId,
-    request::{Subscribe, Unsubscribe},
-};
-use parking_lot::Mutex;
+use pairls_agent::Engine;
+use pairls_protocol::{Connection as _, ErrorKind, Numbered};
 use serde_json::{Value, from_value};
-use tokio_util::sync::{CancellationToken, DropGuard};
 use tower_lsp::{Client, jsonrpc};
 
 use crate::{Handshake, Launch, documents::Documents, editor::LspEditor, plain::Plain};
@@ -29,7 +24,7 @@ pub(crate) struct Connection {
     editor: Arc<LspEditor>,
     is_started: std::sync::Once,
     client: Client,
-    subscriptions: Mutex<HashMap<SessionId, DropGuard>>,
+    to_engine: Arc<pairls_agent::Client>,
 }
 
 enum EventNotification {}
@@ -75,21 +70,22 @@ impl Connection {
         })?;
         roots.iter().for_each(|root| engine.workspace().add_root(root));
         let plain = (!editor.abilities.panel).then(|| Plain::new(engine.clone(), Arc::clone(&editor)));
-        Ok(Self {
-            engine,
-            documents,
-            plain,
-            editor,
-            is_started: std::sync::Once::new(),
-            client,
-            subscriptions: Mutex::default(),
-        })
+        let to_engine = Arc::new(pairls_agent::Client::new(engine.clone()));
+        Ok(Self { engine, documents, plain, editor, is_started: std::sync::Once::new(), client, to_engine })
     }
 
     pub(crate) fn start(&self) {
         self.is_started.call_once(|| {
             tokio::spawn(crate::hunks::publish(self.engine.clone(), Arc::clone(&self.editor)));
             self.plain.iter().for_each(Plain::start);
+            let (to_engine, client) = (Arc::clone(&self.to_engine), self.client.clone());
+            tokio::spawn(async move {
+                while let Some(events) = to_engine.events().await {
+                    for event in events {
+                        client.send_notification::<EventNotification>(event).await;
+                    }
+                }
+            });
         });
     }
 
@@ -119,42 +115,13 @@ impl Connection {
 
     /// Answers `pairls/{method}`.
     pub(crate) async fn call(self: Arc<Self>, method: String, params: Value) -> jsonrpc::Result<Value> {
-        let invalid = |error: serde_json::Error| jsonrpc::Error::invalid_params(format!("{method}: {error}"));
-        let answer = match method.as_str() {
-            Subscribe::METHOD => {
-                self.subscribe(from_value(params).map_err(invalid)?).await.map_err(|error| describe(&error))
-            }
-            Unsubscribe::METHOD => {
-                self.subscriptions.lock().remove(&from_value::<Unsubscribe>(params).map_err(invalid)?.session);
-                Ok(Value::Null)
-            }
-            known if self.engine.answers(known) => self.engine.call(known, params).await,
-            _ => return Err(jsonrpc::Error::method_not_found()),
-        };
-        answer.map_err(|error| jsonrpc::Error {
+        if !self.to_engine.answers(&method) {
+            return Err(jsonrpc::Error::method_not_found());
+        }
+        self.to_engine.call(&method, params).await.map_err(|error| jsonrpc::Error {
             code: if error.kind == ErrorKind::Invalid { jsonrpc::ErrorCode::InvalidParams } else { REQUEST_FAILED },
             data: serde_json::to_value(&error).ok(),
             message: error.message.into(),
         })
-    }
-
-    /// One task sends all of a chat's events, which keeps them in order.
-    async fn subscribe(&self, Subscribe { session, after }: Subscribe) -> anyhow::Result<Value> {
-        let mut subscription = self.engine.session(&session).await?.subscribe(after);
-        let (client, stop) = (self.client.clone(), CancellationToken::new());
-        self.subscriptions.lock().insert(session, stop.clone().drop_guard());
-        tokio::spawn(stop.run_until_cancelled_owned(async move {
-            loop {
-                match subscription.next().await {
-                    Ok(events) => {
-                        for event in events {
-                            client.send_notification::<EventNotification>(event).await;
-                        }
-                    }
-                    Err(error) => return client.show_message(MessageType::ERROR, format!("pairls: {error:#}")).await,
-                }
-            }
-        }));
-        Ok(Value::Null)
     }
 }

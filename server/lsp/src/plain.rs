@@ -89,7 +89,7 @@ impl Plain {
 
     /// Goes back to this editor's chat if only the server was restarted, and otherwise starts a new one.
     async fn open_first_chat(self: &Arc<Self>) -> anyhow::Result<SessionId> {
-        if let Some(earlier) = self.file.chat_before_restart()
+        if let Some(earlier) = self.file.chat_before_restart().await
             && self.engine.request(SendMessage::new(&earlier, format!("/resume {earlier}"))).await.is_ok()
         {
             self.show_chat(&earlier).await?;

@@ -47,14 +47,14 @@ impl Tool for ToolSearch {
         let query = query.to_lowercase();
         let words: Vec<_> = query.split(|char: char| !char.is_alphanumeric()).filter(|word| word.len() > 1).collect();
         let hits = |text: String| words.iter().filter(|word| text.contains(word.trim_end_matches('s'))).count();
-        let scored = call.engine().tools().map(|tool| {
+        let scored = call.tools().map(|tool| {
             let spec = tool.spec();
             (NAME_WEIGHT * hits(tool.names().join(" ").to_lowercase()) + hits(spec.description.to_lowercase()), spec)
         });
         let mut found: Vec<_> = scored.filter(|(score, _)| *score > 0).collect();
         found.sort_by_key(|(score, _)| Reverse(*score));
         if found.is_empty() {
-            let names: Vec<_> = call.engine().tools().map(|tool| tool.names()[0]).collect();
+            let names: Vec<_> = call.tools().map(|tool| tool.names()[0]).collect();
             return Ok(format!("No tool matches. There are: {}", names.join(", ")).into());
         }
         let lines = found.iter().take(MAX_RESULTS).map(|(_, spec)| serde_json::to_string(spec));

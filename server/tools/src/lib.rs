@@ -13,6 +13,7 @@ mod saving;
 mod search;
 mod shell;
 mod small;
+mod todos;
 
 use pairls_agent::Feature;
 pub use shell::{ASKPASS, ask_password};
@@ -23,6 +24,7 @@ pub fn features() -> Vec<Feature> {
         search::feature(),
         shell::feature(),
         small::feature(),
+        todos::feature(),
         discovery::feature(),
         mentions::feature(),
         languages::feature(),

@@ -14,7 +14,10 @@ use nucleo_matcher::{
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
 use pairls_agent::{Context, Engine, Feature};
-use pairls_protocol::request::{Complete, Completion, CompletionKind, Completions};
+use pairls_protocol::{
+    mention,
+    request::{Complete, Completion, CompletionKind, Completions},
+};
 use parking_lot::Mutex;
 
 const MAX_MENTIONS: usize = 20;
@@ -131,8 +134,6 @@ fn mentionable(context: &Context) -> Arc<Vec<Completion>> {
     if let Some((_, known)) = listing.as_ref().filter(|(at, _)| at.elapsed() < LISTING_LIFETIME) {
         return Arc::clone(known);
     }
-    let mention =
-        |name: &str| if name.contains(char::is_whitespace) { format!("@\"{name}\"") } else { format!("@{name}") };
     let entries = workspace.roots().into_iter().flat_map(|root| workspace.walk(&root, None).skip(1)).take(MAX_LISTED);
     let files = entries.map(|entry| {
         let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };

@@ -26,6 +26,7 @@ impl Workspace {
     /// The future must be run to its end: dropping it would skip the rollback.
     pub async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
         let _one_at_a_time = self.applying.lock().await;
+        self.editor.refresh(&changeset.0.iter().flat_map(Change::paths).map(PathBuf::from).collect::<Vec<_>>()).await;
         let mut landed = Vec::new();
         for change in changeset.0 {
             let shown = self.show(change.path());

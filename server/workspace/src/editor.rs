@@ -13,6 +13,9 @@ pub trait Editor: Send + Sync {
     /// Applies `edits`, if the buffer is still at that snapshot's version.
     async fn edit(&self, path: &Path, buffer: &Snapshot, edits: &EditSet) -> bool;
 
+    /// Brings these files' buffers up to date, for an editor that does not report typing by itself.
+    async fn refresh(&self, _paths: &[PathBuf]) {}
+
     /// Moves a file or folder, and has its buffers follow.
     async fn rename(&self, _from: &Path, _to: &Path) -> bool {
         false

@@ -3,8 +3,10 @@
 mod editor;
 mod home;
 mod model;
+mod reference;
 mod rules;
 mod story;
+mod tmux;
 mod wire;
 
 use std::time::{Duration, Instant};
@@ -14,7 +16,9 @@ pub(crate) use home::{Home, Tree, allow_all, tree};
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
+pub(crate) use reference::protocol_reference;
 pub(crate) use story::Story;
+pub(crate) use tmux::Tmux;
 
 /// Only a hang takes this long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);

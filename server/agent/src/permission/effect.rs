@@ -99,7 +99,7 @@ impl Effect {
         }
     }
 
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         if let Self::Read(path) | Self::Write(path) = self { Some(path) } else { None }
     }
 

@@ -77,8 +77,7 @@ impl Plain {
         let last = range.end.line + u32::from(range.end.character > 0 || range.end.line == range.start.line);
         if range.end.line > range.start.line || range.end.character > range.start.character + 1 {
             let place = format!("{}:{}-{last}", self.engine.workspace().show(path), range.start.line + 1);
-            let mention =
-                if place.contains(char::is_whitespace) { format!("@\"{place}\"") } else { format!("@{place}") };
+            let mention = pairls_protocol::mention(&place);
             actions.push(action("Ask pairls about this…", DRAFT, [format!("{mention} ").into()]));
             actions.push(action(
                 "Rewrite this with pairls…",

@@ -27,8 +27,10 @@ const DIVIDER: &str = "<!-- Type above this line, and send with a code action. -
 /// How long an editor may take to report the file that it was asked to show.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_EDITORS: usize = 64;
-/// Holds an editor's process id, and its chat.
-const LAST_CHAT: &str = "last";
+/// Beside each chat file, one with this extension holds the process id of its editor, and its chat.
+const NOTE: &str = "editor";
+/// How long the server that is being replaced may take to exit.
+const HANDOVER: Duration = Duration::from_secs(3);
 
 pub(super) struct ChatFile {
     /// Of its own, so that a slow update of the chat never holds up an edit to the code.
@@ -39,6 +41,11 @@ pub(super) struct ChatFile {
     should_show: AtomicBool,
 }
 
+fn claim(path: PathBuf) -> Option<(PathBuf, File)> {
+    let lock = File::create(path.with_extension("lock")).ok()?;
+    lock.try_lock().ok().map(|()| (path, lock))
+}
+
 impl ChatFile {
     pub(super) fn new(engine: &Engine, editor: &Arc<LspEditor>) -> Self {
         let folder = engine.sources().folders.cache.join("chats").join(Folders::key_of(engine.workspace().root()));
@@ -46,16 +53,29 @@ impl ChatFile {
         Self { workspace, editor: Arc::clone(editor), claimed: OnceLock::new(), should_show: AtomicBool::new(false) }
     }
 
-    /// The chat that an earlier server showed in this same editor process.
-    pub(super) fn chat_before_restart(&self) -> Option<SessionId> {
-        let noted = std::fs::read_to_string(self.workspace.root().join(LAST_CHAT)).ok()?;
-        Some(SessionId(noted.strip_prefix(&format!("{} ", parent_id()))?.to_owned()))
+    /// Takes over the file and the chat that an earlier server had in this same editor process.
+    pub(super) async fn chat_before_restart(&self) -> Option<SessionId> {
+        let mut notes = self.workspace.root().read_dir().ok()?.flatten().map(|entry| entry.path());
+        let (note, chat) = notes.find_map(|note| {
+            let noted = note
+                .extension()
+                .filter(|extension| *extension == NOTE)
+                .and_then(|_| std::fs::read_to_string(&note).ok())?;
+            Some((note, noted.strip_prefix(&format!("{} ", parent_id()))?.to_owned()))
+        })?;
+        let (path, started) = (note.with_extension("md"), std::time::Instant::now());
+        // An editor starts the new server before the old one has gone.
+        while started.elapsed() < HANDOVER {
+            if let Some(claimed) = claim(path.clone()) {
+                return self.claimed.set(claimed).ok().map(|()| SessionId(chat));
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        None
     }
 
     pub(super) fn remember_chat(&self, session: &SessionId) {
-        let _ = self
-            .path()
-            .map(|path| std::fs::write(path.with_file_name(LAST_CHAT), format!("{} {session}", parent_id())));
+        let _ = self.path().map(|path| std::fs::write(path.with_extension(NOTE), format!("{} {session}", parent_id())));
     }
 
     fn path_if_used(&self) -> Option<&Path> {
@@ -68,11 +88,8 @@ impl ChatFile {
         }
         let folder = self.workspace.root();
         Folders::make_private(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let claim = |number: usize| {
-            let path = folder.join(if number == 1 { "chat.md".to_owned() } else { format!("chat-{number}.md") });
-            let lock = File::create(path.with_extension("lock")).ok()?;
-            lock.try_lock().ok().map(|()| (path, lock))
-        };
+        let claim =
+            |number| claim(folder.join(if number == 1 { "chat.md".to_owned() } else { format!("chat-{number}.md") }));
         let claimed =
             (1..=MAX_EDITORS).find_map(claim).with_context(|| format!("no file is free in {}", folder.display()))?;
         Ok(&self.claimed.get_or_init(|| claimed).0)

@@ -16,7 +16,7 @@ use crate::documents::Documents;
 const SHOWN_LINES: usize = 15;
 
 pub(crate) fn diagnostic(hunk: &Hunk, documents: &Documents) -> Diagnostic {
-    let (first, last) = lines_of(hunk);
+    let (first, last) = lines_of(hunk, documents);
     let buffer = documents.buffers().snapshot(&hunk.path);
     let end = buffer.map_or(Position::new(last, 0), |buffer| documents.line_end(&buffer.text, last));
     let (severity, label) = match hunk.state {
@@ -40,8 +40,10 @@ impl Plain {
     /// The actions for the hunk at `range` alone come first, then those for its file and its turn.
     pub(super) async fn hunk_actions(&self, path: PathBuf, range: Range) -> Vec<CodeActionOrCommand> {
         let hunks = self.engine.changes().hunks_in(std::slice::from_ref(&path)).await;
-        let here =
-            hunks.iter().filter(|hunk| lines_of(hunk).0 <= range.end.line && range.start.line <= lines_of(hunk).1);
+        let here = hunks.iter().filter(|hunk| {
+            let (first, last) = lines_of(hunk, &self.editor.documents);
+            first <= range.end.line && range.start.line <= last
+        });
         let Some(hunk) = here.min_by_key(|hunk| (hunk.state == HunkState::Applied, hunk.is_whole_file)) else {
             return Vec::new();
         };
@@ -81,8 +83,10 @@ impl Plain {
     }
 }
 
-/// The first and last line, from 0.
-fn lines_of(hunk: &Hunk) -> (u32, u32) {
-    let first = hunk.first_line.saturating_sub(1) as u32;
+/// The first and last line, from 0. A hunk after the last line is marked on it, where a cursor can go.
+fn lines_of(hunk: &Hunk, documents: &Documents) -> (u32, u32) {
+    let text = documents.buffers().snapshot(&hunk.path).map(|buffer| buffer.text);
+    let last_line = text.map_or(usize::MAX, |text| text.byte_to_line(text.len_bytes().saturating_sub(1)));
+    let first = hunk.first_line.saturating_sub(1).min(last_line) as u32;
     (first, first + hunk.line_count.saturating_sub(1) as u32)
 }

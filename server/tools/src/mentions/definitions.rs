@@ -19,8 +19,10 @@ static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let modifiers = r"(?:(?:pub(?:\([a-z]+\))?|export|default|async|unsafe|const|local|static|public|private|protected|internal|abstract|final|sealed|data|typedef) +)*";
     let keywords =
         r"fn|def|fun|func(?: \([^)\n]*\))?|function|class|struct|enum|trait|interface|type|module|record|macro_rules!";
-    Regex::new(&format!(r"(?m-u)^(?:[ \t]*{modifiers}(?:{keywords})|{modifiers}(?:const|static)) +(?:\w+[.:])?(\w+)"))
-        .ok()
+    Regex::new(&format!(
+        r"(?m)^(?:[ \t]*{modifiers}(?:{keywords})|{modifiers}(?:const|static)) +(?:[[:word:]]+[.:])?([[:word:]]+)"
+    ))
+    .ok()
 });
 
 pub(super) struct Definition {

@@ -1,0 +1,56 @@
+//! A prompt's blocks as one message.
+
+use std::path::PathBuf;
+
+use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
+use pairls_protocol::{SessionId, code_block, mention, request::SendMessage};
+use pairls_workspace::Workspace;
+use url::Url;
+
+/// Also gives the files that it mentions. The engine reads those itself, so that its rules apply.
+pub(crate) fn message(
+    chat: &SessionId,
+    blocks: Vec<ContentBlock>,
+    workspace: &Workspace,
+) -> (SendMessage, Vec<PathBuf>) {
+    let (mut message, mut mentioned) = (SendMessage::new(chat, ""), Vec::new());
+    for block in blocks {
+        let (uri, text) = match block {
+            ContentBlock::Text(block) => {
+                message.content.push_str(&block.text);
+                continue;
+            }
+            ContentBlock::Image(image) => {
+                message.images.push(image.data);
+                continue;
+            }
+            ContentBlock::ResourceLink(link) => (link.uri, None),
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                EmbeddedResourceResource::TextResourceContents(resource) => (resource.uri, Some(resource.text)),
+                _ => continue,
+            },
+            _ => continue,
+        };
+        message.content.push_str(&match (file(&uri), text) {
+            (Some((path, lines)), _) => {
+                mentioned.push(workspace.resolve(&path));
+                format!(" {} ", mention(&(workspace.show(&path) + &lines)))
+            }
+            (None, Some(text)) => format!("\n\n{uri}:\n{}\n", code_block("", &text)),
+            (None, None) => format!(" {uri} "),
+        });
+    }
+    (message, mentioned)
+}
+
+/// The path, and `:5-9` for a fragment such as `L5:9`.
+fn file(uri: &str) -> Option<(PathBuf, String)> {
+    let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
+    let numbers: Vec<_> = url
+        .fragment()
+        .unwrap_or_default()
+        .split(['L', ':', '-'])
+        .filter(|part| part.parse::<usize>().is_ok())
+        .collect();
+    Some((url.to_file_path().ok()?, if numbers.is_empty() { String::new() } else { format!(":{}", numbers.join("-")) }))
+}

@@ -1,0 +1,156 @@
+//! A chat's events, as ACP's session updates.
+
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::SessionNotification;
+use pairls_agent::Engine;
+use pairls_protocol::{
+    Channel, Event, Outcome, SessionId,
+    changes::{Hunk, ListHunks},
+    code_block,
+    request::GetStatus,
+};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{Peer, buffers::AcpEditor, typed};
+
+/// What ACP calls a session.
+pub(crate) struct Thread {
+    pub(crate) name: String,
+    pub(crate) engine: Engine,
+    pub(crate) editor: Arc<AcpEditor>,
+    pub(crate) peer: Peer,
+    chat: Mutex<SessionId>,
+}
+
+/// The call that is running, and what it has changed.
+#[derive(Default)]
+struct Running {
+    id: String,
+    diffs: Vec<Value>,
+}
+
+impl Thread {
+    pub(crate) fn new(engine: Engine, editor: Arc<AcpEditor>, peer: Peer, chat: SessionId) -> Self {
+        Self { name: chat.0.clone(), engine, editor, peer, chat: chat.into() }
+    }
+
+    pub(crate) fn chat(&self) -> SessionId {
+        self.chat.lock().clone()
+    }
+
+    pub(crate) fn switch_to(&self, chat: SessionId) {
+        *self.chat.lock() = chat;
+    }
+
+    pub(crate) fn update(&self, update: Value) -> anyhow::Result<()> {
+        Ok(self.peer.send_notification(SessionNotification::new(self.name.clone(), typed(update)?))?)
+    }
+
+    /// Adds a paragraph of pairls's own to the reply.
+    pub(crate) fn say(&self, markdown: &str) -> anyhow::Result<()> {
+        self.update(chunk("agent_message_chunk", &format!("\n\n{markdown}\n\n")))
+    }
+
+    pub(crate) async fn show_mode(&self) -> anyhow::Result<()> {
+        let mode = self.engine.request(GetStatus { session: self.chat() }).await?.mode;
+        self.update(json!({ "sessionUpdate": "current_mode_update", "currentModeId": mode.name() }))
+    }
+
+    /// Sends the chat so far.
+    pub(crate) async fn replay(&self) -> anyhow::Result<()> {
+        let session = self.engine.session(&self.chat()).await?;
+        let (mut subscription, last, mut past) = (session.subscribe(0), session.last_number().await, Vec::new());
+        while let Some(events) = subscription.next_up_to(last).await? {
+            for numbered in events {
+                match numbered.event {
+                    Event::ChatRewound { turn } => past.retain(|(number, _)| *number < turn),
+                    event => past.push((numbered.number, event)),
+                }
+            }
+        }
+        past.iter().try_for_each(|(_, event)| match event {
+            Event::UserMessage { text, .. } => self.update(chunk("user_message_chunk", text)),
+            other => update_for(other, &mut Running::default()).map_or(Ok(()), |update| self.update(update)),
+        })
+    }
+
+    /// Passes on a turn, and returns how it ended.
+    pub(crate) async fn follow(self: &Arc<Self>, after: u64) -> anyhow::Result<(Outcome, Option<String>)> {
+        let (mut subscription, mut running) =
+            (self.engine.session(&self.chat()).await?.subscribe(after), Running::default());
+        let window = self.engine.request(GetStatus { session: self.chat() }).await?.window;
+        loop {
+            for event in subscription.next().await?.into_iter().map(|numbered| numbered.event) {
+                update_for(&event, &mut running).map_or(Ok(()), |update| self.update(update))?;
+                match event {
+                    Event::FilesChanged { paths } => {
+                        let hunks = self.engine.request(ListHunks {}).await?;
+                        running.diffs = hunks.iter().filter(|hunk| paths.contains(&hunk.path)).map(diff).collect();
+                    }
+                    Event::ReplyFinished { usage } => {
+                        let used = usage.prompt_tokens() + usage.output_tokens;
+                        self.update(json!({ "sessionUpdate": "usage_update", "used": used, "size": window }))?;
+                    }
+                    Event::StatusChanged => self.show_mode().await?,
+                    Event::TurnFinished { outcome, reason } => {
+                        reason
+                            .iter()
+                            .filter(|_| outcome == Outcome::Limited)
+                            .try_for_each(|reason| self.say(&format!("**Stopped:** {reason}")))?;
+                        return Ok((outcome, reason));
+                    }
+                    other => self.put_to_user(other, &running.id)?,
+                }
+            }
+        }
+    }
+}
+
+fn update_for(event: &Event, running: &mut Running) -> Option<Value> {
+    let printed =
+        |text: &str| json!({ "type": "content", "content": { "type": "text", "text": code_block("", text) } });
+    Some(match event {
+        Event::AssistantChunk { channel: Channel::Answer, text } => chunk("agent_message_chunk", text),
+        Event::AssistantChunk { channel: Channel::Thinking, text } => chunk("agent_thought_chunk", text),
+        Event::ReplyDiscarded => chunk("agent_message_chunk", "\n\n*That reply broke off.*\n\n"),
+        Event::AgentNotice { text, .. } => chunk("agent_message_chunk", &format!("\n\n> {text}\n\n")),
+        Event::ToolRequested { id, name, arguments, title } => {
+            *running = Running { id: id.clone(), diffs: Vec::new() };
+            json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "kind": kind(name), "status": "in_progress", "rawInput": arguments })
+        }
+        Event::ToolOutput { id, text } => {
+            json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "content": [printed(text)] })
+        }
+        Event::ToolExecuted { id, name, output, is_error } => {
+            let mut content = std::mem::take(&mut running.diffs);
+            content.extend((content.is_empty() || *is_error || kind(name) != "edit").then(|| printed(output)));
+            let status = if *is_error { "failed" } else { "completed" };
+            json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content })
+        }
+        _ => return None,
+    })
+}
+
+fn chunk(kind: &str, text: &str) -> Value {
+    json!({ "sessionUpdate": kind, "content": { "type": "text", "text": text } })
+}
+
+pub(crate) fn diff(hunk: &Hunk) -> Value {
+    json!({ "type": "diff", "path": hunk.path, "oldText": hunk.old_text, "newText": hunk.new_text })
+}
+
+/// It only chooses an icon.
+fn kind(tool: &str) -> &'static str {
+    match tool {
+        "read" | "list" | "file_info" => "read",
+        "edit" | "multiedit" | "write" | "patch" | "apply_patch" | "append_to_file" => "edit",
+        "rm" => "delete",
+        "move" => "move",
+        "grep" | "glob" | "tool_search" => "search",
+        "bash" | "bg" => "execute",
+        "think" => "think",
+        _ => "other",
+    }
+}

@@ -1,0 +1,54 @@
+//! An editor that the desktop started lacks what the user's shell sets up, such as their path and their keys.
+
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    time::Duration,
+};
+
+use pairls_config::Environment;
+use pairls_process::{Child, Program};
+use tokio_util::sync::CancellationToken;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A profile may print anything before the variables.
+const MARK: &str = "pairls-environment";
+/// These describe that one shell, and not the user's set-up.
+const ITS_OWN: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
+
+/// The process's own environment, with what a login shell adds to it unless a terminal shows that one has run.
+pub(super) async fn environment() -> Environment {
+    let own = Environment::of_process();
+    let is_from_terminal = own.get("TERM").is_some_and(|name| name != "dumb" && name != "linux");
+    let Some(shell) = own.get("SHELL").filter(|_| !is_from_terminal) else { return own };
+    let mut merged: HashMap<_, _> = own.exactly().collect();
+    for (name, value) in variables_of(shell, &own).await.unwrap_or_default() {
+        // What the editor has set is more particular than a profile, the path apart.
+        if name == "PATH" || !(merged.contains_key(&name) || ITS_OWN.iter().any(|own| name == *own)) {
+            merged.insert(name, value);
+        }
+    }
+    merged.into_iter().collect()
+}
+
+async fn variables_of(shell: &str, own: &Environment) -> Option<Vec<(OsString, OsString)>> {
+    let script = format!("printf '\\0{MARK}\\0'; /usr/bin/env -0");
+    let mut child = Child::spawn(Program {
+        command_line: [shell, "-l", "-i", "-c", &script].map(Into::into).into(),
+        directory: std::env::home_dir()?,
+        environment: own.exactly().collect(),
+        sandbox: None,
+    })
+    .ok()?;
+    let (mut printed, deadline) = (Vec::<u8>::new(), tokio::time::sleep(PATIENCE));
+    child.finish(|bytes| printed.extend(bytes), &mut Vec::new(), deadline, &CancellationToken::new()).await.ok()?;
+    // A profile may have started an agent that its variables name.
+    child.detach();
+    let fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes());
+    let variables = fields.filter_map(|field| {
+        let (name, value) = field.split_at(field.iter().position(|&byte| byte == b'=')?);
+        Some((OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
+    });
+    Some(variables.collect())
+}

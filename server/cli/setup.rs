@@ -1,0 +1,96 @@
+//! `pairls setup`: puts pairls into an editor's configuration, after showing what would change.
+
+mod helix;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::ValueEnum;
+use include_dir::{Dir, include_dir};
+use pairls_config::Folders;
+use pairls_protocol::ErrorKind;
+use pairls_text::{Change, Changeset, EditSet, unified_diff};
+use pairls_workspace::Workspace;
+
+use super::{Status, terminal};
+
+const NEOVIM: [(&str, Dir); 3] = [
+    ("lua", include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/lua")),
+    ("plugin", include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/plugin")),
+    ("doc", include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/doc")),
+];
+const VSCODE: &str = "In pairls's source, build the extension and install it:
+
+    cd editors/vscode && npm ci && npm run package && code --install-extension pairls.vsix";
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    editor: Editor,
+    /// For Helix: only these languages, rather than all
+    languages: Vec<String>,
+    /// Make the change without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Editor {
+    Helix,
+    Neovim,
+    Vscode,
+}
+
+pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Result<Status> {
+    // Through a workspace, a file keeps its links, mode and encoding, and a failure changes nothing.
+    let disk = Workspace::on_disk(Path::new("/"), &[]);
+    let (wanted, next_step) = match arguments.editor {
+        Editor::Helix => {
+            let files = helix::files(&disk, &folders.config.with_file_name("helix"), &arguments.languages).await?;
+            (files, "Restart Helix. `Space Space a` asks about the selection, and `Space a` lists the actions.")
+        }
+        Editor::Neovim => {
+            let package = folders.data.with_file_name("nvim").join("site/pack/pairls/start/pairls");
+            let files = NEOVIM.iter().flat_map(|(name, folder)| embedded(folder, &package.join(name)));
+            (files.collect(), "Restart Neovim, and run `:Pairls`. `:helptags ALL` makes `:help pairls` work.")
+        }
+        Editor::Vscode => {
+            terminal::print(VSCODE);
+            return Ok(Status::Done);
+        }
+    };
+    let mut changes = Vec::new();
+    for (path, text) in wanted {
+        let (path, old) = (disk.resolve(&path), disk.text(&disk.resolve(&path))?);
+        let diff = unified_diff(old.as_deref().unwrap_or_default(), &text, 2);
+        if diff.is_empty() {
+            continue;
+        }
+        let shown = if arguments.editor == Editor::Neovim { String::new() } else { format!("\n{diff}") };
+        terminal::print(&format!("{} {}{shown}", if old.is_some() { "Change" } else { "Create" }, path.display()));
+        changes.push(match old {
+            Some(base) => Change::Edit { path, edits: EditSet::rewrite(&base, 0..base.len(), &text), base },
+            None => Change::create(path, text),
+        });
+    }
+    if changes.is_empty() {
+        terminal::print("It is set up already.");
+        return Ok(Status::Done);
+    }
+    if !arguments.yes && !terminal::is_interactive() {
+        return Err(ErrorKind::Failed
+            .because("nothing was changed, since there is nobody to ask; `--yes` makes these changes")
+            .into());
+    }
+    if !arguments.yes && !terminal::ask("Make these changes? [y/N] ").await.to_lowercase().starts_with('y') {
+        return Ok(Status::Failed);
+    }
+    disk.apply(Changeset(changes)).await.context("nothing was changed")?;
+    terminal::print(next_step);
+    Ok(Status::Done)
+}
+
+fn embedded(folder: &Dir, target: &Path) -> Vec<(PathBuf, String)> {
+    let files =
+        folder.files().map(|file| (target.join(file.path()), String::from_utf8_lossy(file.contents()).into_owned()));
+    files.chain(folder.dirs().flat_map(|inner| embedded(inner, target))).collect()
+}

@@ -1,0 +1,129 @@
+"""Plays a story as an editor that speaks ACP. It has buffers, and saves what the agent writes, as Zed does."""
+
+import asyncio
+import logging
+import os
+import re
+import sys
+from pathlib import Path
+
+import acp
+from acp import schema
+
+
+class Editor:
+    def __init__(self):
+        self.buffers = {}
+        self.updates = []
+        self.prompts = asyncio.Queue()
+
+    async def session_update(self, session_id, update, **_):
+        self.updates.append(update)
+
+    async def read_text_file(self, session_id, path, **_):
+        return schema.ReadTextFileResponse(content=self.buffers.get(path) or Path(path).read_text())
+
+    async def write_text_file(self, session_id, path, content, **_):
+        self.buffers.pop(path, None)
+        Path(path).write_text(content)
+        return schema.WriteTextFileResponse()
+
+    async def request_permission(self, session_id, tool_call, options, **_):
+        answer = asyncio.get_running_loop().create_future()
+        await self.prompts.put((tool_call, answer))
+        kind = await answer
+        chosen = next(option for option in options if option.kind == kind)
+        return schema.RequestPermissionResponse(
+            outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
+        )
+
+    def of_kind(self, kind):
+        return [update for update in self.updates if update.session_update == kind]
+
+    def said(self, kind="agent_message_chunk"):
+        return "".join(update.content.text for update in self.of_kind(kind))
+
+
+async def until(holds):
+    while not holds():
+        await asyncio.sleep(0.01)
+
+
+async def review(editor, agent, session, ask):
+    source = Path("calc.py").resolve()
+    turn = asyncio.create_task(ask("Fix the operators."))
+    await until(lambda: "Let me look" in editor.said())
+    assert "operators" not in editor.said() and "look wrong" in editor.said("agent_thought_chunk")
+    (Path.home() / "streamed").touch()
+    call, answer = await editor.prompts.get()
+    assert "touch checked" in call.content[0].content.text and not Path("checked").exists()
+    answer.set_result("allow_once")
+
+    await until(lambda: "Fixing both." in editor.said())
+    editor.buffers[str(source)] = "# typed\n" + source.read_text()
+    (Path.home() / "typed").touch()
+    await turn
+    assert re.fullmatch(r"# typed\n.*a \+ b.*a \* b\n", source.read_text(), re.DOTALL)
+    diffs = editor.of_kind("tool_call_update")[-1].content
+    assert [diff.new_text.strip() for diff in diffs] == ["return a + b", "return a * b"]
+
+    first, second = re.findall(r"`(\w+)` `calc.py:", await ask("/changes"))
+    await ask(f"/keep {first}")
+    await ask(f"/revert {second}")
+    await ask("Check it, and format it.")
+    assert '"Hello, "' in source.read_text()
+    await ask("/undo")
+    assert re.fullmatch(r"# typed\n.*a \+ b.*'Hello, '.*a / b\n", source.read_text(), re.DOTALL)
+
+    assert "undo" in [command.name for command in editor.of_kind("available_commands_update")[0].available_commands]
+    await agent.set_session_mode(session_id=session, mode_id="plan")
+    assert [chat.session_id for chat in (await agent.list_sessions(cwd=os.getcwd())).sessions] == [session]
+    editor.updates.clear()
+    loaded = await agent.load_session(cwd=os.getcwd(), session_id=session, mcp_servers=[])
+    await until(lambda: "Formatted." in editor.said())
+    assert loaded.modes.current_mode_id == "plan" and "Fix the operators." in editor.said("user_message_chunk")
+
+
+async def proposed(editor, agent, session, ask):
+    turn = asyncio.create_task(ask("Use the new module."))
+    call, answer = await editor.prompts.get()
+    assert len(call.content) == 20 and all("import old" in path.read_text() for path in Path("src").iterdir())
+    await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="/reject src/m00.py")])
+    answer.set_result("allow_once")
+    await turn
+    assert [path.name for path in Path("src").iterdir() if "import old" in path.read_text()] == ["m00.py"]
+
+
+async def play(story):
+    editor = Editor()
+    streams = {"stderr": None}
+    spawned = acp.spawn_agent_process(editor, "pairls", "acp", env=dict(os.environ), transport_kwargs=streams)
+    async with spawned as (agent, _):
+        files = schema.FileSystemCapabilities(read_text_file=True, write_text_file=True)
+        await agent.initialize(protocol_version=1, client_capabilities=schema.ClientCapabilities(fs=files))
+        session = (await agent.new_session(cwd=os.getcwd(), mcp_servers=[])).session_id
+
+        async def ask(text):
+            before = len(editor.said())
+            assert (
+                await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=text)])
+            ).stop_reason == "end_turn"
+            await until(lambda: len(editor.said()) > before)
+            return editor.said()[before:]
+
+        await asyncio.wait_for(story(editor, agent, session, ask), 60)
+
+
+class Errors(logging.Handler):
+    """The SDK only logs a message that it cannot read."""
+
+    count = 0
+
+    def emit(self, record):
+        print(self.format(record), file=sys.stderr)
+        Errors.count += 1
+
+
+logging.getLogger().addHandler(Errors(logging.ERROR))
+asyncio.run(play({"review": review, "proposed": proposed}[sys.argv[1]]))
+sys.exit(Errors.count)

@@ -1,0 +1,12 @@
+//! `pairls acp`, with the protocol's own Python SDK as the editor. `tests/run` fetches it, or says that it cannot.
+
+use crate::support::*;
+
+#[test]
+fn the_shared_stories_play() {
+    for (name, story) in Story::all(&["stories"]) {
+        story.play(|home| {
+            home.drive(&[&std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into())], "acp/play.py", &name)
+        });
+    }
+}

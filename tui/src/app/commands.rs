@@ -1,0 +1,142 @@
+//! The commands that are about looks, and so belong to this client. All others go to the engine.
+
+use pairls_protocol::{
+    Choice, View,
+    request::{Completion, CompletionKind, ResumeTurn},
+};
+
+use super::{App, Effect};
+use crate::{
+    chat::{Item, Look},
+    overlay::{Overlay, Picker},
+    panel::Panel,
+};
+
+const COMMANDS: &[(&str, &str, fn(&mut App, &str))] = &[
+    ("/review", "Review the changes hunk by hunk", |app, _| app.open_review()),
+    ("/continue", "Go on with a turn that was stopped", |app, _| {
+        app.request(ResumeTurn { session: app.session.clone() }, |_, _| {})
+    }),
+    ("/image", "Attach an image file, or the clipboard's", |app, path| {
+        app.effects.push(Effect::AttachImage(Some(app.project.join(path)).filter(|_| !path.is_empty())));
+    }),
+    ("/copy", "Copy the last reply, or with `code` its last code block", App::copy),
+    ("/theme", "Pick the light or the dark theme", App::choose_theme),
+    ("/profile", "Show thinking and tool calls compact, or in detail", App::choose_profile),
+    ("/mouse", "Let pairls have the mouse, or leave it to the terminal", |app, _| {
+        app.preferences.uses_mouse ^= true;
+        app.effects.push(Effect::SavePreferences);
+        app.tell(if app.preferences.uses_mouse {
+            "The mouse scrolls, unfolds and copies."
+        } else {
+            "The mouse is the terminal's."
+        });
+    }),
+    ("/quit", "Leave", |app, _| app.effects.push(Effect::Quit)),
+];
+
+const KEYS: &[(&str, &str)] = &[
+    ("Enter", "Send; during a turn, this steers it"),
+    ("Shift+Enter, Alt+Enter, Ctrl+J", "New line"),
+    ("Esc", "Stop the turn"),
+    ("Shift+Tab", "Switch the mode"),
+    ("Tab, Enter; Ctrl+Y, Ctrl+N", "Answer a prompt; take its first or last choice"),
+    ("↑ ↓", "Earlier messages"),
+    ("Ctrl+G", "Write the message in $EDITOR"),
+    ("Ctrl+V", "Attach the clipboard's image"),
+    ("Ctrl+R", "Review changes"),
+    ("Ctrl+O, or a click", "Unfold thinking and tool calls"),
+    ("PgUp, PgDn, Ctrl+Home, Ctrl+End", "Scroll"),
+    ("Ctrl+F", "Search the chat"),
+    ("Alt+T, Alt+L", "The todo panel; the log panel, also /debug"),
+    ("Ctrl+C", "Clear the draft, stop the turn, or leave"),
+];
+
+impl App {
+    /// Sends a message, or runs it here.
+    pub(super) fn submit(&mut self, text: String, images: Vec<String>) {
+        let (name, argument) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+        let name = if ["/q", "/exit"].contains(&name) { "/quit" } else { name };
+        match (COMMANDS.iter().find(|(known, ..)| *known == name), name, argument) {
+            (Some((.., run)), ..) => run(self, argument.trim()),
+            (_, "/debug", "") => self.toggle_panel(Panel::Log),
+            (_, "/todo", "") => self.toggle_panel(Panel::Todos),
+            (_, "/help", _) => {
+                let rows = KEYS.iter().copied().chain(COMMANDS.iter().map(|(name, meaning, _)| (*name, *meaning)));
+                let rows = rows.map(|(key, meaning)| vec![key.to_owned(), meaning.to_owned()]).collect();
+                self.chat.note(Item::Answer(View::Table {
+                    columns: vec!["In this terminal".into(), "What it does".into()],
+                    rows,
+                }));
+                return self.send(text, images);
+            }
+            _ => return self.send(text, images),
+        }
+        self.composer.images.extend(images);
+    }
+
+    /// This client's commands that `word` is the start of.
+    pub(super) fn own_completions(word: &str) -> Vec<Completion> {
+        let matching = COMMANDS.iter().filter(|(name, ..)| word.starts_with('/') && name.starts_with(word));
+        matching
+            .map(|(name, meaning, _)| Completion {
+                text: (*name).into(),
+                detail: (*meaning).into(),
+                kind: CompletionKind::Command,
+            })
+            .collect()
+    }
+
+    fn pick(&mut self, title: &str, command: &str, options: [(&str, &str); 2]) {
+        let choice = |(label, detail): (&str, &str)| Choice {
+            label: label.into(),
+            detail: detail.into(),
+            command: format!("{command} {label}"),
+        };
+        self.overlay = Some(Overlay::Picker(Picker::new(title.to_owned(), options.map(choice).into())));
+    }
+
+    fn choose_theme(&mut self, name: &str) {
+        if !["dark", "light"].contains(&name) {
+            return self.pick("Theme", "/theme", [("dark", "For a dark terminal"), ("light", "For a light one")]);
+        }
+        self.preferences.is_light = Some(name == "light");
+        self.restyle();
+    }
+
+    fn choose_profile(&mut self, name: &str) {
+        if !["compact", "detailed"].contains(&name) {
+            return self.pick(
+                "Profile",
+                "/profile",
+                [("compact", "Thinking and output are folded"), ("detailed", "All is shown")],
+            );
+        }
+        self.preferences.is_detailed = name == "detailed";
+        self.restyle();
+    }
+
+    pub(super) fn restyle(&mut self) {
+        self.look = Look {
+            theme: self.preferences.theme(),
+            is_detailed: self.preferences.is_detailed,
+            highlighter: Default::default(),
+        };
+        for entry in self.others.values_mut().chain([&mut self.chat]).flat_map(|chat| &mut chat.entries) {
+            entry.is_unfolded = None;
+            entry.item_mut();
+        }
+        self.effects.push(Effect::SavePreferences);
+    }
+
+    fn copy(&mut self, what: &str) {
+        let reply = self.chat.last_reply();
+        let blocks = |reply: &str| {
+            reply.split("```").skip(1).step_by(2).last().and_then(|block| Some(block.split_once('\n')?.1.to_owned()))
+        };
+        match if what == "code" { reply.and_then(blocks) } else { reply.map(str::to_owned) } {
+            Some(text) => self.effects.push(Effect::Copy(text)),
+            None => self.tell("There is nothing to copy yet."),
+        }
+    }
+}

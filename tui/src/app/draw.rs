@@ -1,0 +1,120 @@
+//! The screen: the chat, with a panel beside it; under them any prompt, what is going on, the draft and the status bar.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Margin, Rect},
+    style::Style,
+    text::Line,
+};
+
+use super::{App, SPINNER_STEP};
+use crate::{
+    chat::Item,
+    render::{hints, span},
+    status,
+};
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+/// On a narrower screen, a panel takes the chat's place.
+const WIDTH_FOR_BOTH: u16 = 70;
+
+impl App {
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let (theme, screen) = (self.look.theme, frame.area());
+        let screen = screen.inner(Margin::new(u16::from(screen.width >= 40), 0));
+        let draft_height = self.composer.height(screen.width).min((screen.height / 3).max(3));
+        let heights =
+            [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_height), Constraint::Length(1)];
+        let [upper, activity, draft, bar] = Layout::vertical(heights).areas(screen);
+
+        let room = Rect { height: upper.height.min((upper.height * 3 / 4).max(14)), ..upper };
+        let asked = self.chat.prompts.first_mut().map(|prompt| prompt.lines(room, !self.composer.is_empty(), &theme));
+        let prompt_height = asked.as_ref().map_or(0, |lines| lines.len() as u16 + 2);
+        let [main, prompt_area] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(prompt_height)]).areas(upper);
+        self.draw_main(frame, main);
+        if let Some((prompt, lines)) = self.chat.prompts.first().zip(asked) {
+            prompt.draw(frame, prompt_area, &lines, self.now, &theme);
+        }
+        frame.render_widget(self.activity(), activity);
+
+        let hint =
+            if self.chat.running_since.is_some() { "Type to steer the turn" } else { "Ask, or say what to change" };
+        let border = self.status.as_ref().map_or(theme.border, |status| status::mode_style(status.mode, &theme));
+        self.composer.draw(frame, draft, hint, border, self.overlay.is_none() && self.query.is_none(), &theme);
+        if let Some(status) = &self.status {
+            frame.render_widget(status::bar(status, &self.chat, self.hunks.len(), &theme), bar);
+        }
+        if let Some(overlay) = &mut self.overlay {
+            overlay.draw(frame, &self.hunks, &theme);
+        }
+        // Text is made harmless as it is styled. This is for what is not, such as the draft.
+        for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().contains(char::is_control)) {
+            cell.set_char(char::REPLACEMENT_CHARACTER);
+        }
+    }
+
+    fn draw_main(&mut self, frame: &mut Frame, area: Rect) {
+        let panel_width = match self.panel {
+            None => 0,
+            Some(_) if area.width < WIDTH_FOR_BOTH => area.width,
+            Some(_) => (area.width * 2 / 5).min(56),
+        };
+        let [chat, panel] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(panel_width)])
+            .spacing(panel_width.min(1))
+            .areas(area);
+        if self.chat.entries.is_empty() {
+            let problem = self.status.as_ref().and_then(|status| status.problem.as_deref());
+            status::draw_greeting(frame, chat, &self.project.display().to_string(), problem, &self.look.theme);
+        }
+        if !chat.is_empty() {
+            self.chat.viewport.draw(
+                frame,
+                chat,
+                &mut self.chat.entries,
+                &mut self.look,
+                self.query.as_deref().unwrap_or_default(),
+            );
+        }
+        self.panel.into_iter().for_each(|shown| shown.draw(frame, panel, &self.chat, &self.look.theme));
+    }
+
+    /// The one line between the chat and the draft.
+    fn activity(&self) -> Line<'static> {
+        let theme = &self.look.theme;
+        let toast = self.toast.as_ref().map(|(text, _)| span(&format!(" {}", text.replace('\n', " ")), theme.accent));
+        let mut line = match (&self.query, toast, self.chat.running_since) {
+            (Some(query), toast, _) => {
+                let typed = [span(" Search: ", theme.key), span(&format!("{query}▏"), Style::new())];
+                return typed
+                    .into_iter()
+                    .chain(toast)
+                    .chain(hints(&[("↑↓", "older, newer"), ("Esc", "close")], theme))
+                    .collect();
+            }
+            (_, Some(toast), _) => toast.into(),
+            (.., Some(_)) if !self.chat.prompts.is_empty() => span(" Waiting for you", theme.warning).into(),
+            (.., Some(since)) => {
+                let elapsed = self.now.duration_since(since).unwrap_or_default();
+                let doing = match self.chat.entries.last().map(|entry| entry.item()) {
+                    Some(Item::Call(call)) if call.has_failed.is_none() => "Running",
+                    Some(Item::Thought { .. }) => "Thinking",
+                    _ => "Working",
+                };
+                let spinner = SPINNER[(elapsed.as_millis() / SPINNER_STEP.as_millis()) as usize % SPINNER.len()];
+                let state = [
+                    span(&format!(" {spinner} {doing} "), theme.accent),
+                    span(&format!("{} s ", elapsed.as_secs()), theme.dim),
+                ];
+                state.into_iter().chain(hints(&[("Esc", "stop")], theme)).collect()
+            }
+            _ if !self.outbox.is_empty() => span(" Sending…", theme.dim).into(),
+            _ if self.chat.is_unfinished => hints(&[("/continue", "goes on with the turn")], theme),
+            _ => Line::default(),
+        };
+        if !self.chat.viewport.is_following() {
+            line.spans.extend(hints(&[("^End", "more below")], theme));
+        }
+        line
+    }
+}

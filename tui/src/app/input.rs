@@ -1,0 +1,345 @@
+//! Keys, pastes and the mouse. Whatever has the keyboard gets a key first: an overlay, the search, the menu, a prompt.
+
+use std::path::Path;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use pairls_protocol::{
+    changes::{Action, ListHunks, ResolveHunks, Scope},
+    request::{AnswerPrompt, CancelTurn, Complete, CompletionKind, Completions, Mode},
+};
+use ratatui::layout::Position;
+
+use super::{App, Effect};
+use crate::{
+    overlay::{Form, Outcome, Overlay, Review},
+    panel::Panel,
+    prompt::Response,
+};
+
+const NONE: KeyModifiers = KeyModifiers::NONE;
+const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
+const ALT: KeyModifiers = KeyModifiers::ALT;
+const WHEEL_LINES: isize = 3;
+const IMAGES: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+
+impl App {
+    /// Takes all the input that has arrived at once.
+    pub fn input(&mut self, events: Vec<Event>) {
+        let completing = self.composer.to_complete();
+        match pasted(&events) {
+            Some(text) => self.paste(&text),
+            None => events.into_iter().for_each(|event| self.event(event)),
+        }
+        match self.composer.to_complete() {
+            None => self.composer.offer(Completions::default()),
+            Some(text) if Some(&text) != completing.as_ref() => self.complete(text),
+            Some(_) => {}
+        }
+    }
+
+    fn event(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+            Event::Paste(text) => self.paste(&text),
+            Event::Mouse(mouse) if self.overlay.is_none() => self.mouse(mouse),
+            _ => {}
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        let is_taken = self.overlay_key(key) || self.search_key(key) || self.menu_key(key) || self.prompt_key(key);
+        if is_taken {
+            return;
+        }
+        let page = (self.chat.viewport.height() - 2).max(1);
+        match (key.modifiers, key.code) {
+            (NONE, KeyCode::Enter) => self.send_draft(),
+            (_, KeyCode::Enter) | (CONTROL, KeyCode::Char('j')) => self.composer.insert("\n"),
+            (CONTROL, KeyCode::Char('c')) if !self.composer.is_empty() => drop(self.composer.take()),
+            (CONTROL, KeyCode::Char('c')) | (_, KeyCode::Esc) if self.chat.running_since.is_some() => {
+                self.request(CancelTurn { session: self.session.clone() }, |_, ()| {});
+            }
+            (CONTROL, KeyCode::Char('c' | 'd')) if self.composer.is_empty() => self.effects.push(Effect::Quit),
+            (_, KeyCode::Esc) | (CONTROL, KeyCode::End) => self.chat.viewport.follow(),
+            (CONTROL, KeyCode::Home) => self.chat.viewport.go_to_start(),
+            (_, KeyCode::PageUp) => self.scroll(-page),
+            (_, KeyCode::PageDown) => self.scroll(page),
+            (NONE, KeyCode::Up | KeyCode::Down) => {
+                self.composer.step(key.code == KeyCode::Up, &self.preferences.history)
+            }
+            (_, KeyCode::BackTab) => self.next_mode(),
+            (_, KeyCode::Tab) | (CONTROL, KeyCode::Char('y' | 'n')) => {}
+            (CONTROL, KeyCode::Char('r')) => self.open_review(),
+            (CONTROL, KeyCode::Char('f')) => self.query = Some(String::new()),
+            (CONTROL, KeyCode::Char('o')) => {
+                self.preferences.is_detailed ^= true;
+                self.restyle();
+            }
+            (CONTROL, KeyCode::Char('g')) => {
+                self.effects.push(Effect::Edit {
+                    text: self.composer.text(),
+                    then: Box::new(|app, text| app.composer.set_text(text.trim_end())),
+                });
+            }
+            (CONTROL, KeyCode::Char('v')) => self.effects.push(Effect::AttachImage(None)),
+            (CONTROL, KeyCode::Char('l')) => self.effects.push(Effect::Redraw),
+            (CONTROL, KeyCode::Char('z')) => self.effects.push(Effect::Suspend),
+            (ALT, KeyCode::Char('t')) => self.toggle_panel(Panel::Todos),
+            (ALT, KeyCode::Char('l')) => self.toggle_panel(Panel::Log),
+            _ => self.composer.edit(key),
+        }
+    }
+
+    fn overlay_key(&mut self, key: KeyEvent) -> bool {
+        let Some(overlay) = &mut self.overlay else { return false };
+        match if (key.modifiers, key.code) == (CONTROL, KeyCode::Char('c')) {
+            Outcome::Close
+        } else {
+            overlay.key(key, &self.hunks)
+        } {
+            Outcome::Nothing => {}
+            Outcome::Close => self.overlay = None,
+            Outcome::Command(command) => {
+                self.overlay = None;
+                self.submit(command, Vec::new());
+            }
+            Outcome::Answer(answer) => {
+                self.overlay = None;
+                self.answer(answer);
+            }
+            Outcome::Resolve(request) => self.resolve(request),
+            Outcome::Amend(id, text) => {
+                let before = text.clone();
+                let then = move |app: &mut Self, text| {
+                    if text != before {
+                        app.resolve(ResolveHunks { scope: Scope::Hunks(vec![id]), action: Action::Amend { text } });
+                    }
+                };
+                self.effects.push(Effect::Edit { text, then: Box::new(then) });
+            }
+        }
+        true
+    }
+
+    fn search_key(&mut self, key: KeyEvent) -> bool {
+        let Some(query) = &mut self.query else { return false };
+        let crate::chat::Chat { viewport, entries, .. } = &mut self.chat;
+        match (key.modifiers, key.code) {
+            (_, KeyCode::Esc) | (CONTROL, KeyCode::Char('c')) => {
+                self.query = None;
+                return true;
+            }
+            (_, KeyCode::Enter | KeyCode::Up | KeyCode::Down) | (CONTROL, KeyCode::Char('f')) => {}
+            (_, KeyCode::Backspace) => {
+                query.pop();
+                viewport.follow();
+            }
+            (NONE | KeyModifiers::SHIFT, KeyCode::Char(char)) => {
+                query.push(char);
+                viewport.follow();
+            }
+            _ => return false,
+        }
+        self.toast = None;
+        if !query.is_empty() && !viewport.find(query, key.code != KeyCode::Down, entries, &mut self.look) {
+            self.tell("No more matches.");
+        }
+        true
+    }
+
+    fn menu_key(&mut self, key: KeyEvent) -> bool {
+        let Some(chosen) = self.composer.chosen() else { return false };
+        let is_typed_out = self.composer.to_complete().is_some_and(|text| text.ends_with(&chosen.text));
+        match (key.modifiers, key.code) {
+            (NONE, KeyCode::Up) => self.composer.choose_next(-1),
+            (NONE, KeyCode::Down) => self.composer.choose_next(1),
+            (NONE, KeyCode::Esc) => self.composer.offer(Completions::default()),
+            (NONE, KeyCode::Tab) => drop(self.composer.accept()),
+            // A command that is picked is also run, as a menu's item would be.
+            (NONE, KeyCode::Enter) if !is_typed_out => return self.composer.accept() != Some(CompletionKind::Command),
+            _ => return false,
+        }
+        true
+    }
+
+    fn prompt_key(&mut self, key: KeyEvent) -> bool {
+        let has_draft = !self.composer.is_empty();
+        let Some(prompt) = self.chat.prompts.first_mut() else { return false };
+        let count = prompt.choices(has_draft).len();
+        let is_choosing = prompt.chosen.is_some() || !has_draft;
+        let taken = match (key.modifiers, key.code) {
+            (CONTROL, KeyCode::Char('y')) => 0,
+            (CONTROL, KeyCode::Char('n')) => count - 1,
+            (NONE, KeyCode::Enter) if prompt.chosen.is_some() => prompt.chosen.take().unwrap_or_default(),
+            (NONE, KeyCode::Tab | KeyCode::Down | KeyCode::Up) if is_choosing || key.code == KeyCode::Tab => {
+                let (first, step) = if key.code == KeyCode::Up { (count - 1, count - 1) } else { (0, 1) };
+                prompt.chosen = Some(prompt.chosen.map_or(first, |chosen| (chosen + step) % count));
+                return true;
+            }
+            (_, KeyCode::PageDown | KeyCode::PageUp) if prompt.is_cut => {
+                prompt.skipped = prompt.skipped.saturating_add_signed(if key.code == KeyCode::PageUp { -5 } else { 5 });
+                return true;
+            }
+            _ => {
+                prompt.chosen = None;
+                return false;
+            }
+        };
+        self.respond(taken);
+        true
+    }
+
+    fn respond(&mut self, choice: usize) {
+        let Some(prompt) = self.chat.prompts.first() else { return };
+        let (id, choices) = (prompt.id.clone(), prompt.choices(!self.composer.is_empty()));
+        match choices.into_iter().nth(choice).map(|(_, response)| response) {
+            Some(Response::Answer(answer)) => self.answer(AnswerPrompt { id, answer }),
+            Some(Response::WithDraft(_)) if self.composer.is_empty() => self.tell("Type your answer first."),
+            Some(Response::WithDraft(answer)) => {
+                let answer = answer(self.composer.take().0);
+                self.answer(AnswerPrompt { id, answer });
+            }
+            Some(Response::OpenReview) => self.open_review(),
+            Some(Response::TypeSecret(title)) => self.overlay = Some(Overlay::Form(Form::password(title, id))),
+            None => {}
+        }
+    }
+
+    /// With no draft under way, a password must not land in one.
+    pub(super) fn offer_password_field(&mut self) {
+        if self.chat.prompts.first().is_some_and(|prompt| prompt.is_secret())
+            && self.composer.is_empty()
+            && self.overlay.is_none()
+        {
+            self.respond(0);
+        }
+    }
+
+    fn answer(&mut self, answer: AnswerPrompt) {
+        self.request(answer, |_, ()| {});
+    }
+
+    /// The hunks leave the screen at once, so that a quick second key is for the next.
+    fn resolve(&mut self, request: ResolveHunks) {
+        let is_decided = |hunk: &pairls_protocol::changes::Hunk| {
+            request.action.is_for(hunk.state) && matches!(&request.scope, Scope::Hunks(ids) if ids.contains(&hunk.id))
+        };
+        let left = self.hunks.iter().filter(|hunk| !is_decided(hunk)).cloned().collect();
+        self.show_hunks(left);
+        self.attempt(request, |app, resolved| {
+            if let Err(error) = resolved {
+                app.overlay = None;
+                app.chat.note(crate::chat::Item::Failure(error.message));
+            }
+            app.request(ListHunks {}, Self::show_hunks);
+        });
+    }
+
+    pub(super) fn open_review(&mut self) {
+        self.request(ListHunks {}, |app, hunks| {
+            if hunks.is_empty() {
+                app.tell("There is nothing to review.");
+            }
+            app.overlay = Some(Overlay::Review(Review::new(app.project.clone(), &hunks)));
+            app.show_hunks(hunks);
+        });
+    }
+
+    pub(super) fn toggle_panel(&mut self, panel: Panel) {
+        self.panel = Some(panel).filter(|_| self.panel != Some(panel));
+    }
+
+    /// `apply` is remembered for new chats, so the way to `plan` does not lead through it.
+    fn next_mode(&mut self) {
+        let Some(status) = &mut self.status else { return };
+        status.mode = match status.mode {
+            Mode::Ask => Mode::Plan,
+            Mode::Plan => Mode::Apply,
+            Mode::Apply => Mode::Ask,
+        };
+        let command = format!("/mode {}", status.mode.name());
+        self.send(command, Vec::new());
+    }
+
+    fn send_draft(&mut self) {
+        if self.composer.text().trim().is_empty() {
+            return;
+        }
+        let (text, images) = self.composer.take();
+        // Its arguments may be a key.
+        if !text.trim_start().starts_with("/auth") {
+            self.preferences.remember(text.trim_end());
+            self.effects.push(Effect::SavePreferences);
+        }
+        self.submit(text, images);
+    }
+
+    fn complete(&mut self, text: String) {
+        self.attempt(Complete { session: self.session.clone(), text: text.clone() }, move |app, completions| {
+            let Some(mut completions) = completions.ok().filter(|_| app.composer.to_complete() == Some(text)) else {
+                return;
+            };
+            completions.items.extend(Self::own_completions(&completions.word));
+            completions
+                .items
+                .sort_by_key(|item| (item.text != completions.word, !item.text.starts_with(&completions.word)));
+            app.composer.offer(completions);
+        });
+    }
+
+    fn paste(&mut self, text: &str) {
+        // A terminal pastes the path of a file that is dropped on it.
+        let path = text.trim().trim_matches(['\'', '"']).replace("\\ ", " ");
+        let is_image = Path::new(&path)
+            .extension()
+            .is_some_and(|extension| IMAGES.iter().any(|known| extension.eq_ignore_ascii_case(known)));
+        match (&mut self.overlay, &mut self.query) {
+            (Some(overlay), _) => overlay.paste(text),
+            (_, Some(query)) => query.push_str(text.lines().next().unwrap_or_default()),
+            _ if is_image && path.starts_with('/') && Path::new(&path).is_file() => {
+                self.effects.push(Effect::AttachImage(Some(path.into())))
+            }
+            _ => {
+                self.chat.prompts.iter_mut().for_each(|prompt| prompt.chosen = None);
+                self.composer.insert(text);
+            }
+        }
+    }
+
+    pub(crate) fn attach(&mut self, image: String) {
+        self.composer.images.push(image);
+    }
+
+    fn scroll(&mut self, by: isize) {
+        self.chat.viewport.scroll(by, &mut self.chat.entries, &mut self.look);
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        let (at, viewport) = (Position::new(mouse.column, mouse.row), &mut self.chat.viewport);
+        match (mouse.kind, viewport.selection) {
+            (MouseEventKind::ScrollUp, _) => self.scroll(-WHEEL_LINES),
+            (MouseEventKind::ScrollDown, _) => self.scroll(WHEEL_LINES),
+            (MouseEventKind::Down(MouseButton::Left), _) => viewport.selection = Some((at, at)),
+            (MouseEventKind::Drag(MouseButton::Left), Some((from, _))) => viewport.selection = Some((from, at)),
+            (MouseEventKind::Up(MouseButton::Left), Some((from, to))) => {
+                match viewport.selected_text() {
+                    _ if from == to => viewport.toggle(at, &mut self.chat.entries, &mut self.look),
+                    text => self.effects.extend((!text.trim().is_empty()).then_some(Effect::Copy(text))),
+                }
+                viewport.selection = None;
+            }
+            _ => {}
+        }
+    }
+}
+
+/// In a terminal that does not mark a paste, it is known by a line break with more text behind it, all at once.
+fn pasted(events: &[Event]) -> Option<String> {
+    let char_of = |event: &Event| match event.as_key_press_event().map(|key| (key.modifiers, key.code))? {
+        (NONE | KeyModifiers::SHIFT, KeyCode::Char(char)) => Some(char),
+        (NONE, KeyCode::Enter) | (CONTROL, KeyCode::Char('j')) => Some('\n'),
+        (NONE, KeyCode::Tab) => Some('\t'),
+        _ => None,
+    };
+    events.iter().map(char_of).collect::<Option<String>>().filter(|text| text.trim().contains('\n'))
+}

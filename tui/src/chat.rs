@@ -1,0 +1,145 @@
+//! One chat as this client knows it, folded from its events.
+
+mod entry;
+mod viewport;
+
+use std::time::SystemTime;
+
+pub(crate) use entry::{Call, Entry, Item, Style as Look};
+use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, Todo};
+pub(crate) use viewport::Viewport;
+
+use crate::prompt::Prompt;
+
+#[derive(Default)]
+pub(crate) struct Chat {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) viewport: Viewport,
+    /// The oldest first.
+    pub(crate) prompts: Vec<Prompt>,
+    pub(crate) todos: Vec<Todo>,
+    /// When the running turn began.
+    pub(crate) running_since: Option<SystemTime>,
+    /// Whether the last turn stopped short, and so can be resumed.
+    pub(crate) is_unfinished: bool,
+    pub(crate) used_tokens: u64,
+    pub(crate) cost_usd: f64,
+    /// Events up to this number are the past, and call for no attention. It is not known at first.
+    pub(crate) past: Option<u64>,
+    last_number: u64,
+    /// Where the entries of the reply in progress begin.
+    reply_start: usize,
+    is_by_hand: bool,
+}
+
+impl Chat {
+    /// Adds something that only this client shows.
+    pub(crate) fn note(&mut self, item: Item) {
+        self.entries.push(Entry::new(self.last_number, item));
+    }
+
+    pub(crate) fn last_reply(&self) -> Option<&str> {
+        self.entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Item::Reply(text) = entry.item() { Some(text.as_str()) } else { None })
+    }
+
+    pub(crate) fn fold(&mut self, Numbered { number, event, .. }: Numbered, now: SystemTime) {
+        self.last_number = number;
+        match event {
+            Event::UserMessage { text, images } => self.note(Item::Said { text, images }),
+            Event::TurnStarted { model } => {
+                (self.running_since, self.is_by_hand, self.reply_start) =
+                    (Some(now), model.is_empty(), self.entries.len());
+            }
+            Event::AssistantChunk { channel, text } => self.add_chunk(channel, text),
+            Event::ReplyDiscarded => {
+                let partial = |entry: &mut Entry| matches!(entry.item(), Item::Reply(_) | Item::Thought { .. });
+                self.entries.extract_if(self.reply_start.min(self.entries.len()).., partial).for_each(drop);
+            }
+            Event::ReplyFinished { usage } => {
+                self.end_thought();
+                self.reply_start = self.entries.len();
+                self.used_tokens = Some(usage.prompt_tokens() + usage.output_tokens)
+                    .filter(|&used| used > 0)
+                    .unwrap_or(self.used_tokens);
+            }
+            Event::ToolRequested { id, name, arguments, title } => {
+                self.note(Item::Call(Call {
+                    id,
+                    name,
+                    arguments,
+                    title,
+                    is_by_hand: self.is_by_hand,
+                    ..Call::default()
+                }));
+            }
+            Event::ToolOutput { id, text } => self.update_call(&id, |call| call.output = text),
+            Event::ToolExecuted { id, output, is_error, .. } => {
+                self.update_call(&id, |call| (call.output, call.has_failed) = (output, Some(is_error)))
+            }
+            Event::PermissionRequested { .. } | Event::QuestionRequested { .. } | Event::ReviewRequested { .. } => {
+                self.prompts.extend(Prompt::new(event))
+            }
+            Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
+                self.prompts.retain(|prompt| prompt.id != id)
+            }
+            Event::ChatRewound { turn } => {
+                self.entries.retain(|entry| entry.number < turn || matches!(entry.item(), Item::Answer(_)));
+                self.is_unfinished = false;
+            }
+            Event::TodosChanged { todos } => self.todos = todos,
+            Event::AgentNotice { level: Level::Info, text } => self.note(Item::Remark(text)),
+            Event::AgentNotice { level: Level::Warning, text } => self.note(Item::Warning(text)),
+            Event::RunCostSummary(cost) => {
+                self.end_thought();
+                self.cost_usd += cost.cost_usd.unwrap_or_default();
+                self.note(Item::Remark(cost.to_string()));
+            }
+            Event::TurnFinished { outcome, reason } => self.finish(outcome, reason),
+            Event::FilesChanged { .. } | Event::StatusChanged => {}
+        }
+    }
+
+    fn add_chunk(&mut self, channel: Channel, more: String) {
+        let is_current = self.entries.len() > self.reply_start;
+        match (self.entries.last_mut().filter(|_| is_current).map(Entry::item_mut), channel) {
+            (Some(Item::Reply(text)), Channel::Answer) | (Some(Item::Thought { text, .. }), Channel::Thinking) => {
+                text.push_str(&more)
+            }
+            (_, Channel::Thinking) => self.note(Item::Thought { text: more, is_over: false }),
+            (_, Channel::Answer) => {
+                self.end_thought();
+                self.note(Item::Reply(more));
+            }
+        }
+    }
+
+    fn end_thought(&mut self) {
+        for entry in
+            self.entries.iter_mut().skip(self.reply_start).filter(|entry| matches!(entry.item(), Item::Thought { .. }))
+        {
+            if let Item::Thought { is_over, .. } = entry.item_mut() {
+                *is_over = true;
+            }
+        }
+    }
+
+    fn update_call(&mut self, id: &str, update: impl FnOnce(&mut Call)) {
+        let entry = self.entries.iter_mut().rfind(|entry| matches!(entry.item(), Item::Call(call) if call.id == id));
+        if let Some(Item::Call(call)) = entry.map(Entry::item_mut) {
+            update(call);
+        }
+    }
+
+    fn finish(&mut self, outcome: Outcome, reason: Option<String>) {
+        (self.running_since, self.is_unfinished) = (None, outcome != Outcome::Completed && !self.is_by_hand);
+        self.prompts.clear();
+        match (outcome, reason) {
+            (_, Some(reason)) => self.note(Item::Failure(reason)),
+            (Outcome::Cancelled, _) => self.note(Item::Warning("Stopped.".to_owned())),
+            _ => {}
+        }
+    }
+}

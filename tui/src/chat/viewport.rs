@@ -1,0 +1,173 @@
+//! The part of a chat that is on screen. Only the entries in it are laid out, so a frame costs the same in any chat.
+
+use ratatui::{
+    Frame,
+    layout::{Position, Rect},
+    style::Style,
+    text::Line,
+};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Entry, Look};
+
+#[derive(Default)]
+pub(crate) struct Viewport {
+    /// The entry and line at the top. `None` follows the end.
+    top: Option<Spot>,
+    area: Rect,
+    /// The entry and text of each row in the last frame.
+    rows: Vec<(usize, String)>,
+    /// Where a drag began, and where it is.
+    pub(crate) selection: Option<(Position, Position)>,
+    /// The line that a search last found.
+    found: Option<Spot>,
+}
+
+type Spot = (usize, usize);
+
+/// The entries as lines of one width.
+struct Page<'a> {
+    entries: &'a mut [Entry],
+    look: &'a mut Look,
+    width: usize,
+}
+
+impl Page<'_> {
+    fn lines(&mut self, index: usize) -> &[Line<'static>] {
+        self.entries.get_mut(index).map_or(&[], |entry| entry.lines(self.width, self.look))
+    }
+
+    fn moved(&mut self, (mut index, line): Spot, by: isize) -> Spot {
+        let mut line = line.min(self.lines(index).len().saturating_sub(1)) as isize + by;
+        while line < 0 && index > 0 {
+            index -= 1;
+            line += self.lines(index).len() as isize;
+        }
+        while index < self.entries.len() && line >= self.lines(index).len() as isize {
+            line -= self.lines(index).len() as isize;
+            index += 1;
+        }
+        (index, line.max(0) as usize)
+    }
+
+    /// The top of the view that shows the end.
+    fn last_top(&mut self, height: u16) -> Spot {
+        self.moved((self.entries.len(), 0), -(height as isize))
+    }
+}
+
+impl Viewport {
+    pub(crate) fn follow(&mut self) {
+        (self.top, self.found) = (None, None);
+    }
+
+    pub(crate) fn is_following(&self) -> bool {
+        self.top.is_none()
+    }
+
+    pub(crate) fn height(&self) -> isize {
+        self.area.height as isize
+    }
+
+    fn page<'a>(&self, entries: &'a mut [Entry], look: &'a mut Look) -> Page<'a> {
+        Page { entries, look, width: self.area.width.into() }
+    }
+
+    pub(crate) fn scroll(&mut self, by: isize, entries: &mut [Entry], look: &mut Look) {
+        let mut page = self.page(entries, look);
+        let last_top = page.last_top(self.area.height);
+        self.top = Some(page.moved(self.top.unwrap_or(last_top), by)).filter(|top| *top < last_top);
+    }
+
+    pub(crate) fn go_to_start(&mut self) {
+        self.top = Some((0, 0));
+    }
+
+    /// Folds or unfolds the entry at a place on screen, and leaves the view where it is.
+    pub(crate) fn toggle(&mut self, at: Position, entries: &mut [Entry], look: &mut Look) {
+        let row = self.rows.get(usize::from(at.y.saturating_sub(self.area.y))).filter(|_| self.area.contains(at));
+        let Some(&(index, _)) = row.filter(|(index, _)| *index < entries.len()) else { return };
+        self.top = Some(self.top.unwrap_or_else(|| self.page(entries, look).last_top(self.area.height)));
+        entries[index].is_unfolded = Some(!entries[index].is_unfolded.unwrap_or(look.is_detailed));
+    }
+
+    /// Goes to the next line with `query` in it, unfolding its entry. Returns whether there is one.
+    pub(crate) fn find(&mut self, query: &str, is_backward: bool, entries: &mut [Entry], look: &mut Look) -> bool {
+        let (from, query) = (self.found.unwrap_or((entries.len(), 0)), query.to_ascii_lowercase());
+        let has = |text: &str| text.to_ascii_lowercase().contains(&query);
+        let mut page = self.page(entries, look);
+        let count = page.entries.len();
+        let order: Vec<_> =
+            if is_backward { (0..count.min(from.0 + 1)).rev().collect() } else { (from.0..count).collect() };
+        for index in order {
+            if !page.entries[index].texts().iter().any(|text| has(text)) {
+                continue;
+            }
+            if !page.lines(index).iter().any(|line| has(&line.to_string())) {
+                page.entries[index].is_unfolded = Some(true);
+            }
+            let lines = page.lines(index).iter().enumerate().filter(|(_, line)| has(&line.to_string()));
+            let mut spots: Vec<_> = lines.map(|(line, _)| (index, line)).collect();
+            // The match may be split between two lines.
+            spots.extend(spots.is_empty().then_some((index, 0)));
+            let next = if is_backward {
+                spots.into_iter().rfind(|spot| *spot < from)
+            } else {
+                spots.into_iter().find(|spot| *spot > from)
+            };
+            if let Some(spot) = next {
+                (self.found, self.top) = (Some(spot), Some(page.moved(spot, -self.height() / 2)));
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The text that has been dragged over, less the margins.
+    pub(crate) fn selected_text(&self) -> String {
+        let piece = |(row, (_, text)): (Rect, &(usize, String))| {
+            let columns = self.selected_columns(row)?;
+            let kept = text.char_indices().filter(|(at, _)| columns.contains(&(row.x + text[..*at].width() as u16)));
+            Some(kept.map(|(_, char)| char).collect::<String>().trim_end().to_owned())
+        };
+        self.area.rows().zip(&self.rows).filter_map(piece).collect::<Vec<_>>().join("\n")
+    }
+
+    fn selected_columns(&self, row: Rect) -> Option<std::ops::Range<u16>> {
+        let (from, to) = self.selection.filter(|(from, to)| from != to)?;
+        let (first, last) = ((from.y, from.x).min((to.y, to.x)), (from.y, from.x).max((to.y, to.x)));
+        let start = if row.y == first.0 { first.1.max(row.x + 2) } else { row.x + 2 };
+        (first.0..=last.0).contains(&row.y).then_some(start..if row.y == last.0 { last.1 + 1 } else { row.right() })
+    }
+
+    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, entries: &mut [Entry], look: &mut Look, query: &str) {
+        self.area = area;
+        let selected = look.theme.selected;
+        let mut page = self.page(entries, look);
+        let last_top = page.last_top(area.height);
+        self.top = self.top.map(|top| page.moved(top, 0)).filter(|top| *top < last_top);
+        let (mut index, mut line) = self.top.unwrap_or(last_top);
+        self.rows.clear();
+        for row in area.rows() {
+            let Some(shown) = page.lines(index).get(line) else { break };
+            frame.render_widget(shown, row);
+            let text = shown.to_string();
+            let mut mark = |columns: std::ops::Range<u16>, style: Style| {
+                frame
+                    .buffer_mut()
+                    .set_style(Rect::new(columns.start, row.y, columns.len() as u16, 1).intersection(row), style);
+            };
+            let (folded, style) = (
+                text.to_ascii_lowercase(),
+                if self.found == Some((index, line)) { selected } else { Style::new().reversed() },
+            );
+            for (at, found) in folded.match_indices(&query.to_ascii_lowercase()).filter(|_| !query.is_empty()) {
+                let start = row.x + text[..at].width() as u16;
+                mark(start..start + found.width() as u16, style);
+            }
+            self.selected_columns(row).into_iter().for_each(|columns| mark(columns, selected));
+            self.rows.push((index, text));
+            (index, line) = page.moved((index, line), 1);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The panels beside the chat.
+
+use pairls_protocol::TodoStatus;
+use ratatui::{Frame, layout::Rect, style::Style, text::Line};
+
+use crate::{
+    chat::{Chat, Item},
+    render::{Lines, Theme, boxed, draw_lines, hints, span, wrap::Margin},
+};
+
+const ARGUMENT_LINES: usize = 14;
+const ARGUMENT_BYTES: usize = 600;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Panel {
+    /// The latest tool calls, numbered, with their arguments.
+    Log,
+    Todos,
+}
+
+impl Panel {
+    pub(crate) fn draw(self, frame: &mut Frame, area: Rect, chat: &Chat, theme: &Theme) {
+        let (title, key, if_empty) = match self {
+            Self::Log => (" Log ", "Alt+L", "No tool has been called yet."),
+            Self::Todos => (" Todo ", "Alt+T", "The agent has made no list."),
+        };
+        let inside = boxed(frame, area, span(title, theme.key).into(), hints(&[(key, "close")], theme), theme.border);
+        let lines = if self == Self::Log { log(chat, inside, theme) } else { todos(chat, inside, theme) };
+        let empty = Margin::default().text(if_empty, theme.dim, inside.width.into());
+        draw_lines(frame, inside, if lines.is_empty() { &empty } else { &lines });
+    }
+}
+
+fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
+    let calls =
+        || chat.entries.iter().filter_map(|entry| if let Item::Call(call) = entry.item() { Some(call) } else { None });
+    let (mut lines, width, height) = (Lines::new(), usize::from(area.width), usize::from(area.height));
+    for (call, step) in calls().rev().zip((1..=calls().count()).rev()) {
+        let (state, style) = match call.has_failed {
+            None => ("running".to_owned(), theme.warning),
+            Some(true) => ("failed".to_owned(), theme.bad),
+            Some(false) => (format!("{} bytes", call.output.len()), theme.dim),
+        };
+        let head = Line::from(vec![span(&format!("{step}. {} ", call.name), theme.key), span(&state, style)]);
+        let json = format!("{:#}", call.arguments);
+        let arguments = Margin::default().text(&json[..json.floor_char_boundary(ARGUMENT_BYTES)], theme.dim, width);
+        lines.splice(..0, [head].into_iter().chain(arguments.into_iter().take(ARGUMENT_LINES)));
+        if lines.len() >= height {
+            break;
+        }
+    }
+    lines.split_off(lines.len().saturating_sub(height))
+}
+
+/// Finished items at the top give way when not all fit.
+fn todos(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
+    let finished = chat.todos.iter().take_while(|todo| todo.status == TodoStatus::Completed).count();
+    let item = |todo: &pairls_protocol::Todo| {
+        let (mark, style) = match todo.status {
+            TodoStatus::Pending => (Margin::hanging("○ ", theme.dim), Style::new()),
+            TodoStatus::InProgress => (Margin::hanging("● ", theme.warning), theme.key),
+            TodoStatus::Completed => (Margin::hanging("✓ ", theme.good), theme.dim),
+        };
+        mark.text(&todo.content, style, area.width.into())
+    };
+    let [done, rest]: [Lines; 2] =
+        [&chat.todos[..finished], &chat.todos[finished..]].map(|todos| todos.iter().flat_map(item).collect());
+    let too_many = (done.len() + rest.len()).saturating_sub(area.height.into());
+    done.into_iter().skip(too_many).chain(rest).collect()
+}

@@ -1,0 +1,171 @@
+//! What the agent asks of the user. It stands above the draft, and no key that writes text can answer it.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use pairls_protocol::{Answer, Decision, Event, Permission, PromptId, Question, changes::Hunk};
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+
+use crate::render::{Lines, Theme, boxed, diff, draw_lines, hints, span, wrap::Margin};
+
+/// The others are for the review screen.
+const SHOWN_HUNKS: usize = 10;
+
+pub(crate) struct Prompt {
+    pub(crate) id: PromptId,
+    subject: Subject,
+    /// Nothing is, until the user moves to it.
+    pub(crate) chosen: Option<usize>,
+    /// How far its text is scrolled.
+    pub(crate) skipped: usize,
+    /// Whether the last frame had no room for all of that.
+    pub(crate) is_cut: bool,
+}
+
+enum Subject {
+    Permission(Permission),
+    Question(Question),
+    Review(Vec<Hunk>),
+}
+
+#[derive(Clone)]
+pub(crate) enum Response {
+    Answer(Answer),
+    /// An answer that is made of the draft, and uses it up.
+    WithDraft(fn(String) -> Answer),
+    OpenReview,
+    TypeSecret(String),
+}
+
+impl Prompt {
+    pub(crate) fn new(event: Event) -> Option<Self> {
+        let (id, subject) = match event {
+            Event::PermissionRequested { id, permission } => (id, Subject::Permission(permission)),
+            Event::QuestionRequested { id, question } => (id, Subject::Question(question)),
+            Event::ReviewRequested { id, hunks } => (id, Subject::Review(hunks)),
+            _ => return None,
+        };
+        Some(Self { id, subject, chosen: None, skipped: 0, is_cut: false })
+    }
+
+    /// Ctrl+Y takes the first, and Ctrl+N the last.
+    pub(crate) fn choices(&self, has_draft: bool) -> Vec<(String, Response)> {
+        let decide = |label: &str, decision: Decision| Some((label.to_owned(), Response::Answer(decision.into())));
+        let refuse_with_draft = |verb: &str| {
+            let because = |reason| Answer::Decision { decision: Decision::Deny, reason: Some(reason) };
+            has_draft.then(|| (format!("{verb}, and give what I typed as the reason"), Response::WithDraft(because)))
+        };
+        let choices = match &self.subject {
+            Subject::Permission(Permission { always, .. }) => vec![
+                decide("Allow", Decision::Allow),
+                decide(&format!("Always, by saving: {}", always.join("; ")), Decision::Always)
+                    .filter(|_| !always.is_empty()),
+                refuse_with_draft("Deny"),
+                decide("Deny", Decision::Deny),
+            ],
+            Subject::Review(_) => vec![
+                decide("Accept all", Decision::Allow),
+                Some(("Review them one by one".to_owned(), Response::OpenReview)),
+                decide("Accept all, and apply later edits without asking", Decision::Always),
+                refuse_with_draft("Reject all"),
+                decide("Reject all", Decision::Deny),
+            ],
+            Subject::Question(Question { text, is_secret: true, .. }) => {
+                vec![
+                    Some(("Type it, hidden".to_owned(), Response::TypeSecret(text.clone()))),
+                    decide("Dismiss", Decision::Deny),
+                ]
+            }
+            Subject::Question(Question { options, .. }) => {
+                let own = (has_draft || options.is_empty()).then(|| {
+                    ("Answer with what I typed".to_owned(), Response::WithDraft(|text| Answer::Text { text }))
+                });
+                let options = options
+                    .iter()
+                    .map(|text| Some((text.clone(), Response::Answer(Answer::Text { text: text.clone() }))));
+                [own].into_iter().chain(options).chain([decide("Dismiss", Decision::Deny)]).collect()
+            }
+        };
+        choices.into_iter().flatten().collect()
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        matches!(&self.subject, Subject::Question(question) if question.is_secret)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        match &self.subject {
+            Subject::Permission(_) => "Allow this?".to_owned(),
+            Subject::Question(_) => "A question".to_owned(),
+            Subject::Review(hunks) => {
+                format!("Accept {} change{}?", hunks.len(), if hunks.len() == 1 { "" } else { "s" })
+            }
+        }
+    }
+
+    fn countdown(&self, now: SystemTime) -> Option<String> {
+        let Subject::Permission(Permission { created_at, timeout_secs: Some(timeout), .. }) = &self.subject else {
+            return None;
+        };
+        let now = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        Some(match (created_at.unsigned_abs() + timeout).checked_sub(now) {
+            Some(left) => format!("{}:{:02}", left / 60, left % 60),
+            None => "EXPIRED".to_owned(),
+        })
+    }
+
+    fn text(&self, width: usize, theme: &Theme) -> Lines {
+        let paragraph = |text: &str, style| Margin::default().text(text, style, width);
+        match &self.subject {
+            Subject::Permission(Permission { action, command, reason, .. }) => {
+                let is_all = command.as_ref().is_some_and(|command| *action == format!("run `{command}`"));
+                let command = command
+                    .iter()
+                    .flat_map(|command| Margin::hanging("$ ", theme.dim).text(command, theme.code, width));
+                let action =
+                    (!is_all).then(|| paragraph(&format!("It would {action}."), Style::new())).unwrap_or_default();
+                command.chain(action).chain(paragraph(&format!("Asked because {reason}."), theme.dim)).collect()
+            }
+            Subject::Question(question) => paragraph(&question.text, Style::new()),
+            Subject::Review(hunks) => {
+                let shown = hunks.iter().take(SHOWN_HUNKS).flat_map(|hunk| {
+                    [paragraph(&hunk.title, theme.key), diff::change(&hunk.old_text, &hunk.new_text, width, theme)]
+                });
+                let more = (hunks.len() > SHOWN_HUNKS)
+                    .then(|| paragraph(&format!("and {} more", hunks.len() - SHOWN_HUNKS), theme.dim));
+                shown.chain(more).flatten().collect()
+            }
+        }
+    }
+
+    /// Its lines, within `room`. The choices come first in the claim to that, and what is cut of the text is counted.
+    pub(crate) fn lines(&mut self, room: Rect, has_draft: bool, theme: &Theme) -> Lines {
+        let width = usize::from(room.width.saturating_sub(4));
+        let choice = |(index, (label, _)): (usize, (String, _))| match self.chosen == Some(index) {
+            true => Margin::hanging("❯ ", theme.accent).text(&label, theme.selected, width),
+            false => Margin::hanging("  ", theme.dim).text(&label, Style::new(), width),
+        };
+        let choices: Lines = self.choices(has_draft).into_iter().enumerate().flat_map(choice).collect();
+        let (mut text, height) =
+            (self.text(width, theme), usize::from(room.height).saturating_sub(choices.len() + 3).max(1));
+        let hidden = text.len().saturating_sub(height);
+        (self.skipped, self.is_cut) = (self.skipped.min(hidden), hidden > 0);
+        text = text.drain(self.skipped..).take(height).collect();
+        let note = format!("⋯ {} more lines below, {} above: PgDn, PgUp", hidden - self.skipped, self.skipped);
+        text.push(if hidden > 0 { span(&note, theme.warning).into() } else { Line::default() });
+        [text, choices].concat()
+    }
+
+    pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, lines: &Lines, now: SystemTime, theme: &Theme) {
+        let countdown = self.countdown(now).map(|left| span(&format!("{left} "), theme.dim));
+        let title: Vec<Span> =
+            [span(&format!(" {} ", self.title()), theme.warning.bold())].into_iter().chain(countdown).collect();
+        let keys = hints(&[("Tab", "choose"), ("Enter", "confirm"), ("^Y", "first"), ("^N", "last")], theme);
+        let inside = boxed(frame, area, title.into(), keys, theme.warning);
+        draw_lines(frame, inside, &lines[lines.len().saturating_sub(inside.height.into())..]);
+    }
+}
