@@ -17,13 +17,24 @@ local function write(buffer)
   return not vim.bo[buffer].modified
 end
 
+---Neovim writes a stand-in for each character that the file's encoding lacks, and only then complains.
+---@param document pairls.Document
+---@return boolean
+local function fits_encoding(document)
+  local encoding = vim.bo[document.buffer].fileencoding
+  local encoded = encoding ~= "" and vim.iconv(document.text, "utf-8", encoding)
+  return not encoded or vim.iconv(encoded, encoding, "utf-8") == document.text
+end
+
 ---@param document pairls.Document
 ---@return boolean
 local function save(document)
   local buffer = document.buffer
   if not vim.bo[buffer].modified then
     return true
-  elseif vim.bo[buffer].readonly or documents.is_behind_disk(document) then
+  end
+  documents.sync(document)
+  if vim.bo[buffer].readonly or documents.is_behind_disk(document) or not fits_encoding(document) then
     return false
   end
   local is_saved = write(buffer)
