@@ -94,6 +94,20 @@ async def proposed(editor, agent, session, ask):
     assert [path.name for path in Path("src").iterdir() if "import old" in path.read_text()] == ["m00.py"]
 
 
+async def conflicts(editor, agent, session, ask):
+    """The editor saves what it is sent, so that must hold nothing stale or garbled."""
+    Path("latin").write_bytes(b"caf\xe9\ntwo\n")
+    editor.buffers[str(Path("latin").resolve())] = "caf\ufffd\ntwo\n"
+    editor.buffers[str(Path("both").resolve())] = "one\ntwo\ntyped\n"
+    await ask("Change both.")
+    assert Path("both").read_text() == "ONE\ntwo\n" and Path("latin").read_bytes() == b"caf\xe9\n2\n"
+
+    await ask("Change the third.")
+    editor.buffers[str(Path("third").resolve())] = "typed\none\n\n2\n"
+    await ask("/undo")
+    assert Path("third").read_text() == "typed\none\n\ntwo\n"
+
+
 async def play(story):
     editor = Editor()
     streams = {"stderr": None}
@@ -125,5 +139,5 @@ class Errors(logging.Handler):
 
 
 logging.getLogger().addHandler(Errors(logging.ERROR))
-asyncio.run(play({"review": review, "proposed": proposed}[sys.argv[1]]))
+asyncio.run(play({"review": review, "proposed": proposed, "conflicts": conflicts}[sys.argv[1]]))
 sys.exit(Errors.count)

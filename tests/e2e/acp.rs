@@ -3,8 +3,8 @@
 use crate::support::*;
 
 #[test]
-fn the_shared_stories_play() {
-    for (name, story) in Story::all(&["stories"]) {
+fn every_story_plays() {
+    for (name, story) in Story::all(&["stories", "acp/stories"]) {
         story.play(|home| {
             home.drive(&[&std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into())], "acp/play.py", &name)
         });

@@ -81,11 +81,24 @@ impl Agent {
 
     pub(crate) async fn prompt(&self, request: PromptRequest, _: Peer) -> anyhow::Result<Value> {
         let thread = self.thread(&request.session_id)?;
-        let (message, mentioned) = input::message(&thread.chat(), request.prompt, thread.engine.workspace());
-        thread.editor.speak_for(&thread.name);
-        thread.editor.refresh(&mentioned).await;
+        let cancels = thread.cancels.subscribe();
+        let context = pairls_agent::Context::new(&thread.engine, &thread.engine.session(&thread.chat()).await?)?;
+        let (message, mut paths) = input::message(request.prompt, &context);
+        if message.content.starts_with('/') {
+            paths.extend(thread.editor.known_files());
+        }
+        thread.editor.speak_for(&thread.chat(), Some(&thread.name));
+        thread.editor.refresh(&paths).await;
+        if cancels.has_changed()? {
+            return Ok(json!({ "stopReason": "cancelled" }));
+        }
         let (outcome, reason) = match thread.engine.request(message).await? {
-            Sent::Accepted { after } => thread.follow(after).await?,
+            Sent::Accepted { after } => {
+                if cancels.has_changed()? {
+                    context.session().cancel();
+                }
+                thread.follow(after).await?
+            }
             Sent::CommandAnswered { view, switch_to } => {
                 thread.say(&view.to_markdown())?;
                 switch_to.into_iter().for_each(|chat| thread.switch_to(chat));
@@ -104,6 +117,7 @@ impl Agent {
 
     pub(crate) async fn cancel(&self, request: &CancelNotification) {
         if let Ok(thread) = self.thread(&request.session_id) {
+            thread.cancels.send_replace(());
             let _ = thread.engine.request(CancelTurn { session: thread.chat() }).await;
         }
     }
@@ -119,8 +133,9 @@ impl Agent {
         if let Some(known) = projects.get(root) {
             return Ok(known.clone());
         }
-        let editor = Arc::new(AcpEditor::new(peer.clone(), self.files.get().cloned().unwrap_or_default()));
-        let (buffers, feature) = (Arc::clone(&editor.buffers), Feature::default().interceptor(PullFirst));
+        let editor = Arc::new(AcpEditor::new(peer.clone(), &self.files.get().cloned().unwrap_or_default()));
+        let (buffers, feature) =
+            (Arc::clone(&editor.buffers), Feature::default().interceptor(PullFirst(Arc::clone(&editor))));
         let engine = (self.launch)(Project { root: root.to_owned(), buffers, editor: editor.clone(), feature })?;
         Ok(projects.entry(root.to_owned()).or_insert((engine, editor)).clone())
     }

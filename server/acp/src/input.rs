@@ -3,20 +3,24 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
-use pairls_protocol::{SessionId, code_block, mention, request::SendMessage};
-use pairls_workspace::Workspace;
+use pairls_agent::{Action, Context, Effect};
+use pairls_protocol::{code_block, mention, request::SendMessage};
+
 use url::Url;
 
-/// Also gives the files that it mentions. The engine reads those itself, so that its rules apply.
-pub(crate) fn message(
-    chat: &SessionId,
-    blocks: Vec<ContentBlock>,
-    workspace: &Workspace,
-) -> (SendMessage, Vec<PathBuf>) {
-    let (mut message, mut mentioned) = (SendMessage::new(chat, ""), Vec::new());
+/// Also gives the files that it mentions, which the engine will read.
+pub(crate) fn message(blocks: Vec<ContentBlock>, context: &Context) -> (SendMessage, Vec<PathBuf>) {
+    let (mut message, mut mentioned, workspace) =
+        (SendMessage::new(context.session().id(), ""), Vec::new(), context.workspace());
+    let is_refused = |path: &PathBuf| {
+        Effect::reading(workspace, path).iter().any(|read| context.policy().judge(read).action == Action::Deny)
+    };
     for block in blocks {
         let (uri, text) = match block {
             ContentBlock::Text(block) => {
+                let typed =
+                    block.text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split([':', ',']).next());
+                mentioned.extend(typed.map(|name| workspace.resolve(name)).filter(|path| path.is_file()));
                 message.content.push_str(&block.text);
                 continue;
             }
@@ -32,6 +36,9 @@ pub(crate) fn message(
             _ => continue,
         };
         message.content.push_str(&match (file(&uri), text) {
+            (Some((path, lines)), Some(text)) if !is_refused(&path) => {
+                format!("\n\n{}{lines}:\n{}\n", workspace.show(&path), context.quoted(&text))
+            }
             (Some((path, lines)), _) => {
                 mentioned.push(workspace.resolve(&path));
                 format!(" {} ", mention(&(workspace.show(&path) + &lines)))

@@ -47,10 +47,14 @@ pub async fn serve(launch: impl Fn(Project) -> anyhow::Result<Engine> + Send + S
                 let agent = Arc::clone(&agent);
                 async move |request: $request, responder, peer: Peer| {
                     let agent = Arc::clone(&agent);
-                    tokio::spawn(async move {
+                    let mut answering = Box::pin(async move {
                         let answer = agent.$method(request, peer).await.and_then(typed);
                         responder.respond_with_result(answer.map_err(|error| refusal(&error)))
                     });
+                    // Starting it here keeps the order of arrival, so that a cancel cannot overtake its prompt.
+                    if futures::FutureExt::now_or_never(&mut answering).is_none() {
+                        tokio::spawn(answering);
+                    }
                     Ok(())
                 }
             }, on_receive_request!()))*

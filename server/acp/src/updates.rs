@@ -21,19 +21,31 @@ pub(crate) struct Thread {
     pub(crate) engine: Engine,
     pub(crate) editor: Arc<AcpEditor>,
     pub(crate) peer: Peer,
+    pub(crate) cancels: tokio::sync::watch::Sender<()>,
     chat: Mutex<SessionId>,
+    /// The number of the last event that has been passed on. It is held while a turn is.
+    passed_on: tokio::sync::Mutex<u64>,
 }
 
 /// The call that is running, and what it has changed.
 #[derive(Default)]
 struct Running {
     id: String,
+    is_command: bool,
     diffs: Vec<Value>,
 }
 
 impl Thread {
     pub(crate) fn new(engine: Engine, editor: Arc<AcpEditor>, peer: Peer, chat: SessionId) -> Self {
-        Self { name: chat.0.clone(), engine, editor, peer, chat: chat.into() }
+        Self {
+            name: chat.0.clone(),
+            engine,
+            editor,
+            peer,
+            cancels: Default::default(),
+            chat: chat.into(),
+            passed_on: Default::default(),
+        }
     }
 
     pub(crate) fn chat(&self) -> SessionId {
@@ -41,6 +53,7 @@ impl Thread {
     }
 
     pub(crate) fn switch_to(&self, chat: SessionId) {
+        self.passed_on.try_lock().into_iter().for_each(|mut number| *number = 0);
         *self.chat.lock() = chat;
     }
 
@@ -78,14 +91,21 @@ impl Thread {
 
     /// Passes on a turn, and returns how it ended.
     pub(crate) async fn follow(self: &Arc<Self>, after: u64) -> anyhow::Result<(Outcome, Option<String>)> {
+        let mut passed_on = self.passed_on.lock().await;
+        // The message joined a turn that an earlier prompt has passed on.
+        if *passed_on > after {
+            return Ok((Outcome::Completed, None));
+        }
         let (mut subscription, mut running) =
             (self.engine.session(&self.chat()).await?.subscribe(after), Running::default());
         let window = self.engine.request(GetStatus { session: self.chat() }).await?.window;
         loop {
-            for event in subscription.next().await?.into_iter().map(|numbered| numbered.event) {
+            for pairls_protocol::Numbered { number, event, .. } in subscription.next().await? {
+                *passed_on = number;
                 update_for(&event, &mut running).map_or(Ok(()), |update| self.update(update))?;
                 match event {
                     Event::FilesChanged { paths } => {
+                        self.editor.note_changed_on_disk(if running.is_command { &paths } else { &[] });
                         let hunks = self.engine.request(ListHunks {}).await?;
                         running.diffs = hunks.iter().filter(|hunk| paths.contains(&hunk.path)).map(diff).collect();
                     }
@@ -117,8 +137,15 @@ fn update_for(event: &Event, running: &mut Running) -> Option<Value> {
         Event::ReplyDiscarded => chunk("agent_message_chunk", "\n\n*That reply broke off.*\n\n"),
         Event::AgentNotice { text, .. } => chunk("agent_message_chunk", &format!("\n\n> {text}\n\n")),
         Event::ToolRequested { id, name, arguments, title } => {
-            *running = Running { id: id.clone(), diffs: Vec::new() };
-            json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "kind": kind(name), "status": "in_progress", "rawInput": arguments })
+            *running = Running { id: id.clone(), is_command: kind(name) == "execute", diffs: Vec::new() };
+            json!({
+                "sessionUpdate": "tool_call",
+                "toolCallId": id,
+                "title": title,
+                "kind": kind(name),
+                "status": "in_progress",
+                "rawInput": arguments,
+            })
         }
         Event::ToolOutput { id, text } => {
             json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "content": [printed(text)] })
