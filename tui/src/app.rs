@@ -1,5 +1,6 @@
 //! The interface's state, and its talk with the engine.
 
+mod answering;
 mod commands;
 mod draw;
 mod input;
@@ -147,6 +148,7 @@ impl App {
                 );
             let session = numbered.session.clone();
             chat.fold(numbered, self.now);
+            chat.prompts.iter_mut().skip(prompts).for_each(|new| new.interrupted_a_draft = !self.composer.is_empty());
             let news = chat
                 .prompts
                 .get(prompts)
@@ -157,12 +159,23 @@ impl App {
                     self.tell(format!("Another chat: {text} · /resume {session}"));
                 }
                 self.effects.push(Effect::Notify { text, is_urgent: !has_finished });
-                self.offer_password_field();
             }
         }
+        self.offer_password_field();
         if is_stale {
             self.refresh();
         }
+    }
+
+    /// Empties the draft, and keeps it for ↑.
+    pub(crate) fn take_draft(&mut self) -> (String, Vec<String>) {
+        let (text, images) = self.composer.take();
+        // It may hold a key or a password.
+        if !text.trim().is_empty() && !text.trim_start().starts_with("/auth") && !self.is_asked_for_a_secret() {
+            self.preferences.remember(text.trim_end());
+            self.effects.push(Effect::SavePreferences);
+        }
+        (text, images)
     }
 
     pub(crate) fn tell(&mut self, text: impl Into<String>) {
@@ -234,7 +247,10 @@ impl App {
                 Err(error) => {
                     app.chat.note(Item::Failure(error.message));
                     // What the user wrote is theirs to mend, and is not lost.
-                    if app.composer.is_empty() && !content.starts_with('/') {
+                    if app.composer.is_empty()
+                        && (!content.starts_with('/')
+                            || app.preferences.history.last().is_some_and(|typed| typed == content.trim_end()))
+                    {
                         app.composer.set_text(&content);
                         app.composer.images = images;
                     }
@@ -268,7 +284,11 @@ impl App {
             {
                 self.tell(text.replace('`', ""))
             }
-            view => self.chat.note(Item::Answer(view)),
+            view => {
+                let name = command.split_whitespace().next().unwrap_or_default();
+                self.chat.note(Item::Said { text: name.to_owned(), images: 0 });
+                self.chat.note(Item::Answer(view));
+            }
         }
         self.refresh();
     }

@@ -26,6 +26,8 @@ pub(crate) struct Chat {
     pub(crate) cost_usd: f64,
     /// Events up to this number are the past, and call for no attention. It is not known at first.
     pub(crate) past: Option<u64>,
+    /// When a prompt last closed.
+    pub(crate) answered_at: Option<SystemTime>,
     last_number: u64,
     /// Where the entries of the reply in progress begin.
     reply_start: usize,
@@ -80,9 +82,15 @@ impl Chat {
                 self.update_call(&id, |call| (call.output, call.has_failed) = (output, Some(is_error)))
             }
             Event::PermissionRequested { .. } | Event::QuestionRequested { .. } | Event::ReviewRequested { .. } => {
+                if let (Event::ReviewRequested { .. }, Some(Item::Call(call))) =
+                    (&event, self.entries.last_mut().map(Entry::item_mut))
+                {
+                    call.was_reviewed = true;
+                }
                 self.prompts.extend(Prompt::new(event))
             }
             Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
+                self.answered_at = Some(now);
                 self.prompts.retain(|prompt| prompt.id != id)
             }
             Event::ChatRewound { turn } => {

@@ -1,7 +1,7 @@
 //! The draft: its text, its images, the completion menu, and the way back through earlier messages.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pairls_protocol::request::{Completion, CompletionKind, Completions};
+use pairls_protocol::request::{Completion, Completions};
 use ratatui::{Frame, layout::Rect, style::Style, text::Line, widgets::Clear};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use unicode_width::UnicodeWidthStr;
@@ -76,6 +76,8 @@ impl Composer {
     }
 
     pub(crate) fn edit(&mut self, key: KeyEvent) {
+        // A recalled message that is changed is the draft from then on.
+        self.recalled = None;
         if key.code == KeyCode::Backspace && self.is_empty() {
             self.images.pop();
         }
@@ -125,14 +127,13 @@ impl Composer {
         self.chosen = (self.chosen as isize + by).rem_euclid(self.menu.items.len().max(1) as isize) as usize;
     }
 
-    /// Puts the chosen item in place of the word at the cursor, and returns its kind.
-    pub(crate) fn accept(&mut self) -> Option<CompletionKind> {
-        let Completion { text, kind, .. } = self.chosen()?.clone();
+    /// Puts the chosen item in place of the word at the cursor.
+    pub(crate) fn accept(&mut self) {
+        let Some(Completion { text, .. }) = self.chosen().cloned() else { return };
         for _ in std::mem::take(&mut self.menu).word.chars() {
             self.area.delete_char();
         }
         self.area.insert_str(if text.ends_with('/') { text } else { text + " " });
-        Some(kind)
     }
 
     /// With its border.

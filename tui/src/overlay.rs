@@ -6,7 +6,10 @@ mod review;
 
 use crossterm::event::KeyEvent;
 pub(crate) use form::Form;
-use pairls_protocol::{changes::ResolveHunks, request::AnswerPrompt};
+use pairls_protocol::{
+    changes::{Hunk, ResolveHunks},
+    request::AnswerPrompt,
+};
 pub(crate) use picker::Picker;
 use ratatui::{
     Frame,
@@ -16,6 +19,7 @@ pub(crate) use review::Review;
 
 use crate::render::Theme;
 
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub(crate) enum Overlay {
     Picker(Picker),
     Form(Form),
@@ -36,7 +40,7 @@ pub(crate) enum Outcome {
 }
 
 impl Overlay {
-    pub(crate) fn key(&mut self, key: KeyEvent, hunks: &[pairls_protocol::changes::Hunk]) -> Outcome {
+    pub(crate) fn key(&mut self, key: KeyEvent, hunks: &[Hunk]) -> Outcome {
         match self {
             Self::Picker(picker) => picker.key(key),
             Self::Form(form) => form.key(key),
@@ -52,11 +56,11 @@ impl Overlay {
         }
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, hunks: &[pairls_protocol::changes::Hunk], theme: &Theme) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, above_the_draft: Rect, hunks: &[Hunk], theme: &Theme) {
         match self {
             Self::Picker(picker) => picker.draw(frame, theme),
             Self::Form(form) => form.draw(frame, theme),
-            Self::Review(review) => review.draw(frame, hunks, theme),
+            Self::Review(review) => review.draw(frame, above_the_draft, hunks, theme),
         }
     }
 }

@@ -32,9 +32,12 @@ impl Preferences {
         fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
+    /// Keeps the messages that another terminal has added meanwhile.
     pub(crate) fn save(&self, file: &Path) -> anyhow::Result<()> {
+        let mut merged = Self { history: Self::load(file).history, ..self.clone() };
+        self.history.last().into_iter().for_each(|latest| merged.remember(latest));
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-        draft.write_all(&serde_json::to_vec(self)?)?;
+        draft.write_all(&serde_json::to_vec(&merged)?)?;
         Ok(draft.persist(file).map(drop)?)
     }
 

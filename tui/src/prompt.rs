@@ -24,6 +24,8 @@ pub(crate) struct Prompt {
     pub(crate) skipped: usize,
     /// Whether the last frame had no room for all of that.
     pub(crate) is_cut: bool,
+    /// Whether it came while a message was being typed, which is then not its answer.
+    pub(crate) interrupted_a_draft: bool,
 }
 
 enum Subject {
@@ -49,7 +51,7 @@ impl Prompt {
             Event::ReviewRequested { id, hunks } => (id, Subject::Review(hunks)),
             _ => return None,
         };
-        Some(Self { id, subject, chosen: None, skipped: 0, is_cut: false })
+        Some(Self { id, subject, chosen: None, skipped: 0, is_cut: false, interrupted_a_draft: false })
     }
 
     /// Ctrl+Y takes the first, and Ctrl+N the last.
@@ -93,6 +95,11 @@ impl Prompt {
         choices.into_iter().flatten().collect()
     }
 
+    /// Whether Enter gives the draft as the answer.
+    pub(crate) fn takes_draft(&self) -> bool {
+        matches!(&self.subject, Subject::Question(question) if !question.is_secret) && !self.interrupted_a_draft
+    }
+
     pub(crate) fn is_secret(&self) -> bool {
         matches!(&self.subject, Subject::Question(question) if question.is_secret)
     }
@@ -127,14 +134,15 @@ impl Prompt {
                     .iter()
                     .flat_map(|command| Margin::hanging("$ ", theme.dim).text(command, theme.code, width));
                 let action =
-                    (!is_all).then(|| paragraph(&format!("It would {action}."), Style::new())).unwrap_or_default();
+                    if is_all { Lines::new() } else { paragraph(&format!("It would {action}."), Style::new()) };
                 command.chain(action).chain(paragraph(&format!("Asked because {reason}."), theme.dim)).collect()
             }
             Subject::Question(question) => paragraph(&question.text, Style::new()),
             Subject::Review(hunks) => {
-                let shown = hunks.iter().take(SHOWN_HUNKS).flat_map(|hunk| {
-                    [paragraph(&hunk.title, theme.key), diff::change(&hunk.old_text, &hunk.new_text, width, theme)]
-                });
+                let shown = hunks
+                    .iter()
+                    .take(SHOWN_HUNKS)
+                    .flat_map(|hunk| [paragraph(&hunk.title, theme.key), diff::hunk(hunk, width, theme)]);
                 let more = (hunks.len() > SHOWN_HUNKS)
                     .then(|| paragraph(&format!("and {} more", hunks.len() - SHOWN_HUNKS), theme.dim));
                 shown.chain(more).flatten().collect()
@@ -145,11 +153,20 @@ impl Prompt {
     /// Its lines, within `room`. The choices come first in the claim to that, and what is cut of the text is counted.
     pub(crate) fn lines(&mut self, room: Rect, has_draft: bool, theme: &Theme) -> Lines {
         let width = usize::from(room.width.saturating_sub(4));
-        let choice = |(index, (label, _)): (usize, (String, _))| match self.chosen == Some(index) {
-            true => Margin::hanging("❯ ", theme.accent).text(&label, theme.selected, width),
-            false => Margin::hanging("  ", theme.dim).text(&label, Style::new(), width),
+        let choices = self.choices(has_draft);
+        let choice = |(index, (label, _)): (usize, &(String, _))| {
+            let key = if index == 0 {
+                "  Ctrl+Y"
+            } else if index + 1 == choices.len() {
+                "  Ctrl+N"
+            } else {
+                ""
+            };
+            let (mark, style) =
+                if self.chosen == Some(index) { ("❯ ", theme.selected) } else { ("  ", Style::new()) };
+            Margin::hanging(mark, theme.accent).wrap(&[span(label, style), span(key, theme.dim)], width)
         };
-        let choices: Lines = self.choices(has_draft).into_iter().enumerate().flat_map(choice).collect();
+        let choices: Lines = choices.iter().enumerate().flat_map(choice).collect();
         let (mut text, height) =
             (self.text(width, theme), usize::from(room.height).saturating_sub(choices.len() + 3).max(1));
         let hidden = text.len().saturating_sub(height);
@@ -164,8 +181,8 @@ impl Prompt {
         let countdown = self.countdown(now).map(|left| span(&format!("{left} "), theme.dim));
         let title: Vec<Span> =
             [span(&format!(" {} ", self.title()), theme.warning.bold())].into_iter().chain(countdown).collect();
-        let keys = hints(&[("Tab", "choose"), ("Enter", "confirm"), ("^Y", "first"), ("^N", "last")], theme);
+        let keys = hints(&[("Tab", "choose"), ("Enter", "confirm")], theme);
         let inside = boxed(frame, area, title.into(), keys, theme.warning);
-        draw_lines(frame, inside, &lines[lines.len().saturating_sub(inside.height.into())..]);
+        draw_lines(frame, inside, lines);
     }
 }

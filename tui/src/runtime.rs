@@ -60,12 +60,15 @@ pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Resul
         has_focus: None,
     };
     let [terminate, hangup] = &mut signals;
-    tokio::select! {
-        ended = runtime.until_quit() => ended?,
-        _ = terminate.recv() => {}
-        _ = hangup.recv() => {}
+    let ended = tokio::select! {
+        ended = runtime.until_quit() => ended,
+        _ = terminate.recv() => Ok(()),
+        _ = hangup.recv() => Ok(()),
+    };
+    if !runtime.app.take_draft().0.is_empty() {
+        let _ = runtime.app.preferences.save(&runtime.memory);
     }
-    Ok(runtime.app.session().clone())
+    ended.map(|()| runtime.app.session().clone())
 }
 
 impl Runtime<'_> {
@@ -108,7 +111,7 @@ impl Runtime<'_> {
             }
             Some(answered) = self.pending.next() => answered,
             events = self.connection.events() => {
-                let Some(events) = events else { bail!("the other pairls has exited; `pairls --continue` goes on here") };
+                let Some(events) = events else { bail!("the other pairls has exited; `pairls --continue` goes on") };
                 Box::new(|app| app.receive(events))
             }
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => Box::new(|_| {}),

@@ -31,9 +31,13 @@ pub(crate) fn mode_style(mode: Mode, theme: &Theme) -> Style {
 }
 
 /// The mode, the model, how full its window is, the cost, and what is left to review.
-pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, theme: &Theme) -> Line<'static> {
+pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Chat], theme: &Theme) -> Line<'static> {
     let used = (100 * chat.used_tokens).checked_div(status.window).filter(|_| chat.used_tokens > 0);
+    let [waiting, working] = [|chat: &Chat| !chat.prompts.is_empty(), |chat: &Chat| chat.running_since.is_some()]
+        .map(|is_so: fn(&Chat) -> bool| others.iter().any(|chat| is_so(chat)));
     let facts = [
+        working
+            .then(|| span(if waiting { "another chat waits (/resume)" } else { "another chat works" }, theme.warning)),
         Some(span(status.model.as_deref().unwrap_or("no model"), Style::new())),
         (!status.agent.is_empty() && status.agent != "general").then(|| span(&status.agent, Style::new())),
         used.map(|used| {

@@ -127,7 +127,7 @@ fn permission() -> Value {
 fn hunks() -> Value {
     let hunk = |id: &str, path: &str, old: &str, new: &str| {
         json!({ "id": id, "state": "proposed", "path": format!("/project/{path}"), "title": format!("{path}:2"), "is_whole_file": false,
-                "first_line": 2, "line_count": 1, "old_text": old, "new_text": new, "session": "chat", "turn": 1 })
+                "first_line": 2, "line_count": 1, "above": "// Adds.\n", "below": "}\n", "old_text": old, "new_text": new, "session": "chat", "turn": 1 })
     };
     json!([
         hunk("a", "src/sum.rs", "    a - b\n", "    a + b\n"),
@@ -193,6 +193,7 @@ fn views_and_completion() {
     let choice = |name: &str| json!({ "label": name, "detail": "A provider", "command": format!("/provider {name}") });
     stage.answers["session/send"] =
         answer(json!({ "kind": "picker", "title": "Provider", "choices": [choice("anthropic"), choice("openai")] }));
+    assert!(stage.write("\n").sent("session/send").is_empty());
     stage.write("\n").snapshot("picker");
     let fields = json!([{ "label": "key", "value": "", "is_secret": true }]);
     stage.answers["session/send"] =
@@ -215,6 +216,31 @@ fn keys_typed_for_a_sentence_answer_no_prompt() {
 
     stage.key(KeyCode::Tab).key(KeyCode::Tab).key(KeyCode::Tab).write("\n");
     assert_eq!(stage.sent("prompt/answer"), [&json!({ "id": "P", "decision": "deny", "reason": "and y" })]);
+}
+
+#[test]
+fn neither_editing_keys_nor_a_second_press_answer_a_prompt() {
+    let mut stage = Stage::new();
+    stage.events(begin("Go.")).events(permission()).write("see @zz").key(KeyCode::Tab).write("\n");
+    stage.key(KeyCode::Up).key(KeyCode::Up).write("\n");
+    stage.events(json!([{ "type": "permission_replied", "id": "P", "decision": "allow" }])).events(permission());
+    assert!(stage.control('y').sent("prompt/answer").is_empty());
+    stage.app.tick(UNIX_EPOCH + Duration::from_secs(16));
+    assert_eq!(stage.control('y').sent("prompt/answer").len(), 1);
+}
+
+#[test]
+fn a_password_is_never_sent_as_a_message_and_a_question_takes_a_fresh_draft() {
+    let asked = |is_secret| json!([{ "type": "question_requested", "id": "Q", "text": "?", "options": [], "is_secret": is_secret }]);
+    let mut stage = Stage::new();
+    stage.events(begin("Go.")).write("x").events(asked(true)).write("hunter2\n");
+    stage.write("hunter2\n");
+    assert!(stage.sent("session/send").is_empty() && stage.app.preferences.history.is_empty());
+    assert_eq!(stage.sent("prompt/answer")[0]["text"], "hunter2");
+
+    let mut stage = Stage::new();
+    stage.events(begin("Go.")).events(asked(false)).write("neither\n");
+    assert_eq!(stage.sent("prompt/answer")[0]["text"], "neither");
 }
 
 #[test]

@@ -12,13 +12,17 @@ use crate::{
     panel::Panel,
 };
 
-const COMMANDS: &[(&str, &str, fn(&mut App, &str))] = &[
+/// Its name, what it does, and how, given its argument.
+type Command = (&'static str, &'static str, fn(&mut App, &str));
+
+const COMMANDS: &[Command] = &[
     ("/review", "Review the changes hunk by hunk", |app, _| app.open_review()),
     ("/continue", "Go on with a turn that was stopped", |app, _| {
         app.request(ResumeTurn { session: app.session.clone() }, |_, _| {})
     }),
     ("/image", "Attach an image file, or the clipboard's", |app, path| {
-        app.effects.push(Effect::AttachImage(Some(app.project.join(path)).filter(|_| !path.is_empty())));
+        let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        app.effects.push(Effect::AttachImage(at_home.or((!path.is_empty()).then(|| app.project.join(path)))));
     }),
     ("/copy", "Copy the last reply, or with `code` its last code block", App::copy),
     ("/theme", "Pick the light or the dark theme", App::choose_theme),
@@ -49,7 +53,7 @@ const KEYS: &[(&str, &str)] = &[
     ("PgUp, PgDn, Ctrl+Home, Ctrl+End", "Scroll"),
     ("Ctrl+F", "Search the chat"),
     ("Alt+T, Alt+L", "The todo panel; the log panel, also /debug"),
-    ("Ctrl+C", "Clear the draft, stop the turn, or leave"),
+    ("Ctrl+C; Ctrl+Z", "Clear the draft, stop the turn, or leave; suspend"),
 ];
 
 impl App {

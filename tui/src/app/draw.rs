@@ -38,15 +38,21 @@ impl App {
         }
         frame.render_widget(self.activity(), activity);
 
-        let hint =
-            if self.chat.running_since.is_some() { "Type to steer the turn" } else { "Ask, or say what to change" };
+        let hint = match self.chat.prompts.first() {
+            Some(prompt) if prompt.takes_draft() => "Type an answer of your own",
+            _ if self.chat.running_since.is_some() => "Type to steer the turn",
+            _ => "Ask, or say what to change",
+        };
         let border = self.status.as_ref().map_or(theme.border, |status| status::mode_style(status.mode, &theme));
         self.composer.draw(frame, draft, hint, border, self.overlay.is_none() && self.query.is_none(), &theme);
         if let Some(status) = &self.status {
-            frame.render_widget(status::bar(status, &self.chat, self.hunks.len(), &theme), bar);
+            frame.render_widget(
+                status::bar(status, &self.chat, self.hunks.len(), &self.others.values().collect::<Vec<_>>(), &theme),
+                bar,
+            );
         }
         if let Some(overlay) = &mut self.overlay {
-            overlay.draw(frame, &self.hunks, &theme);
+            overlay.draw(frame, upper, &self.hunks, &theme);
         }
         // Text is made harmless as it is styled. This is for what is not, such as the draft.
         for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().contains(char::is_control)) {
@@ -93,7 +99,9 @@ impl App {
                     .collect();
             }
             (_, Some(toast), _) => toast.into(),
-            (.., Some(_)) if !self.chat.prompts.is_empty() => span(" Waiting for you", theme.warning).into(),
+            (.., Some(_)) if !self.chat.prompts.is_empty() => {
+                span(&format!(" Waiting for you: {}", self.chat.prompts[0].title()), theme.warning).into()
+            }
             (.., Some(since)) => {
                 let elapsed = self.now.duration_since(since).unwrap_or_default();
                 let doing = match self.chat.entries.last().map(|entry| entry.item()) {

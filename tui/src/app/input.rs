@@ -5,15 +5,14 @@ use std::path::Path;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use pairls_protocol::{
     changes::{Action, ListHunks, ResolveHunks, Scope},
-    request::{AnswerPrompt, CancelTurn, Complete, CompletionKind, Completions, Mode},
+    request::{CancelTurn, Complete, Completions, Mode},
 };
 use ratatui::layout::Position;
 
 use super::{App, Effect};
 use crate::{
-    overlay::{Form, Outcome, Overlay, Review},
+    overlay::{Outcome, Overlay, Review},
     panel::Panel,
-    prompt::Response,
 };
 
 const NONE: KeyModifiers = KeyModifiers::NONE;
@@ -30,6 +29,7 @@ impl App {
             Some(text) => self.paste(&text),
             None => events.into_iter().for_each(|event| self.event(event)),
         }
+        self.offer_password_field();
         match self.composer.to_complete() {
             None => self.composer.offer(Completions::default()),
             Some(text) if Some(&text) != completing.as_ref() => self.complete(text),
@@ -55,11 +55,11 @@ impl App {
         match (key.modifiers, key.code) {
             (NONE, KeyCode::Enter) => self.send_draft(),
             (_, KeyCode::Enter) | (CONTROL, KeyCode::Char('j')) => self.composer.insert("\n"),
-            (CONTROL, KeyCode::Char('c')) if !self.composer.is_empty() => drop(self.composer.take()),
+            (CONTROL, KeyCode::Char('c')) if !self.composer.is_empty() => drop(self.take_draft()),
             (CONTROL, KeyCode::Char('c')) | (_, KeyCode::Esc) if self.chat.running_since.is_some() => {
                 self.request(CancelTurn { session: self.session.clone() }, |_, ()| {});
             }
-            (CONTROL, KeyCode::Char('c' | 'd')) if self.composer.is_empty() => self.effects.push(Effect::Quit),
+            (CONTROL, KeyCode::Char('c' | 'd')) if self.composer.is_empty() => self.leave(),
             (_, KeyCode::Esc) | (CONTROL, KeyCode::End) => self.chat.viewport.follow(),
             (CONTROL, KeyCode::Home) => self.chat.viewport.go_to_start(),
             (_, KeyCode::PageUp) => self.scroll(-page),
@@ -92,11 +92,8 @@ impl App {
 
     fn overlay_key(&mut self, key: KeyEvent) -> bool {
         let Some(overlay) = &mut self.overlay else { return false };
-        match if (key.modifiers, key.code) == (CONTROL, KeyCode::Char('c')) {
-            Outcome::Close
-        } else {
-            overlay.key(key, &self.hunks)
-        } {
+        let key = if (key.modifiers, key.code) == (CONTROL, KeyCode::Char('c')) { KeyCode::Esc.into() } else { key };
+        match overlay.key(key, &self.hunks) {
             Outcome::Nothing => {}
             Outcome::Close => self.overlay = None,
             Outcome::Command(command) => {
@@ -104,7 +101,6 @@ impl App {
                 self.submit(command, Vec::new());
             }
             Outcome::Answer(answer) => {
-                self.overlay = None;
                 self.answer(answer);
             }
             Outcome::Resolve(request) => self.resolve(request),
@@ -138,7 +134,7 @@ impl App {
                 query.push(char);
                 viewport.follow();
             }
-            _ => return false,
+            (_, code) => return !matches!(code, KeyCode::PageUp | KeyCode::PageDown),
         }
         self.toast = None;
         if !query.is_empty() && !viewport.find(query, key.code != KeyCode::Down, entries, &mut self.look) {
@@ -154,69 +150,22 @@ impl App {
             (NONE, KeyCode::Up) => self.composer.choose_next(-1),
             (NONE, KeyCode::Down) => self.composer.choose_next(1),
             (NONE, KeyCode::Esc) => self.composer.offer(Completions::default()),
-            (NONE, KeyCode::Tab) => drop(self.composer.accept()),
-            // A command that is picked is also run, as a menu's item would be.
-            (NONE, KeyCode::Enter) if !is_typed_out => return self.composer.accept() != Some(CompletionKind::Command),
+            (NONE, KeyCode::Tab) => self.composer.accept(),
+            // It is only completed: `/y` must not turn on YOLO.
+            (NONE, KeyCode::Enter) if !is_typed_out => self.composer.accept(),
             _ => return false,
         }
         true
     }
 
-    fn prompt_key(&mut self, key: KeyEvent) -> bool {
-        let has_draft = !self.composer.is_empty();
-        let Some(prompt) = self.chat.prompts.first_mut() else { return false };
-        let count = prompt.choices(has_draft).len();
-        let is_choosing = prompt.chosen.is_some() || !has_draft;
-        let taken = match (key.modifiers, key.code) {
-            (CONTROL, KeyCode::Char('y')) => 0,
-            (CONTROL, KeyCode::Char('n')) => count - 1,
-            (NONE, KeyCode::Enter) if prompt.chosen.is_some() => prompt.chosen.take().unwrap_or_default(),
-            (NONE, KeyCode::Tab | KeyCode::Down | KeyCode::Up) if is_choosing || key.code == KeyCode::Tab => {
-                let (first, step) = if key.code == KeyCode::Up { (count - 1, count - 1) } else { (0, 1) };
-                prompt.chosen = Some(prompt.chosen.map_or(first, |chosen| (chosen + step) % count));
-                return true;
-            }
-            (_, KeyCode::PageDown | KeyCode::PageUp) if prompt.is_cut => {
-                prompt.skipped = prompt.skipped.saturating_add_signed(if key.code == KeyCode::PageUp { -5 } else { 5 });
-                return true;
-            }
-            _ => {
-                prompt.chosen = None;
-                return false;
-            }
-        };
-        self.respond(taken);
-        true
-    }
-
-    fn respond(&mut self, choice: usize) {
-        let Some(prompt) = self.chat.prompts.first() else { return };
-        let (id, choices) = (prompt.id.clone(), prompt.choices(!self.composer.is_empty()));
-        match choices.into_iter().nth(choice).map(|(_, response)| response) {
-            Some(Response::Answer(answer)) => self.answer(AnswerPrompt { id, answer }),
-            Some(Response::WithDraft(_)) if self.composer.is_empty() => self.tell("Type your answer first."),
-            Some(Response::WithDraft(answer)) => {
-                let answer = answer(self.composer.take().0);
-                self.answer(AnswerPrompt { id, answer });
-            }
-            Some(Response::OpenReview) => self.open_review(),
-            Some(Response::TypeSecret(title)) => self.overlay = Some(Overlay::Form(Form::password(title, id))),
-            None => {}
+    /// A turn that is out of sight is not ended by one key.
+    fn leave(&mut self) {
+        const WARNING: &str = "A turn is still running. Press that again to leave.";
+        let is_busy = self.others.values().chain([&self.chat]).any(|chat| chat.running_since.is_some());
+        if is_busy && self.toast.as_ref().is_none_or(|(text, _)| text != WARNING) {
+            return self.tell(WARNING);
         }
-    }
-
-    /// With no draft under way, a password must not land in one.
-    pub(super) fn offer_password_field(&mut self) {
-        if self.chat.prompts.first().is_some_and(|prompt| prompt.is_secret())
-            && self.composer.is_empty()
-            && self.overlay.is_none()
-        {
-            self.respond(0);
-        }
-    }
-
-    fn answer(&mut self, answer: AnswerPrompt) {
-        self.request(answer, |_, ()| {});
+        self.effects.push(Effect::Quit);
     }
 
     /// The hunks leave the screen at once, so that a quick second key is for the next.
@@ -262,16 +211,10 @@ impl App {
     }
 
     fn send_draft(&mut self) {
-        if self.composer.text().trim().is_empty() {
-            return;
+        if !self.composer.text().trim().is_empty() || !self.composer.images.is_empty() {
+            let (text, images) = self.take_draft();
+            self.submit(text, images);
         }
-        let (text, images) = self.composer.take();
-        // Its arguments may be a key.
-        if !text.trim_start().starts_with("/auth") {
-            self.preferences.remember(text.trim_end());
-            self.effects.push(Effect::SavePreferences);
-        }
-        self.submit(text, images);
     }
 
     fn complete(&mut self, text: String) {
@@ -341,5 +284,10 @@ fn pasted(events: &[Event]) -> Option<String> {
         (NONE, KeyCode::Tab) => Some('\t'),
         _ => None,
     };
-    events.iter().map(char_of).collect::<Option<String>>().filter(|text| text.trim().contains('\n'))
+    events
+        .iter()
+        .filter(|event| event.is_key() || event.is_paste())
+        .map(char_of)
+        .collect::<Option<String>>()
+        .filter(|text| text.trim().contains('\n'))
 }

@@ -54,6 +54,8 @@ pub(crate) struct Call {
     /// `None` until it has ended.
     pub(crate) has_failed: Option<bool>,
     pub(crate) is_by_hand: bool,
+    /// Its output then tells what the user took, and what not.
+    pub(crate) was_reviewed: bool,
 }
 
 /// How entries are drawn.
@@ -162,6 +164,7 @@ impl Call {
             }
             _ if self.is_by_hand => text(output, style::Style::new()),
             _ if is_unfolded => text(output, theme.dim),
+            _ if self.was_reviewed => first(text(output, theme.warning), DIFF_LINES, theme),
             _ if is_command && !output.starts_with("Error: ") => last(text(output, theme.dim), GLIMPSE_LINES, theme),
             _ if self.has_failed == Some(true) => text(gist(output), theme.bad),
             _ => Vec::new(),

@@ -17,8 +17,10 @@ use crate::{
 
 pub(crate) struct Form {
     title: String,
-    /// The command that the values follow, or the prompt that the one value answers.
-    target: Result<String, PromptId>,
+    /// What the values follow.
+    command: String,
+    /// The prompt that the one value answers instead.
+    pub(crate) prompt: Option<PromptId>,
     fields: Vec<(String, TextArea<'static>)>,
     focused: usize,
 }
@@ -35,23 +37,26 @@ impl Form {
             area.set_selection_style(Style::new().underlined());
             (label, area)
         };
-        Self { title, target: Ok(command), fields: fields.into_iter().map(field).collect(), focused: 0 }
+        Self { title, command, prompt: None, fields: fields.into_iter().map(field).collect(), focused: 0 }
     }
 
     pub(crate) fn password(title: String, prompt: PromptId) -> Self {
         let field = Field { label: "password".to_owned(), value: String::new(), is_secret: true };
-        Self { target: Err(prompt), ..Self::new(title, String::new(), vec![field]) }
+        Self { prompt: Some(prompt), ..Self::new(title, String::new(), vec![field]) }
     }
 
     pub(super) fn key(&mut self, key: KeyEvent) -> Outcome {
         let count = self.fields.len().max(1);
         match key.code {
-            KeyCode::Esc => return Outcome::Close,
+            KeyCode::Esc => {
+                let dismiss = |id| Outcome::Answer(AnswerPrompt { id, answer: pairls_protocol::Decision::Deny.into() });
+                return self.prompt.clone().map_or(Outcome::Close, dismiss);
+            }
             KeyCode::Enter if self.focused + 1 == count => {
                 let text = self.fields.iter().map(|(_, area)| area.lines().concat()).collect::<Vec<_>>().join(" ");
-                return match self.target.clone() {
-                    Ok(command) => Outcome::Command(format!("{command} {text}")),
-                    Err(id) => Outcome::Answer(AnswerPrompt { id, answer: Answer::Text { text } }),
+                return match self.prompt.clone() {
+                    None => Outcome::Command(format!("{} {text}", self.command)),
+                    Some(id) => Outcome::Answer(AnswerPrompt { id, answer: Answer::Text { text } }),
                 };
             }
             KeyCode::Enter | KeyCode::Tab | KeyCode::Down => self.focused = (self.focused + 1) % count,

@@ -51,6 +51,7 @@ impl Review {
         let skipped = std::mem::take(&mut self.skipped);
         match key.code {
             _ if key.modifiers.contains(KeyModifiers::CONTROL) => return Outcome::Close,
+            _ if key.modifiers.contains(KeyModifiers::ALT) => self.skipped = skipped,
             KeyCode::Esc | KeyCode::Char('q') => return Outcome::Close,
             KeyCode::Char('y') => return resolve(this, yes),
             KeyCode::Char('n') => return resolve(this, no),
@@ -70,7 +71,7 @@ impl Review {
         Outcome::Nothing
     }
 
-    pub(super) fn draw(&mut self, frame: &mut Frame, hunks: &[Hunk], theme: &Theme) {
+    pub(super) fn draw(&mut self, frame: &mut Frame, area: Rect, hunks: &[Hunk], theme: &Theme) {
         self.chosen = self.chosen.min(hunks.len().saturating_sub(1));
         let Some(hunk) = hunks.get(self.chosen) else { return };
         let [yes, no] = if hunk.state == HunkState::Proposed { ["accept", "reject"] } else { ["keep", "revert"] };
@@ -84,7 +85,7 @@ impl Review {
             ("Esc", "close"),
         ];
         let title = span(&format!(" Review {} of {} ", self.chosen + 1, hunks.len()), theme.key);
-        let inside = boxed(frame, frame.area(), title.into(), hints(&keys, theme), theme.accent);
+        let inside = boxed(frame, area, title.into(), hints(&keys, theme), theme.accent);
         let files_width = if inside.width < WIDTH_FOR_FILES { 0 } else { (inside.width / 3).min(44) };
         let [files, diffs] = Layout::horizontal([Constraint::Length(files_width), Constraint::Fill(1)])
             .spacing(files_width.min(2))
@@ -103,8 +104,7 @@ impl Review {
             };
             let state = if other.state == HunkState::Proposed { "proposed" } else { "applied" };
             let head = Line::from(vec![span(&other.title, style), span(&format!("  {state}"), theme.dim)]);
-            let change =
-                diff::change(&other.old_text, &other.new_text, usize::from(diffs.width).saturating_sub(2), theme);
+            let change = diff::hunk(other, usize::from(diffs.width).saturating_sub(2), theme);
             start =
                 if index == self.chosen { lines.len().saturating_sub(usize::from(diffs.height) / 3) } else { start };
             lines.extend(margin.before([vec![head], change].concat()).into_iter().chain([Line::default()]));

@@ -27,6 +27,12 @@ pub(crate) fn change(old: &str, new: &str, width: usize, theme: &Theme) -> Lines
     [marked("- ", gone, theme.removed[0], width), marked("+ ", come, theme.added[0], width)].concat()
 }
 
+/// A hunk between the lines around it.
+pub(crate) fn hunk(hunk: &pairls_protocol::changes::Hunk, width: usize, theme: &Theme) -> Lines {
+    let context = |text: &str| marked("  ", vec![span(text, theme.dim)], theme.dim, width);
+    [context(&hunk.above), change(&hunk.old_text, &hunk.new_text, width, theme), context(&hunk.below)].concat()
+}
+
 /// Text with unified diffs in it, as an edit's result has.
 pub(crate) fn unified(text: &str, width: usize, theme: &Theme) -> Lines {
     let all: Vec<_> = text.lines().filter(|line| !line.starts_with("\\ ")).collect();

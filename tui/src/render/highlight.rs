@@ -27,7 +27,7 @@ const STAND_INS: &[(&str, &str)] = &[
     ("csharp", "cs"),
 ];
 /// The first that starts the innermost scope with any match decides.
-const COLOURS: &[(&str, fn(&Theme) -> Style)] = &[
+const COLOURS: &[(&str, Colour)] = &[
     ("comment", |theme| theme.dim),
     ("string", |theme| theme.good),
     ("markup.inserted", |theme| theme.good),
@@ -43,6 +43,7 @@ const COLOURS: &[(&str, fn(&Theme) -> Style)] = &[
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 
+type Colour = fn(&Theme) -> Style;
 type Coloured = Vec<Span<'static>>;
 
 /// It serves one theme.
