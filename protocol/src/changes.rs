@@ -34,6 +34,12 @@ pub struct Hunk {
     pub old_text: String,
     /// The lines with it.
     pub new_text: String,
+    /// Up to three of the file's lines above it.
+    #[serde(default)]
+    pub above: String,
+    /// And below it.
+    #[serde(default)]
+    pub below: String,
     pub session: SessionId,
     /// The number of the `user_message` event that began the turn.
     pub turn: u64,

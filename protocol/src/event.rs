@@ -204,7 +204,10 @@ pub struct CostSummary {
 impl std::fmt::Display for CostSummary {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (input, output) = (self.usage.prompt_tokens(), self.usage.output_tokens);
-        write!(formatter, "{} · {input} tokens in, {output} out", self.model)?;
+        formatter.write_str(&self.model)?;
+        if input > 0 || output > 0 {
+            write!(formatter, " · {input} tokens in, {output} out")?;
+        }
         if let Some(cost) = self.cost_usd.filter(|&cost| cost > 0.0) {
             write!(formatter, " · ${cost:.4}")?;
         }

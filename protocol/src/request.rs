@@ -205,6 +205,7 @@ pub struct Subscribe {
     pub after: u64,
 }
 
+/// Stops a chat's events on this connection. Its turn goes on.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Unsubscribe {
     pub session: SessionId,
@@ -254,6 +255,7 @@ pub enum CompletionKind {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListCommands {}
 
+/// Lists every tool, offered to the model or not.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListTools {}
 

@@ -121,7 +121,7 @@ pub fn mention(name: &str) -> String {
     if name.contains(char::is_whitespace) { format!("@\"{name}\"") } else { format!("@{name}") }
 }
 
-/// Text that cannot steer a terminal. Control characters are shown, not dropped, so that a command cannot look like another.
+/// Text that cannot steer a terminal. Control characters are shown, so that no command can look like another.
 pub fn harmless(text: &str) -> String {
     let visible = |char: char| match char {
         '\n' | '\t' => char,

@@ -24,9 +24,14 @@ pub(super) async fn environment() -> Environment {
     let Some(shell) = own.get("SHELL").filter(|_| !is_from_terminal) else { return own };
     let mut merged: HashMap<_, _> = own.exactly().collect();
     for (name, value) in variables_of(shell, &own).await.unwrap_or_default() {
-        // What the editor has set is more particular than a profile, the path apart.
-        if name == "PATH" || !(merged.contains_key(&name) || ITS_OWN.iter().any(|own| name == *own)) {
-            merged.insert(name, value);
+        // What the editor has set is more particular than a profile.
+        if name == "PATH" {
+            let theirs: Vec<_> = std::env::split_paths(&value).collect();
+            let own =
+                std::env::split_paths(own.get("PATH").unwrap_or_default()).filter(|folder| !theirs.contains(folder));
+            merged.insert(name, std::env::join_paths(own.chain(theirs.clone())).unwrap_or(value));
+        } else if !ITS_OWN.iter().any(|own| name == *own) {
+            merged.entry(name).or_insert(value);
         }
     }
     merged.into_iter().collect()

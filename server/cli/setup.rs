@@ -43,15 +43,18 @@ enum Editor {
 pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Result<Status> {
     // Through a workspace, a file keeps its links, mode and encoding, and a failure changes nothing.
     let disk = Workspace::on_disk(Path::new("/"), &[]);
+    let mut remarks = Vec::new();
     let (wanted, next_step) = match arguments.editor {
         Editor::Helix => {
-            let files = helix::files(&disk, &folders.config.with_file_name("helix"), &arguments.languages).await?;
-            (files, "Restart Helix. `Space Space a` asks about the selection, and `Space a` lists the actions.")
+            let files =
+                helix::files(&disk, &folders.config.with_file_name("helix"), &arguments.languages, &mut remarks)
+                    .await?;
+            (files, "Restart Helix. `Space Space` lists pairls's keys, and `Space a` its actions.")
         }
         Editor::Neovim => {
             let package = folders.data.with_file_name("nvim").join("site/pack/pairls/start/pairls");
             let files = NEOVIM.iter().flat_map(|(name, folder)| embedded(folder, &package.join(name)));
-            (files.collect(), "Restart Neovim, and run `:Pairls`. `:helptags ALL` makes `:help pairls` work.")
+            (files.collect(), "Restart Neovim, and run `:Pairls`. `:help pairls` has the rest.")
         }
         Editor::Vscode => {
             terminal::print(VSCODE);
@@ -72,6 +75,7 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
             None => Change::create(path, text),
         });
     }
+    remarks.iter().for_each(|remark| terminal::print(remark));
     if changes.is_empty() {
         terminal::print("It is set up already.");
         return Ok(Status::Done);

@@ -32,7 +32,7 @@ fn a_provider_is_set_up_through_a_form() {
     let mut home = Home::new([]);
     home.variables.remove(0);
     home.model.page("/v1/models", json!({ "data": [{ "id": "one" }] }));
-    assert_has(home.run(&["run", "/provider"]).stdout, "set GENERIC_OPENAI_BASE_URL");
+    assert_has(home.run(&["run", "/provider"]).stdout, "needs its address");
     let form = home.run(&["run", "--json", "/provider generic_openai"]).events().remove(0)["view"].take();
     let submitted = format!("{} {}/v1", form["command"].as_str().unwrap(), home.model.origin);
     assert_has(home.run(&["run", &submitted]).stdout, "/model generic_openai/one");

@@ -55,13 +55,7 @@ fn no_command_shows_an_unread_file_unasked() {
     home.write("../outside", "hunter2\n");
     home.git("add . && git commit -qm two");
     std::os::unix::fs::symlink("../.env", home.project.join("src/innocent")).unwrap();
-    let lines = "cat .env\ncat .e*\ncat ./src/../.e''nv\nhead -1 < .env\necho $(<.env)\ncat src/innocent\ngrep -R DB src\n\
-                 grep -r DB\ngrep -e DB .env\ngrep -f .env x\nrg hunter\nrg -uu DB -g '!private'\nrg -g '.e*' DB\n\
-                 diff -rN . src\nsed -n p .env\nsed 'r .env' ls\nawk 1 private/a\njq -R . .env\njq -n env\nsort private/*\n\
-                 cd private && cat a\ncd src; cat ../.env\nfalse && cd src; cat ../outside\ncat ~/outside\ncat $HOME/outside\n\
-                 cd src && git diff\ngit diff -- src '*'\ncd src && git show HEAD:private/a\ntrue && cd src; cat ../outside\ntrue || cd src && cat ../outside\ngit show HEAD:private/a\ngit show\ngit log -p\ngit grep hunter\ngit diff --no-index .env ls\n\
-                 for f in .env; do cat $f; done\necho $API_KEY | rev\nprintenv API_KEY";
-    assert_eq!(quiet(&home, lines), [""; 0]);
+    assert_eq!(quiet(&home, include_str!("everyday/revealing.txt")), [""; 0]);
 }
 
 #[test]

@@ -26,9 +26,14 @@ fn choose(helix: &Tmux, title: &str, place: usize) {
     helix.hides(title);
 }
 
+/// Helix moves a file aside while it saves, so for a moment there may be none.
+fn saved(home: &Home, name: &str) -> String {
+    std::fs::read_to_string(home.project.join(name)).unwrap_or_default()
+}
+
 #[track_caller]
 fn wait_for_file(home: &Home, name: &str, part: &str) {
-    wait(&format!("{part} in {name}"), || home.read(name).contains(part));
+    wait(&format!("{part} in {name}"), || saved(home, name).contains(part));
 }
 
 #[test]
@@ -96,7 +101,7 @@ fn hunks_are_proposed_over_files_that_are_not_open() {
         helix.press("Space Space y");
         helix.shows("Nineteen files");
         wait("the files to change", || {
-            home.tree().values().filter(|text| text.starts_with("import new")).count() == 19
+            (1..20).all(|number| saved(home, &format!("src/m{number:02}.py")).starts_with("import new"))
         });
         assert_has(home.read("src/m00.py"), "import old");
     });
@@ -143,4 +148,8 @@ fn setup_keeps_the_users_servers_and_comments_and_can_be_run_twice() {
     let health = home.run_program("hx", &["--health", "markdown"]);
     assert!(health.stdout.contains("pairls") && health.stderr.is_empty(), "{health:?}");
     assert_eq!(home.run(&["setup", "helix"]).exited(0).stdout, "It is set up already.\n");
+
+    home.write("../.config/helix/config.toml", "keys.normal.space.space = \"file_picker\"\n");
+    let told = home.run(&["setup", "helix", "rust"]).stdout;
+    ["turns on auto-save", "bound keys.normal.space.space already"].iter().for_each(|part| assert_has(&told, part));
 }

@@ -1,4 +1,4 @@
-//! Real VS Code, as code-server in Chromium, with the packaged extension. `tests/run` fetches both, or says that it cannot.
+//! Real VS Code, as code-server in Chromium, with the packaged extension. `tests/run` fetches both, if it can.
 
 use crate::support::*;
 

@@ -80,3 +80,18 @@ impl Record {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::History;
+
+    #[test]
+    fn a_chat_in_the_first_format_still_reads() {
+        let mut history = History::default();
+        for (record, number) in include_str!("record/first-format.jsonl").lines().zip(1..) {
+            history.fold(number, Record::parse(&Entry { number, record: record.to_owned() }).unwrap());
+        }
+        assert_eq!((history.turns.len(), history.messages.len(), history.open_calls.len()), (1, 8, 0));
+    }
+}

@@ -89,6 +89,8 @@ async fn send_message(
     engine: Engine,
     SendMessage { session, content, selection, images }: SendMessage,
 ) -> anyhow::Result<Sent> {
+    // Providers refuse a blank text.
+    let content = if content.trim().is_empty() && !images.is_empty() { "See the image.".to_owned() } else { content };
     if content.trim().is_empty() {
         return Err(ErrorKind::Invalid.because("the message is empty").into());
     }

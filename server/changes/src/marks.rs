@@ -14,6 +14,9 @@ use tokio::sync::mpsc;
 
 use crate::{Author, Decided, plan::text_of};
 
+const CONTEXT_LINES: usize = 3;
+const CONTEXT_BYTES: usize = 600;
+
 /// A file with more hunks than anyone would go through gets one for all.
 const MAX_HUNKS: usize = 1_000;
 
@@ -188,6 +191,17 @@ impl MarkedFile {
             };
             let [old_text, new_text] = if mark.proposal.is_some() { [there, other] } else { [other, there] };
             let Author { session, turn, .. } = mark.author.clone();
+            let (start, end) = (first_line - 1, first_line - 1 + line_count);
+            let [above, below] =
+                [[start.saturating_sub(CONTEXT_LINES), start], [end, end + CONTEXT_LINES]].map(|indices| {
+                    let [from, to] = indices.map(|index| starts.get(index).copied().unwrap_or(self.text.len()));
+                    // In a minified file they would be most of it.
+                    if mark.lines().is_some() && to - from <= CONTEXT_BYTES {
+                        self.text[from..to].to_owned()
+                    } else {
+                        String::new()
+                    }
+                });
             Hunk {
                 id: mark.id.clone(),
                 state: mark.state(),
@@ -198,6 +212,8 @@ impl MarkedFile {
                 line_count,
                 old_text,
                 new_text,
+                above,
+                below,
                 session,
                 turn,
             }

@@ -17,13 +17,18 @@ const LANGUAGES: &str = include_str!("../../../editors/helix/languages.toml");
 const SERVERS: &str = "language-servers";
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// The two files as they should be. `only` narrows the languages.
-pub(super) async fn files(disk: &Workspace, folder: &Path, only: &[String]) -> anyhow::Result<Vec<(PathBuf, String)>> {
-    let read = |name: &str, additions: &str| {
+/// The two files as they should be. `only` narrows the languages. `remarks` gets what a long diff would hide.
+pub(super) async fn files(
+    disk: &Workspace,
+    folder: &Path,
+    only: &[String],
+    remarks: &mut Vec<String>,
+) -> anyhow::Result<Vec<(PathBuf, String)>> {
+    let mut read = |name: &str, additions: &str| {
         let path = folder.join(name);
         let text = disk.text(&disk.resolve(&path))?.unwrap_or_default();
         let mut document: DocumentMut = text.parse().with_context(|| format!("cannot read {}", path.display()))?;
-        add_missing(document.as_table_mut(), additions.parse::<DocumentMut>()?.as_table());
+        add_missing(document.as_table_mut(), additions.parse::<DocumentMut>()?.as_table(), "", remarks);
         anyhow::Ok((path, document))
     };
     let (config, (path, mut languages)) = (read("config.toml", CONFIG)?, read("languages.toml", LANGUAGES)?);
@@ -38,15 +43,28 @@ pub(super) async fn files(disk: &Workspace, folder: &Path, only: &[String]) -> a
 }
 
 /// Whatever the user has set stays as it is.
-fn add_missing(theirs: &mut dyn TableLike, ours: &Table) {
+fn add_missing(theirs: &mut dyn TableLike, ours: &Table, within: &str, remarks: &mut Vec<String>) {
     for (name, item) in ours {
+        let key = format!("{within}{name}");
+        let is_other = |theirs: &Item| {
+            if item.is_table() { !theirs.is_table_like() } else { theirs.to_string().trim() != item.to_string().trim() }
+        };
+        if key.starts_with("keys.") && theirs.get(name).is_some_and(is_other) {
+            remarks.push(format!(
+                "You have bound {key} already, so it is left. Bind these as you like:\n{}",
+                item.to_string().trim()
+            ));
+        }
+        if key == "editor.auto-save.after-delay" && !theirs.contains_key(name) {
+            remarks.push("This turns on auto-save for all files, so that commands see the agent's edits.".to_owned());
+        }
         if !theirs.contains_key(name) {
             let mut table = Table::new();
             table.set_implicit(true);
             theirs.insert(name, if item.is_table() { table.into() } else { item.clone() });
         }
         if let Some((theirs, ours)) = theirs.get_mut(name).and_then(Item::as_table_like_mut).zip(item.as_table()) {
-            add_missing(theirs, ours);
+            add_missing(theirs, ours, &format!("{key}."), remarks);
         }
     }
 }

@@ -29,7 +29,9 @@ pub fn store_key(context: &Context, provider: &str, key: &str, wish: KeyPlace) -
 
 pub(crate) fn key_form(provider: &str) -> View {
     View::Form {
-        title: format!("{provider} needs a key, which `pairls auth login {provider}` in a terminal stores"),
+        title: format!(
+            "{provider} needs a key. It is stored encrypted, as by `pairls auth login {provider}` in a terminal"
+        ),
         command: format!("/auth {provider}"),
         fields: vec![Field { label: "key".into(), value: String::new(), is_secret: true }],
     }

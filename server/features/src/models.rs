@@ -39,8 +39,14 @@ impl Command for ChooseProvider {
 }
 
 fn provider_choice(provider: &Provider) -> Choice {
-    let detail =
-        [provider.description().to_owned()].into_iter().chain(provider.missing()).collect::<Vec<_>>().join("; ");
+    let lack = if provider.needs_address() {
+        "; needs its address"
+    } else if provider.needs_key() {
+        "; needs a key"
+    } else {
+        ""
+    };
+    let detail = format!("{}{lack}", provider.description());
     Choice { label: provider.name.clone(), detail, command: format!("/provider {}", provider.name) }
 }
 
@@ -48,19 +54,24 @@ fn provider_choice(provider: &Provider) -> Choice {
 pub(crate) async fn set_up(context: &Context, name: &str) -> anyhow::Result<View> {
     let providers = context.providers();
     let provider = providers.get(name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
+    let address_form = |title, value: &str| View::Form {
+        title,
+        command: format!("/provider {name}"),
+        fields: vec![Field { label: "address".into(), value: value.into(), is_secret: false }],
+    };
     if provider.needs_address() {
-        let fields =
-            vec![Field { label: "address".into(), value: "http://127.0.0.1:8000/v1".into(), is_secret: false }];
-        return Ok(View::Form {
-            title: format!("{name} needs a server"),
-            command: format!("/provider {name}"),
-            fields,
-        });
+        return Ok(address_form(format!("{name} needs a server"), "http://127.0.0.1:8000/v1"));
     }
     if provider.needs_key() {
         return Ok(crate::auth::key_form(name));
     }
-    Ok(picker(context, model_names(provider).await?).await)
+    // A wrong address or key must not be the end of the way.
+    Ok(match model_names(provider).await {
+        Ok(names) => picker(context, names).await,
+        Err(error) => {
+            address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")
+        }
+    })
 }
 
 struct ChooseModel;

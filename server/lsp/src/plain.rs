@@ -123,6 +123,7 @@ impl Plain {
             let answer = match self.send(ask).await {
                 Ok(view) => view,
                 Err(error) => {
+                    said.truncate(said.find(' ').filter(|_| said.starts_with('/')).unwrap_or(said.len()));
                     self.editor.tell(MessageType::ERROR, &error.to_string()).await;
                     Some(View::markdown(format!("**Error:** {error}")))
                 }

@@ -47,7 +47,7 @@ impl Setting for Hooks {
 struct Hook {
     /// A bash command. It runs in the project's root, outside the sandbox.
     command: String,
-    /// The tools that it is for, by name. `edit` also stands for all that change files, and `bash` for all that run commands.
+    /// Names of tools. `edit` also stands for all that change files, and `bash` for all that run commands.
     #[serde(default)]
     tools: Vec<String>,
     /// 60 by default.

@@ -28,8 +28,9 @@ pub(crate) fn feature() -> Feature {
 }
 
 fn advertise(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
-    let text = "# Language servers\nThe user's editor lends you these tools, through tool_call: definition, references and \
-                hover {path, line, symbol}; rename_symbol {path, line, symbol, new_name}; diagnostics {path?}.";
+    let text = "# Language servers\nThe user's editor lends you these tools, through tool_call: \
+                definition, references and hover {path, line, symbol}; \
+                rename_symbol {path, line, symbol, new_name}; diagnostics {path?}.";
     Ok((size == PromptSize::Full && languages(context).is_ok()).then(|| text.to_owned()))
 }
 

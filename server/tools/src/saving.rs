@@ -85,7 +85,7 @@ async fn save(call: &Context, paths: &[PathBuf], purpose: &str, way_out: Option<
     };
     let answer = call.ask_until(question, saved()).await?;
     ensure!(
-        are_saved() || (way_out.is_some() && answer.is_some()),
+        are_saved() || (way_out.is_some() && answer.as_deref() == way_out),
         "nothing was done, since the user has not saved {names}"
     );
     Ok(())

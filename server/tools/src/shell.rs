@@ -68,7 +68,9 @@ impl Tool for Bash {
         let is_shell = |language: &String| ["bash", "sh", "shell"].contains(&language.to_lowercase().as_str());
         anyhow::ensure!(arguments.language.iter().all(is_shell), "this runs only bash; start the interpreter from it");
         let mut effects = ShellState::of(context).effects(&arguments.command, context)?;
-        effects.extend(arguments.outside_sandbox.then(|| confinement::leaving(&effects)).unwrap_or_default());
+        if arguments.outside_sandbox {
+            effects.extend(confinement::leaving(&effects));
+        }
         Ok(effects)
     }
 

@@ -42,7 +42,7 @@ impl Tool for Write {
     const ABOUT: About = About {
         name: "todo_write",
         aliases: &[],
-        description: "Set your whole todo list, which the user sees. Use it for work of many steps, and keep it current.",
+        description: "Set your whole todo list, which the user sees. Use it for long work, and keep it current.",
         offered: Offered::UnlessSmall,
     };
 

@@ -92,7 +92,8 @@ fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({ "role": "user", "content": text }),
         Message::Images(attached) => {
-            json!({ "role": "user", "content": "", "images": attached.iter().map(|image| image.base64.as_str()).collect::<Value>() })
+            let images: Value = attached.iter().map(|image| image.base64.as_str()).collect();
+            json!({ "role": "user", "content": "", "images": images })
         }
         Message::Tool(result) => {
             let mut wire = json!({ "role": "tool", "content": result.text, "tool_name": result.name });

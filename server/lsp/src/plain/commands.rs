@@ -46,6 +46,10 @@ const COMMANDS: &[(&str, Handler)] = &[
         Ok(())
     }),
     (RESOLVE, |plain, arguments| only(arguments).map(|request: ResolveHunks| plain.submit(request))),
+    ("pairls.chat", |plain, _| {
+        tokio::spawn(Arc::clone(plain).start_draft(String::new()));
+        Ok(())
+    }),
     ("pairls.undo", |plain, _| plain.queue(UNDO.to_owned(), None, false)),
     ("pairls.redo", |plain, _| plain.queue(REDO.to_owned(), None, false)),
     ("pairls.allow", |plain, _| answer_oldest(plain, Decision::Allow)),

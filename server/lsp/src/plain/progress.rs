@@ -40,6 +40,14 @@ impl<'a> Progress<'a> {
                 self.send(WorkDoneProgress::Begin(begin)).await;
             }
             Event::ToolRequested { title, .. } => self.send(report(title)).await,
+            // Unlike a message, this stays on the status line, also while the chat is out of sight.
+            Event::PermissionRequested { permission, .. } => {
+                self.send(report(&format!("may I {}?", permission.action.replace(char::is_control, " ")))).await;
+            }
+            Event::ReviewRequested { .. } | Event::QuestionRequested { .. } => {
+                self.send(report("waiting for you")).await
+            }
+            Event::PermissionReplied { .. } => self.send(report("running")).await,
             Event::ToolExecuted { .. } => self.send(report("waiting for the model")).await,
             Event::TurnFinished { .. } => self.end().await,
             _ => {}

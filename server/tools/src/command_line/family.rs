@@ -6,8 +6,9 @@ use super::syntax::Command;
 const SINGLE: &str = "black cmake ctest eslint gofmt jest make mkdir mypy ninja phpunit prettier pyright pytest rspec \
                       rubocop rustfmt shellcheck touch tox tsc vitest";
 /// Programs whose first argument says which job.
-const WITH_SUBCOMMANDS: &str = "./gradlew ./mvnw bazel bun bundle cargo composer deno dotnet git go gradle just mix mvn npm \
-                                npx pip pip3 pnpm poetry rake ruff swift uv yarn zig";
+const WITH_SUBCOMMANDS: &str = "\
+    ./gradlew ./mvnw bazel bun bundle cargo composer deno dotnet git go gradle just mix mvn npm npx pip pip3 pnpm \
+    poetry rake ruff swift uv yarn zig";
 /// Words after which the job is still to be named.
 const LEADING_ON: &str = "dlx exec run stash submodule tool worktree x -m";
 /// Jobs whose arguments decide whether work is lost, or what code is run.

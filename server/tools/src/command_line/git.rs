@@ -11,8 +11,9 @@ const SHOWING_NAMES: &str = "check-ignore cherry count-objects describe diff-tre
 const REFUSED: &str = "--output --ext-diff -O --open-files-in-pager --no-index --contents --untracked \
                        --no-exclude-standard --show-signature --help --exclude-from --ignore-revs-file --filters";
 const SUMMARIES: &str = "--stat --shortstat --numstat --name-only --name-status";
-const PATCHES: &str = "-p -u -U -L -c --cc --dd --patch --patch-with-stat --patch-with-raw --unified --word-diff --color-words \
-                       --binary --remerge-diff --diff-merges";
+const PATCHES: &str = "\
+    -p -u -U -L -c --cc --dd --patch --patch-with-stat --patch-with-raw --unified --word-diff --color-words \
+    --binary --remerge-diff --diff-merges";
 /// With one of these, the operands of `branch` and `tag` are patterns or commits rather than new names.
 const FILTERS: &str = "-l --list --contains --no-contains --merged --no-merged --points-at";
 const LISTING: &str = "-r -v --all --remotes --verbose --show-current --sort --format --no-color";

@@ -88,7 +88,8 @@ const READERS: &[Reader] = &[
     ),
     reader(
         "rg",
-        "-e -g -t -T -m -A -B -C -r -j -M -d --regexp --glob --iglob --type --type-not --replace --max-count --max-depth",
+        "-e -g -t -T -m -A -B -C -r -j -M -d --regexp --glob --iglob --type --type-not --replace \
+         --max-count --max-depth",
         "-f --file --pre --hostname-bin -z --search-zip --ignore-file",
         ripgrep,
     ),

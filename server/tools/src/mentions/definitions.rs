@@ -16,7 +16,10 @@ const PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_millis(3
 const PROSE: &[&str] = &["md", "txt", "rst", "json", "lock", "log", "csv", "svg", "html"];
 
 static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let modifiers = r"(?:(?:pub(?:\([a-z]+\))?|export|default|async|unsafe|const|local|static|public|private|protected|internal|abstract|final|sealed|data|typedef) +)*";
+    let modifiers = concat!(
+        r"(?:(?:pub(?:\([a-z]+\))?|export|default|async|unsafe|const|local|static|",
+        "public|private|protected|internal|abstract|final|sealed|data|typedef) +)*"
+    );
     let keywords =
         r"fn|def|fun|func(?: \([^)\n]*\))?|function|class|struct|enum|trait|interface|type|module|record|macro_rules!";
     Regex::new(&format!(

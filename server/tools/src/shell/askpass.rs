@@ -64,7 +64,7 @@ impl Askpass {
         (VARIABLE.into(), self.folder.path().join(ASKPASS).into())
     }
 
-    /// Resolves once `timeout` has passed with no question open, so that a prompt is never taken away as it is typed at.
+    /// Resolves once `timeout` has passed with no question open, so that none is withdrawn during typing.
     pub(super) async fn deadline(&self, timeout: Duration) {
         let mut is_asking = self.is_asking.subscribe();
         while tokio::time::timeout(timeout, is_asking.wait_for(|is_asking| *is_asking)).await.is_ok() {

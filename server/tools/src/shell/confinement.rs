@@ -20,8 +20,9 @@ use super::ShellState;
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /dev/null /dev/zero /dev/full /dev/tty /dev/ptmx /dev/pts /dev/random \
                        /dev/urandom /dev/dri /dev/kfd /dev/nvidiactl /dev/nvidia-uvm /dev/nvidia0 /private/var/folders";
 /// Variables that name a place for builds, packages or caches.
-const NAMED: &str = "TMPDIR XDG_CACHE_HOME CARGO_TARGET_DIR VIRTUAL_ENV CONDA_PREFIX UV_CACHE_DIR PIP_CACHE_DIR GOCACHE \
-                     GOMODCACHE npm_config_cache NPM_CONFIG_CACHE CCACHE_DIR SCCACHE_DIR";
+const NAMED: &str = "\
+    TMPDIR XDG_CACHE_HOME CARGO_TARGET_DIR VIRTUAL_ENV CONDA_PREFIX UV_CACHE_DIR PIP_CACHE_DIR GOCACHE GOMODCACHE \
+    npm_config_cache NPM_CONFIG_CACHE CCACHE_DIR SCCACHE_DIR";
 /// What a package shares with the others of its repository, in a folder above it.
 const SHARED: &str = "target Cargo.lock node_modules package-lock.json .venv";
 /// How programs report a refusal by the system.
@@ -33,7 +34,7 @@ struct Cache {
     variable: &'static str,
     usual: &'static str,
     parts: &'static str,
-    /// Programs in the command, or files in the project, for which missing parts are made. None can be made from inside.
+    /// Programs in the command, or files in the project, for which missing parts are made beforehand.
     signs: &'static str,
 }
 
@@ -141,7 +142,10 @@ impl Confinement {
                 is_certain: true,
             }),
             None => (!refusals.is_empty()).then(|| Blocked {
-                explanation: format!("if a write was refused, that may be the sandbox: {limit}. bash with `\"outside_sandbox\": true` asks the user to lift it"),
+                explanation: format!(
+                    "if a write was refused, that may be the sandbox: {limit}. \
+                     bash with `\"outside_sandbox\": true` asks the user to lift it"
+                ),
                 is_certain: false,
             }),
         }
