@@ -1,5 +1,9 @@
 //! The terminal interface, in tmux.
 
+use std::env;
+
+use pairls_protocol::{Connection, Error, Numbered, SessionId};
+
 use crate::support::*;
 
 const READY: &str = "generic_openai/scripted";
@@ -90,6 +94,42 @@ fn however_it_is_left_the_terminal_is_as_it_was() {
     }
     shell.enter("fg");
     shell.shows(READY);
+}
+
+struct NoEngine;
+
+#[async_trait::async_trait]
+impl Connection for NoEngine {
+    async fn call(&self, method: &str, _: Value) -> Result<Value, Error> {
+        Err(Error::invalid(method))
+    }
+
+    async fn events(&self) -> Option<Vec<Numbered>> {
+        None
+    }
+}
+
+/// No input makes pairls panic, so this test starts itself in tmux, where it runs the interface and panics for it.
+#[test]
+fn a_panic_restores_the_terminal_and_can_be_read() {
+    if env::var_os("PAIRLS_TEST_PANIC").is_some() {
+        let start = pairls_tui::Start {
+            project: ".".into(),
+            session: SessionId("chat".into()),
+            memory: "memory.json".into(),
+            after_first_frame: &|| panic!("a planted fault"),
+        };
+        tokio::runtime::Runtime::new().unwrap().block_on(pairls_tui::run(&NoEngine, start)).unwrap();
+        return;
+    }
+    let home = Home::new([]);
+    let shell = Tmux::start(&home, (100, 32), "PS1='shell> ' bash --norc -i");
+    let itself =
+        format!("PAIRLS_TEST_PANIC=1 '{}' --nocapture a_panic_restores", env::current_exe().unwrap().display());
+    shell.enter(&format!("before=$(stty -g); {itself}; [ $(stty -g) = $before ] && echo same-$?"));
+    shell.shows("same-0");
+    shell.shows("a planted fault");
+    assert_eq!(shell.run(&["display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}"]), "001\n");
 }
 
 #[test]
