@@ -7,6 +7,7 @@ mod connection;
 pub mod editor;
 mod error;
 mod event;
+pub mod index;
 mod prompt;
 pub mod request;
 mod schema;

@@ -25,7 +25,7 @@ pub(super) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Let this project's settings loosen rules and choose endpoints, until they change
+    /// Let this project run its language servers, and its settings loosen rules and choose endpoints
     Trust,
     /// Check or show the settings, or print their schema
     #[command(subcommand)]
@@ -81,17 +81,15 @@ fn list(entries: &[Named], json: bool) -> anyhow::Result<()> {
 async fn trust(engine: &Engine) -> anyhow::Result<Status> {
     let settings = engine.sources().needing_trust(&engine.setting_sections());
     let settings = settings.map_err(|problem| ErrorKind::Config.because(problem.to_string()))?;
-    if settings.is_empty() {
-        terminal::print("Nothing in this project's settings needs trust.");
-        return Ok(Status::Done);
+    terminal::print("Trust lets pairls start this project's language servers, which run its code.");
+    if !settings.is_empty() {
+        terminal::print(&format!("It also applies these settings:\n{}", serde_json::to_string_pretty(&settings)?));
     }
-    terminal::print(&serde_json::to_string_pretty(&settings)?);
-    if terminal::is_interactive()
-        && !terminal::ask("Trust these settings? [y/N] ").await.to_lowercase().starts_with('y')
+    if terminal::is_interactive() && !terminal::ask("Trust this project? [y/N] ").await.to_lowercase().starts_with('y')
     {
         return Ok(Status::Failed);
     }
     engine.sources().trust(&settings).context("cannot record the trust")?;
-    terminal::print("These settings are trusted until they change.");
+    terminal::print("The project is trusted, until its settings ask for something else.");
     Ok(Status::Done)
 }

@@ -3,6 +3,7 @@
 mod asking;
 mod auth;
 mod history;
+mod index;
 mod inspect;
 mod interface;
 mod launch;
@@ -55,6 +56,8 @@ enum Command {
     /// Store, list or delete providers' keys
     #[command(subcommand)]
     Auth(auth::Command),
+    /// Build or query the code index
+    Index(index::Arguments),
     #[command(flatten)]
     History(history::Command),
     #[command(flatten)]
@@ -112,6 +115,7 @@ async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::
         }
         Command::Setup(arguments) => setup::run(arguments, &launcher.folders).await,
         Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
+        Command::Index(arguments) => index::run(arguments, &launcher.on_disk(Options::default())?).await,
         Command::History(command) => history::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Inspect(command) => inspect::run(command, &launcher.on_disk(Options::default())?).await,
     }

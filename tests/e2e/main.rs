@@ -14,6 +14,8 @@ mod file_tools;
 mod generated;
 mod helix;
 mod hooks;
+mod index;
+mod language_servers;
 mod lsp_agent;
 mod lsp_transport;
 mod messages;

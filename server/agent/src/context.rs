@@ -83,11 +83,6 @@ impl Context {
         &self.0.cancel
     }
 
-    /// Whether there is a user to answer prompts.
-    pub fn is_attended(&self) -> bool {
-        self.engine().0.options.is_attended
-    }
-
     pub fn providers(&self) -> &Providers {
         &self.0.providers
     }

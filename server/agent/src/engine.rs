@@ -18,7 +18,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{AnyTool, Command, Feature, Interceptor, Secrets, Session, history::TurnState, prompts::Prompts, requests};
+use crate::{
+    AnyTool, Command, Feature, Interceptor, Secrets, Session, history::TurnState, prompts::Prompts, requests,
+    states::States,
+};
 
 const TITLE_CHARS: usize = 60;
 
@@ -40,6 +43,7 @@ pub(crate) struct Shared {
     /// The chat that a client last turned to.
     pub(crate) current: Mutex<Option<SessionId>>,
     reported_warnings: Mutex<HashSet<String>>,
+    states: States,
 }
 
 /// What the front end that starts an engine decides.
@@ -81,6 +85,7 @@ impl Engine {
             sessions: Mutex::default(),
             current: Mutex::default(),
             reported_warnings: Mutex::default(),
+            states: States::default(),
         }));
         for task in engine.0.features.iter().flat_map(|feature| &feature.tasks) {
             tokio::spawn(engine.0.stopping.clone().run_until_cancelled_owned(task(engine.clone())));
@@ -165,6 +170,16 @@ impl Engine {
     /// Has running turns read the rules again.
     pub fn reconsider_rules(&self) {
         self.0.rules_version.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// A feature's own value for this engine.
+    pub fn state<State: Default + Send + Sync + 'static>(&self) -> Arc<State> {
+        self.0.states.get()
+    }
+
+    /// Whether there is a user to answer prompts.
+    pub fn is_attended(&self) -> bool {
+        self.0.options.is_attended
     }
 
     pub fn secrets(&self) -> &Secrets {

@@ -22,6 +22,7 @@ mod record;
 mod redaction;
 mod requests;
 mod session;
+mod states;
 pub mod stopwatch;
 mod tool;
 mod turn;

@@ -1,21 +1,15 @@
 //! One chat.
 
-use std::{
-    any::{Any, TypeId},
-    collections::HashMap,
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use pairls_changes::Changes;
 use pairls_protocol::{ErrorKind, Event, Level, SessionId};
-
 use pairls_workspace::Workspace;
-use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, PastTurn, feed::Subscription, journal::Journal, record::Record};
+use crate::{Engine, PastTurn, feed::Subscription, journal::Journal, record::Record, states::States};
 
 pub struct Session {
     id: SessionId,
@@ -25,7 +19,7 @@ pub struct Session {
     pub(crate) gate: tokio::sync::Mutex<()>,
     /// What cancels the running turn.
     pub(crate) running: watch::Sender<Option<CancellationToken>>,
-    states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    states: States,
 }
 
 impl Session {
@@ -36,7 +30,7 @@ impl Session {
             changes,
             gate: tokio::sync::Mutex::default(),
             running: watch::Sender::default(),
-            states: Mutex::default(),
+            states: States::default(),
         }
     }
 
@@ -121,9 +115,7 @@ impl Session {
 
     /// A feature's own value for this session, which lasts as long as the process.
     pub fn state<State: Default + Send + Sync + 'static>(&self) -> Arc<State> {
-        let mut states = self.states.lock();
-        let state = states.entry(TypeId::of::<State>()).or_insert_with(|| Arc::new(State::default()));
-        Arc::clone(state).downcast().unwrap_or_default()
+        self.states.get()
     }
 
     /// The latest note that a tool left under `key`. See [`crate::Output::noting`].

@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use pairls_config::Folders;
 use pairls_text::Node;
-use pairls_workspace::{Found, Scan, Watcher, Workspace, disk::Stamp};
+use pairls_workspace::{Found, MAX_ENTRIES, Scan, Watcher, Workspace, disk::Stamp};
 use shelf::Shelf;
 
 /// Larger files are named as not covered.
@@ -128,13 +128,19 @@ impl Baseline {
             }
         };
         // After a failure the tools stay dropped, so that the next attempt looks at everything.
-        let scan = watcher.scan().inspect_err(|error| self.refusal = Some(error.to_string()))?;
+        let scan = watcher.scan();
+        if scan.is_cut {
+            bail!(
+                "{}",
+                self.refusal.insert(format!("the project has over {MAX_ENTRIES} files outside ignored folders"))
+            );
+        }
         self.absorb(scan, &shelf)?;
         self.tools = Some((watcher, shelf));
         Ok(())
     }
 
-    fn absorb(&mut self, Scan { places, mut found, is_reported }: Scan, shelf: &Shelf) -> anyhow::Result<()> {
+    fn absorb(&mut self, Scan { places, mut found, is_reported, .. }: Scan, shelf: &Shelf) -> anyhow::Result<()> {
         let under = |place: &PathBuf| {
             self.known
                 .range(place.clone()..)

@@ -33,6 +33,8 @@ pub struct Config {
     /// Each layer's source, and what it gave.
     layers: Vec<(String, Map<String, Value>)>,
     pub warnings: Vec<Problem>,
+    /// Whether the user has trusted the project, with its settings as they are now.
+    pub is_trusted: bool,
 }
 
 impl Config {
@@ -89,7 +91,8 @@ impl Sources {
         }
         let project = self.project_layers()?;
         let sensitive = sensitive(&project, sections);
-        let is_trusted = sensitive.is_empty() || trust::is_granted(&self.folders, &self.project, &sensitive);
+        loader.config.is_trusted = trust::is_granted(&self.folders, &self.project, &sensitive);
+        let is_trusted = sensitive.is_empty() || loader.config.is_trusted;
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
         if let Some(layer) = Layer::read(&self.personal_file())? {
             loader.add(layer, true)?;

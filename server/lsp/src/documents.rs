@@ -11,6 +11,7 @@ use lsp_types::{
     ClientCapabilities, DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
     DidSaveTextDocumentParams, PositionEncodingKind, Url,
 };
+use pairls_languages::named_path;
 use pairls_text::{Position, Rope, Unit};
 use pairls_workspace::{Buffers, TextChange, resolve};
 use parking_lot::Mutex;
@@ -116,35 +117,6 @@ impl Documents {
     }
 }
 
-/// The same for every spelling of a URI. Editors differ in what they escape, and in the case of a drive's letter.
-fn named_path(uri: &Url) -> Option<PathBuf> {
-    let path = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
-    match path.to_str().map(str::as_bytes) {
-        Some([b'/', drive, b':', b'/', ..]) if drive.is_ascii_lowercase() => {
-            Some(format!("/{}{}", drive.to_ascii_uppercase() as char, &path.to_str()?[2..]).into())
-        }
-        _ => Some(path),
-    }
-}
-
-/// The file that a URI leads to.
-pub(crate) fn path_of(uri: &Url) -> Option<PathBuf> {
-    named_path(uri).map(|named| resolve(&named))
-}
-
-pub(crate) fn position(position: lsp_types::Position) -> Position {
+fn position(position: lsp_types::Position) -> Position {
     Position { line: position.line as usize, column: position.character as usize }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn spellings_of_one_file_agree() {
-        let path = |uri| named_path(&Url::parse(uri).unwrap());
-        assert_eq!(path("file:///my%20proj%20[1]%20%C3%A9/a"), path("file:///my proj %5B1%5D é/a"));
-        assert_eq!(path("file:///C:/a"), path("file:///c%3A/a"));
-        assert_eq!(path("git:/a"), None);
-    }
 }

@@ -1,38 +1,34 @@
 //! Other language servers' knowledge, borrowed through the editor's plugin.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::Path, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use async_trait::async_trait;
-use lsp_types::{
-    DocumentChangeOperation, DocumentChanges, GotoDefinitionResponse, Hover, HoverContents, MarkedString, OneOf,
-    TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
-};
+use lsp_types::Url;
+use pairls_languages::{ENCODINGS, knowledge, method_of, path_of, unit_named};
 use pairls_protocol::editor::{AskLanguageServer, Diagnostic, GetDiagnostics, LanguageAnswer};
-use pairls_text::{Edit, EditSet, Rope, Unit};
+use pairls_text::{Rope, Unit};
 use pairls_workspace::{Knowledge, Languages, Problem, Query, Workspace};
-use serde_json::from_value;
 
-use crate::{
-    documents::{path_of, position},
-    editor::LspEditor,
-};
-
-const ENCODINGS: [(&str, Unit); 3] = [("utf-8", Unit::Utf8), ("utf-16", Unit::Utf16), ("utf-32", Unit::Utf32)];
+use crate::editor::LspEditor;
 
 #[async_trait]
 impl Languages for LspEditor {
-    async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> Option<Vec<Problem>> {
-        let uri = path.map(|path| self.documents.uri(path).ok_or(())).transpose().ok()?.map(String::from);
+    fn checks(&self, path: &Path) -> bool {
+        self.documents.buffers().snapshot(path).is_some()
+    }
+
+    async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> anyhow::Result<Option<Vec<Problem>>> {
+        let uri = path
+            .map(|path| self.documents.uri(path).context("the editor has no name for that file"))
+            .transpose()?
+            .map(String::from);
         let wait_ms = wait.unwrap_or_default().as_millis() as u64;
         let problem = |Diagnostic { uri, line, is_error, message }| {
             Some(Problem { path: path_of(&Url::parse(&uri).ok()?)?, line, is_error, message })
         };
-        Some(self.ask_plugin(GetDiagnostics { uri, wait_ms }).await??.into_iter().filter_map(problem).collect())
+        let reported = self.ask_plugin(GetDiagnostics { uri, wait_ms }).await.flatten();
+        Ok(reported.map(|all| all.into_iter().filter_map(problem).collect()))
     }
 
     async fn ask(
@@ -43,108 +39,14 @@ impl Languages for LspEditor {
         query: Query,
     ) -> anyhow::Result<Option<Knowledge>> {
         let text = Rope::from(workspace.text(path)?.unwrap_or_default());
-        let (method, new_name) = match &query {
-            Query::Definition => ("definition", None),
-            Query::References => ("references", None),
-            Query::Hover => ("hover", None),
-            Query::Rename(name) => ("rename", Some(name.clone())),
-        };
         let request = AskLanguageServer {
-            method: format!("textDocument/{method}"),
+            method: method_of(&query).to_owned(),
             uri: self.documents.uri(path).context("the editor has no name for that file")?.into(),
             line: Unit::Utf8.position(&text, offset).line,
             character: ENCODINGS.map(|(name, unit)| (name.to_owned(), unit.position(&text, offset).column)).into(),
-            new_name,
+            new_name: if let Query::Rename(name) = &query { Some(name.clone()) } else { None },
         };
         let Some(Some(LanguageAnswer { encoding, result })) = self.ask_plugin(request).await else { return Ok(None) };
-        let unit = ENCODINGS.iter().find(|(name, _)| *name == encoding).map_or(Unit::Utf16, |(_, unit)| *unit);
-        let unreadable = "the language server's answer is not what LSP defines";
-        Ok(Some(match query {
-            Query::Definition | Query::References => Knowledge::Places(places(from_value(result).context(unreadable)?)),
-            Query::Hover => Knowledge::Text(
-                from_value::<Option<Hover>>(result).context(unreadable)?.map(hover_text).unwrap_or_default(),
-            ),
-            Query::Rename(_) => {
-                let edit = from_value::<Option<WorkspaceEdit>>(result).context(unreadable)?.unwrap_or_default();
-                Knowledge::Edits(
-                    by_file(edit)?
-                        .into_iter()
-                        .map(|(path, edits)| fitted(workspace, path, edits, unit))
-                        .collect::<anyhow::Result<_>>()?,
-                )
-            }
-        }))
+        knowledge(workspace, &query, result, unit_named(&encoding)).map(Some)
     }
-}
-
-fn places(response: Option<GotoDefinitionResponse>) -> Vec<(PathBuf, usize)> {
-    let ranges: Vec<_> = match response {
-        None => Vec::new(),
-        Some(GotoDefinitionResponse::Scalar(location)) => vec![(location.uri, location.range)],
-        Some(GotoDefinitionResponse::Array(all)) => {
-            all.into_iter().map(|location| (location.uri, location.range)).collect()
-        }
-        Some(GotoDefinitionResponse::Link(all)) => {
-            all.into_iter().map(|link| (link.target_uri, link.target_selection_range)).collect()
-        }
-    };
-    ranges.iter().filter_map(|(uri, range)| Some((path_of(uri)?, range.start.line as usize + 1))).collect()
-}
-
-fn hover_text(hover: Hover) -> String {
-    let text = |marked| match marked {
-        MarkedString::String(text) => text,
-        MarkedString::LanguageString(code) => code.value,
-    };
-    match hover.contents {
-        HoverContents::Scalar(marked) => text(marked),
-        HoverContents::Array(all) => all.into_iter().map(text).collect::<Vec<_>>().join("\n\n"),
-        HoverContents::Markup(markup) => markup.value,
-    }
-}
-
-fn by_file(edit: WorkspaceEdit) -> anyhow::Result<BTreeMap<PathBuf, Vec<TextEdit>>> {
-    let of_document = |TextDocumentEdit { text_document, edits }| {
-        let plain = |edit| match edit {
-            OneOf::Left(edit) => edit,
-            OneOf::Right(lsp_types::AnnotatedTextEdit { text_edit, .. }) => text_edit,
-        };
-        (text_document.uri, edits.into_iter().map(plain).collect::<Vec<_>>())
-    };
-    let of_operation = |operation| match operation {
-        DocumentChangeOperation::Edit(edit) => Ok(of_document(edit)),
-        DocumentChangeOperation::Op(_) => {
-            bail!("this rename would also move or create files; do it with the other tools")
-        }
-    };
-    let documents: Vec<_> = match edit.document_changes {
-        Some(DocumentChanges::Edits(all)) => all.into_iter().map(of_document).collect(),
-        Some(DocumentChanges::Operations(all)) => all.into_iter().map(of_operation).collect::<anyhow::Result<_>>()?,
-        None => edit.changes.into_iter().flatten().collect(),
-    };
-    let mut files = BTreeMap::<_, Vec<_>>::new();
-    for (uri, edits) in documents {
-        files
-            .entry(path_of(&uri).with_context(|| format!("this rename would change {uri}, which is no file"))?)
-            .or_default()
-            .extend(edits);
-    }
-    Ok(files)
-}
-
-fn fitted(
-    workspace: &Workspace,
-    path: PathBuf,
-    edits: Vec<TextEdit>,
-    unit: Unit,
-) -> anyhow::Result<(PathBuf, String, EditSet)> {
-    let base = workspace.text(&path)?.unwrap_or_default();
-    let text = Rope::from(base.as_str());
-    let edit = |TextEdit { range, new_text }| {
-        let [start, end] = [range.start, range.end].map(|at| unit.offset(&text, position(at)));
-        Edit::new(start.min(end)..end, new_text)
-    };
-    let edits =
-        EditSet::new(edits.into_iter().map(edit).collect()).ok().context("the language server's edits overlap")?;
-    Ok((path, base, edits))
 }

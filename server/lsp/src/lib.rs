@@ -11,10 +11,11 @@ mod hunks;
 mod languages;
 mod plain;
 mod server;
+mod symbols;
 
 use std::{io::Read, path::PathBuf, sync::Arc};
 
-use pairls_agent::Engine;
+use pairls_agent::{Engine, Feature};
 use pairls_workspace::{Buffers, Editor};
 use serde_json::Value;
 use tokio::io::AsyncWrite;
@@ -33,6 +34,11 @@ pub struct Handshake {
     pub settings: Value,
     pub buffers: Arc<Buffers>,
     pub editor: Arc<dyn Editor>,
+}
+
+/// For every engine, since one settings file serves all front ends.
+pub fn features() -> Vec<Feature> {
+    vec![Feature::default().setting::<symbols::InDocuments>()]
 }
 
 type Launch = Box<dyn Fn(Handshake) -> anyhow::Result<Engine> + Send + Sync>;

@@ -10,15 +10,16 @@ use std::{
 
 use lsp_types::{
     CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams, CompletionResponse,
-    ExecuteCommandOptions, ExecuteCommandParams, InitializeParams, InitializeResult, InitializedParams, OneOf,
-    ServerCapabilities, ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities,
-    WorkspaceServerCapabilities,
+    DocumentSymbolParams, DocumentSymbolResponse, ExecuteCommandOptions, ExecuteCommandParams, GotoDefinitionParams,
+    GotoDefinitionResponse, InitializeParams, InitializeResult, InitializedParams, Location, OneOf, ReferenceParams,
+    ServerCapabilities, ServerInfo, SymbolInformation, TextDocumentSyncKind, TextDocumentSyncOptions,
+    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities, WorkspaceSymbolParams,
 };
 use pairls_protocol::editor::{PROTOCOL, ServerVersion};
 use serde_json::{Value, json};
 use tower_lsp::{Client, LanguageServer, jsonrpc};
 
-use crate::{Launch, connection::Connection, plain};
+use crate::{Launch, connection::Connection, plain, symbols::InDocuments};
 
 /// Editors kill a server that takes much longer to stop. A turn cut off by that is closed when its chat is next used.
 const STOP_TIMEOUT: Duration = Duration::from_millis(700);
@@ -74,7 +75,12 @@ impl LanguageServer for Server {
         let folders =
             WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
         let (is_plain, version) = (connection.plain.is_some(), env!("CARGO_PKG_VERSION").to_owned());
+        let in_documents = connection.engine.config().is_ok_and(|config| config.get::<InDocuments>().0);
         let capabilities = ServerCapabilities {
+            workspace_symbol_provider: Some(OneOf::Left(true)),
+            document_symbol_provider: in_documents.then_some(OneOf::Left(true)),
+            definition_provider: in_documents.then_some(OneOf::Left(true)),
+            references_provider: in_documents.then_some(OneOf::Left(true)),
             position_encoding: Some(connection.documents.encoding()),
             text_document_sync: Some(sync.into()),
             code_action_provider: is_plain.then(|| true.into()),
@@ -113,6 +119,26 @@ impl LanguageServer for Server {
     async fn completion(&self, params: CompletionParams) -> jsonrpc::Result<Option<CompletionResponse>> {
         let Some(plain) = self.plain() else { return Ok(None) };
         Ok(plain.complete(&params.text_document_position).await.map(CompletionResponse::List))
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> jsonrpc::Result<Option<Vec<SymbolInformation>>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.workspace_symbols(params.query).await)
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> jsonrpc::Result<Option<DocumentSymbolResponse>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.document_symbols(&params.text_document.uri).await.map(DocumentSymbolResponse::Flat))
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> jsonrpc::Result<Option<GotoDefinitionResponse>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.definitions(&params.text_document_position_params).await.map(GotoDefinitionResponse::Array))
+    }
+
+    async fn references(&self, params: ReferenceParams) -> jsonrpc::Result<Option<Vec<Location>>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.references(&params.text_document_position, params.context.include_declaration).await)
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {

@@ -23,6 +23,7 @@ const READ_BYTES: usize = 64 * 1024;
 /// The most that is read from a pipe after the program's exit, since a background job may go on filling it.
 const DRAINED_BYTES: usize = 1024 * 1024;
 const MAX_REPORT_BYTES: usize = 4 * 1024 * 1024;
+const LAST_WORDS_BYTES: usize = 1000;
 /// How long to wait for a stopped program to be gone. One stuck in the kernel is left to its supervisor.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -43,7 +44,7 @@ pub enum Exit {
     Cancelled,
 }
 
-/// A running program, with an empty standard input. Dropping it ends the program and all that it started.
+/// A running program. Dropping it ends the program and all that it started.
 pub struct Child {
     supervisor: tokio::process::Child,
     lifeline: Lines<BufReader<UnixStream>>,
@@ -53,9 +54,47 @@ pub struct Child {
 }
 
 impl Child {
+    /// With an empty standard input.
     pub fn spawn(program: Program) -> anyhow::Result<Self> {
+        let (stdout, their_stdout) = io::pipe()?;
+        Self::start(program, stdout, their_stdout.into())
+    }
+
+    /// With one stream as both its standard input and output.
+    pub fn converse(program: Program) -> anyhow::Result<(Self, UnixStream)> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        ours.set_nonblocking(true)?;
+        Ok((Self::start(program, io::pipe()?.0, theirs.into())?, UnixStream::from_std(ours)?))
+    }
+
+    /// Waits until the program ends, or `conversation` does. Then it ends the program, and tells how that went.
+    pub async fn last_words(mut self, conversation: impl Future<Output = ()>) -> String {
+        let (mut said, mut buffer, mut conversation) = (Vec::new(), vec![0; READ_BYTES], std::pin::pin!(conversation));
+        let exit = loop {
+            tokio::select! {
+                Ok(length @ 1..) = self.stderr.read(&mut buffer) => said.extend(&buffer[..length]),
+                line = self.lifeline.next_line() => break parse_exit(line.ok().flatten()),
+                () = &mut conversation => {
+                    let line = tokio::time::timeout(STOP_TIMEOUT, self.lifeline.next_line()).await;
+                    break line.context("it stopped making sense").and_then(|line| parse_exit(line?));
+                }
+            }
+            said.drain(..said.len().saturating_sub(LAST_WORDS_BYTES));
+        };
+        drain(&self.stderr, &mut buffer, |bytes| said.extend(bytes));
+        let how = match exit {
+            Ok((Exit::Code(code), _)) => format!("exit status {code}"),
+            Ok(_) => "a signal ended it".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        format!("{how}\n{}", String::from_utf8_lossy(&said[said.len().saturating_sub(LAST_WORDS_BYTES)..]))
+            .trim_end()
+            .to_owned()
+    }
+
+    fn start(program: Program, stdout: io::PipeReader, their_stdout: OwnedFd) -> anyhow::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let (stderr, their_stderr) = io::pipe()?;
         let supervisor = Command::new(own_binary()?)
             .arg(SUPERVISE)
             .args(Sandbox::to_arguments(program.sandbox))

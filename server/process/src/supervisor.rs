@@ -7,7 +7,10 @@ use std::{
     ffi::OsString,
     fs::File,
     io::{self, Write},
-    os::{fd::AsFd, unix::process::CommandExt},
+    os::{
+        fd::AsFd,
+        unix::{fs::FileTypeExt, process::CommandExt},
+    },
     process::{Command, ExitCode, Stdio},
     thread,
     time::{Duration, Instant},
@@ -36,7 +39,10 @@ pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
 
     let start = || {
         let mut command = sandbox.map_or_else(|| Ok(Command::new(&program)), |sandbox| sandbox.enter(&program))?;
-        command.args(arguments).stdin(Stdio::null()).process_group(0).spawn()
+        // An output that is a socket is the input too. See `Child::converse`.
+        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let input = if output.metadata()?.file_type().is_socket() { output.into() } else { Stdio::null() };
+        command.args(arguments).stdin(input).process_group(0).spawn()
     };
     let child = match start() {
         Ok(child) => Pid::from_child(&child),

@@ -1,6 +1,8 @@
 //! What the project's language servers know: tools to ask them, and their new complaints after each edit.
 
+mod choice;
 mod complaints;
+mod own;
 
 use std::path::{Path, PathBuf};
 
@@ -25,21 +27,40 @@ pub(crate) fn feature() -> Feature {
         .tool(complaints::Diagnostics)
         .interceptor(complaints::NewProblems)
         .prompt_section(advertise)
+        .setting::<choice::LanguageServers>()
+        .task(own::keep)
 }
 
 fn advertise(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
-    let text = "# Language servers\nThe user's editor lends you these tools, through tool_call: \
+    let text = "# Language servers\nThese tools ask the project's language servers, through tool_call: \
                 definition, references and hover {path, line, symbol}; \
                 rename_symbol {path, line, symbol, new_name}; diagnostics {path?}.";
     Ok((size == PromptSize::Full && languages(context).is_ok()).then(|| text.to_owned()))
 }
 
-fn languages(context: &Context) -> anyhow::Result<&dyn Languages> {
-    context
-        .workspace()
-        .editor()
-        .languages()
-        .context("this front end lends no language servers; use grep, or the project's build")
+/// The editor's, or else the project's own.
+enum Servers<'a> {
+    Lent(&'a dyn Languages),
+    Own(own::OwnServers<'a>),
+}
+
+impl<'a> std::ops::Deref for Servers<'a> {
+    type Target = dyn Languages + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Lent(servers) => *servers,
+            Self::Own(servers) => servers,
+        }
+    }
+}
+
+fn languages(context: &Context) -> anyhow::Result<Servers<'_>> {
+    let own = || context.config().is_trusted.then_some(Servers::Own(own::OwnServers(context)));
+    context.workspace().editor().languages().map(Servers::Lent).or_else(own).context(
+        "a language server runs the project's code, so pairls starts one only after the user has run `pairls trust`. \
+         Use the codeindex tools, grep or the project's build",
+    )
 }
 
 /// A use or a definition of a symbol.

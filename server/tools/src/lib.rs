@@ -7,6 +7,7 @@ mod command_line;
 mod discovery;
 mod files;
 mod hooks;
+mod index;
 mod languages;
 mod mentions;
 mod saving;
@@ -22,6 +23,7 @@ pub fn features() -> Vec<Feature> {
     vec![
         files::feature(),
         search::feature(),
+        index::feature(),
         shell::feature(),
         small::feature(),
         todos::feature(),

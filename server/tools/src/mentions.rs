@@ -1,27 +1,31 @@
 //! `@file`, `@file:10-20` and `@symbol` in a message, and completion of those and of slash commands.
 
-mod definitions;
-
 use std::{
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use definitions::Definition;
 use nucleo_matcher::{
     Config, Matcher,
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
 use pairls_agent::{Context, Engine, Feature};
+use pairls_index::View;
 use pairls_protocol::{
+    index::Symbol,
     mention,
     request::{Complete, Completion, CompletionKind, Completions},
 };
 use parking_lot::Mutex;
 
+use crate::index::Handle;
+
 const MAX_MENTIONS: usize = 20;
 const MAX_DEFINITIONS: usize = 3;
+const MAX_SOURCE_LINES: usize = 120;
+/// How long a message waits for the index to be built.
+const PATIENCE: Duration = Duration::from_secs(3);
 const MAX_COMPLETIONS: usize = 50;
 const MAX_LISTED: usize = 100_000;
 const MAX_FOLDER_ENTRIES: usize = 200;
@@ -49,7 +53,7 @@ fn mentions(message: &str) -> Vec<&str> {
 }
 
 fn attach(context: &Context, message: &str) -> Vec<String> {
-    let (mut attached, mut symbols) = (Vec::new(), Vec::new());
+    let mut attached = Vec::new();
     for name in mentions(message) {
         let (file, lines) = name
             .rsplit_once(':')
@@ -58,13 +62,8 @@ fn attach(context: &Context, message: &str) -> Vec<String> {
         if context.workspace().exists(&context.workspace().resolve(file)) {
             attached.push(quote_file(context, Path::new(file), lines));
         } else {
-            symbols.extend(name.rsplit([':', '.']).next().filter(|_| !name.contains('/')));
+            attached.extend(quote_definitions(context, name));
         }
-    }
-    let found = if symbols.is_empty() { Vec::new() } else { definitions::find(context, Some(&symbols)) };
-    for name in symbols {
-        let definitions = found.iter().filter(|definition| definition.name == name).take(MAX_DEFINITIONS);
-        attached.extend(definitions.map(|definition| quote_definition(context, definition)));
     }
     attached
 }
@@ -96,39 +95,55 @@ fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) ->
     }
 }
 
-fn quote_definition(context: &Context, definition: &Definition) -> String {
-    let text = context.workspace().text(&definition.path).ok().flatten().unwrap_or_default();
-    let place = format!("{}:{}", context.workspace().show(&definition.path), definition.line);
-    format!(
-        "The user mentions `{}`, defined at {place}:\n{}",
-        definition.name,
-        context.quoted(&definition.source(&text))
-    )
+fn quote_definitions(context: &Context, name: &str) -> Vec<String> {
+    let quote = |view: &View| {
+        let quote = |symbol: Symbol| {
+            let source = context.quoted(&view.source(&symbol, MAX_SOURCE_LINES));
+            format!("The user mentions `{}`, defined at {}:{}:\n{source}", symbol.name, symbol.path, symbol.spot.line)
+        };
+        Ok(view.definitions(name, MAX_DEFINITIONS)?.into_iter().map(quote).collect())
+    };
+    let index = Handle::of(context).ok().filter(|_| !name.contains('/'));
+    index.and_then(|index| index.for_model(context, None, PATIENCE, quote).ok()).unwrap_or_default()
 }
 
-/// What can be mentioned, and when that was listed.
+/// The files that can be mentioned, and when that was listed.
 #[derive(Default)]
 struct Mentionable(Mutex<Option<(Instant, Arc<Vec<Completion>>)>>);
 
 async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyhow::Result<Completions> {
     let word = text.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches('(').to_owned();
-    let candidates = if word.starts_with('/') && text.trim_start() == word {
+    let items = if word.starts_with('/') && text.trim_start() == word {
         let command = |usage: pairls_agent::Usage| Completion {
             text: format!("/{}", usage.name),
             detail: usage.description.to_owned(),
             kind: CompletionKind::Command,
         };
-        Arc::new(engine.commands().map(|known| command(known.usage())).collect())
+        best(&engine.commands().map(|known| command(known.usage())).collect::<Vec<_>>(), &word)
     } else if word.starts_with('@') {
-        let context = Context::new(&engine, &engine.session(&session).await?)?;
-        tokio::task::spawn_blocking(move || mentionable(&context)).await?
+        let (context, word) = (Context::new(&engine, &engine.session(&session).await?)?, word.clone());
+        tokio::task::spawn_blocking(move || best(files(&context).iter().chain(&symbols(&context, &word[1..])), &word))
+            .await?
     } else {
-        Arc::default()
+        Vec::new()
     };
-    Ok(tokio::task::spawn_blocking(move || Completions { items: best(&candidates, &word), word }).await?)
+    Ok(Completions { items, word })
 }
 
-fn mentionable(context: &Context) -> Arc<Vec<Completion>> {
+fn symbols(context: &Context, start: &str) -> Vec<Completion> {
+    let index = Handle::of(context).ok().filter(|_| !start.contains('/'));
+    let found = index.and_then(|index| {
+        index.for_model(context, None, Duration::ZERO, |view| view.symbols(start, None, MAX_COMPLETIONS)).ok()
+    });
+    let completion = |symbol: Symbol| Completion {
+        text: mention(&if start.contains(['.', ':']) { symbol.full_name() } else { symbol.name }),
+        detail: format!("{}:{}", symbol.path, symbol.spot.line),
+        kind: CompletionKind::Symbol,
+    };
+    found.into_iter().flatten().map(completion).collect()
+}
+
+fn files(context: &Context) -> Arc<Vec<Completion>> {
     let (state, workspace) = (context.session().state::<Mentionable>(), context.workspace());
     let mut listing = state.0.lock();
     if let Some((_, known)) = listing.as_ref().filter(|(at, _)| at.elapsed() < LISTING_LIFETIME) {
@@ -143,23 +158,19 @@ fn mentionable(context: &Context) -> Arc<Vec<Completion>> {
             kind: CompletionKind::File,
         }
     });
-    let symbols = definitions::find(context, None).into_iter().map(|Definition { name, path, line }| Completion {
-        text: mention(&name),
-        detail: format!("{}:{line}", workspace.show(&path)),
-        kind: CompletionKind::Symbol,
-    });
-    Arc::clone(&listing.insert((Instant::now(), Arc::new(files.chain(symbols).collect()))).1)
+    Arc::clone(&listing.insert((Instant::now(), Arc::new(files.collect()))).1)
 }
 
 /// `word` and each candidate start with the same sign, which is no part of the match.
-fn best(candidates: &[Completion], word: &str) -> Vec<Completion> {
+fn best<'a>(candidates: impl IntoIterator<Item = &'a Completion>, word: &str) -> Vec<Completion> {
     let query = word.get(1..).unwrap_or_default().trim_start_matches('"');
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
     let mut score = |candidate: &Completion| {
         pattern.score(nucleo_matcher::Utf32Str::new(&candidate.text[1..], &mut buffer), &mut matcher)
     };
-    let mut scored: Vec<_> = candidates.iter().filter_map(|candidate| Some((score(candidate)?, candidate))).collect();
+    let mut scored: Vec<_> =
+        candidates.into_iter().filter_map(|candidate| Some((score(candidate)?, candidate))).collect();
     scored.sort_by_key(|(score, candidate)| {
         (std::cmp::Reverse(*score), if query.is_empty() { 0 } else { candidate.text.len() })
     });

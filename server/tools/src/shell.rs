@@ -11,6 +11,7 @@ use std::time::Duration;
 pub use askpass::{ASKPASS, ask_password};
 use async_trait::async_trait;
 use confinement::Confinement;
+pub(crate) use confinement::sandbox_for_building;
 use pairls_agent::{About, Call, Command, Context, Effect, Feature, Offered, Output, Tool, Usage};
 use pairls_process::Sandbox;
 use pairls_protocol::request::Sent;

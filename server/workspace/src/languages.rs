@@ -13,8 +13,12 @@ use crate::Workspace;
 /// Paths are resolved ones, and offsets count bytes of the workspace's text.
 #[async_trait]
 pub trait Languages: Send + Sync {
-    /// Those of one file, or of all. With `wait`, only a report on the file's present text counts.
-    async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> Option<Vec<Problem>>;
+    /// Whether a change to this file may be reported on.
+    fn checks(&self, path: &Path) -> bool;
+
+    /// Those of one file, or of all. With `wait`, only a report on the file's present text counts, and `None` means
+    /// that there was none in that time.
+    async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> anyhow::Result<Option<Vec<Problem>>>;
 
     /// `None` if no server can answer for that file.
     async fn ask(

@@ -9,12 +9,13 @@ pub mod disk;
 mod editor;
 mod languages;
 mod paths;
+mod unread;
 mod walk;
 mod watcher;
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 use anyhow::Context;
@@ -22,9 +23,10 @@ pub use buffers::{Buffers, Snapshot, TextChange};
 pub use editor::{Editor, NoEditor};
 pub use languages::{Knowledge, Languages, Problem, Query};
 use pairls_text::{Decoded, Format};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 pub use paths::resolve;
-pub use watcher::{Found, Scan, Watcher};
+pub use unread::Unread;
+pub use watcher::{Found, MAX_ENTRIES, Scan, Watcher};
 
 pub struct Workspace {
     /// Relative paths start here. It never changes, whatever the user looks at.
@@ -34,6 +36,7 @@ pub struct Workspace {
     private: Vec<PathBuf>,
     buffers: Arc<Buffers>,
     editor: Arc<dyn Editor>,
+    events: Mutex<Weak<watcher::Events>>,
     /// One Changeset at a time, which also keeps an editor to one request at a time.
     applying: tokio::sync::Mutex<()>,
 }
@@ -57,6 +60,7 @@ impl Workspace {
             private: private.iter().map(|folder| resolve(folder)).collect(),
             buffers,
             editor,
+            events: Mutex::default(),
             applying: tokio::sync::Mutex::default(),
         }
     }

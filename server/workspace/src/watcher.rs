@@ -1,30 +1,36 @@
 //! Tells which unignored files may have changed: from the system's events where it has them, else by a walk.
 
+mod events;
+
 use std::{
-    collections::BTreeSet,
+    collections::VecDeque,
     fs::Metadata,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
-use anyhow::ensure;
+pub(crate) use events::Events;
+use events::Subscription;
 use ignore::IncrementalIgnore;
-use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
-use parking_lot::{Condvar, Mutex};
-use tempfile::NamedTempFile;
+use tokio::sync::watch;
 
 use crate::{Workspace, walk::ignore_rules};
 
 /// A folder with more is more likely a disk than a project.
-const MAX_ENTRIES: usize = 200_000;
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+pub const MAX_ENTRIES: usize = 200_000;
+/// A change to one of these can change what counts anywhere below it.
+const RULE_FILES: [&str; 3] = [".gitignore", ".ignore", ".aiignore"];
 
+/// One reader's place in the changes. All of a workspace's watchers share one set of the system's watches.
 pub struct Watcher {
     workspace: Arc<Workspace>,
     /// Empty until the first scan.
     rules: Vec<(PathBuf, IncrementalIgnore)>,
-    events: Option<Events>,
+    events: Option<Subscription>,
+    /// A scan stops after this many files and folders. It takes the shallow ones first.
+    pub max_entries: usize,
+    /// Whether names that start with a dot count as ignored.
+    pub ignores_hidden: bool,
 }
 
 /// What is now at and under some paths. Anything else there has gone, or is in an ignored folder.
@@ -33,6 +39,8 @@ pub struct Scan {
     pub found: Vec<Found>,
     /// Whether the system named these places. If not, they are the roots, and most of what is found is unchanged.
     pub is_reported: bool,
+    /// Whether there was more than [`Watcher::max_entries`].
+    pub is_cut: bool,
 }
 
 pub struct Found {
@@ -46,24 +54,29 @@ impl Watcher {
     /// `scratch` is a folder of ours, outside the project.
     pub fn new(workspace: Arc<Workspace>, scratch: &Path) -> Self {
         // Elsewhere, watching folders one by one is slow, and events from two of them come in any order.
-        let events = cfg!(target_os = "linux").then(|| Events::new(scratch).ok()).flatten();
-        Self { workspace, rules: Vec::new(), events }
+        let events = cfg!(target_os = "linux").then(|| Subscription::new(&workspace.events, scratch).ok()).flatten();
+        Self { events, ..Self::without_events(workspace) }
     }
 
     /// As when the system's limit on watches is used up.
     pub fn without_events(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, rules: Vec::new(), events: None }
+        Self { workspace, rules: Vec::new(), events: None, max_entries: MAX_ENTRIES, ignores_hidden: false }
+    }
+
+    /// Wakes when a scan may find something. `None` if only a walk can tell.
+    pub fn alarm(&self) -> Option<watch::Receiver<()>> {
+        self.events.as_ref().map(Subscription::alarm)
     }
 
     /// Covers every change made before the call.
-    pub fn scan(&mut self) -> anyhow::Result<Scan> {
+    pub fn scan(&mut self) -> Scan {
         let roots = self.workspace.roots();
         let has_same_roots = self.rules.iter().map(|(root, _)| root).eq(&roots);
-        let changes_rules = |path: &PathBuf| path.ends_with(".gitignore") || path.ends_with(".ignore");
+        let changes_rules = |path: &PathBuf| RULE_FILES.iter().any(|name| path.ends_with(name));
         let reported = self
             .events
-            .as_mut()
-            .and_then(Events::take)
+            .as_ref()
+            .and_then(Subscription::take)
             .filter(|paths| has_same_roots && !paths.iter().any(changes_rules));
         if reported.is_none() {
             self.rules = roots
@@ -77,102 +90,59 @@ impl Watcher {
         // Below a link, a path that was reported earlier is no longer in the project.
         let reachable =
             places.iter().filter(|path| path.parent().is_none_or(|folder| crate::resolve(folder) == folder));
-        let found = self.walk(reachable.cloned().collect()).inspect_err(|_| self.rules.clear())?;
-        Ok(Scan { places, found, is_reported })
+        let starts: Vec<_> =
+            reachable.filter_map(|path| Some(self.look_at(path.clone(), path.symlink_metadata().ok()?))).collect();
+        let (found, is_cut) = self.walk(starts);
+        Scan { places, found, is_reported, is_cut }
     }
 
-    fn walk(&mut self, mut pending: Vec<PathBuf>) -> anyhow::Result<Vec<Found>> {
-        let mut found = Vec::new();
-        while let Some(path) = pending.pop() {
-            let Ok(metadata) = path.symlink_metadata() else { continue };
-            let is_ignored = self.is_ignored(&path, metadata.is_dir());
-            if metadata.is_dir() && !is_ignored {
-                // Watched before it is listed, so that a new file shows in one way or the other.
-                self.events.take_if(|events| !events.watch(&path));
-                pending.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+    /// Whether a file at `path`, which need not exist, is or would be left out by the last scan's rules.
+    pub fn ignores(&mut self, path: &Path) -> bool {
+        let is_in_hidden =
+            self.workspace.relative(path).is_none_or(|inside| inside.iter().any(|name| self.hides(name)));
+        is_in_hidden || self.workspace.is_private(path) || self.rules_ignore(path, false)
+    }
+
+    fn walk(&mut self, mut found: Vec<Found>) -> (Vec<Found>, bool) {
+        let is_entered = |found: &&Found| found.metadata.is_dir() && !found.is_ignored;
+        let mut folders: VecDeque<_> = found.iter().filter(is_entered).map(|found| found.path.clone()).collect();
+        while let Some(folder) = folders.pop_front() {
+            // Watched before it is listed, so that a new file shows in one way or the other.
+            self.events.take_if(|events| !events.watch(&folder));
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                if found.len() >= self.max_entries {
+                    return (found, true);
+                }
+                let Ok(next) = entry.metadata().map(|metadata| self.look_at(entry.path(), metadata)) else { continue };
+                folders.extend(Some(&next).filter(is_entered).map(|folder| folder.path.clone()));
+                found.push(next);
             }
-            found.push(Found { path, metadata, is_ignored });
-            ensure!(found.len() <= MAX_ENTRIES, "the project has over {MAX_ENTRIES} files outside ignored folders");
         }
-        Ok(found)
+        (found, false)
     }
 
-    fn is_ignored(&mut self, path: &Path, is_folder: bool) -> bool {
+    fn look_at(&mut self, path: PathBuf, metadata: Metadata) -> Found {
+        let is_hidden =
+            path.file_name().is_some_and(|name| self.hides(name)) && !self.rules.iter().any(|(root, _)| *root == path);
+        let is_private = metadata.is_dir() && self.workspace.is_private(&path);
+        let is_ignored = is_hidden || is_private || self.rules_ignore(&path, metadata.is_dir());
+        Found { path, metadata, is_ignored }
+    }
+
+    fn hides(&self, name: &std::ffi::OsStr) -> bool {
+        name == ".git" || (self.ignores_hidden && name.as_encoded_bytes().starts_with(b"."))
+    }
+
+    fn rules_ignore(&mut self, path: &Path, is_folder: bool) -> bool {
         let mut in_roots =
             self.rules.iter_mut().filter_map(|(root, rules)| Some((path.strip_prefix(root).ok()?, rules)));
-        let is_ignored = in_roots.next().is_none_or(|(relative, rules)| rules.matched(relative, is_folder).is_ignore());
-        is_ignored || path.ends_with(".git") || self.workspace.is_private(path)
-    }
-}
-
-struct Events {
-    watcher: RecommendedWatcher,
-    inbox: Arc<(Mutex<Inbox>, Condvar)>,
-    /// Shared with other watchers.
-    marker_folder: PathBuf,
-}
-
-#[derive(Default)]
-struct Inbox {
-    paths: BTreeSet<PathBuf>,
-    has_lost_some: bool,
-    markers: Vec<PathBuf>,
-    /// Other watchers' markers are of no interest, so any are kept only while one of ours is awaited.
-    is_flushing: bool,
-}
-
-impl Events {
-    fn new(scratch: &Path) -> anyhow::Result<Self> {
-        let (marker_folder, inbox) =
-            (scratch.join("markers"), Arc::new((Mutex::new(Inbox::default()), Condvar::new())));
-        std::fs::create_dir_all(&marker_folder)?;
-        let (markers, shared) = (marker_folder.clone(), Arc::clone(&inbox));
-        let receive = move |event: notify::Result<notify::Event>| {
-            let mut inbox = shared.0.lock();
-            inbox.has_lost_some |=
-                event.as_ref().map_or(true, notify::Event::need_rescan) || inbox.paths.len() > MAX_ENTRIES;
-            for path in event.into_iter().flat_map(|event| event.paths) {
-                if path.starts_with(&markers) {
-                    let is_flushing = inbox.is_flushing;
-                    inbox.markers.extend(is_flushing.then_some(path));
-                    shared.1.notify_all();
-                } else if !inbox.has_lost_some {
-                    inbox.paths.insert(path);
-                }
-            }
-        };
-        // A write through a memory map shows only when its file is closed.
-        let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-        let mut watcher = RecommendedWatcher::new(receive, notify::Config::default().with_event_kinds(kinds))?;
-        watcher.watch(&marker_folder, RecursiveMode::NonRecursive)?;
-
-        Ok(Self { watcher, inbox, marker_folder })
-    }
-
-    /// Whether events can still be relied on.
-    fn watch(&mut self, folder: &Path) -> bool {
-        self.watcher.watch(folder, RecursiveMode::NonRecursive).is_ok() || folder.read_dir().is_err()
-    }
-
-    /// The paths reported since the last call, or `None` if some were lost.
-    fn take(&mut self) -> Option<BTreeSet<PathBuf>> {
-        // Events come in order, so once that of a file of our own is here, so are all earlier ones.
-        self.inbox.0.lock().is_flushing = true;
-        let marker = NamedTempFile::new_in(&self.marker_folder).ok()?.path().to_owned();
-        let mut inbox = self.inbox.0.lock();
-        let wait = self.inbox.1.wait_while_for(
-            &mut inbox,
-            |inbox| !inbox.markers.contains(&marker) && !inbox.has_lost_some,
-            FLUSH_TIMEOUT,
-        );
-        let Inbox { paths, has_lost_some, .. } = std::mem::take(&mut *inbox);
-        (!wait.timed_out() && !has_lost_some).then_some(paths)
+        in_roots.next().is_none_or(|(relative, rules)| rules.matched(relative, is_folder).is_ignore())
     }
 }
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
-    use std::fs;
+    use std::{collections::BTreeSet, fs};
 
     use super::*;
 
@@ -191,7 +161,6 @@ mod tests {
         let mut scan = || {
             watcher
                 .scan()
-                .unwrap()
                 .found
                 .iter()
                 .filter(|found| !found.is_ignored)

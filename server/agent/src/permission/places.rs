@@ -5,9 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use ignore::gitignore::Gitignore;
 use pairls_config::Environment;
-use pairls_workspace::Workspace;
+use pairls_workspace::{Unread, Workspace};
 
 use super::Dirs;
 
@@ -31,8 +30,7 @@ pub(super) struct Places {
     /// `dirs.allow_write`, resolved.
     pub(super) extra: Vec<PathBuf>,
     source_stores: Vec<PathBuf>,
-    /// Each root's `.aiignore`.
-    unread: Vec<Gitignore>,
+    unread: Unread,
 }
 
 impl Places {
@@ -44,7 +42,7 @@ impl Places {
         Self {
             extra: dirs.allow_write.iter().flat_map(|pattern| folders(pattern, home, &workspace)).collect(),
             source_stores: SOURCE_STORES.iter().map(store).collect(),
-            unread: workspace.roots().iter().map(|root| Gitignore::new(root.join(".aiignore")).0).collect(),
+            unread: Unread::of(&workspace),
             workspace,
         }
     }
@@ -66,11 +64,7 @@ impl Places {
 
     pub(super) fn is_secret(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_template = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
-        let mut lists = self.unread.iter().filter(|list| !list.is_empty() && path.starts_with(list.path()));
-        ((name == ".env" || name.starts_with(".env.")) && !is_template && !path.is_dir())
-            || (name.starts_with("credentials") && self.workspace.is_private(path))
-            || lists.any(|list| list.matched_path_or_any_parents(path, path.is_dir()).is_ignore())
+        self.unread.covers(path, path.is_dir()) || (name.starts_with("credentials") && self.workspace.is_private(path))
     }
 
     /// Why no file tool may write there.

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use anyhow::Context as _;
 use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{About, Call, Context, Effect, Interceptor, Offered, Output, Tool};
@@ -9,6 +10,7 @@ use pairls_workspace::Problem;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use super::languages;
 
@@ -45,7 +47,11 @@ impl Tool for Diagnostics {
 
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
         let path = arguments.path.map(|path| call.workspace().resolve(path));
-        Ok(Output::from(match languages(call)?.problems(path.as_deref(), None).await {
+        if let Some(path) = path.as_ref().filter(|path| !call.workspace().exists(path)) {
+            anyhow::bail!("there is no file {}", call.workspace().show(path));
+        }
+        let problems = call.cancel().run_until_cancelled(languages(call)?.problems(path.as_deref(), None)).await;
+        Ok(Output::from(match problems.context("interrupted")?? {
             None => "The language servers have not caught up with the text yet.".to_owned(),
             Some(problems) => list(call, problems)
                 .unwrap_or_else(|| "None is reported. Many servers check only open files.".to_owned()),
@@ -66,23 +72,28 @@ fn list(context: &Context, mut problems: Vec<Problem>) -> Option<String> {
 
 pub(super) struct NewProblems;
 
-/// The open files that the running call may change, each with its version and its problems before that.
+/// A file, with its text and its problems.
+type Checked = (PathBuf, Option<String>, Vec<Problem>);
+
+/// The checked files that the running call may change, as they were before it.
 #[derive(Default)]
-struct Before(Mutex<Vec<(PathBuf, i32, Vec<Problem>)>>);
+struct Before(Mutex<Vec<Checked>>);
 
 #[async_trait]
 impl Interceptor for NewProblems {
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
         let Ok(languages) = languages(call) else { return Ok(()) };
-        let open = call.effects.iter().filter_map(|effect| match effect {
-            Effect::Write(path) => Some((path, call.workspace().buffers().snapshot(path)?.version)),
+        let checked = call.effects.iter().filter_map(|effect| match effect {
+            Effect::Write(path) if languages.checks(path) => Some((path, call.workspace().text(path).ok()?)),
             _ => None,
         });
-        let known = open.map(async |(path, version)| {
-            (path.clone(), version, languages.problems(Some(path), None).await.unwrap_or_default())
+        let known = checked.map(async |(path, text)| {
+            let asked = async { if text.is_some() { languages.problems(Some(path), None).await } else { Ok(None) } };
+            let problems = timeout(PATIENCE, asked).await.ok()?.ok()?;
+            Some((path.clone(), text, problems.unwrap_or_default()))
         });
         let known = join_all(known).await;
-        call.session().state::<Before>().0.lock().extend(known);
+        call.session().state::<Before>().0.lock().extend(known.into_iter().flatten());
         Ok(())
     }
 
@@ -91,11 +102,13 @@ impl Interceptor for NewProblems {
         let is_written = |path: &PathBuf| call.effects.contains(&Effect::Write(path.clone()));
         let before: Vec<_> =
             call.session().state::<Before>().0.lock().extract_if(.., |(path, ..)| is_written(path)).collect();
-        let version_of = |path: &PathBuf| call.workspace().buffers().snapshot(path).map(|buffer| buffer.version);
-        let edited =
-            before.into_iter().filter(|(path, version, _)| version_of(path).is_some_and(|now| now != *version));
+        let edited = before
+            .into_iter()
+            .filter(|(path, old, _)| call.workspace().text(path).is_ok_and(|now| now.is_some() && now != *old));
         let new = edited.map(async |(path, _, old)| {
-            added(old, languages.problems(Some(&path), Some(PATIENCE)).await.unwrap_or_default())
+            // The rest is for a server's start.
+            let now = timeout(2 * PATIENCE, languages.problems(Some(&path), Some(PATIENCE))).await;
+            added(old, now.ok().and_then(Result::ok).flatten().unwrap_or_default())
         });
         let new = call.cancel().run_until_cancelled(join_all(new)).await.unwrap_or_default();
         if let Some(listed) = list(call, new.concat()) {

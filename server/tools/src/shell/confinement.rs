@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use pairls_agent::{Call, Consent, Effect, Output, ShellCommand};
+use pairls_agent::{Call, Consent, Context, Effect, Output, ShellCommand};
 use pairls_config::{Setting, Untrusted};
 use pairls_process::Sandbox;
 use pairls_protocol::Level;
@@ -176,18 +176,28 @@ fn could_write(path: &Path) -> bool {
         && existing.is_some_and(|existing| existing.parent().is_some() && access(existing, Access::WRITE_OK).is_ok())
 }
 
+/// For a program that builds the project unasked, as a language server does.
+pub(crate) fn sandbox_for_building(context: &Context) -> Option<Sandbox> {
+    let is_used = context.config().get::<UsesSandbox>().0 && Sandbox::is_available();
+    is_used.then(|| Sandbox { writable: for_writer(context, "", context.workspace().root(), false) })
+}
+
 fn writable(call: &Call, command: &str, state: &ShellState) -> Vec<PathBuf> {
-    // Not the shell's own variables, or an `export` would move the walls.
-    let environment = &call.engine().sources().environment;
-    let mut places: Vec<_> = SCRATCH.split_whitespace().map(PathBuf::from).collect();
-    if !call.effects.iter().any(Effect::runs_a_writer) {
-        // If it was misjudged, it still changes nothing.
-        places.extend(environment.get("TMPDIR").map(PathBuf::from));
-        return places.iter().map(|place| resolve(place)).collect();
+    if call.effects.iter().any(Effect::runs_a_writer) {
+        let runs_git = commands(&call.effects).any(|command| !command.only_reads && command.text.starts_with("git "));
+        return for_writer(call, command, &state.directory, runs_git);
     }
-    let (roots, home) = (call.workspace().roots(), Path::new(environment.get("HOME").unwrap_or("/nonexistent")));
-    let is_sign =
-        |sign: &str| command.split_whitespace().any(|word| word == sign) || state.directory.join(sign).is_file();
+    // If it was misjudged, it still changes nothing.
+    let places = SCRATCH.split_whitespace().chain(call.engine().sources().environment.get("TMPDIR"));
+    places.map(|place| resolve(Path::new(place))).collect()
+}
+
+fn for_writer(context: &Context, command: &str, directory: &Path, runs_git: bool) -> Vec<PathBuf> {
+    // Not the shell's own variables, or an `export` would move the walls.
+    let environment = &context.engine().sources().environment;
+    let mut places: Vec<_> = SCRATCH.split_whitespace().map(PathBuf::from).collect();
+    let (roots, home) = (context.workspace().roots(), Path::new(environment.get("HOME").unwrap_or("/nonexistent")));
+    let is_sign = |sign: &str| command.split_whitespace().any(|word| word == sign) || directory.join(sign).is_file();
     for cache in CACHES {
         let folder = environment.get(cache.variable).map_or_else(|| home.join(cache.usual), PathBuf::from);
         let is_used = cache.signs.split_whitespace().any(is_sign);
@@ -197,10 +207,9 @@ fn writable(call: &Call, command: &str, state: &ShellState) -> Vec<PathBuf> {
     environment
         .get("CARGO_TARGET_DIR")
         .filter(|_| is_sign("cargo"))
-        .map(|target| fs::create_dir_all(state.directory.join(target)));
-    let runs_git = commands(&call.effects).any(|command| !command.only_reads && command.text.starts_with("git "));
+        .map(|target| fs::create_dir_all(directory.join(target)));
     places.extend(roots.iter().flat_map(|root| of_repository(root, runs_git, home)));
-    places.extend(roots.into_iter().chain(call.policy().extra_folders().iter().map(|folder| made(folder))));
+    places.extend(roots.into_iter().chain(context.policy().extra_folders().iter().map(|folder| made(folder))));
     places.iter().filter(|place| place.exists()).map(|place| resolve(place)).collect()
 }
 

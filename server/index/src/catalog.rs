@@ -1,0 +1,213 @@
+//! The files that there are now, and which of them the store does not have as they are.
+
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::{Duration, SystemTime},
+};
+
+use foldhash::{HashMap, HashSet};
+use pairls_workspace::{Scan, Unread, Workspace, disk::Stamp};
+
+use crate::{
+    Language,
+    entry::{self, Entry},
+    imports::Modules,
+    segment::Segment,
+};
+
+/// Within one tick of a file system's clock, a file can change again and keep its stamp.
+const FINE_TICK: Duration = Duration::from_millis(25);
+/// For one that keeps whole seconds.
+const COARSE_TICK: Duration = Duration::from_secs(2);
+
+/// Hashes of a file's path and of its stamp.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Key {
+    pub(crate) id: u64,
+    pub(crate) version: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct File {
+    /// Absolute.
+    pub(crate) path: Arc<str>,
+    pub(crate) key: Key,
+    /// `None` if it is only a buffer.
+    pub(crate) stamp: Option<Stamp>,
+    /// As far as its name tells.
+    pub(crate) language: Option<&'static Language>,
+}
+
+/// A file as it is now, which hides whatever is stored of it.
+pub(crate) struct Overlay {
+    pub(crate) entry: Entry,
+    pub(crate) segment: Segment,
+    /// The text of an unsaved buffer.
+    pub(crate) buffer: Option<String>,
+    /// Whether a further change on disk is sure to show in the stamp.
+    is_settled: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    pub(crate) files: HashMap<u64, File>,
+    pub(crate) ids: BTreeMap<Arc<str>, u64>,
+    /// The files on disk whose present version is not stored.
+    pub(crate) stale: HashSet<u64>,
+    pub(crate) overlays: HashMap<u64, Overlay>,
+    /// Whether there are more files than the limit let in.
+    pub(crate) is_cut: bool,
+    pub(crate) unread: Unread,
+    modules: OnceLock<Modules>,
+}
+
+pub(crate) fn id_of(path: &str) -> u64 {
+    hash(path.as_bytes())
+}
+
+fn hash(bytes: &[u8]) -> u64 {
+    blake3::hash(bytes).as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes)
+}
+
+impl File {
+    fn new(path: &str, stamp: Option<Stamp>) -> Self {
+        let parts = stamp.map_or([0; 3], |stamp| [stamp.inode, stamp.bytes, stamp.changed_ns.cast_unsigned()]);
+        let key = Key { id: id_of(path), version: hash(parts.map(u64::to_le_bytes).as_flattened()) };
+        Self { path: path.into(), key, stamp, language: Language::of_name(path) }
+    }
+
+    pub(crate) fn as_path(&self) -> &Path {
+        Path::new(&*self.path)
+    }
+
+    /// How long until a change would be sure to show in its stamp.
+    pub(crate) fn time_to_settle(&self) -> Duration {
+        let changed_ns = self.stamp.map_or(0, |stamp| stamp.changed_ns.unsigned_abs());
+        let tick = if changed_ns.is_multiple_of(1_000_000_000) { COARSE_TICK } else { FINE_TICK };
+        let settled = SystemTime::UNIX_EPOCH + Duration::from_nanos(changed_ns) + tick;
+        // A time far ahead is another machine's clock, and waiting for it would tell nothing.
+        settled.duration_since(SystemTime::now()).ok().filter(|left| *left <= 2 * tick).unwrap_or_default()
+    }
+
+    pub(crate) fn read(&self) -> Result<String, &'static str> {
+        entry::read(self.as_path(), self.stamp.map_or(0, |stamp| stamp.bytes))
+    }
+
+    pub(crate) fn entry(&self, workspace: &Workspace, text: Result<&str, &'static str>) -> Entry {
+        Entry::new(&self.path, workspace.relative(self.as_path()).and_then(Path::to_str).unwrap_or(&self.path), text)
+    }
+}
+
+impl Overlay {
+    pub(crate) fn new(workspace: &Workspace, file: &File, buffer: Option<String>) -> tantivy::Result<Self> {
+        let is_settled = buffer.is_some() || file.time_to_settle().is_zero();
+        let mut entry = match &buffer {
+            Some(text) => file.entry(workspace, Ok(text)),
+            None => file.entry(workspace, file.read().as_deref().map_err(|why| *why)),
+        };
+        let segment = Segment::of_file(file.key, entry.role, &std::mem::take(&mut entry.chunks))?;
+        Ok(Self { entry, segment, buffer, is_settled })
+    }
+}
+
+impl Catalog {
+    /// `stored` has the version of each stored file.
+    pub(crate) fn absorb(&mut self, scan: Scan, workspace: &Workspace, stored: &HashMap<u64, u64>, max_files: usize) {
+        if !scan.is_reported {
+            (self.unread, self.is_cut) = (Unread::of(workspace), false);
+        }
+        self.is_cut |= scan.is_cut;
+        let mut gone: HashSet<_> = match scan.is_reported {
+            true => scan.places.iter().filter_map(|place| place.to_str()).flat_map(|place| self.under(place)).collect(),
+            false => self.files.keys().copied().collect(),
+        };
+        let found = scan
+            .found
+            .iter()
+            .filter(|found| !found.is_ignored && found.metadata.is_file() && !self.unread.covers(&found.path, false));
+        let files: Vec<_> = found
+            .filter_map(|found| Some(File::new(found.path.to_str()?, Some(Stamp::from(&found.metadata)))))
+            .collect();
+        files.iter().for_each(|file| _ = gone.remove(&file.key.id));
+        gone.into_iter().for_each(|id| self.remove(id));
+        for file in files {
+            let Key { id, version } = file.key;
+            match self.files.get(&id) {
+                Some(known) if known.key == file.key => continue,
+                None if self.files.len() >= max_files => {
+                    self.is_cut = true;
+                    continue;
+                }
+                _ => self.insert(file),
+            }
+            if stored.get(&id) != Some(&version) {
+                self.stale.insert(id);
+            }
+        }
+        self.overlays.retain(|_, overlay| overlay.is_settled);
+    }
+
+    /// After the store has changed.
+    pub(crate) fn compare_with(&mut self, stored: &HashMap<u64, u64>) {
+        let is_stale = |file: &&File| file.stamp.is_some() && stored.get(&file.key.id) != Some(&file.key.version);
+        self.stale = self.files.values().filter(is_stale).map(|file| file.key.id).collect();
+        self.overlays.retain(|id, overlay| overlay.buffer.is_some() || self.stale.contains(id));
+    }
+
+    /// Lays these buffers over their files, and drops any others.
+    pub(crate) fn lay_buffers(&mut self, workspace: &Workspace, buffers: Vec<(String, String)>) -> tantivy::Result<()> {
+        let unsaved: HashSet<_> = buffers.iter().map(|(path, _)| id_of(path)).collect();
+        let ended = self.overlays.extract_if(|id, overlay| overlay.buffer.is_some() && !unsaved.contains(id));
+        for id in ended.map(|(id, _)| id).collect::<Vec<_>>() {
+            if self.files.get(&id).is_some_and(|file| file.stamp.is_none()) {
+                self.remove(id);
+            }
+        }
+        for (path, text) in buffers {
+            let id = id_of(&path);
+            if !self.files.contains_key(&id) {
+                self.insert(File::new(&path, None));
+            }
+            if self.overlays.get(&id).is_none_or(|overlay| overlay.buffer.as_ref() != Some(&text)) {
+                self.overlays.insert(id, Overlay::new(workspace, &self.files[&id], Some(text))?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that a query would miss.
+    pub(crate) fn missing(&self) -> impl Iterator<Item = &File> {
+        self.stale.iter().filter(|id| !self.overlays.contains_key(id)).filter_map(|id| self.files.get(id))
+    }
+
+    pub(crate) fn modules(&self) -> &Modules {
+        self.modules.get_or_init(|| Modules::new(self.files.values()))
+    }
+
+    fn under(&self, place: &str) -> Vec<u64> {
+        // `0` is the character after `/`.
+        let inside = self.ids.range::<Arc<str>, _>(Arc::from(format!("{place}/"))..Arc::from(format!("{place}0")));
+        self.ids.get(place).into_iter().chain(inside.map(|(_, id)| id)).copied().collect()
+    }
+
+    fn insert(&mut self, file: File) {
+        let id = file.key.id;
+        if self.ids.insert(Arc::clone(&file.path), id).is_none() {
+            self.modules.get_mut().into_iter().for_each(|modules| modules.add(&file));
+        }
+        self.files.insert(id, file);
+        self.stale.remove(&id);
+        self.overlays.remove(&id);
+    }
+
+    fn remove(&mut self, id: u64) {
+        if let Some(file) = self.files.remove(&id) {
+            self.ids.remove(&file.path);
+            self.modules.get_mut().into_iter().for_each(|modules| modules.remove(&file));
+        }
+        self.stale.remove(&id);
+        self.overlays.remove(&id);
+    }
+}

@@ -1,0 +1,106 @@
+//! What a text asks for: its terms, the names in it, and the files that it points to.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::{
+    imports::Modules,
+    words::{identifiers, is_compound, terms},
+};
+
+/// Of a longer text, this much of each end counts.
+const MAX_END_BYTES: usize = 32 * 1024;
+/// Repeating a term adds less and less, up to this much.
+const MAX_REPEATS: f32 = 5.0;
+/// Being in the first line counts as this many repeats.
+const TITLE: f32 = 4.0;
+/// A plain word may be a name only by chance.
+const PLAIN_WORD: f32 = 0.2;
+/// In a report, most numbers are lines and versions.
+const NUMBER: f32 = 0.2;
+/// Naming a module says less than naming its file.
+const MODULE: f32 = 0.75;
+const MAX_PATH_NAMES: usize = 32;
+
+pub(super) struct Query {
+    text: String,
+    /// Each with its weight.
+    pub(super) terms: Vec<(String, f32)>,
+    pub(super) names: Vec<(String, f32)>,
+}
+
+impl Query {
+    pub(super) fn new(text: &str) -> Self {
+        let head = text.floor_char_boundary(MAX_END_BYTES);
+        let tail = text.floor_char_boundary(text.len().saturating_sub(MAX_END_BYTES)).max(head);
+        let text = [&text[..head], &text[tail..]].join(if tail > head { "\n" } else { "" });
+        let title = text.trim_start().lines().next().unwrap_or_default();
+        let mut terms = weighed(terms(&text), terms(title));
+        terms
+            .iter_mut()
+            .filter(|(term, _)| term.starts_with(|char: char| char.is_ascii_digit()))
+            .for_each(|(_, weight)| *weight *= NUMBER);
+        let as_code: HashSet<_> = identifiers(&text).filter(|name| looks_like_code(&text, name)).collect();
+        let [all, in_title] = [&text, title].map(|text| identifiers(text).map(str::to_owned).collect());
+        let mut names = weighed(all, in_title);
+        names
+            .iter_mut()
+            .filter(|(name, _)| !as_code.contains(name.as_str()))
+            .for_each(|(_, weight)| *weight *= PLAIN_WORD);
+        Self { text, terms, names }
+    }
+
+    /// How surely the text names each file, up to 1.
+    pub(super) fn named_files(&self, modules: &Modules) -> HashMap<u64, f32> {
+        let is_in_path = |char: char| char.is_alphanumeric() || "_-./\\:".contains(char);
+        let paths: HashSet<_> =
+            self.text.split(|char| !is_in_path(char)).filter(|path| path.contains(['.', '/', '\\', ':'])).collect();
+        let mut named = HashMap::<u64, f32>::default();
+        for path in paths {
+            let names: Vec<_> =
+                path.split(['.', '/', '\\', ':']).filter(|name| !name.is_empty()).take(MAX_PATH_NAMES).collect();
+            let found = (1..=names.len()).rev().find_map(|end| {
+                let matches = modules.named(names[end - 1]).iter().map(|module| {
+                    let is_file = module.extension().is_some_and(|extension| names.get(end) == Some(&extension));
+                    ((is_file, module.overlap(&names[..end])), module.id)
+                });
+                let matches: Vec<_> = matches.filter(|((is_file, overlap), _)| *is_file || *overlap > 1).collect();
+                let best = matches.iter().map(|(quality, _)| *quality).max()?;
+                Some((
+                    best.0,
+                    matches.into_iter().filter(|(quality, _)| *quality == best).map(|(_, id)| id).collect::<Vec<_>>(),
+                ))
+            });
+            let Some((is_file, ids)) = found else { continue };
+            for id in &ids {
+                let sureness = named.entry(*id).or_default();
+                *sureness = sureness.max(if is_file { 1.0 } else { MODULE } / ids.len() as f32);
+            }
+        }
+        named
+    }
+}
+
+fn weighed(all: Vec<String>, in_title: Vec<String>) -> Vec<(String, f32)> {
+    let (mut counts, in_title) = (BTreeMap::<_, f32>::new(), HashSet::from_iter(in_title));
+    all.into_iter().for_each(|word| *counts.entry(word).or_default() += 1.0);
+    let weight = |word: &String, count: f32| {
+        count * (MAX_REPEATS + 1.0) / (count + MAX_REPEATS) + if in_title.contains(word) { TITLE } else { 0.0 }
+    };
+    counts.into_iter().map(|(word, count)| (weight(&word, count), word)).map(|(weight, word)| (word, weight)).collect()
+}
+
+/// `name` is a slice of `text`.
+fn looks_like_code(text: &str, name: &str) -> bool {
+    let start = name.as_ptr() as usize - text.as_ptr() as usize;
+    let (before, after) = (&text[..start], &text[start + name.len()..]);
+    let has_member = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    let is_alone = before.trim_start().is_empty() && after.trim_start().is_empty();
+    is_compound(name)
+        || before.ends_with(['.', '`'])
+        || before.ends_with("::")
+        || after.starts_with(['(', '`'])
+        || has_member
+        || is_alone
+}

@@ -1,0 +1,162 @@
+//! Scores from the postings. Files are numbered through all segments, and so are the lists of their scores.
+
+use foldhash::HashMap;
+
+use crate::{View, catalog::File, role::Role, segment::Field};
+
+/// BM25's usual constants.
+const SATURATION: f32 = 1.2;
+const LENGTH_EFFECT: f32 = 0.75;
+/// What a file's second best chunk adds.
+const RUNNER_UP: f32 = 0.15;
+/// The weight of names at which a file has half of what defining them can give.
+const HALF_DEFINED: f32 = 4.0;
+/// Defining a value, or the name in another case, says less than defining a type or function.
+const MINOR_DEFINITION: f32 = 0.4;
+
+pub(super) struct Tally<'v, 'a> {
+    view: &'v View<'a>,
+    /// `None` for a version that is no longer current.
+    pub(super) files: Vec<Option<Present<'a>>>,
+    /// The number of each segment's first file.
+    starts: Vec<usize>,
+    file_count: f32,
+    chunk_count: f32,
+    total_length: f32,
+}
+
+pub(super) struct Present<'a> {
+    pub(super) file: &'a File,
+    pub(super) role: Role,
+    pub(super) segment: usize,
+    length: f32,
+}
+
+pub(super) struct Words<'q> {
+    pub(super) files: Vec<f32>,
+    /// With the best one's number in its segment.
+    pub(super) best_chunks: Vec<(f32, usize)>,
+    pub(super) rarities: HashMap<&'q str, f32>,
+}
+
+impl<'v, 'a> Tally<'v, 'a> {
+    pub(super) fn new(view: &'v View<'a>) -> Self {
+        let mut tally =
+            Self { view, files: Vec::new(), starts: Vec::new(), file_count: 0.0, chunk_count: 0.0, total_length: 1.0 };
+        for (index, segment) in view.segments.iter().enumerate() {
+            tally.starts.push(tally.files.len());
+            for stored in &segment.files {
+                let file = view.current(index, stored);
+                if file.is_some() {
+                    tally.file_count += 1.0;
+                    tally.chunk_count += stored.chunks.len() as f32;
+                    tally.total_length += stored.length;
+                }
+                tally.files.push(file.map(|file| Present {
+                    file,
+                    role: stored.role,
+                    segment: index,
+                    length: stored.length,
+                }));
+            }
+        }
+        tally
+    }
+
+    /// BM25, of whole files and of chunks.
+    pub(super) fn words<'q>(&self, terms: &'q [(String, f32)]) -> std::io::Result<Words<'q>> {
+        let segments = &self.view.segments;
+        let (mut files, mut rarities) = (vec![0.0; self.files.len()], HashMap::default());
+        let mut chunks: Vec<_> = segments.iter().map(|segment| vec![0.0; segment.lengths.len()]).collect();
+        let [per_file, per_chunk] = [self.file_count, self.chunk_count].map(|count| count / self.total_length);
+        let mut in_chunks = Vec::new();
+        for (term, weight) in terms {
+            in_chunks.clear();
+            let in_files = self.counts(Field::Words, term, |segment, chunk, count| {
+                in_chunks.push((segment as u32, chunk as u32, count))
+            })?;
+            let worth = weight * rarity(in_files.len(), self.file_count);
+            for (at, count) in in_files {
+                files[at] +=
+                    worth * saturated(count, self.files[at].as_ref().map_or(0.0, |present| present.length) * per_file);
+            }
+            let worth = weight * rarity(in_chunks.len(), self.chunk_count);
+            for &(segment, chunk, count) in &in_chunks {
+                let (segment, chunk) = (segment as usize, chunk as usize);
+                chunks[segment][chunk] += worth * saturated(count, segments[segment].lengths[chunk] * per_chunk);
+            }
+            rarities.insert(term.as_str(), worth);
+        }
+        let stored = segments
+            .iter()
+            .zip(&chunks)
+            .flat_map(|(segment, scores)| segment.files.iter().map(move |stored| (stored, scores)));
+        let best_chunks = stored.zip(&files).map(|((stored, scores), whole)| {
+            let (mut best, mut second, mut best_chunk) = (0.0, 0.0f32, stored.chunks.start);
+            for chunk in stored.chunks.clone().take_while(|_| *whole > 0.0) {
+                second = second.max(scores[chunk].min(best));
+                if scores[chunk] > best {
+                    (best, best_chunk) = (scores[chunk], chunk);
+                }
+            }
+            (best + RUNNER_UP * second, best_chunk)
+        });
+        Ok(Words { best_chunks: best_chunks.collect(), files, rarities })
+    }
+
+    /// Like BM25, for a field whose length does not matter.
+    pub(super) fn presence(&self, field: Field, terms: &[(String, f32)]) -> std::io::Result<Vec<f32>> {
+        let mut scores = vec![0.0; self.files.len()];
+        for (term, weight) in terms {
+            let in_files = self.counts(field, term, |_, _, _| ())?;
+            let worth = weight * rarity(in_files.len(), self.file_count);
+            in_files.into_iter().for_each(|(at, count)| scores[at] += worth * saturated(count, 1.0));
+        }
+        Ok(scores)
+    }
+
+    /// Up to 1, for defining names that few other files define.
+    pub(super) fn definitions(&self, names: &[(String, f32)]) -> std::io::Result<Vec<f32>> {
+        let mut scores = vec![0.0; self.files.len()];
+        for (name, weight) in names {
+            let major = self.counts(Field::MajorNames, name, |_, _, _| ())?;
+            let (definers, weight) = match major.is_empty() {
+                true => (self.counts(Field::Names, &name.to_lowercase(), |_, _, _| ())?, weight * MINOR_DEFINITION),
+                false => (major, *weight),
+            };
+            definers.iter().for_each(|(at, _)| scores[*at] += weight / (definers.len() as f32).sqrt());
+        }
+        Ok(scores.into_iter().map(|score: f32| score / (score + HALF_DEFINED)).collect())
+    }
+
+    /// How often each current file has a term. `visit` gets each segment, chunk and count.
+    fn counts(
+        &self,
+        field: Field,
+        term: &str,
+        mut visit: impl FnMut(usize, usize, u32),
+    ) -> std::io::Result<Vec<(usize, u32)>> {
+        let mut counts: Vec<(usize, u32)> = Vec::new();
+        for (index, (segment, start)) in self.view.segments.iter().zip(&self.starts).enumerate() {
+            segment.postings(field, term, |chunk, count| {
+                let at = start + segment.file_of[chunk] as usize;
+                match counts.last_mut() {
+                    Some((last, total)) if *last == at => *total += count,
+                    _ if self.files[at].is_some() => counts.push((at, count)),
+                    _ => return,
+                }
+                visit(index, chunk, count);
+            })?;
+        }
+        Ok(counts)
+    }
+}
+
+fn rarity(having: usize, all: f32) -> f32 {
+    ((all - having as f32 + 0.5) / (having as f32 + 0.5)).ln_1p()
+}
+
+/// `length` is relative to the mean.
+fn saturated(count: u32, length: f32) -> f32 {
+    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length))
+}

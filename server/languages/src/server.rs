@@ -1,0 +1,212 @@
+//! One running language server.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Context;
+use pairls_process::Program;
+use pairls_text::{Rope, Unit};
+use pairls_workspace::{Knowledge, Problem, Query, Workspace};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout, timeout_at},
+};
+
+use crate::{
+    documents::{Documents, uri},
+    knowledge,
+    link::{Link, Refusal},
+    method_of,
+    reports::Reports,
+    unit_named,
+};
+
+/// For a start, for the work that follows it, and for an answer, each.
+const PATIENCE: Duration = Duration::from_secs(45);
+/// For this long after its start, a server that knows nothing may just not have begun to load the project.
+const WARM_UP: Duration = Duration::from_secs(3);
+/// Some servers send no report when it would be the same as the last. This much silence is taken to mean that.
+const SILENCE: Duration = Duration::from_secs(4);
+/// How long a server must stay idle to count as done. Many report in stages.
+const LULL: Duration = Duration::from_millis(200);
+const METHOD_NOT_FOUND: i64 = -32601;
+const CONTENT_MODIFIED: i64 = -32801;
+
+pub struct Launch {
+    pub program: Program,
+    /// Extensions, each with LSP's name for its language.
+    pub languages: Vec<(String, String)>,
+    /// Its `initializationOptions`, and the answers to its requests for settings.
+    pub options: Value,
+    /// A folder of ours, outside the project.
+    pub scratch: PathBuf,
+}
+
+/// Dropping it ends the process.
+pub struct Server {
+    link: Link,
+    workspace: Arc<Workspace>,
+    documents: Mutex<Documents>,
+    reports: watch::Sender<Reports>,
+    unit: Unit,
+    started: Instant,
+}
+
+impl Server {
+    pub async fn start(
+        workspace: Arc<Workspace>,
+        Launch { program, languages, options, scratch }: Launch,
+    ) -> anyhow::Result<Arc<Self>> {
+        let reports = watch::Sender::<Reports>::default();
+        let folders: Vec<_> = workspace
+            .roots()
+            .iter()
+            .map(|root| json!({ "uri": uri(root), "name": root.file_name().map(|name| name.to_string_lossy()) }))
+            .collect();
+        let params = json!({
+            "processId": null,
+            "rootUri": uri(workspace.root()),
+            "workspaceFolders": folders,
+            "initializationOptions": options,
+            "capabilities": capabilities(),
+        });
+        let heard = reports.clone();
+        let link = Link::open(program, move |method, params| {
+            heard.send_modify(|reports| reports.hear(method, params));
+            let section = |item: &Value| {
+                item["section"]
+                    .as_str()
+                    .into_iter()
+                    .flat_map(|name| name.split('.'))
+                    .fold(&options, |value, name| &value[name])
+                    .clone()
+            };
+            match method {
+                "workspace/configuration" => params["items"].as_array().into_iter().flatten().map(section).collect(),
+                "workspace/workspaceFolders" => folders.clone().into(),
+                "workspace/applyEdit" => json!({ "applied": false }),
+                _ => Value::Null,
+            }
+        })?;
+        let answer =
+            timeout(PATIENCE, link.request("initialize", &params)).await.context("it did not answer in time")??;
+        link.notify("initialized", json!({}));
+        let unit = unit_named(answer["capabilities"]["positionEncoding"].as_str().unwrap_or_default());
+        let documents = Mutex::new(Documents::new(Arc::clone(&workspace), languages, &scratch));
+        Ok(Arc::new(Self { link, workspace, documents, reports, unit, started: Instant::now() }))
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.link.has_ended()
+    }
+
+    /// Those of one file, or of all that it has reported on. `None` if it has not caught up in that time.
+    pub async fn problems(self: &Arc<Self>, path: Option<&Path>, wait: Option<Duration>) -> Option<Vec<Problem>> {
+        self.catch_up(path).await.ok()?;
+        let is_reported =
+            |reports: &Reports| path.map_or(reports.awaited.is_empty(), |path| !reports.awaited.contains_key(path));
+        let settled = timeout(wait.unwrap_or(PATIENCE), async {
+            if !is_reported(&self.reports.borrow()) {
+                let _ = timeout(SILENCE, self.reports.subscribe().wait_for(is_reported)).await;
+                sleep(LULL).await;
+            }
+            self.until_idle().await;
+        });
+        let is_settled = settled.await.is_ok();
+        let is_known = (is_settled || is_reported(&self.reports.borrow())) && !self.has_ended();
+        // One wait for a report that never comes is enough.
+        self.reports.send_if_modified(|reports| {
+            if reports.work.is_empty() && self.started.elapsed() > SILENCE {
+                reports.awaited.retain(|awaited, _| path.is_some_and(|path| path != awaited));
+            }
+            false
+        });
+        let reports = self.reports.borrow();
+        let wanted = reports
+            .problems
+            .iter()
+            .filter(|(file, _)| path.map_or_else(|| self.workspace.exists(file), |path| path == *file));
+        is_known.then(|| wanted.flat_map(|(_, problems)| problems.clone()).collect())
+    }
+
+    /// `None` if it cannot answer that kind of question.
+    pub async fn ask(self: &Arc<Self>, path: &Path, offset: usize, query: &Query) -> anyhow::Result<Option<Knowledge>> {
+        self.catch_up(Some(path)).await?;
+        let at = self.unit.position(&Rope::from(self.workspace.text(path)?.unwrap_or_default()), offset);
+        let mut params =
+            json!({ "textDocument": { "uri": uri(path) }, "position": { "line": at.line, "character": at.column } });
+        match query {
+            Query::References => params["context"] = json!({ "includeDeclaration": true }),
+            Query::Rename(name) => params["newName"] = name.as_str().into(),
+            Query::Definition | Query::Hover => {}
+        }
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let is_idle = timeout_at(deadline, self.until_idle()).await.is_ok();
+            // Half a rename would break the project.
+            anyhow::ensure!(
+                is_idle || !matches!(query, Query::Rename(_)),
+                "the language server is still loading the project; try again"
+            );
+            let answer = timeout(PATIENCE, self.link.request(method_of(query), &params))
+                .await
+                .context("the language server did not answer in time")?;
+            let code = answer.as_ref().err().and_then(|error| Some(error.downcast_ref::<Refusal>()?.code));
+            let is_empty = answer.as_ref().is_ok_and(|result| result.is_null() || *result == json!([]));
+            let is_early = is_empty && (self.started.elapsed() < WARM_UP || !self.reports.borrow().work.is_empty());
+            match code {
+                Some(METHOD_NOT_FOUND) => return Ok(None),
+                _ if (is_early || code == Some(CONTENT_MODIFIED)) && Instant::now() < deadline => sleep(LULL).await,
+                _ => return knowledge(&self.workspace, query, answer?, self.unit).map(Some),
+            }
+        }
+    }
+
+    async fn until_idle(&self) {
+        // At first it has had no time to say that it is busy.
+        tokio::time::sleep_until(self.started + 3 * LULL).await;
+        while !self.reports.borrow().work.is_empty() && !self.has_ended() {
+            let _ = timeout(SILENCE, self.reports.subscribe().wait_for(|reports| reports.work.is_empty())).await;
+            sleep(LULL).await;
+        }
+    }
+
+    async fn catch_up(self: &Arc<Self>, wanted: Option<&Path>) -> anyhow::Result<()> {
+        let (server, wanted) = (Arc::clone(self), wanted.map(Path::to_owned));
+        let tell = move || {
+            let mut documents = server.documents.lock();
+            for news in documents.catch_up(wanted.as_deref()) {
+                server.reports.send_modify(|reports| reports.awaited.extend(news.version));
+                server.link.notify(news.method, news.params);
+            }
+        };
+        Ok(tokio::task::spawn_blocking(tell).await?)
+    }
+}
+
+fn capabilities() -> Value {
+    json!({
+        "general": { "positionEncodings": ["utf-8", "utf-16"] },
+        "window": { "workDoneProgress": true },
+        "workspace": {
+            "configuration": true,
+            "workspaceFolders": true,
+            "workspaceEdit": { "documentChanges": true },
+            "didChangeWatchedFiles": { "dynamicRegistration": true },
+        },
+        "textDocument": {
+            "synchronization": { "didSave": true },
+            "publishDiagnostics": { "versionSupport": true },
+            "hover": { "contentFormat": ["markdown", "plaintext"] },
+            "definition": {},
+            "references": {},
+            "rename": {},
+        },
+        "experimental": { "serverStatusNotification": true },
+    })
+}
