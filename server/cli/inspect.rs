@@ -3,7 +3,6 @@
 use anyhow::Context;
 use clap::Subcommand;
 use pairls_agent::Engine;
-use pairls_config::Section;
 use pairls_protocol::{
     ErrorKind, View,
     request::{ListCommands, ListTools, Named},
@@ -47,9 +46,7 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
         Command::Tools { json } => list(&engine.request(ListTools {}).await?, json)?,
         Command::Commands { json } => list(&engine.request(ListCommands {}).await?, json)?,
         Command::Trust => return trust(engine).await,
-        Command::Config(ConfigCommand::Schema) => {
-            terminal::print(&format!("{:#}", Section::schema(&engine.setting_sections())))
-        }
+        Command::Config(ConfigCommand::Schema) => terminal::print(&format!("{:#}", engine.setting_sections().schema())),
         Command::Config(ConfigCommand::Show) => {
             let context = pairls_agent::Context::new(engine, &engine.create_session(engine.changes().clone()))?;
             terminal::print(&pairls_features::show_settings(&context));
@@ -79,7 +76,7 @@ fn list(entries: &[Named], json: bool) -> anyhow::Result<()> {
 }
 
 async fn trust(engine: &Engine) -> anyhow::Result<Status> {
-    let settings = engine.sources().needing_trust(&engine.setting_sections());
+    let settings = engine.sources().needing_trust(engine.setting_sections());
     let settings = settings.map_err(|problem| ErrorKind::Config.because(problem.to_string()))?;
     terminal::print("Trust lets pairls start this project's language servers, which run its code.");
     if !settings.is_empty() {

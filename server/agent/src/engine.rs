@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Context as _;
 use pairls_changes::Changes;
-use pairls_config::{Config, Folders, Section, Sources};
+use pairls_config::{Config, Folders, Sections, Sources};
 use pairls_protocol::{Error, ErrorKind, Request, SessionId};
 use pairls_store::Store;
 use pairls_workspace::Workspace;
@@ -37,6 +37,7 @@ pub(crate) struct Shared {
     /// Counts the changes to rules, modes and agents that this engine has made.
     pub(crate) rules_version: AtomicU64,
     sources: Sources,
+    sections: Sections,
     changes: Arc<Changes>,
     store: Store,
     sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
@@ -75,6 +76,7 @@ impl Engine {
         let engine = Self(Arc::new(Shared {
             changes: Arc::new(Changes::new(Arc::new(workspace), store.clone(), &sources.folders.cache)),
             secrets: Arc::new(Secrets::new(&sources.environment)),
+            sections: features.iter().flat_map(|feature| feature.settings.iter().copied()).collect(),
             store,
             options,
             features,
@@ -192,7 +194,7 @@ impl Engine {
 
     /// The settings as they are now.
     pub fn config(&self) -> Result<Config, Error> {
-        self.0.sources.load(&self.setting_sections()).map_err(|problem| ErrorKind::Config.because(problem.to_string()))
+        self.0.sources.load(&self.0.sections).map_err(|problem| ErrorKind::Config.because(problem.to_string()))
     }
 
     /// The warnings about these settings that this engine has not handed out before.
@@ -201,8 +203,8 @@ impl Engine {
         config.warnings.iter().map(ToString::to_string).filter(|warning| reported.insert(warning.clone())).collect()
     }
 
-    pub fn setting_sections(&self) -> Vec<Section> {
-        self.0.features.iter().flat_map(|feature| feature.settings.iter().copied()).collect()
+    pub fn setting_sections(&self) -> &Sections {
+        &self.0.sections
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn AnyTool>> {

@@ -18,7 +18,7 @@ pub use edit::write_whole;
 pub use folders::Folders;
 pub use layer::Problem;
 pub use load::{Config, Sources};
-pub use section::{Section, Setting, Untrusted};
+pub use section::{Section, Sections, Setting, Untrusted};
 pub use spelling::nearest;
 
 /// The process's environment, or a test's stand-in for it.

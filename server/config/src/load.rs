@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use crate::{
-    Credentials, Environment, Folders, Problem, Section, Setting, edit,
+    Credentials, Environment, Folders, Problem, Section, Sections, Setting, edit,
     layer::{Key, Layer},
     spelling, trust,
 };
@@ -79,18 +79,13 @@ impl Sources {
         self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(&self.project)))
     }
 
-    pub fn load(&self, sections: &[Section]) -> Result<Config, Problem> {
-        let mut loader = Loader {
-            sections,
-            schema: Section::schema(sections),
-            environment: &self.environment,
-            config: Config::default(),
-        };
+    pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
+        let mut loader = Loader { sections, environment: &self.environment, config: Config::default() };
         if let Some(layer) = Layer::read(&self.user_file())? {
             loader.add(layer, true)?;
         }
         let project = self.project_layers()?;
-        let sensitive = sensitive(&project, sections);
+        let sensitive = sensitive(&project, &sections.all);
         loader.config.is_trusted = trust::is_granted(&self.folders, &self.project, &sensitive);
         let is_trusted = sensitive.is_empty() || loader.config.is_trusted;
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
@@ -135,8 +130,8 @@ impl Sources {
     }
 
     /// The project's settings that apply only with trust.
-    pub fn needing_trust(&self, sections: &[Section]) -> Result<Map<String, Value>, Problem> {
-        Ok(sensitive(&self.project_layers()?, sections))
+    pub fn needing_trust(&self, sections: &Sections) -> Result<Map<String, Value>, Problem> {
+        Ok(sensitive(&self.project_layers()?, &sections.all))
     }
 
     /// Trusts what [`Self::needing_trust`] gave, until it changes.
@@ -157,30 +152,29 @@ fn sensitive(layers: &[Layer], sections: &[Section]) -> Map<String, Value> {
 }
 
 struct Loader<'a> {
-    sections: &'a [Section],
-    schema: Value,
+    sections: &'a Sections,
     environment: &'a Environment,
     config: Config,
 }
 
 impl Loader<'_> {
     fn add(&mut self, layer: Layer, is_trusted: bool) -> Result<(), Problem> {
-        let unknown = spelling::unknown_keys(&layer.values, &self.schema);
+        let unknown = spelling::unknown_keys(&layer.values, self.sections.schema());
         let mut warnings: Vec<_> = unknown.iter().map(|(key, message)| layer.problem(key, message)).collect();
         warnings.extend(layer.repeated_keys());
         let mut values = layer.values.clone();
         if !is_trusted {
-            for name in trust::sensitive(&values, self.sections).keys() {
+            for name in trust::sensitive(&values, &self.sections.all).keys() {
                 let message = format!(
                     "this project is not trusted, so what could be unsafe in `{name}` is skipped; \
                      `pairls trust` allows it"
                 );
                 warnings.push(layer.problem(&Key::default().name(name), message));
             }
-            values = trust::harmless(&values, self.sections);
+            values = trust::harmless(&values, &self.sections.all);
         }
-        values.retain(|name, value| !value.is_null() && self.sections.iter().any(|section| section.key == name));
-        for section in self.sections {
+        values.retain(|name, value| !value.is_null() && self.sections.all.iter().any(|section| section.key == name));
+        for section in &self.sections.all {
             let Some(value) = values.get_mut(section.key) else { continue };
             let mut unset = Vec::new();
             expand(value, &Key::default().name(section.key), self.environment, &mut unset);
@@ -191,7 +185,8 @@ impl Loader<'_> {
                 let beside = unknown.iter().find(|(other, _)| {
                     other.0.len() == key.0.len() + 1 && other.to_string().starts_with(&key.to_string())
                 });
-                let clue = spelling::misplaced(&key, &self.schema).or(beside.map(|(_, message)| message.clone()));
+                let clue =
+                    spelling::misplaced(&key, self.sections.schema()).or(beside.map(|(_, message)| message.clone()));
                 layer.problem(
                     &key,
                     format!("`{key}`: {error}{}", clue.map(|clue| format!(" ({clue})")).unwrap_or_default()),
@@ -278,8 +273,8 @@ mod tests {
         const UNTRUSTED: Untrusted = Untrusted::Anything;
     }
 
-    fn sections() -> [Section; 2] {
-        [Section::of::<Server>(), Section::of::<Theme>()]
+    fn sections() -> Sections {
+        Sections::from_iter([Section::of::<Server>(), Section::of::<Theme>()])
     }
 
     fn sources(user: impl AsRef<[u8]>, project: &str) -> (TempDir, Sources) {

@@ -1,5 +1,7 @@
 //! How the owner of a top-level key describes it.
 
+use std::sync::OnceLock;
+
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -35,9 +37,27 @@ impl Section {
     pub fn of<S: Setting>() -> Self {
         Self { key: S::KEY, untrusted: S::UNTRUSTED, check: check::<S>, schema: SchemaGenerator::subschema_for::<S> }
     }
+}
 
-    /// The JSON Schema of a settings file with these sections.
-    pub fn schema(sections: &[Self]) -> Value {
+/// All the top-level keys that there are.
+pub struct Sections {
+    pub(crate) all: Vec<Section>,
+    schema: OnceLock<Value>,
+}
+
+impl FromIterator<Section> for Sections {
+    fn from_iter<All: IntoIterator<Item = Section>>(all: All) -> Self {
+        Self { all: all.into_iter().collect(), schema: OnceLock::new() }
+    }
+}
+
+impl Sections {
+    /// The JSON Schema of a settings file. Making it costs more than reading the settings, so it is kept.
+    pub fn schema(&self) -> &Value {
+        self.schema.get_or_init(|| Self::schema_of(&self.all))
+    }
+
+    fn schema_of(sections: &[Section]) -> Value {
         let mut generator =
             SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
         let mut properties = Map::from_iter([("$schema".to_owned(), json!({ "type": "string" }))]);

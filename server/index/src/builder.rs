@@ -2,30 +2,35 @@
 
 use std::{
     path::Path,
+    slice,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        mpsc,
     },
     thread,
     time::Duration,
 };
 
 use anyhow::anyhow;
-use foldhash::HashSet;
 
 use pairls_workspace::disk::Stamp;
 use parking_lot::{Condvar, Mutex};
 
 use crate::{
-    Index, MAX_FILE_BYTES,
+    Index,
     catalog::File,
+    entry::Entry,
     index::{State, guarded, is_passing},
-    store::{Batch, Lock},
+    store::Writer,
 };
 
-/// For each thread. This is some seconds of work: what a crash loses, and how long another process waits.
+/// For each thread. This is some seconds of work: what a crash loses, and how often queries get more to see.
 const BATCH_BYTES: u64 = 24 * 1024 * 1024;
-const MAX_BATCH_FILES: usize = 10_000;
+/// Files go to the writer in parcels, so that a queue of some length takes a bounded amount of memory.
+const PARCEL_BYTES: u64 = 128 * 1024;
+/// For each thread. It is about what a thread parses during a commit.
+const QUEUED_PARCELS: usize = 48;
 const MAX_THREADS: usize = 8;
 const POLL: Duration = Duration::from_millis(50);
 
@@ -55,7 +60,6 @@ struct Run {
     failure: Option<String>,
 }
 
-#[derive(Default)]
 struct Plan {
     files: Vec<File>,
     /// The ids of stored files that have gone.
@@ -89,81 +93,92 @@ impl Index {
         // The user's typing and compiling come first. On Linux this holds for one thread and those that it starts.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(5);
-        let failure = self.store_all().err().map(|error| format!("{error:#}"));
+        let attempt = || {
+            let folder = self.home.current()?;
+            let again = |error| {
+                if is_passing(&error) {
+                    Err(error)
+                } else {
+                    self.home.replace(Some(&folder)).and_then(|_| guarded(|| self.store_all()))
+                }
+            };
+            guarded(|| self.store_all()).or_else(again)
+        };
+        let failure = attempt().err().map(|error| format!("{:#}", self.failed(&error)));
+        self.builder.in_batch.store(0, Relaxed);
         *self.builder.run.lock() = Run { is_running: false, failure };
         self.builder.ended.notify_all();
     }
 
+    /// The writer, and so the lock, is held only while there is something to write.
     fn store_all(&self) -> anyhow::Result<()> {
-        // A file that keeps changing gets one try, so that the build ends.
-        let (mut tried, mut has_replaced) = (HashSet::default(), false);
         while !self.builder.is_stopped.load(Relaxed) {
-            let (folder, plan) = self.fresh(|state| Ok((state.store.folder.clone(), self.plan(state, &tried)?)))?;
+            let (folder, plan) = self.fresh(|state| Ok((state.store.folder.clone(), self.plan(state)?)))?;
             if plan.files.is_empty() && plan.obsolete.is_empty() {
                 break;
             }
-            let Some(lock) = self.home.try_lock()? else {
-                thread::sleep(4 * POLL);
-                continue;
-            };
-            let written = guarded(|| self.write(&folder, lock, &plan));
-            self.builder.in_batch.store(0, Relaxed);
-            match written {
-                Ok(()) => tried.extend(plan.files.iter().map(|file| file.key.id)),
-                Err(error) if has_replaced || is_passing(&error) => return Err(self.failed(&error)),
-                Err(_) => {
-                    self.home.replace(Some(&folder))?;
-                    (tried, has_replaced) = (HashSet::default(), true);
-                }
+            match Writer::open(&folder, threads())? {
+                // Another writer may have finished just after the plan was made.
+                Some(writer) => return self.write(writer, &self.fresh(|state| self.plan(state))?),
+                None => thread::sleep(4 * POLL),
             }
         }
         Ok(())
     }
 
-    fn plan(&self, State { catalog, store, .. }: &State, tried: &HashSet<u64>) -> anyhow::Result<Plan> {
-        let mut stale: Vec<_> = catalog.stale.difference(tried).filter_map(|id| catalog.files.get(id)).collect();
-
-        stale.sort_by_key(|file| &file.path);
-        let (mut plan, mut bytes) = (Plan::default(), 0);
-        for file in stale.into_iter().take(MAX_BATCH_FILES) {
-            bytes += file.stamp.map(|stamp| stamp.bytes).filter(|bytes| *bytes <= MAX_FILE_BYTES).unwrap_or(0);
-            plan.files.push(file.clone());
-            if bytes > BATCH_BYTES * threads() as u64 {
-                break;
-            }
-        }
+    fn plan(&self, State { catalog, store, .. }: &State) -> anyhow::Result<Plan> {
+        let mut files: Vec<_> = catalog.stale.iter().filter_map(|id| catalog.files.get(id)).cloned().collect();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut obsolete = Vec::new();
         for &id in store.versions.keys().filter(|id| catalog.files.get(id).is_none_or(|file| file.stamp.is_none())) {
             let path = store.path(id)?;
             // Another process may have more roots, or a higher limit.
             let is_ours = self.workspace.relative(Path::new(&path)).is_some() && !catalog.is_cut;
-            plan.obsolete.extend((is_ours || !Path::new(&path).exists()).then_some(id));
+            obsolete.extend((is_ours || !Path::new(&path).exists()).then_some(id));
         }
-        Ok(plan)
+        Ok(Plan { files, obsolete })
     }
 
-    fn write(&self, folder: &Path, lock: Lock, plan: &Plan) -> anyhow::Result<()> {
-        thread::sleep(plan.files.iter().map(File::time_to_settle).max().unwrap_or_default());
-        let (batch, next) = (Batch::begin(folder, lock, threads())?, AtomicUsize::new(0));
-        plan.obsolete.iter().try_for_each(|&id| batch.remove(id))?;
-        let work = || {
-            while let Some(file) =
-                plan.files.get(next.fetch_add(1, Relaxed)).filter(|_| !self.builder.is_stopped.load(Relaxed))
-            {
-                let text = file.read();
-                // If it has changed again, the watcher will tell.
-                if Stamp::of(file.as_path()) == file.stamp {
-                    batch.put(file, &file.entry(&self.workspace, text.as_deref().map_err(|why| *why)))?;
-                }
+    /// Other threads parse while this one writes, and they go on while it commits.
+    fn write(&self, mut writer: Writer, Plan { files, obsolete }: &Plan) -> anyhow::Result<()> {
+        thread::sleep(files.iter().map(File::time_to_settle).max().unwrap_or_default());
+        obsolete.iter().try_for_each(|&id| writer.remove(id))?;
+        let (waiting, (sender, parcels)) = (Mutex::new(files.iter()), mpsc::sync_channel(QUEUED_PARCELS * threads()));
+        thread::scope(|scope| {
+            for sender in std::iter::repeat_n(sender, threads().min(files.len())) {
+                let mut parsed = std::iter::from_fn(|| self.parse_some(&waiting));
+                scope.spawn(move || parsed.try_for_each(|parcel| sender.send(parcel).ok()));
+            }
+            let mut bytes = 0;
+            for (file, entry) in parcels.into_iter().flatten() {
+                writer.put(file, &entry)?;
                 self.builder.in_batch.fetch_add(1, Relaxed);
+                bytes += file.cost();
+                if bytes > BATCH_BYTES * threads() as u64 {
+                    writer.commit()?;
+                    self.builder.in_batch.store(0, Relaxed);
+                    bytes = 0;
+                }
             }
             anyhow::Ok(())
-        };
-        thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads().min(plan.files.len())).map(|_| scope.spawn(work)).collect();
-            workers
-                .into_iter()
-                .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        batch.commit()
+        writer.commit()?;
+        self.builder.in_batch.store(0, Relaxed);
+        writer.finish()
+    }
+
+    /// `None` when there is no more to do.
+    fn parse_some<'a>(&self, waiting: &Mutex<slice::Iter<'a, File>>) -> Option<Vec<(&'a File, Entry)>> {
+        let (mut parcel, mut bytes) = (Vec::new(), 0);
+        while bytes < PARCEL_BYTES && !self.builder.is_stopped.load(Relaxed) {
+            let Some(file) = waiting.lock().next() else { break };
+            let text = file.read();
+            // If it has changed again, the watcher will tell.
+            if Stamp::of(file.as_path()) == file.stamp {
+                parcel.push((file, file.entry(&self.workspace, text.as_deref().map_err(|why| *why))));
+                bytes += file.cost();
+            }
+        }
+        Some(parcel).filter(|parcel| !parcel.is_empty())
     }
 }

@@ -11,16 +11,18 @@ use foldhash::{HashMap, HashSet};
 use pairls_workspace::{Scan, Unread, Workspace, disk::Stamp};
 
 use crate::{
-    Language,
+    Language, MAX_FILE_BYTES,
     entry::{self, Entry},
     imports::Modules,
-    segment::Segment,
+    segment::{Segment, StoredFile},
 };
 
 /// Within one tick of a file system's clock, a file can change again and keep its stamp.
 const FINE_TICK: Duration = Duration::from_millis(25);
 /// For one that keeps whole seconds.
 const COARSE_TICK: Duration = Duration::from_secs(2);
+
+const MIN_COST: u64 = 1024;
 
 /// Hashes of a file's path and of its stamp.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,11 +58,13 @@ pub(crate) struct Catalog {
     pub(crate) ids: BTreeMap<Arc<str>, u64>,
     /// The files on disk whose present version is not stored.
     pub(crate) stale: HashSet<u64>,
-    pub(crate) overlays: HashMap<u64, Overlay>,
+    overlays: HashMap<u64, Overlay>,
     /// Whether there are more files than the limit let in.
     pub(crate) is_cut: bool,
     pub(crate) unread: Unread,
     modules: OnceLock<Modules>,
+    /// Dropped at any change here or in the store.
+    currency: OnceLock<Vec<Vec<bool>>>,
 }
 
 pub(crate) fn id_of(path: &str) -> u64 {
@@ -89,6 +93,11 @@ impl File {
         let settled = SystemTime::UNIX_EPOCH + Duration::from_nanos(changed_ns) + tick;
         // A time far ahead is another machine's clock, and waiting for it would tell nothing.
         settled.duration_since(SystemTime::now()).ok().filter(|left| *left <= 2 * tick).unwrap_or_default()
+    }
+
+    /// A measure of the work of indexing it, in bytes.
+    pub(crate) fn cost(&self) -> u64 {
+        MIN_COST + self.stamp.map(|stamp| stamp.bytes).filter(|bytes| *bytes <= MAX_FILE_BYTES).unwrap_or(0)
     }
 
     pub(crate) fn read(&self) -> Result<String, &'static str> {
@@ -146,7 +155,9 @@ impl Catalog {
                 self.stale.insert(id);
             }
         }
-        self.overlays.retain(|_, overlay| overlay.is_settled);
+        if self.overlays.values().any(|overlay| !overlay.is_settled) {
+            self.overlays_mut().retain(|_, overlay| overlay.is_settled);
+        }
     }
 
     /// After the store has changed.
@@ -154,13 +165,15 @@ impl Catalog {
         let is_stale = |file: &&File| file.stamp.is_some() && stored.get(&file.key.id) != Some(&file.key.version);
         self.stale = self.files.values().filter(is_stale).map(|file| file.key.id).collect();
         self.overlays.retain(|id, overlay| overlay.buffer.is_some() || self.stale.contains(id));
+        self.currency.take();
     }
 
     /// Lays these buffers over their files, and drops any others.
     pub(crate) fn lay_buffers(&mut self, workspace: &Workspace, buffers: Vec<(String, String)>) -> tantivy::Result<()> {
         let unsaved: HashSet<_> = buffers.iter().map(|(path, _)| id_of(path)).collect();
-        let ended = self.overlays.extract_if(|id, overlay| overlay.buffer.is_some() && !unsaved.contains(id));
-        for id in ended.map(|(id, _)| id).collect::<Vec<_>>() {
+        let ended = self.overlays.iter().filter(|(id, overlay)| overlay.buffer.is_some() && !unsaved.contains(id));
+        for id in ended.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.overlays_mut().remove(&id);
             if self.files.get(&id).is_some_and(|file| file.stamp.is_none()) {
                 self.remove(id);
             }
@@ -171,7 +184,8 @@ impl Catalog {
                 self.insert(File::new(&path, None));
             }
             if self.overlays.get(&id).is_none_or(|overlay| overlay.buffer.as_ref() != Some(&text)) {
-                self.overlays.insert(id, Overlay::new(workspace, &self.files[&id], Some(text))?);
+                let overlay = Overlay::new(workspace, &self.files[&id], Some(text))?;
+                self.overlays_mut().insert(id, overlay);
             }
         }
         Ok(())
@@ -180,6 +194,26 @@ impl Catalog {
     /// The files that a query would miss.
     pub(crate) fn missing(&self) -> impl Iterator<Item = &File> {
         self.stale.iter().filter(|id| !self.overlays.contains_key(id)).filter_map(|id| self.files.get(id))
+    }
+
+    pub(crate) fn overlays(&self) -> &HashMap<u64, Overlay> {
+        &self.overlays
+    }
+
+    pub(crate) fn overlays_mut(&mut self) -> &mut HashMap<u64, Overlay> {
+        self.currency.take();
+        &mut self.overlays
+    }
+
+    /// For each file of the store's segments, whether it is the present version and nothing is laid over it.
+    pub(crate) fn currency(&self, segments: &[Arc<Segment>]) -> &[Vec<bool>] {
+        let is_current = |StoredFile { key, is_deleted, .. }: &StoredFile| {
+            !is_deleted
+                && self.files.get(&key.id).is_some_and(|file| file.key == *key)
+                && !self.overlays.contains_key(&key.id)
+        };
+        self.currency
+            .get_or_init(|| segments.iter().map(|segment| segment.files.iter().map(is_current).collect()).collect())
     }
 
     pub(crate) fn modules(&self) -> &Modules {
@@ -199,7 +233,7 @@ impl Catalog {
         }
         self.files.insert(id, file);
         self.stale.remove(&id);
-        self.overlays.remove(&id);
+        self.overlays_mut().remove(&id);
     }
 
     fn remove(&mut self, id: u64) {
@@ -208,6 +242,6 @@ impl Catalog {
             self.modules.get_mut().into_iter().for_each(|modules| modules.remove(&file));
         }
         self.stale.remove(&id);
-        self.overlays.remove(&id);
+        self.overlays_mut().remove(&id);
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     role::Role,
     segment::{Chunk, Field},
     syntax::Syntax,
-    words::add_terms,
+    words::{add_part_terms, add_terms},
 };
 
 /// Of a larger file, only the name is indexed.
@@ -96,6 +96,11 @@ impl Entry {
     }
 }
 
+/// A space would end the term. Few names have one, as `operator new` does.
+pub(crate) fn name_term(name: &str) -> String {
+    name.replace(' ', "\u{A0}")
+}
+
 /// At least one.
 fn chunks(text: &str, symbols: &[Symbol]) -> Vec<Chunk> {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -107,9 +112,9 @@ fn chunks(text: &str, symbols: &[Symbol]) -> Vec<Chunk> {
     }
     for symbol in symbols {
         let chunk = &mut chunks[starts.partition_point(|&start| start < symbol.spot.line) - 1];
-        let name = symbol.name.replace(' ', "");
+        let name = name_term(&symbol.name);
         chunk.field(Field::Names).extend([&name.to_lowercase(), " "]);
-        add_terms(&symbol.name, chunk.field(Field::NameWords));
+        add_part_terms(&symbol.name, chunk.field(Field::NameWords));
         if symbol.kind.is_major() {
             chunk.field(Field::MajorNames).extend([&name, " "]);
             // A definition says more of what its chunk is about than a mention does.

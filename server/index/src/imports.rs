@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use foldhash::HashMap;
 
-use crate::{Language, View, catalog::File, language::ImportStyle, segment::Field};
+use crate::{Language, View, catalog::File, entry::name_term, language::ImportStyle, segment::Field};
 
 /// A file of one of these names stands for its folder.
 const FOLDER_FILES: [&str; 6] = ["__init__", "index", "mod", "init", "CMakeLists", "pom"];
@@ -146,7 +146,7 @@ impl<'a> Import<'a> {
 pub(crate) fn import_terms(importer: &str, language: &Language, imports: &[String]) -> String {
     let mut terms = String::new();
     for import in imports.iter().map(|written| Import::new(importer, language, written)) {
-        import.ends().for_each(|end| terms.extend([&import.names[end - 1].replace(' ', ""), " "]));
+        import.ends().for_each(|end| terms.extend([&name_term(import.names[end - 1]), " "]));
     }
     terms
 }
@@ -167,9 +167,8 @@ impl<'a> View<'a> {
             );
         }
         for name in module_paths(file).map(last_name) {
-            for importer in self
-                .shown_with(Field::Imports, &[name.replace(' ', "")])?
-                .filter(|importer| importer.file.key != file.key)
+            for importer in
+                self.shown_with(Field::Imports, &[name_term(name)])?.filter(|importer| importer.file.key != file.key)
             {
                 let imports = self.imports_of(importer.file)?;
                 let mut likely =

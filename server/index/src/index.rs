@@ -13,9 +13,9 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
-    Filter, MAX_FILE_BYTES, View,
+    Filter, Language, MAX_FILE_BYTES, View,
     builder::Builder,
-    catalog::{Catalog, Overlay},
+    catalog::{Catalog, File, Overlay},
     entry::without_lone_returns,
     store::{Home, Store},
 };
@@ -23,6 +23,8 @@ use crate::{
 /// A query indexes this much by itself, in memory, rather than wait for the store.
 const MAX_OVERLAID_FILES: usize = 32;
 const MAX_OVERLAID_BYTES: u64 = MAX_FILE_BYTES;
+/// A language is common if one in this many of the parsed files is in it.
+const COMMON_SHARE: usize = 20;
 /// The limit for a folder that is no project.
 const MAX_STRAY_FILES: usize = 10_000;
 /// Besides a repository at or above the root.
@@ -90,6 +92,20 @@ impl Index {
     /// Wakes when a file may have changed. `None` if the system will not tell.
     pub fn alarm(&self) -> anyhow::Result<Option<watch::Receiver<()>>> {
         self.fresh(|state| Ok(state.watcher.alarm()))
+    }
+
+    /// Does now what would otherwise delay the first query, or the first after a save.
+    pub fn warm_up(&self) -> anyhow::Result<()> {
+        let in_use = self.fresh(|state| {
+            state.store.segments()?;
+            state.catalog.modules();
+            Ok(state.store.summary()?.languages)
+        })?;
+        let is_common = |count: usize| count * COMMON_SHARE >= in_use.values().sum();
+        let common =
+            in_use.iter().filter(|(_, count)| is_common(**count)).filter_map(|(name, _)| Language::named(name));
+        common.for_each(|language| _ = language.query(false));
+        Ok(())
     }
 
     /// Throws away what is stored.
@@ -201,12 +217,11 @@ impl State {
     /// Whether they were few enough.
     fn overlay_the_missing(&mut self, workspace: &Workspace) -> anyhow::Result<bool> {
         let missing: Vec<_> = self.catalog.missing().take(MAX_OVERLAID_FILES + 1).cloned().collect();
-        let sizes = missing.iter().filter_map(|file| Some(file.stamp?.bytes)).filter(|bytes| *bytes <= MAX_FILE_BYTES);
-        if missing.len() > MAX_OVERLAID_FILES || sizes.sum::<u64>() > MAX_OVERLAID_BYTES {
+        if missing.len() > MAX_OVERLAID_FILES || missing.iter().map(File::cost).sum::<u64>() > MAX_OVERLAID_BYTES {
             return Ok(false);
         }
         for file in missing {
-            self.catalog.overlays.insert(file.key.id, Overlay::new(workspace, &file, None)?);
+            self.catalog.overlays_mut().insert(file.key.id, Overlay::new(workspace, &file, None)?);
         }
         Ok(true)
     }

@@ -33,7 +33,7 @@ impl View<'_> {
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut lines = Vec::new();
         for (found, rank) in ranked.into_iter().filter(|(found, _)| self.allows(found.file)).take(MAX_WEIGHED_FILES) {
-            let symbols = self.most_used(self.symbols_in(found.file, |_| true)?)?;
+            let symbols = self.most_used(self.symbols_in(found.file)?)?;
             // Use by name makes up for languages in which neighbours need no import.
             let usage = symbols.iter().map(|(usage, _)| usage).sum::<f32>().ln_1p();
             let names: Vec<_> = symbols.iter().map(|(_, symbol)| written(symbol)).collect();

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use memchr::memmem::Finder;
 use pairls_protocol::index::{Spot, Symbol, SymbolKind};
 
 #[derive(Debug, Clone, Default)]
@@ -23,22 +24,31 @@ impl Outline {
         Self(text)
     }
 
-    /// Those whose name is wanted.
-    pub(crate) fn symbols(&self, path: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Symbol> {
-        self.records().filter(|(name, _)| is_wanted(name)).filter_map(|(name, rest)| decode(path, name, rest)).collect()
+    /// Those whose name is wanted. Only a name that has `clue`, in lower case, is asked about.
+    pub(crate) fn symbols(&self, path: &str, clue: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Symbol> {
+        let (lower, finder) = (self.0.to_ascii_lowercase(), Finder::new(if clue.is_ascii() { clue } else { "" }));
+        let (mut symbols, mut rest) = (Vec::new(), 0);
+        while let Some(found) = lower.as_bytes().get(rest..).and_then(|bytes| finder.find(bytes)).map(|at| rest + at) {
+            let start = self.0[..found].rfind('\n').map_or(0, |at| at + 1);
+            let record = self.0[start..].split('\n').next().unwrap_or_default();
+            symbols.extend(
+                record
+                    .split_once('\t')
+                    .filter(|(name, _)| is_wanted(name))
+                    .and_then(|(name, rest)| decode(path, name, rest)),
+            );
+            rest = start + record.len() + 1;
+        }
+        symbols
     }
 
     /// Those that span a line.
     pub(crate) fn around(&self, line: usize) -> Vec<Symbol> {
-        let spans = self.records().map_while(|(name, rest)| {
+        let spans = self.0.lines().filter_map(|record| record.split_once('\t')).map_while(|(name, rest)| {
             let mut numbers = rest.split('\t').map(str::parse::<usize>);
             (numbers.next()?.ok()? <= line).then_some((name, rest, numbers.next()?.ok()?))
         });
         spans.filter(|(.., last)| line <= *last).filter_map(|(name, rest, _)| decode("", name, rest)).collect()
-    }
-
-    fn records(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.lines().filter_map(|record| record.split_once('\t'))
     }
 }
 

@@ -5,12 +5,20 @@
 mod query;
 mod tally;
 
+use std::collections::BinaryHeap;
+
 use foldhash::HashMap;
 use pairls_protocol::index::SearchHit;
 use query::Query;
 use tally::Tally;
 
-use crate::{View, catalog::File, segment::Field, syntax::enclosing, words::add_terms};
+use crate::{
+    View,
+    catalog::File,
+    segment::{Field, StoredFile},
+    syntax::enclosing,
+    words::add_terms,
+};
 
 /// BM25 of the whole file.
 const WHOLE_FILE: f32 = 0.7;
@@ -59,32 +67,26 @@ impl<'a> View<'a> {
             (DEFINES, tally.definitions(&query.names)?),
         ];
         let named = query.named_files(self.catalog.modules());
-        let mut ranked = Vec::new();
-        for (at, present) in tally.files.iter().enumerate().filter_map(|(at, present)| Some((at, present.as_ref()?))) {
-            let sum = evidence.iter().map(|(weight, scores)| weight * scores[at]).sum::<f32>();
-            let sum = sum + IS_NAMED * named.get(&present.file.key.id).unwrap_or(&0.0);
-            if sum > 0.0 && self.wants(present.file) {
-                let (role_weight, best) = (present.role.weight(), (present.segment, words.best_chunks[at].1));
-                ranked.push(Ranked { file: present.file, score: sum * role_weight, role_weight, best });
-            }
-        }
+        let scored = tally.files.iter().enumerate().filter_map(|(at, stored)| {
+            let (stored, sum) = ((*stored)?, evidence.iter().map(|(weight, scores)| weight * scores[at]).sum::<f32>());
+            let sum = sum + IS_NAMED * named.get(&stored.key.id).unwrap_or(&0.0);
+            (sum > 0.0).then_some((sum * stored.role.weight(), stored, at))
+        });
+        let shown = descending(scored.collect()).filter_map(|(score, stored, at)| {
+            let file = self.catalog.files.get(&stored.key.id).filter(|file| self.wants(file) && self.allows(file))?;
+            Some(Ranked {
+                file,
+                score,
+                role_weight: stored.role.weight(),
+                best: (tally.segment_of(at), words.best_chunks[at].1),
+            })
+        });
         // Imports can lift a file only a little, so those far down are out of the running.
-        let mut ranked = self.first_allowed(ranked, limit.saturating_add(2 * IMPORTERS));
+        let mut ranked: Vec<_> = shown.take(limit.saturating_add(2 * IMPORTERS)).collect();
         self.credit_imports(&mut ranked)?;
-        ranked.sort_by(best_first);
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.file.path.cmp(&b.file.path)));
         ranked.truncate(limit);
         Ok((ranked, words.rarities))
-    }
-
-    fn first_allowed(&self, mut rest: Vec<Ranked<'a>>, count: usize) -> Vec<Ranked<'a>> {
-        let mut first = Vec::new();
-        while first.len() < count && !rest.is_empty() {
-            let taken = count.min(rest.len());
-            rest.select_nth_unstable_by(taken - 1, best_first);
-            first.extend(rest.drain(..taken).filter(|ranked| self.allows(ranked.file)));
-        }
-        first.sort_by(best_first);
-        first
     }
 
     fn credit_imports(&self, ranked: &mut [Ranked]) -> anyhow::Result<()> {
@@ -108,7 +110,9 @@ impl<'a> View<'a> {
     ) -> anyhow::Result<SearchHit> {
         let (text, range) = (self.text_of(file), self.segments[*segment].lines_of(*chunk)?);
         let (mut best, mut terms) = ((0.0, 1, ""), String::new());
-        for (number, line) in (range.start..range.end).zip(text.lines().skip(range.start - 1)) {
+        let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
+        let start = line_starts.take(range.start).last().unwrap_or(0);
+        for (number, line) in range.clone().zip(text[start..].lines()) {
             terms.clear();
             add_terms(line, &mut terms);
             let mut found: Vec<_> = terms.split(' ').filter_map(|term| rarities.get_key_value(term)).collect();
@@ -125,8 +129,12 @@ impl<'a> View<'a> {
     }
 }
 
-fn best_first(a: &Ranked, b: &Ranked) -> std::cmp::Ordering {
-    b.score.total_cmp(&a.score).then_with(|| a.file.path.cmp(&b.file.path))
+/// By score, sorting only as many as are taken. Ties go by id, which does not depend on the order of storing.
+fn descending(scored: Vec<(f32, &StoredFile, usize)>) -> impl Iterator<Item = (f32, &StoredFile, usize)> {
+    // Positive floats are in the order of their bits.
+    let mut heap: BinaryHeap<_> =
+        scored.iter().enumerate().map(|(at, (score, stored, _))| (score.to_bits(), stored.key.id, at)).collect();
+    std::iter::from_fn(move || heap.pop().map(|(.., at)| scored[at]))
 }
 
 fn scaled(mut scores: Vec<f32>) -> Vec<f32> {

@@ -1,10 +1,11 @@
 //! The cache on disk: SQLite for each file's version, outline and imports, and tantivy for its terms.
 //!
-//! Any process may read. One at a time writes a batch, under a lock that the system drops if it dies. tantivy commits
+//! Any process may read. One at a time writes, under a lock that the system drops if it dies. tantivy commits
 //! first, so a version that SQLite lists is always searchable.
 
-mod batch;
 mod home;
+mod lock;
+mod writer;
 
 use std::{
     collections::BTreeMap,
@@ -14,12 +15,14 @@ use std::{
 };
 
 use anyhow::ensure;
-pub(crate) use batch::Batch;
+
 use foldhash::HashMap;
-pub(crate) use home::{Home, Lock};
+pub(crate) use home::Home;
+pub(crate) use lock::Lock;
 use pairls_protocol::index::IndexStatus;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use tantivy::{IndexReader, ReloadPolicy, index::SegmentId};
+pub(crate) use writer::Writer;
 
 use crate::segment::{SCHEMA, Segment};
 

@@ -2,11 +2,7 @@
 
 use pairls_protocol::index::{Symbol, SymbolKind};
 
-use crate::{
-    View,
-    segment::Field,
-    words::{part_terms, terms},
-};
+use crate::{View, entry::name_term, segment::Field, view::Candidate, words::part_terms};
 
 /// The owner, if one is given, and the name of `a::B::c`, `B.c()` or `B#c`.
 pub(crate) fn split_owner(query: &str) -> (Option<&str>, &str) {
@@ -33,7 +29,7 @@ impl View<'_> {
             gathering.round(Field::Names, &[], |_| query.trim().is_empty())?;
             return Ok(gathering.found);
         }
-        let lower = name.to_lowercase();
+        let (lower, is_exact) = (name.to_lowercase(), !gathering.found.is_empty());
         gathering.round(Field::Names, std::slice::from_ref(&lower), |other| {
             other != name && other.to_lowercase() == lower
         })?;
@@ -48,14 +44,14 @@ impl View<'_> {
             gathering.round(Field::Names, std::slice::from_ref(&longer), is_it)?;
         }
         let words = part_terms(name);
-        if !words.is_empty() {
-            // A stem is how its word starts, but for the `y` of `-ies`.
-            let may_have = |other: &str| words.iter().all(|word| other.contains(word.trim_end_matches('y')));
+        // Whoever gives a whole name of several words does not want the same words in other names.
+        if words.len() == 1 || (!words.is_empty() && !is_exact) {
             let has_words = |other: &str| {
-                let (other_lower, own) = (other.to_lowercase(), || terms(other));
-                may_have(&other_lower)
-                    && !other_lower.starts_with(&lower)
-                    && words.iter().all(|word| own().contains(word))
+                let lower_other = other.to_lowercase();
+                let may_have = words.iter().all(|word| lower_other.contains(word.trim_end_matches('y')));
+                may_have
+                    && !lower_other.starts_with(&lower)
+                    && Some(part_terms(other)).is_some_and(|own| words.iter().all(|word| own.contains(word)))
             };
             gathering.round(Field::NameWords, &words, has_words)?;
         }
@@ -89,7 +85,7 @@ impl Gathering<'_, '_> {
     }
 
     fn named(&mut self, name: &str, is_wanted: impl Fn(&Symbol) -> bool) -> anyhow::Result<()> {
-        let term = name.replace(' ', "");
+        let term = name_term(name);
         self.filtered(
             Field::MajorNames,
             std::slice::from_ref(&term),
@@ -119,10 +115,16 @@ impl Gathering<'_, '_> {
         if room == 0 {
             return Ok(());
         }
-        for candidate in self.view.shown_with(field, terms)? {
-            let symbols = self.view.symbols_in(candidate.file, &is_named)?.into_iter();
+        // A stem is how its word starts, but for the `y` of `-ies`.
+        let clue = terms
+            .iter()
+            .max_by_key(|term| term.len())
+            .map(|term| term.trim_end_matches('y').to_lowercase())
+            .unwrap_or_default();
+        for Candidate { file, role } in self.view.shown_with(field, terms)? {
+            let symbols = self.view.outline_of(file)?.symbols(&self.view.show(file), &clue, &is_named).into_iter();
             let wanted = symbols.filter(|symbol| self.kind.is_none_or(|kind| kind == symbol.kind) && is_wanted(symbol));
-            found.extend(wanted.map(|symbol| (candidate.role, symbol)));
+            found.extend(wanted.map(|symbol| (role, symbol)));
             if found.len() >= room {
                 break;
             }

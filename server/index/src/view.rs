@@ -2,7 +2,6 @@
 
 use std::{borrow::Cow, path::Path, sync::Arc};
 
-use foldhash::HashSet;
 use pairls_protocol::index::Symbol;
 use pairls_workspace::Workspace;
 
@@ -12,7 +11,7 @@ use crate::{
     entry::with_preamble,
     outline::Outline,
     role::Role,
-    segment::{Field, Segment, StoredFile},
+    segment::{Field, Segment},
     store::Store,
 };
 
@@ -43,7 +42,7 @@ pub struct View<'a> {
     pub(crate) segments: Vec<&'a Segment>,
     pub(crate) filter: &'a Filter<'a>,
     store: &'a Store,
-    stored_segments: usize,
+    currency: &'a [Vec<bool>],
     notices: Vec<String>,
 }
 
@@ -63,9 +62,9 @@ impl<'a> View<'a> {
         filter: &'a Filter<'a>,
         notices: Vec<String>,
     ) -> Self {
-        let overlaid = catalog.overlays.values().map(|overlay| &overlay.segment);
+        let overlaid = catalog.overlays().values().map(|overlay| &overlay.segment);
         let segments = stored.iter().map(Arc::as_ref).chain(overlaid).collect();
-        Self { workspace, catalog, segments, filter, store, stored_segments: stored.len(), notices }
+        Self { workspace, catalog, segments, filter, store, currency: catalog.currency(stored), notices }
     }
 
     /// Sentences on what the answers may lack.
@@ -75,7 +74,7 @@ impl<'a> View<'a> {
 
     /// A file's definitions. `None` if it is not indexed.
     pub fn outline(&self, path: &Path) -> anyhow::Result<Option<Vec<Symbol>>> {
-        self.file(path).map(|file| self.symbols_in(file, |_| true)).transpose()
+        self.file(path).map(|file| self.symbols_in(file)).transpose()
     }
 
     /// A definition's lines, with the comments and attributes above them, each after its number.
@@ -94,11 +93,9 @@ impl<'a> View<'a> {
         self.catalog.files.get(&id_of(path.to_str()?)).filter(|file| self.allows(file))
     }
 
-    /// The file, if this is its present version.
-    pub(crate) fn current(&self, segment: usize, stored: &StoredFile) -> Option<&'a File> {
-        let file =
-            self.catalog.files.get(&stored.key.id).filter(|file| file.key == stored.key && !stored.is_deleted)?;
-        (segment >= self.stored_segments || !self.catalog.overlays.contains_key(&file.key.id)).then_some(file)
+    /// Whether a segment's file is the present version.
+    pub(crate) fn is_current(&self, segment: usize, file: usize) -> bool {
+        self.currency.get(segment).is_none_or(|files| files[file])
     }
 
     /// The cheap part of the filter.
@@ -117,26 +114,28 @@ impl<'a> View<'a> {
         (self.filter.allows)(file.as_path())
     }
 
-    /// The files that have all of `terms`, sources first. The filter is left to the caller.
+    /// The files that have all of `terms` in one chunk, sources first. The filter is left to the caller.
     pub(crate) fn files_with(&self, field: Field, terms: &[impl AsRef<str>]) -> anyhow::Result<Vec<Candidate<'a>>> {
         let mut found = Vec::new();
         for (index, segment) in self.segments.iter().enumerate() {
-            let mut files: Option<HashSet<u32>> = None;
+            let mut chunks: Option<Vec<usize>> = None;
             for term in terms {
-                let mut having = HashSet::default();
-                segment.postings(field, term.as_ref(), |chunk, _| _ = having.insert(segment.file_of[chunk]))?;
-                having.retain(|file| files.as_ref().is_none_or(|files| files.contains(file)));
-                files = Some(having);
+                let (mut having, had_others) = (Vec::new(), |chunk: &usize| {
+                    chunks.as_ref().is_none_or(|chunks| chunks.binary_search(chunk).is_ok())
+                });
+                segment.postings(field, term.as_ref(), |chunk, _| having.extend(Some(chunk).filter(had_others)))?;
+                chunks = Some(having);
             }
-            let stored: Vec<_> = match files {
-                Some(files) => files.into_iter().map(|file| &segment.files[file as usize]).collect(),
-                None => segment.files.iter().collect(),
+            let mut files: Vec<_> = match chunks {
+                Some(chunks) => chunks.into_iter().map(|chunk| segment.file_of[chunk] as usize).collect(),
+                None => (0..segment.files.len()).collect(),
             };
-            found.extend(
-                stored
-                    .into_iter()
-                    .filter_map(|stored| Some(Candidate { file: self.current(index, stored)?, role: stored.role })),
-            );
+            files.dedup();
+            let current =
+                files.into_iter().filter(|file| self.is_current(index, *file)).map(|file| &segment.files[file]);
+            found.extend(current.filter_map(|stored| {
+                Some(Candidate { file: self.catalog.files.get(&stored.key.id)?, role: stored.role })
+            }));
         }
         found.sort_unstable_by_key(|found| (found.role, &found.file.path));
         Ok(found)
@@ -152,20 +151,20 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn outline_of(&self, file: &File) -> anyhow::Result<Cow<'a, Outline>> {
-        Ok(match self.catalog.overlays.get(&file.key.id) {
+        Ok(match self.catalog.overlays().get(&file.key.id) {
             Some(overlay) => Cow::Borrowed(&overlay.entry.outline),
             None if self.catalog.stale.contains(&file.key.id) => Cow::default(),
             None => Cow::Owned(Outline(self.store.outline(file.key.id)?)),
         })
     }
 
-    pub(crate) fn symbols_in(&self, file: &File, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Vec<Symbol>> {
-        Ok(self.outline_of(file)?.symbols(&self.show(file), is_wanted))
+    pub(crate) fn symbols_in(&self, file: &File) -> anyhow::Result<Vec<Symbol>> {
+        Ok(self.outline_of(file)?.symbols(&self.show(file), "", |_| true))
     }
 
     /// One a line.
     pub(crate) fn imports_of(&self, file: &File) -> anyhow::Result<Cow<'a, str>> {
-        Ok(match self.catalog.overlays.get(&file.key.id) {
+        Ok(match self.catalog.overlays().get(&file.key.id) {
             Some(overlay) => Cow::Borrowed(&overlay.entry.imports),
             None if self.catalog.stale.contains(&file.key.id) => Cow::default(),
             None => Cow::Owned(self.store.imports(file.key.id)?),
@@ -173,7 +172,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn text_of(&self, file: &File) -> Cow<'a, str> {
-        let buffer = self.catalog.overlays.get(&file.key.id).and_then(|overlay| overlay.buffer.as_deref());
+        let buffer = self.catalog.overlays().get(&file.key.id).and_then(|overlay| overlay.buffer.as_deref());
         buffer.map_or_else(|| Cow::Owned(file.read().unwrap_or_default()), Cow::Borrowed)
     }
 

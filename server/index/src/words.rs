@@ -33,6 +33,10 @@ pub(crate) fn part_terms(text: &str) -> Vec<String> {
     identifiers(text).flat_map(parts).flat_map(terms).collect()
 }
 
+pub(crate) fn add_part_terms(text: &str, terms: &mut String) {
+    identifiers(text).flat_map(parts).for_each(|part| add_terms(part, terms));
+}
+
 pub(crate) fn is_compound(identifier: &str) -> bool {
     parts(identifier).nth(1).is_some()
 }

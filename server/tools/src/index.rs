@@ -159,7 +159,7 @@ async fn keep_up(engine: Engine) {
             let index = index?;
             // Taken first, so that it rings for a change made during the build.
             let alarm = index.alarm().ok()?;
-            index.build(|| true).ok().and(alarm)
+            index.build(|| true).and_then(|_| index.warm_up()).ok().and(alarm)
         };
         match tokio::task::spawn_blocking(build).await.ok().flatten() {
             Some(mut alarm) => {

@@ -3,7 +3,6 @@
 mod events;
 
 use std::{
-    collections::VecDeque,
     fs::Metadata,
     path::{Path, PathBuf},
     sync::Arc,
@@ -104,19 +103,19 @@ impl Watcher {
     }
 
     fn walk(&mut self, mut found: Vec<Found>) -> (Vec<Found>, bool) {
-        let is_entered = |found: &&Found| found.metadata.is_dir() && !found.is_ignored;
-        let mut folders: VecDeque<_> = found.iter().filter(is_entered).map(|found| found.path.clone()).collect();
-        while let Some(folder) = folders.pop_front() {
-            // Watched before it is listed, so that a new file shows in one way or the other.
-            self.events.take_if(|events| !events.watch(&folder));
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let mut level = 0..found.len();
+        while !level.is_empty() {
+            let entered = found[level.clone()].iter().filter(|found| found.metadata.is_dir() && !found.is_ignored);
+            let folders: Vec<_> = entered.map(|folder| folder.path.clone()).collect();
+            // Watched before they are listed, so that a new file shows in one way or the other.
+            self.events.take_if(|events| !folders.is_empty() && !events.watch(&folders));
+            for entry in folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()) {
                 if found.len() >= self.max_entries {
                     return (found, true);
                 }
-                let Ok(next) = entry.metadata().map(|metadata| self.look_at(entry.path(), metadata)) else { continue };
-                folders.extend(Some(&next).filter(is_entered).map(|folder| folder.path.clone()));
-                found.push(next);
+                found.extend(entry.metadata().map(|metadata| self.look_at(entry.path(), metadata)));
             }
+            level = level.end..found.len();
         }
         (found, false)
     }

@@ -2,7 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::{View, catalog::File, role::Role, segment::Field};
+use crate::{
+    View,
+    segment::{Field, StoredFile},
+};
 
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
@@ -17,19 +20,12 @@ const MINOR_DEFINITION: f32 = 0.4;
 pub(super) struct Tally<'v, 'a> {
     view: &'v View<'a>,
     /// `None` for a version that is no longer current.
-    pub(super) files: Vec<Option<Present<'a>>>,
+    pub(super) files: Vec<Option<&'a StoredFile>>,
     /// The number of each segment's first file.
     starts: Vec<usize>,
     file_count: f32,
     chunk_count: f32,
     total_length: f32,
-}
-
-pub(super) struct Present<'a> {
-    pub(super) file: &'a File,
-    pub(super) role: Role,
-    pub(super) segment: usize,
-    length: f32,
 }
 
 pub(super) struct Words<'q> {
@@ -45,22 +41,21 @@ impl<'v, 'a> Tally<'v, 'a> {
             Self { view, files: Vec::new(), starts: Vec::new(), file_count: 0.0, chunk_count: 0.0, total_length: 1.0 };
         for (index, segment) in view.segments.iter().enumerate() {
             tally.starts.push(tally.files.len());
-            for stored in &segment.files {
-                let file = view.current(index, stored);
+            for (at, stored) in segment.files.iter().enumerate() {
+                let file = view.is_current(index, at).then_some(stored);
                 if file.is_some() {
                     tally.file_count += 1.0;
                     tally.chunk_count += stored.chunks.len() as f32;
                     tally.total_length += stored.length;
                 }
-                tally.files.push(file.map(|file| Present {
-                    file,
-                    role: stored.role,
-                    segment: index,
-                    length: stored.length,
-                }));
+                tally.files.push(file);
             }
         }
         tally
+    }
+
+    pub(super) fn segment_of(&self, file: usize) -> usize {
+        self.starts.partition_point(|start| *start <= file) - 1
     }
 
     /// BM25, of whole files and of chunks.
@@ -77,8 +72,7 @@ impl<'v, 'a> Tally<'v, 'a> {
             })?;
             let worth = weight * rarity(in_files.len(), self.file_count);
             for (at, count) in in_files {
-                files[at] +=
-                    worth * saturated(count, self.files[at].as_ref().map_or(0.0, |present| present.length) * per_file);
+                files[at] += worth * saturated(count, self.files[at].map_or(0.0, |stored| stored.length) * per_file);
             }
             let worth = weight * rarity(in_chunks.len(), self.chunk_count);
             for &(segment, chunk, count) in &in_chunks {

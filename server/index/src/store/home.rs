@@ -1,10 +1,10 @@
-//! Where a project's store is, and the lock on writing it.
+//! Where a project's store is.
 //!
 //! A link names the store's folder. A damaged store is replaced by moving the link, so that no process which still has
 //! the old one open can write into the new.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, DirBuilder, File},
     io,
     os::unix::fs::{DirBuilderExt, symlink},
     path::{Path, PathBuf},
@@ -13,19 +13,15 @@ use std::{
 
 use anyhow::Context;
 
-use super::Store;
+use super::{Lock, Store, lock::LOCK};
 use crate::Language;
 
 /// Raise this when stored terms or records change their meaning. A changed query needs no raise.
 const FORMAT: u32 = 1;
 const UNUSED_LIFETIME: Duration = Duration::from_hours(30 * 24);
 const LINK: &str = "current";
-const LOCK: &str = "lock";
 
 pub(crate) struct Home(PathBuf);
-
-/// The right to write, until it is dropped.
-pub(crate) struct Lock(File);
 
 impl Home {
     /// Releases that index differently keep apart, rather than rebuilding each other's work.
@@ -47,13 +43,15 @@ impl Home {
     /// Puts an empty store in the place of `old`, unless another process has just done that.
     pub(crate) fn replace(&self, old: Option<&Path>) -> anyhow::Result<PathBuf> {
         let replace = || {
-            let lock = Lock(self.lock_file()?);
-            lock.0.lock()?;
+            // The terms give away the code.
+            DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+            let _lock = Lock::wait_in(&self.0)?;
             if let Some(newer) = self.linked().filter(|linked| Some(linked.as_path()) != old) {
                 return Ok(newer);
             }
             for entry in self.0.read_dir()?.flatten().filter(|entry| entry.file_name() != LOCK) {
-                fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()))?;
+                // A writer may still be adding to it. What stays goes the next time.
+                let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
             }
             let folder = tempfile::Builder::new().prefix("store-").tempdir_in(&self.0)?;
             Store::create(folder.path())?;
@@ -63,19 +61,9 @@ impl Home {
         replace().with_context(|| format!("cannot make the code index in {}", self.0.display()))
     }
 
-    /// `None` if another process is writing.
-    pub(crate) fn try_lock(&self) -> io::Result<Option<Lock>> {
-        let file = self.lock_file()?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-
     /// Notes that this store is in use, and deletes those of other projects that have long not been.
     pub(crate) fn tidy(&self) -> io::Result<()> {
-        self.lock_file()?.set_modified(SystemTime::now())?;
+        File::create(self.0.join(LOCK))?.set_modified(SystemTime::now())?;
         for other in self.0.parent().unwrap_or(&self.0).read_dir()?.flatten() {
             let used = other.path().join(LOCK).metadata().and_then(|metadata| metadata.modified());
             if used.is_ok_and(|used| used.elapsed().is_ok_and(|unused| unused > UNUSED_LIFETIME)) {
@@ -87,18 +75,5 @@ impl Home {
 
     fn linked(&self) -> Option<PathBuf> {
         self.0.join(LINK).read_link().ok().map(|name| self.0.join(name))
-    }
-
-    fn lock_file(&self) -> io::Result<File> {
-        // The terms give away the code.
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
-        File::options().create(true).append(true).open(self.0.join(LOCK))
-    }
-}
-
-impl Drop for Lock {
-    // A child that is being started holds a copy of the descriptor, which would keep the lock.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
     }
 }

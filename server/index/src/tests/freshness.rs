@@ -73,7 +73,7 @@ fn what_is_stored_is_not_indexed_again() {
 fn a_query_does_not_wait_for_another_writer() {
     let project = Project::new(&[("a.py", "def a(): ...")]);
     project.store();
-    let lock = project.index.home.try_lock().unwrap().unwrap();
+    let lock = crate::store::Lock::try_in(&project.index.home.current().unwrap()).unwrap().unwrap();
     project.write("b.py", "def b(): ...");
     assert_eq!(project.definitions("b"), ["b.py:1"]);
 

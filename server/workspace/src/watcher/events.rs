@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, UpdatePathsError, Watcher as _};
 use parking_lot::{Condvar, Mutex};
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
@@ -97,8 +97,18 @@ impl Subscription {
     }
 
     /// Whether events can still be relied on.
-    pub(super) fn watch(&self, folder: &Path) -> bool {
-        self.events.watcher.lock().watch(folder, RecursiveMode::NonRecursive).is_ok() || folder.read_dir().is_err()
+    pub(super) fn watch(&self, folders: &[PathBuf]) -> bool {
+        // Each call is a round trip to another thread, so they go together.
+        let (mut watcher, mut rest) =
+            (self.events.watcher.lock(), folders.iter().map(PathOp::watch_non_recursive).collect());
+        while let Err(UpdatePathsError { origin, remaining, .. }) = watcher.update_paths(rest) {
+            // A folder that has gone, or cannot be read, needs no watch.
+            if origin.is_none_or(|failed| failed.as_path().read_dir().is_ok()) {
+                return false;
+            }
+            rest = remaining;
+        }
+        true
     }
 
     /// The paths reported since the last call, or `None` if some were lost.
