@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::anyhow;
+use foldhash::HashMap;
 use pairls_protocol::index::IndexStatus;
 use pairls_workspace::{MAX_ENTRIES, Watcher, Workspace};
 use parking_lot::Mutex;
@@ -76,7 +77,7 @@ impl Index {
             })?;
             match answer {
                 Some(answer) => return Ok(answer),
-                None => is_last_try = !self.build(&keep_waiting)?,
+                None => is_last_try = !(self.build(&keep_waiting)? && keep_waiting()),
             }
         }
     }
@@ -96,15 +97,20 @@ impl Index {
 
     /// Does now what would otherwise delay the first query, or the first after a save.
     pub fn warm_up(&self) -> anyhow::Result<()> {
-        let in_use = self.fresh(|state| {
+        let counts = self.fresh(|state| {
             state.store.segments()?;
             state.catalog.modules();
-            Ok(state.store.summary()?.languages)
+            let mut counts = HashMap::<_, usize>::default();
+            state
+                .catalog
+                .files
+                .values()
+                .filter_map(|file| file.language)
+                .for_each(|language| *counts.entry(language.name).or_default() += 1);
+            Ok(counts)
         })?;
-        let is_common = |count: usize| count * COMMON_SHARE >= in_use.values().sum();
-        let common =
-            in_use.iter().filter(|(_, count)| is_common(**count)).filter_map(|(name, _)| Language::named(name));
-        common.for_each(|language| _ = language.query(false));
+        let common = counts.iter().filter(|(_, count)| *count * COMMON_SHARE >= counts.values().sum());
+        common.filter_map(|(name, _)| Language::named(name)).for_each(|language| _ = language.query(false));
         Ok(())
     }
 

@@ -7,6 +7,10 @@ export const companion = "checker";
 export const settings = { "editor.formatOnSave": true };
 
 export async function play(editor, panel) {
+  // The index answers the search for symbols.
+  await editor.pick("#doub", "double");
+  await editor.shows("def double");
+  await editor.run("View: Close Editor");
   await editor.open("app.py");
   await fixProblem(editor, panel);
   await rewriteSelection(editor, panel);

@@ -6,6 +6,7 @@ local bars = require("pairls.panel.bars")
 local chats = require("pairls.chats")
 local documents = require("pairls.editor.documents")
 local draft = require("pairls.panel.draft")
+local index = require("pairls.index")
 local messages = require("pairls.messages")
 local panel = require("pairls.panel")
 local prompts = require("pairls.prompts")
@@ -161,6 +162,12 @@ end
 
 function commands.changes()
   review.when_known(review.list)
+end
+
+for _, name in ipairs({ "search", "symbols" }) do
+  commands[name] = function(call)
+    index[name](call.words ~= "" and call.words or vim.fn.expand("<cword>"))
+  end
 end
 
 commands.restart = server.restart
