@@ -46,40 +46,21 @@
   ]) @field
   (#not-match? @name "^__+(packed|cacheline_.*)$"))
 
-; Variables are matched from the root, through up to two `#if`s or `#else`s, to leave locals out.
-(translation_unit
-  (declaration
-    declarator: [
+; Locals match too, and are dropped later. Matching from the root would keep a state alive at every node.
+((declaration
+  declarator: [
+    (identifier) @name
+    (function_declarator declarator: (parenthesized_declarator (_ !parameters declarator: (identifier) @name)))
+    (_ !parameters declarator: [
       (identifier) @name
       (function_declarator declarator: (parenthesized_declarator (_ !parameters declarator: (identifier) @name)))
-      (_ !parameters declarator: [
-        (identifier) @name
-        (function_declarator declarator: (parenthesized_declarator (_ !parameters declarator: (identifier) @name)))
-        (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: [(identifier) @name (_ declarator: (identifier) @name !parameters)])])
-      ])
-    ]) @variable
-  (#not-match? @variable "^extern\\s")
-  (#not-match? @name "^__+(read_mostly|ro_after_init|init[a-z]+|packed|visible|maybe_unused|cacheline_.*)$"))
-(translation_unit
-  (_ [
-    (declaration
-      declarator: [
-        (identifier) @name
-        (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: (identifier) @name)])])
-      ]) @variable
-    (_ !declarator
-      (declaration
-        declarator: [
-          (identifier) @name
-          (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: (identifier) @name)])])
-        ]) @variable)
-  ]) @_conditional
-  (#match? @_conditional "^#")
+      (_ !parameters declarator: [(identifier) @name (_ !parameters declarator: [(identifier) @name (_ declarator: (identifier) @name !parameters)])])
+    ])
+  ]) @variable
   (#not-match? @variable "^extern\\s")
   (#not-match? @name "^__+(read_mostly|ro_after_init|init[a-z]+|packed|visible|maybe_unused|cacheline_.*)$"))
 ; In `int x __read_mostly;` the parser takes one word for the name and the other for an error.
-(translation_unit
-  (declaration [
+((declaration [
     (ERROR [(identifier) @name (array_declarator declarator: (identifier) @name)])
     (init_declarator (ERROR (identifier) @name))
     (pointer_declarator (ERROR (identifier) @name) . (identifier))

@@ -193,9 +193,11 @@ impl SymbolKind {
 impl fmt::Display for IndexStatus {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { files, pending, symbols, .. } = self;
-        write!(formatter, "Files: {}, with {symbols} symbols.", files.saturating_sub(*pending))?;
+        write!(formatter, "Files: {files}")?;
         if *pending > 0 {
-            write!(formatter, " Not yet stored: {pending}.")?;
+            write!(formatter, ", of which {pending} are not yet stored. The others have {symbols} symbols.")?;
+        } else {
+            write!(formatter, ", with {symbols} symbols.")?;
         }
         for (title, counts) in [("Languages", &self.languages), ("Not read in full", &self.partial)] {
             let mut counts: Vec<_> = counts.iter().collect();

@@ -61,8 +61,9 @@ fn copy(source: &Path, share: usize) -> Home {
 
 fn measure(home: &Home) -> Vec<(&'static str, String)> {
     let files = walk(&home.project);
-    let parsing = time(|| parse_all(&files));
-    let (building, peak_kib) = build(home);
+    // Before and after, since a shared machine's speed drifts.
+    let (before, (building, peak_kib), after) = (time(|| parse_all(&files)), build(home), time(|| parse_all(&files)));
+    let parsing = (before + after) / 2;
     let tags = home.root.join("tags");
     let tagging = time(|| run(home, "ctags", &["-R", "-f", tags.to_str().unwrap(), "."]));
     let turns = [(); RUNS].map(|()| {

@@ -9,7 +9,7 @@ use std::{
         mpsc,
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::anyhow;
@@ -32,6 +32,8 @@ const PARCEL_BYTES: u64 = 128 * 1024;
 /// For each thread. It is about what a thread parses during a commit.
 const QUEUED_PARCELS: usize = 48;
 const MAX_THREADS: usize = 8;
+/// A writer that stores nothing for this long may be suspended, and is not waited for.
+const STALL: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(50);
 
 /// How many threads parse.
@@ -44,6 +46,8 @@ pub(crate) struct Builder {
     run: Mutex<Run>,
     ended: Condvar,
     is_stopped: AtomicBool,
+    /// Whether the last build gave up on another process.
+    pub(crate) is_held_up: AtomicBool,
     in_batch: AtomicUsize,
 }
 
@@ -81,7 +85,8 @@ impl Index {
                 return Ok(false);
             }
         }
-        run.failure.as_ref().map_or(Ok(!self.builder.is_stopped.load(Relaxed)), |failure| Err(anyhow!("{failure}")))
+        let is_done = !self.builder.is_stopped.load(Relaxed) && !self.builder.is_held_up.load(Relaxed);
+        run.failure.as_ref().map_or(Ok(is_done), |failure| Err(anyhow!("{failure}")))
     }
 
     /// Ends a build soon, for good.
@@ -112,7 +117,9 @@ impl Index {
 
     /// The writer, and so the lock, is held only while there is something to write.
     fn store_all(&self) -> anyhow::Result<()> {
-        while !self.builder.is_stopped.load(Relaxed) {
+        let (mut fewest, mut since) = (usize::MAX, Instant::now());
+        self.builder.is_held_up.store(false, Relaxed);
+        while !self.builder.is_stopped.load(Relaxed) && !self.builder.is_held_up.load(Relaxed) {
             let (folder, plan) = self.fresh(|state| Ok((state.store.folder.clone(), self.plan(state)?)))?;
             if plan.files.is_empty() && plan.obsolete.is_empty() {
                 break;
@@ -122,6 +129,10 @@ impl Index {
                 Some(writer) => return self.write(writer, &self.fresh(|state| self.plan(state))?),
                 None => thread::sleep(4 * POLL),
             }
+            if plan.files.len() < fewest {
+                (fewest, since) = (plan.files.len(), Instant::now());
+            }
+            self.builder.is_held_up.store(since.elapsed() > STALL, Relaxed);
         }
         Ok(())
     }

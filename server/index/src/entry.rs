@@ -21,9 +21,6 @@ const MIN_CHUNK_LINES: usize = 8;
 const MAX_CHUNK_LINES: usize = 120;
 /// Text with no definitions is cut at the first blank line after this many.
 const PARAGRAPH_CHUNK_LINES: usize = 30;
-/// Code whose lines are longer than this on average is taken for minified, unless there is little of it.
-const MINIFIED_LINE_BYTES: usize = 500;
-const MIN_MINIFIED_BYTES: usize = 4096;
 
 pub(crate) struct Entry {
     pub(crate) language: Option<&'static Language>,
@@ -56,10 +53,6 @@ pub(crate) fn without_lone_returns(text: String) -> String {
         .collect()
 }
 
-pub(crate) fn is_minified(text: &str) -> bool {
-    text.len() > MIN_MINIFIED_BYTES && text.matches('\n').nth(text.len() / MINIFIED_LINE_BYTES).is_none()
-}
-
 impl Entry {
     /// `path` is absolute, and `inside` the same from its root.
     pub(crate) fn new(path: &str, inside: &str, text: Result<&str, &'static str>) -> Self {
@@ -68,7 +61,7 @@ impl Entry {
         let mut role = Role::of(inside, text, language.is_some());
         let (symbols, imports) = match language.filter(|_| !text.is_empty()) {
             None => Default::default(),
-            Some(_) if is_minified(text) => {
+            Some(language) if language.is_minified(text) => {
                 (shortfall, role) = (Some("minified"), Role::Generated);
                 Default::default()
             }

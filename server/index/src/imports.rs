@@ -146,6 +146,9 @@ impl<'a> Import<'a> {
 pub(crate) fn import_terms(importer: &str, language: &Language, imports: &[String]) -> String {
     let mut terms = String::new();
     for import in imports.iter().map(|written| Import::new(importer, language, written)) {
+        if language.name == "rust" {
+            terms.push_str("lib main ");
+        }
         import.ends().for_each(|end| terms.extend([&name_term(import.names[end - 1]), " "]));
     }
     terms
@@ -171,8 +174,10 @@ impl<'a> View<'a> {
                 self.shown_with(Field::Imports, &[name_term(name)])?.filter(|importer| importer.file.key != file.key)
             {
                 let imports = self.imports_of(importer.file)?;
-                let mut likely =
-                    imports.lines().filter(|written| written.contains(name) || written.starts_with(['.', 's']));
+                let is_root = file.path.ends_with(".rs") && ["lib", "main"].contains(&name);
+                let mut likely = imports
+                    .lines()
+                    .filter(|written| is_root || written.contains(name) || written.starts_with(['.', 's']));
                 if likely.any(|written| self.resolve(importer.file, written).iter().any(|other| other.key == file.key))
                 {
                     found.dependents.push(self.show(importer.file));
@@ -219,7 +224,25 @@ impl<'a> View<'a> {
             };
             Some(fitting.iter().filter(is_meant).filter_map(|module| self.catalog.files.get(&module.id)).collect())
         });
-        found.unwrap_or_default()
+        found.unwrap_or_else(|| self.crate_root(importer, written).into_iter().collect())
+    }
+
+    /// In Rust, what no module's file accounts for is the crate's own. A crate's folder is named as its name ends.
+    fn crate_root(&self, importer: &File, written: &str) -> Option<&'a File> {
+        let name = written.split("::").next().filter(|_| importer.path.ends_with(".rs") && written.contains("::"))?;
+        let roots = ["lib", "main"]
+            .iter()
+            .flat_map(|stem| self.catalog.modules().named(stem))
+            .filter(|root| root.extension() == Some("rs"));
+        let folders = roots.filter_map(|root| Some((root.path().rsplit_once('/')?.0, root)));
+        let meant = folders.filter(|(folder, root)| match name {
+            "crate" => Path::new(&*importer.path).starts_with(folder),
+            _ => {
+                let own = last_name(folder.trim_end_matches("/src")).replace('-', "_");
+                root.path().ends_with("/lib") && (name == own || name.ends_with(&format!("_{own}")))
+            }
+        });
+        self.catalog.files.get(&meant.min_by_key(|(folder, _)| std::cmp::Reverse(folder.len()))?.1.id)
     }
 
     fn fits(&self, module: &Module, import: &Import, names: &[&str], importer: &File) -> bool {

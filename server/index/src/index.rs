@@ -3,7 +3,7 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
 };
 
 use anyhow::anyhow;
@@ -86,7 +86,16 @@ impl Index {
         self.fresh(|state| {
             let (files, pending) =
                 (state.catalog.files.len(), state.catalog.stale.len().saturating_sub(self.builder.in_batch()));
-            Ok(IndexStatus { files, pending, notices: state.limit_notices(), ..state.store.summary()? })
+            let held_up = self.builder.is_held_up.load(Ordering::Relaxed) && pending > 0;
+            let held_up = held_up.then(|| {
+                format!("Another process is writing the index, and may be suspended. {pending} files wait for it.")
+            });
+            Ok(IndexStatus {
+                files,
+                pending,
+                notices: state.limit_notices().into_iter().chain(held_up).collect(),
+                ..state.store.summary()?
+            })
         })
     }
 

@@ -1,13 +1,17 @@
 //! The languages that are parsed. A new one is a row here and a query in `assets/queries`.
 
 use std::{
-    borrow::Cow,
     path::Path,
     sync::{LazyLock, OnceLock},
 };
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use tree_sitter::{Parser, Query, Tree};
+
+use crate::mending::mended;
+
+/// Code whose lines are longer than this on average is taken for minified, unless there is little of it.
+const MINIFIED_LINE_BYTES: usize = 500;
 
 pub struct Language {
     pub name: &'static str,
@@ -85,8 +89,6 @@ const INTERPRETERS: [(&str, &str); 7] = [
 static CPP_HEADER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?m)^[ \t]*(class \w+[^;*\n]*$|class \w+.*\{|namespace \w|template ?<|public:)").ok()
 });
-static GRADLE_TASK: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?m)^([ \t]*task \w+ *)(\([^()\n]*\))").ok());
 
 impl Language {
     pub fn all() -> &'static [Self] {
@@ -121,7 +123,7 @@ impl Language {
 
     /// `None` if `keep_going` said no.
     pub fn parse(&self, text: &str, mut keep_going: impl FnMut() -> bool) -> Option<Tree> {
-        let (mut parser, text) = (Parser::new(), self.mended(text));
+        let (mut parser, text) = (Parser::new(), mended(self.name, text));
         parser.set_language(&(self.grammar)()).ok()?;
         let mut progress =
             |_: &_| if keep_going() { std::ops::ControlFlow::Continue(()) } else { std::ops::ControlFlow::Break(()) };
@@ -129,11 +131,10 @@ impl Language {
         parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
     }
 
-    /// Groovy's grammar loses the rest of the file at `task name(type: T)`, so the brackets are blanked.
-    fn mended<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let blanked = |task: &Captures| format!("{}{}", &task[1], " ".repeat(task[2].len()));
-        let tasks = (self.name == "gradle").then(|| GRADLE_TASK.as_ref()).flatten();
-        tasks.map_or(Cow::Borrowed(text), |tasks| tasks.replace_all(text, blanked))
+    /// In other languages, a few long lines are more likely data among code.
+    pub(crate) fn is_minified(&self, text: &str) -> bool {
+        let least_bytes = if self.family == "js" { 4 * 1024 } else { 256 * 1024 };
+        text.len() > least_bytes && text.matches('\n').nth(text.len() / MINIFIED_LINE_BYTES).is_none()
     }
 
     pub(crate) fn query(&self, with_calls: bool) -> Option<&Query> {

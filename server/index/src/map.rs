@@ -88,8 +88,19 @@ impl View<'_> {
     fn most_used(&self, symbols: Vec<Symbol>) -> anyhow::Result<Vec<(f32, Symbol)>> {
         let spread =
             |field, term: &str| self.segments.iter().map(|segment| segment.spread(field, term)).sum::<Result<u32, _>>();
-        let mut weighed = Vec::new();
-        for symbol in symbols.into_iter().filter(|symbol| symbol.kind.is_major() && !symbol.name.starts_with('_')) {
+        let called = symbols.iter().filter(|symbol| matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method));
+        let (functions, mut weighed): (foldhash::HashSet<_>, _) =
+            (called.map(|symbol| Some(symbol.name.clone())).collect(), Vec::new());
+        let is_main = |symbol: &Symbol| {
+            let is_inner = symbol.owner.is_some()
+                && (symbol.kind == SymbolKind::Type
+                    || (symbol.kind == SymbolKind::Function && symbol.depth > 0 && functions.contains(&symbol.owner)));
+            symbol.kind.is_major()
+                && !symbol.name.starts_with('_')
+                && symbol.owner.as_deref() != Some("tests")
+                && !is_inner
+        };
+        for symbol in symbols.into_iter().filter(is_main) {
             let Some(whole) = terms(&symbol.name).pop() else { continue };
             let namesakes = spread(Field::MajorNames, &symbol.name)?.max(1);
             let uses = spread(Field::Words, &whole)?.saturating_sub(namesakes) as f32 / namesakes as f32;

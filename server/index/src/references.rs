@@ -7,60 +7,92 @@ use pairls_protocol::index::{NameUsage, Reference};
 use crate::{
     Language, View,
     catalog::File,
-    entry::is_minified,
+    role::Role,
     segment::Field,
     symbols::split_owner,
     syntax::{Syntax, enclosing, spots},
+    view::Candidate,
     words::terms,
 };
 
 /// A name can be in the comments of very many files.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-impl View<'_> {
-    /// By name only, and with whether that is all of them.
-    pub fn references(&self, query: &str, limit: usize) -> anyhow::Result<(Vec<Reference>, bool)> {
-        self.references_where(split_owner(query).1, limit, Instant::now() + PATIENCE, |_| true)
+#[derive(Debug, Default)]
+pub struct References {
+    pub found: Vec<Reference>,
+    /// Whether there were more than the limit, or than there was time for.
+    pub is_cut: bool,
+    /// Files that have the name, and are not parsed, such as templates.
+    pub unparsed: Vec<String>,
+}
+
+impl<'a> View<'a> {
+    /// By name only.
+    pub fn references(&self, query: &str, limit: usize) -> anyhow::Result<References> {
+        let name = split_owner(query).1;
+        Ok(self.references_among(
+            self.shown_with(Field::Words, &terms(name))?,
+            name,
+            None,
+            limit,
+            Instant::now() + PATIENCE,
+        ))
     }
 
-    pub(crate) fn references_where(
+    pub(crate) fn references_among(
         &self,
+        files: impl Iterator<Item = Candidate<'a>>,
         name: &str,
+        only: Option<NameUsage>,
         limit: usize,
         deadline: Instant,
-        is_wanted: impl Fn(&Reference) -> bool,
-    ) -> anyhow::Result<(Vec<Reference>, bool)> {
-        let mut found = Vec::new();
-        for candidate in self.shown_with(Field::Words, &terms(name))?.filter(|_| !name.is_empty()) {
-            found.extend(self.references_in(candidate.file, name).into_iter().filter(&is_wanted));
-            if found.len() > limit || Instant::now() > deadline {
-                found.truncate(limit);
-                return Ok((found, false));
+    ) -> References {
+        let mut references = References::default();
+        for Candidate { file, role } in files.filter(|_| !name.is_empty()) {
+            match self.references_in(file, name, only, (limit - references.found.len()).saturating_add(1)) {
+                Some(found) => references.found.extend(found),
+                None => references.unparsed.extend((role < Role::Prose).then(|| self.show(file))),
+            }
+            if references.found.len() > limit || Instant::now() > deadline {
+                references.found.truncate(limit);
+                return References { is_cut: true, ..references };
             }
         }
-        Ok((found, true))
+        references
     }
 
-    fn references_in(&self, file: &File, name: &str) -> Vec<Reference> {
+    /// The first so many. `None` if the file has the name and cannot be parsed.
+    fn references_in(&self, file: &File, name: &str, only: Option<NameUsage>, limit: usize) -> Option<Vec<Reference>> {
         let text = self.text_of(file);
-        let language = Language::of(&file.path, &text).filter(|_| text.contains(name) && !is_minified(&text));
-        let Some(syntax) = language.and_then(|language| Syntax::of(language, &text, true)) else { return Vec::new() };
-        let (path, lines, mentions) =
-            (self.show(file), text.lines().collect::<Vec<_>>(), syntax.mentions(name).collect::<Vec<_>>());
-        // Some languages define a name in quotes.
-        let mut usages: Vec<_> = syntax
-            .symbols
-            .iter()
-            .filter(|symbol| symbol.name == name)
-            .map(|symbol| (symbol.spot, NameUsage::Definition))
+        if !text.contains(name) {
+            return Some(Vec::new());
+        }
+        let syntax =
+            Syntax::of(Language::of(&file.path, &text).filter(|language| !language.is_minified(&text))?, &text, true)?;
+        let usage_at = |start| {
+            if syntax.calls.binary_search_by_key(&start, |call| call.start).is_ok() {
+                NameUsage::Call
+            } else {
+                NameUsage::Other
+            }
+        };
+        let is_wanted = |usage| only.is_none_or(|only| only == usage);
+        let starts: Vec<_> = syntax
+            .mentions(name)
+            .map(|range| range.start)
+            .filter(|start| is_wanted(usage_at(*start)))
+            .take(limit)
             .collect();
-        usages.extend(spots(&text, mentions.iter().map(|range| range.start)).zip(&mentions).map(|(spot, range)| {
-            let is_call = syntax.calls.binary_search_by_key(&range.start, |call| call.start).is_ok();
-            (spot, if is_call { NameUsage::Call } else { NameUsage::Other })
-        }));
+        // Some languages define a name in quotes.
+        let definitions =
+            syntax.symbols.iter().filter(|symbol| symbol.name == name && is_wanted(NameUsage::Definition));
+        let mut usages: Vec<_> = definitions.map(|symbol| (symbol.spot, NameUsage::Definition)).collect();
+        usages.extend(spots(&text, starts.iter().copied()).zip(starts.iter().map(|start| usage_at(*start))));
         usages.sort_by_key(|(spot, _)| (spot.line, spot.column));
         usages.dedup_by_key(|(spot, _)| *spot);
-        let reference = |(spot, usage): (pairls_protocol::index::Spot, _)| Reference {
+        let (path, lines) = (self.show(file), text.lines().collect::<Vec<_>>());
+        let references = usages.into_iter().take(limit).map(|(spot, usage)| Reference {
             path: path.clone(),
             spot,
             text: self.excerpt(lines.get(spot.line - 1).unwrap_or(&"")),
@@ -68,7 +100,7 @@ impl View<'_> {
             within: enclosing(&syntax.symbols, spot.line)
                 .filter(|_| usage != NameUsage::Definition)
                 .map(|symbol| symbol.full_name()),
-        };
-        usages.into_iter().map(reference).collect()
+        });
+        Some(references.collect())
     }
 }

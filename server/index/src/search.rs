@@ -48,7 +48,7 @@ impl<'a> View<'a> {
     pub fn search(&self, text: &str, limit: usize) -> anyhow::Result<Vec<SearchHit>> {
         let query = Query::new(text);
         let (ranked, rarities) = self.rank(&query, limit)?;
-        ranked.iter().map(|ranked| self.hit(ranked, &rarities)).collect()
+        ranked.iter().map(|ranked| self.hit(ranked, &query, &rarities)).collect()
     }
 
     pub(crate) fn ranked(&self, text: &str, limit: usize) -> anyhow::Result<Vec<Ranked<'a>>> {
@@ -106,9 +106,19 @@ impl<'a> View<'a> {
     fn hit(
         &self,
         Ranked { file, score, best: (segment, chunk), .. }: &Ranked,
+        query: &Query,
         rarities: &HashMap<&str, f32>,
     ) -> anyhow::Result<SearchHit> {
-        let (text, range) = (self.text_of(file), self.segments[*segment].lines_of(*chunk)?);
+        let (text, outline) = (self.text_of(file), self.outline_of(file)?);
+        // Whoever asks for a name alone wants its definition.
+        let defined = query.sole_name().and_then(|(owner, name)| {
+            let symbols = outline.symbols("", &name.to_lowercase(), |own| own == name);
+            symbols.into_iter().min_by_key(|symbol| (symbol.owner.as_deref() != owner, symbol.kind))
+        });
+        let range = defined.map_or_else(
+            || self.segments[*segment].lines_of(*chunk),
+            |symbol| Ok(symbol.spot.line..symbol.spot.line + 1),
+        )?;
         let (mut best, mut terms) = ((0.0, 1, ""), String::new());
         let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
         let start = line_starts.take(range.start).last().unwrap_or(0);
@@ -124,7 +134,7 @@ impl<'a> View<'a> {
             }
         }
         let (_, line, text) = best;
-        let within = enclosing(&self.outline_of(file)?.around(line), line).map(|symbol| symbol.full_name());
+        let within = enclosing(&outline.around(line), line).map(|symbol| symbol.full_name());
         Ok(SearchHit { path: self.show(file), line, text: self.excerpt(text), within, score: *score })
     }
 }

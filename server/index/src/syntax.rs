@@ -44,6 +44,12 @@ struct Definition<'tree> {
     pattern: usize,
 }
 
+impl Definition<'_> {
+    fn has_locals(&self) -> bool {
+        matches!(self.kind, Some(SymbolKind::Function | SymbolKind::Method | SymbolKind::Variable))
+    }
+}
+
 impl<'a> Syntax<'a> {
     /// `text` has no lone CR. `None` if parsing took too long.
     pub(crate) fn of(language: &Language, text: &'a str, with_calls: bool) -> Option<Self> {
@@ -71,10 +77,15 @@ impl<'a> Syntax<'a> {
                 });
             }
             let member = captured("member").map(|member| bare(text, member));
-            imports.extend(captured("import").map(|module| joined(written(text, module), member)));
+            imports.extend(captured("import").map(|module| joined(language, written(text, module), member)));
             calls.extend(captured("call").map(|name| name.byte_range()));
         });
-        let mut seen = HashSet::default();
+        // `use a::{b, c}` also matches as `a`.
+        let mut seen: HashSet<_> = imports
+            .iter()
+            .filter_map(|import| Some(import.rsplit_once("::")?.0.to_owned()))
+            .filter(|start| ["crate", "std", "super"].contains(&start.as_str()))
+            .collect();
         imports.retain(|import| !import.is_empty() && !import.contains(['\n', '\t']) && seen.insert(import.clone()));
         calls.sort_by_key(|call| call.start);
         calls.dedup();
@@ -123,10 +134,14 @@ fn bare<'a>(text: &'a str, node: Node) -> &'a str {
     written(text, node).trim_start_matches(':')
 }
 
-fn joined(module: &str, member: Option<&str>) -> String {
+fn joined(language: &Language, module: &str, member: Option<&str>) -> String {
     let module = module.trim_matches(['<', '>']);
-    let separator = ["::", "\\"].into_iter().find(|separator| module.contains(separator));
-    let separator = separator.unwrap_or(if module.ends_with('.') { "" } else { "." });
+    let separator = match language.name {
+        "rust" => "::",
+        "php" => "\\",
+        _ if module.ends_with('.') => "",
+        _ => ".",
+    };
     member.map_or_else(|| module.to_owned(), |member| format!("{module}{separator}{member}"))
 }
 
@@ -155,6 +170,7 @@ fn nested(text: &str, mut definitions: Vec<Definition>) -> Vec<Symbol> {
         let owner = definition.owner.or(parent.map(|parent| parent.name)).map(|owner| bare(text, owner)).filter(is_fit);
         let kind = match definition.kind.filter(|_| is_fit(&name)) {
             None => continue,
+            Some(SymbolKind::Variable) if around.iter().rev().skip(1).any(|(outer, _)| outer.has_locals()) => continue,
             // Only its first assignment defines a variable.
             Some(SymbolKind::Variable | SymbolKind::Constant) if !variables.insert((owner, name)) => continue,
             Some(SymbolKind::Function) if parent.is_some_and(|parent| parent.kind.is_none_or(SymbolKind::is_type)) => {

@@ -16,6 +16,7 @@ use crate::{
 };
 
 const MAX_EXCERPT_BYTES: usize = 200;
+const MAX_SECRET_BYTES: usize = 8 * 1024;
 
 /// Which files may be in an answer.
 pub struct Filter<'a> {
@@ -75,6 +76,17 @@ impl<'a> View<'a> {
     /// A file's definitions. `None` if it is not indexed.
     pub fn outline(&self, path: &Path) -> anyhow::Result<Option<Vec<Symbol>>> {
         self.file(path).map(|file| self.symbols_in(file)).transpose()
+    }
+
+    /// Why a file has no outline, if it is not that it has no definitions.
+    pub fn shortfall(&self, path: &Path) -> Option<&'static str> {
+        let file = self.file(path)?;
+        let text = self.text_of(file);
+        match Language::of(&file.path, &text) {
+            _ if text.is_empty() => file.read().err(),
+            Some(language) => language.is_minified(&text).then_some("minified"),
+            None => Some("in no language that is parsed"),
+        }
     }
 
     /// A definition's lines, with the comments and attributes above them, each after its number.
@@ -182,7 +194,8 @@ impl<'a> View<'a> {
 
     /// A line, short enough to list.
     pub(crate) fn excerpt(&self, line: &str) -> String {
-        let mut line = line.trim().to_owned();
+        let line = line.trim();
+        let mut line = line[..line.floor_char_boundary(MAX_EXCERPT_BYTES + MAX_SECRET_BYTES)].to_owned();
         (self.filter.masks)(&mut line);
         if line.len() > MAX_EXCERPT_BYTES {
             line.replace_range(line.floor_char_boundary(MAX_EXCERPT_BYTES).., "…");

@@ -63,13 +63,21 @@ impl Documents {
         for (at, mut document) in std::mem::take(&mut self.open).into_iter().enumerate() {
             let text = self.workspace.text(&document.path).ok().flatten().filter(|_| at >= surplus);
             let is_saved = !unsaved.contains(&document.path);
-            news.extend(self.update(&mut document, text, is_saved));
+            // It may depend on what has changed, and a new version makes the server report on it afresh.
+            let is_affected = !news.is_empty() && Some(document.path.as_path()) == wanted;
+            news.extend(self.update(&mut document, text, is_saved, is_affected));
             self.open.extend(document.text.is_some().then_some(document));
         }
         news
     }
 
-    fn update(&mut self, document: &mut Document, text: Option<String>, is_saved: bool) -> Vec<News> {
+    fn update(
+        &mut self,
+        document: &mut Document,
+        text: Option<String>,
+        is_saved: bool,
+        is_affected: bool,
+    ) -> Vec<News> {
         let (uri, version) = (uri(&document.path), self.last_version + 1);
         let about = |method| News { method, params: json!({ "textDocument": { "uri": uri } }), version: None };
         let renewed = |method, params| News { method, params, version: Some((document.path.clone(), version)) };
@@ -78,7 +86,7 @@ impl Documents {
                 let item = json!({ "uri": uri, "version": version, "languageId": self.language_of(&document.path), "text": text });
                 vec![renewed("textDocument/didOpen", json!({ "textDocument": item }))]
             }
-            (Some(old), Some(text)) if old != text => {
+            (Some(old), Some(text)) if old != text || is_affected => {
                 let params =
                     json!({ "textDocument": { "uri": uri, "version": version }, "contentChanges": [{ "text": text }] });
                 vec![renewed("textDocument/didChange", params)]

@@ -15,6 +15,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::index::Handle;
+
+const INDEX_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+const MAX_LEFT: usize = 10;
 const MAX_PLACES: usize = 100;
 const MAX_LINE_BYTES: usize = 200;
 
@@ -74,6 +78,16 @@ struct Place {
 }
 
 impl Place {
+    /// Renamed at a use, some servers only give an import another name.
+    async fn at_definition(&self, call: &Call) -> Option<Self> {
+        let Ok(Knowledge::Places(places)) = self.ask(call, Query::Definition).await else { return None };
+        let (path, line) = places.first().filter(|(path, _)| {
+            places.len() == 1 && call.workspace().relative(path).is_some() && call.may_read(path)
+        })?;
+        let symbol = self.symbol.rsplit(['.', ':']).next()?.to_owned();
+        offset_of(&call.workspace().text(path).ok()??, *line, &symbol)?;
+        Some(Self { path: call.workspace().show(path), line: *line, symbol })
+    }
     async fn ask(&self, call: &Call, query: Query) -> anyhow::Result<Knowledge> {
         let (workspace, path) = (call.workspace(), call.workspace().resolve(&self.path));
         let text = workspace.text(&path)?.with_context(|| format!("there is no file {}", self.path))?;
@@ -177,6 +191,7 @@ impl Tool for Rename {
     }
 
     async fn run(&self, RenameArguments { place, new_name }: RenameArguments, call: &Call) -> anyhow::Result<Output> {
+        let place = place.at_definition(call).await.unwrap_or(place);
         let Knowledge::Edits(files) = place.ask(call, Query::Rename(new_name)).await? else {
             bail!("the language server gave no edits")
         };
@@ -186,6 +201,18 @@ impl Tool for Rename {
         };
         let patch: String = files.iter().filter_map(diff).collect();
         ensure!(!patch.is_empty(), "the language server found nothing to rename");
-        call.call_tool("patch", &json!({ "patch": patch })).await
+        let mut output = call.call_tool("patch", &json!({ "patch": patch })).await?;
+        // A server knows only the files that its project's settings reach.
+        let left = Handle::of(call).and_then(|index| {
+            index.for_model(call, None, INDEX_PATIENCE, |view| view.references(&place.symbol, MAX_LEFT))
+        });
+        if let Some(left) = left.ok().map(|left| left.found).filter(|left| !left.is_empty() && !output.is_error) {
+            let listed: Vec<_> = left.iter().map(ToString::to_string).collect();
+            output.remark(&format!(
+                "The old name is still in the code. Check whether these are something else:\n{}",
+                listed.join("\n")
+            ));
+        }
+        Ok(output)
     }
 }

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::{
     imports::Modules,
+    symbols::split_owner,
     words::{identifiers, is_compound, terms},
 };
 
@@ -49,6 +50,12 @@ impl Query {
             .filter(|(name, _)| !as_code.contains(name.as_str()))
             .for_each(|(_, weight)| *weight *= PLAIN_WORD);
         Self { text, terms, names }
+    }
+
+    /// With any owner, if the text is no more than that.
+    pub(super) fn sole_name(&self) -> Option<(Option<&str>, &str)> {
+        Some(split_owner(&self.text))
+            .filter(|(_, name)| !name.is_empty() && !self.text.trim().contains(char::is_whitespace))
     }
 
     /// How surely the text names each file, up to 1.

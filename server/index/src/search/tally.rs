@@ -17,6 +17,11 @@ const HALF_DEFINED: f32 = 4.0;
 /// Defining a value, or the name in another case, says less than defining a type or function.
 const MINOR_DEFINITION: f32 = 0.4;
 
+/// A word is common if it is in this share of the chunks, and in at least so many.
+const COMMON_SHARE: f32 = 0.1;
+const MIN_COMMON_CHUNKS: f32 = 10_000.0;
+const MIN_TERMS: usize = 4;
+
 pub(super) struct Tally<'v, 'a> {
     view: &'v View<'a>,
     /// `None` for a version that is no longer current.
@@ -65,7 +70,7 @@ impl<'v, 'a> Tally<'v, 'a> {
         let mut chunks: Vec<_> = segments.iter().map(|segment| vec![0.0; segment.lengths.len()]).collect();
         let [per_file, per_chunk] = [self.file_count, self.chunk_count].map(|count| count / self.total_length);
         let mut in_chunks = Vec::new();
-        for (term, weight) in terms {
+        for (term, weight) in self.telling(terms)? {
             in_chunks.clear();
             let in_files = self.counts(Field::Words, term, |segment, chunk, count| {
                 in_chunks.push((segment as u32, chunk as u32, count))
@@ -96,6 +101,20 @@ impl<'v, 'a> Tally<'v, 'a> {
             (best + RUNNER_UP * second, best_chunk)
         });
         Ok(Words { best_chunks: best_chunks.collect(), files, rarities })
+    }
+
+    /// Leaves out the commonest words of a long query in a large project. They take most of the time, and tell least.
+    fn telling<'q>(&self, terms: &'q [(String, f32)]) -> std::io::Result<Vec<&'q (String, f32)>> {
+        let spread = |term: &str| {
+            self.view.segments.iter().map(|segment| segment.spread(Field::Words, term)).sum::<Result<u32, _>>()
+        };
+        let mut terms = terms.iter().map(|term| Ok((spread(&term.0)?, term))).collect::<std::io::Result<Vec<_>>>()?;
+        terms.retain(|(spread, _)| *spread > 0);
+        terms.sort_by_key(|(spread, _)| *spread);
+        let common = (self.chunk_count * COMMON_SHARE).max(MIN_COMMON_CHUNKS);
+        let kept =
+            terms.into_iter().enumerate().take_while(|(at, (spread, _))| *at < MIN_TERMS || *spread as f32 <= common);
+        Ok(kept.map(|(_, (_, term))| term).collect())
     }
 
     /// Like BM25, for a field whose length does not matter.

@@ -76,7 +76,7 @@ fn any_text_is_a_query() {
             Ok([
                 view.search(&text, limit)?.len(),
                 view.symbols(&text, None, limit)?.len(),
-                view.references(&text, limit)?.0.len(),
+                view.references(&text, limit)?.found.len(),
             ])
         });
         assert!(counts.iter().all(|count| *count <= limit), "{text:?}");
@@ -94,36 +94,55 @@ fn calls_are_followed_to_a_depth_and_recursion_ends() {
                 .iter()
                 .map(|node| {
                     format!(
-                        "{}{} {}:{} +{}",
+                        "{}{} {}:{}{}",
                         "  ".repeat(node.depth - 1),
                         node.name.as_deref().unwrap_or("-"),
                         node.path,
                         node.line,
-                        node.namesakes
+                        if node.is_doubtful { " ?" } else { "" }
                     )
                 })
                 .collect(),
         )
     };
     expect![[r#"
-        Money.rounded shop/money.py:3 +0
-          Cart.total shop/cart.py:5 +0
-            pay shop/checkout.py:5 +2
-            total tests/test_cart.py:4 +2
-            total shop/api_pb2.py:3 +2
+        Money.rounded shop/money.py:3
+          Cart.total shop/cart.py:5
+            pay shop/checkout.py:5
+            total tests/test_cart.py:4
+            total shop/api_pb2.py:3
     "#]]
     .assert_eq(&tree("to_cents", Direction::Callers, 3));
     expect![[r#"
-        Cart.total shop/cart.py:4 +2
-          Money shop/money.py:1 +0
-          Money.rounded shop/money.py:2 +0
-            to_cents shop/money.py:7 +0
-        pay shop/checkout.py:4 +0
-          Cart.total shop/cart.py:4 +2
-          pay shop/checkout.py:4 +0
+        Cart.total shop/cart.py:4
+          Money shop/money.py:1
+          Money.rounded shop/money.py:2
+            to_cents shop/money.py:7
+        pay shop/checkout.py:4
+          Cart.total shop/cart.py:4
+          pay shop/checkout.py:4
     "#]]
     .assert_eq(&tree("pay", Direction::Callees, 5));
     assert_eq!(tree("to_cents", Direction::Callers, 1).lines().count(), 1);
+}
+
+#[test]
+fn a_name_alone_leads_to_its_definition() {
+    let project = Project::new(&[(
+        "a.py",
+        "def helper():\n    '''For bulk_create, which bulk creates.'''\n\ndef bulk_create(): ...\n",
+    )]);
+    assert_eq!(project.ask(|view| view.search("bulk_create", 1))[0].line, 4);
+}
+
+#[test]
+fn references_stop_at_the_limit_and_name_what_was_not_parsed() {
+    let long = format!("{}T = [{}]", "#\n".repeat(3000), "Item(1),".repeat(20_000));
+    let project = Project::new(&[("a.py", &long), ("b.vue", "Item()")]);
+    let references = |limit| project.ask(|view| view.references("Item", limit));
+    assert_eq!((references(1).found.len(), references(1).is_cut), (1, true));
+    project.write("a.py", "");
+    assert_eq!(references(9).unparsed, ["b.vue"]);
 }
 
 #[test]
@@ -154,7 +173,7 @@ fn a_filter_narrows_every_answer() {
         let ask = |view: &crate::View| {
             let mut found = view.search("same", 9)?.into_iter().map(|hit| hit.path).collect::<Vec<_>>();
             found.extend(view.symbols("same", None, 9)?.into_iter().map(|symbol| symbol.path));
-            found.extend(view.references("same", 9)?.0.into_iter().map(|reference| reference.path));
+            found.extend(view.references("same", 9)?.found.into_iter().map(|reference| reference.path));
             found.extend(view.map(99, None)?.lines().map(|line| line.replace(": same()", "")));
             Ok(found)
         };

@@ -44,6 +44,25 @@ fn a_script_is_known_by_its_first_line_and_a_header_by_its_text() {
 }
 
 #[test]
+fn macros_around_a_definition_do_not_hide_it() {
+    let rust = "cfg_net! {\n    pub struct Stream;\n    impl Stream {\n        cfg_a! {\n            fn inner() {}\n        }\n    }\n}\n\
+                cfg_if::cfg_if! {\n    if #[cfg(unix)] {\n        fn one() {}\n    } else {\n        fn other() {}\n    }\n}\n\
+                lazy_static! {\n    static ref TABLE: u8 = 1;\n}\n";
+    let cpp = "class MY_API Widget : public Base {\n  Q_OBJECT\npublic:\n  void draw() { int local = 0; }\n};\n";
+    let project = Project::new(&[("a.rs", rust), ("a.hpp", cpp)]);
+    let outline = |name| {
+        project
+            .ask(|view| view.outline(&project.path(name)))
+            .unwrap()
+            .iter()
+            .map(|symbol| symbol.full_name())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(outline("a.rs"), ["Stream", "Stream.inner", "one", "other", "TABLE"]);
+    assert_eq!(outline("a.hpp"), ["Widget", "Widget.draw"]);
+}
+
+#[test]
 fn references_leave_out_comments_and_strings() {
     let files = [
         (
@@ -66,10 +85,10 @@ fn references_leave_out_comments_and_strings() {
         ("a.gradle", "// total\ntotal()\ndef a = 'total' + \"total\""),
         ("a.cmake", "# total\ntotal()\nmessage(\"total\")"),
     ];
-    let (found, is_all) = Project::new(&files).ask(|view| view.references("total", 100));
+    let crate::References { found, is_cut, .. } = Project::new(&files).ask(|view| view.references("total", 100));
     let found: Vec<_> = found.iter().map(|reference| (reference.path.as_str(), reference.spot.line)).collect();
     let expected: BTreeSet<_> = files.iter().map(|(name, _)| (*name, 2)).collect();
-    assert_eq!((found, is_all), (expected.into_iter().collect(), true));
+    assert_eq!((found, is_cut), (expected.into_iter().collect(), false));
 }
 
 /// The first file imports those of the others that are marked with `>`, and no more.
@@ -102,6 +121,11 @@ fn imports_find_their_files() {
         "core/src/parse.rs",
         "mod lexer; use crate::{tree::Node, error}; use super::span::Span; use std::io;",
         ">core/src/parse/lexer.rs core/src/lexer.rs >core/src/tree/mod.rs >core/src/error.rs cli/src/error.rs >core/src/span.rs core/src/io.rs",
+    );
+    check_imports(
+        "cli/src/run.rs",
+        "use crate::Options; use shop_core::Cart;",
+        ">cli/src/main.rs >core/src/lib.rs web/src/lib.rs",
     );
     check_imports(
         "net/tcp.c",

@@ -13,6 +13,7 @@ use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Tool}
 use pairls_index::{CallNode, Direction, View};
 use pairls_protocol::{
     Level,
+    changes::name_some,
     index::{Symbol, SymbolKind},
 };
 use parking_lot::Mutex;
@@ -70,8 +71,11 @@ pub(super) fn ask(context: &Context, question: &impl Question) -> anyhow::Result
     }
     let under =
         scope.path.as_deref().filter(|path| !path.is_empty()).map(|path| existing(context, path)).transpose()?;
+    let names: Vec<_> = handle.languages.iter().map(|language| language.name).collect();
+    let narrowed = (!names.is_empty() && scope.language.is_none())
+        .then(|| format!("\n[the user has limited the index to {} files]", names.join(", ")));
     handle.for_model(context, under.as_deref(), PATIENCE, |view| {
-        Ok((question.answer(view, context)?, view.notices().to_vec()))
+        Ok((question.answer(view, context)? + narrowed.as_deref().unwrap_or_default(), view.notices().to_vec()))
     })
 }
 
@@ -118,6 +122,17 @@ const fn on_search(name: &'static str, description: &'static str) -> About {
 fn listed(items: impl IntoIterator<Item = impl Display>, if_none: &str) -> String {
     let lines: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     if lines.is_empty() { if_none.to_owned() } else { lines.join("\n") }
+}
+
+/// A line to go first if the query names an owner that what was found does not have.
+fn other_owner(query: &str, found: &[Symbol]) -> String {
+    let owner = query.rsplit(['.', ':']).filter(|name| !name.is_empty()).nth(1);
+    let is_of =
+        |owner: &str| found.first().is_none_or(|first| first.full_name().contains(owner) || first.path.contains(owner));
+    owner
+        .filter(|owner| !is_of(owner))
+        .map(|owner| format!("`{owner}` defines none itself. Others of that name:\n"))
+        .unwrap_or_default()
 }
 
 fn not_indexed(path: &str) -> String {
@@ -181,7 +196,7 @@ impl Question for Symbols {
 
     fn answer(&self, view: &View, _: &Context) -> anyhow::Result<String> {
         let symbols = view.symbols(&self.name, self.kind, self.limit.unwrap_or(20).clamp(1, MAX_LISTED))?;
-        Ok(listed(symbols, "No definition has such a name."))
+        Ok(other_owner(&self.name, &symbols) + &listed(symbols, "No definition has such a name."))
     }
 }
 
@@ -211,7 +226,8 @@ impl Question for Source {
             true => format!("{symbol}\n{}\n", view.source(symbol, MAX_SOURCE_LINES)),
             false => format!("Also {symbol}"),
         });
-        Ok(listed(shown, "No definition has that name. codeindex_symbols finds similar ones."))
+        Ok(other_owner(&self.name, &found)
+            + &listed(shown, "No definition has that name. codeindex_symbols finds similar ones."))
     }
 }
 
@@ -239,9 +255,13 @@ impl Question for References {
     }
 
     fn answer(&self, view: &View, _: &Context) -> anyhow::Result<String> {
-        let (mut found, is_all) = view.references(&self.name, self.limit.unwrap_or(60).clamp(1, MAX_LISTED))?;
+        let pairls_index::References { mut found, is_cut, unparsed } =
+            view.references(&self.name, self.limit.unwrap_or(60).clamp(1, MAX_LISTED))?;
         found.dedup_by(|next, first| (&next.path, next.spot.line) == (&first.path, first.spot.line));
-        let more = if is_all { "" } else { "\n[there are more; narrow it with `path`]" };
+        let mut more = if is_cut { "\n[there are more; narrow it with `path`]" } else { "" }.to_owned();
+        if !unparsed.is_empty() {
+            more += &format!("\nFiles that are not parsed have it too: {}", name_some(&unparsed));
+        }
         Ok(format!(
             "Matched by name only, so other things of that name are included.\n{}{more}",
             listed(found, "None.")
@@ -290,12 +310,8 @@ impl Question for Calls {
         };
         let (nodes, is_whole) =
             view.calls(&self.name, direction, self.depth.unwrap_or(1).clamp(1, MAX_CALL_DEPTH), MAX_LISTED / 2)?;
-        let line = |CallNode { depth, name, path, line, namesakes, .. }: &CallNode| {
-            let doubt = if *namesakes > 0 {
-                format!(" (the call may mean one of {namesakes} other definitions)")
-            } else {
-                String::new()
-            };
+        let line = |CallNode { depth, name, path, line, is_doubtful, .. }: &CallNode| {
+            let doubt = if *is_doubtful { " (doubtful: it may be a namesake)" } else { "" };
             format!("{}{} {path}:{line}{doubt}", "  ".repeat(depth - 1), name.as_deref().unwrap_or("(top level)"))
         };
         let more = if is_whole { "" } else { "\n[there are more]" };
@@ -332,7 +348,10 @@ impl Question for Outline {
             )
         };
         let more = if is_long { "\n[only types and functions are listed]" } else { "" };
-        Ok(listed(symbols.iter().map(line), "No definition was found in it.") + more)
+        let why = view
+            .shortfall(&context.workspace().resolve(&self.path))
+            .map(|why| format!("It has no outline, since it is {why}."));
+        Ok(listed(symbols.iter().map(line), why.as_deref().unwrap_or("No definition was found in it.")) + more)
     }
 }
 

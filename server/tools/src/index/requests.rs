@@ -20,7 +20,9 @@ pub(super) fn add(feature: Feature) -> Feature {
         .request(build)
         .request(|engine, SearchIndex { query, limit }| ask(engine, move |view| view.search(&query, limit)))
         .request(|engine, FindSymbols { name, limit }| ask(engine, move |view| view.symbols(&name, None, limit)))
-        .request(|engine, FindReferences { name, limit }| ask(engine, move |view| Ok(view.references(&name, limit)?.0)))
+        .request(|engine, FindReferences { name, limit }| {
+            ask(engine, move |view| Ok(view.references(&name, limit)?.found))
+        })
         .request(|engine: Engine, GetOutline { path }| {
             let path = engine.workspace().resolve(path);
             ask(engine, move |view| Ok(view.outline(&path)?.unwrap_or_default()))
