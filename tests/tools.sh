@@ -44,3 +44,30 @@ have_node_modules() {
     [[ editors/vscode/node_modules/.package-lock.json -nt editors/vscode/package-lock.json ]] ||
         npm --prefix editors/vscode ci --ignore-scripts --no-audit --no-fund --loglevel error
 }
+
+# A small model, and the two servers that run it. In one folder, Ollama would load llama.cpp's libraries and crash.
+have_real_models() {
+    local file hub=${HF_ENDPOINT:-https://huggingface.co}/HuggingFaceTB/SmolLM2-135M-Instruct
+    export PAIRLS_OLLAMA=$cache/ollama/bin/ollama PAIRLS_LLAMA_SERVER=$cache/llama/bin/llama-server
+    export PAIRLS_TINY_MODEL=$cache/models/SmolLM2-135M-Instruct PAIRLS_OLLAMA_MODELS=$cache/models/ollama
+    [[ -x $PAIRLS_OLLAMA ]] || fetch 'ollama=0.24.*=cpu*' ollama || return 1
+    [[ -x $PAIRLS_LLAMA_SERVER ]] || fetch 'llama.cpp=9222=cpu*' llama || return 1
+    mkdir -p "$PAIRLS_TINY_MODEL"
+    for file in {config,generation_config,tokenizer,tokenizer_config,special_tokens_map}.json model.safetensors; do
+        [[ -f $PAIRLS_TINY_MODEL/$file ]] && continue
+        curl -fsSL --retry 3 -o "$cache/models/part" "$hub/resolve/12fd25f77366fa6b3b4b768ec3050bf629380bac/$file" || return 1
+        mv "$cache/models/part" "$PAIRLS_TINY_MODEL/$file"
+    done
+    [[ -d $PAIRLS_OLLAMA_MODELS/manifests && -n $(find "$PAIRLS_OLLAMA_MODELS/manifests" -type f) ]] || import_into_ollama
+}
+
+import_into_ollama() (
+    local port
+    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    export HOME=$cache/models OLLAMA_HOST=127.0.0.1:$port OLLAMA_MODELS=$PAIRLS_OLLAMA_MODELS OLLAMA_NO_CLOUD=1
+    "$PAIRLS_OLLAMA" serve >/dev/null 2>&1 &
+    trap 'kill $!' EXIT
+    curl -fs --noproxy '*' --retry 30 --retry-connrefused --retry-delay 1 -o /dev/null "http://$OLLAMA_HOST/api/version" &&
+        echo "FROM $PAIRLS_TINY_MODEL" >"$HOME/Modelfile" &&
+        "$PAIRLS_OLLAMA" create tiny -f "$HOME/Modelfile" >/dev/null 2>&1
+)

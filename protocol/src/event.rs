@@ -43,6 +43,15 @@ pub enum Event {
     /// The model's reply is whole. Any tool calls in it follow.
     ReplyFinished {
         usage: Usage,
+        /// Where the request went.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        endpoint: String,
+    },
+    /// A model was asked something aside from the chat, such as for a summary.
+    SideRequestFinished {
+        model: String,
+        endpoint: String,
+        usage: Usage,
     },
     ToolRequested {
         id: String,

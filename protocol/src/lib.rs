@@ -8,6 +8,7 @@ pub mod editor;
 mod error;
 mod event;
 pub mod index;
+pub mod models;
 mod prompt;
 pub mod request;
 mod schema;

@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Numbered, Request, changes, editor, index, request};
+use crate::{Error, Numbered, Request, changes, editor, index, models, request};
 
 #[derive(Default)]
 pub(crate) struct Methods {
@@ -24,6 +24,7 @@ pub fn schema() -> Value {
     request::describe(&mut methods);
     changes::describe(&mut methods);
     index::describe(&mut methods);
+    models::describe(&mut methods);
     let to_server = std::mem::take(&mut methods.described);
     editor::describe(&mut methods);
     let Methods { mut generator, described: to_editor } = methods;

@@ -5,8 +5,10 @@ use clap::Subcommand;
 use pairls_agent::Engine;
 use pairls_protocol::{
     ErrorKind, View,
+    models::{ListModels, ListProviders, ProviderInfo},
     request::{ListCommands, ListTools, Named},
 };
+use serde::Serialize;
 
 use super::{Status, terminal};
 
@@ -20,6 +22,25 @@ pub(super) enum Command {
     },
     /// List the slash commands
     Commands {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the providers, and what each needs
+    Providers {
+        /// Contact those that are in use, and show their health
+        #[arg(long)]
+        check: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the models of one provider, or of all that are in use
+    Models {
+        provider: Option<String>,
+        /// Fetch the catalogue of windows and prices from models.dev first
+        #[arg(long)]
+        refresh: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -45,6 +66,16 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
     match command {
         Command::Tools { json } => list(&engine.request(ListTools {}).await?, json)?,
         Command::Commands { json } => list(&engine.request(ListCommands {}).await?, json)?,
+        Command::Providers { check, json } => {
+            let row = |provider: &ProviderInfo| [provider.name.clone(), provider.description.clone(), provider.state()];
+            table(&engine.request(ListProviders { check }).await?, json, ["Name", "What it is", "State"], row)?;
+        }
+        Command::Models { provider, refresh, json } => {
+            let models = engine.request(ListModels { provider, refresh }).await?;
+            table(&models, json, ["Name", "Prices are per million tokens"], |model| {
+                [model.name.clone(), model.summary()]
+            })?;
+        }
         Command::Trust => return trust(engine).await,
         Command::Config(ConfigCommand::Schema) => terminal::print(&format!("{:#}", engine.setting_sections().schema())),
         Command::Config(ConfigCommand::Show) => {
@@ -63,14 +94,21 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
 }
 
 fn list(entries: &[Named], json: bool) -> anyhow::Result<()> {
-    let row = |entry: &Named| {
-        vec![
-            entry.name.clone(),
-            entry.description.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned(),
-        ]
+    let gist =
+        |entry: &Named| entry.description.split(". ").next().unwrap_or_default().trim_end_matches('.').to_owned();
+    table(entries, json, ["Name", "What it does"], |entry| [entry.name.clone(), gist(entry)])
+}
+
+fn table<Entry: Serialize, const WIDTH: usize>(
+    entries: &[Entry],
+    json: bool,
+    columns: [&str; WIDTH],
+    row: impl Fn(&Entry) -> [String; WIDTH],
+) -> anyhow::Result<()> {
+    let table = View::Table {
+        columns: columns.map(str::to_owned).into(),
+        rows: entries.iter().map(|entry| row(entry).into()).collect(),
     };
-    let table =
-        View::Table { columns: vec!["Name".into(), "What it does".into()], rows: entries.iter().map(row).collect() };
     terminal::print(&if json { serde_json::to_string(entries)? } else { table.to_markdown() });
     Ok(())
 }

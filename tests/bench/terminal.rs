@@ -29,7 +29,7 @@ fn main() {
             app.receive(vec![
                 said,
                 chunk(REPLY.replace("NUMBER", &number.to_string())),
-                numbered(Event::ReplyFinished { usage: Usage::default() }),
+                numbered(Event::ReplyFinished { usage: Usage::default(), endpoint: String::new() }),
             ]);
         }
         let mut terminal = Terminal::new(TestBackend::new(160, 50)).unwrap();

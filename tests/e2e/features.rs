@@ -160,7 +160,10 @@ impl Command for Everything {
 
 #[test]
 fn one_value_brings_all_that_a_feature_needs() {
-    let (home, started) = (Home::new([]).with_settings(json!({ "greeting": "configured" })), Gate::default());
+    let (home, started) = (
+        Home::new([]).with_settings(json!({ "greeting": "configured", "small_model": "generic_openai/cheap" })),
+        Gate::default(),
+    );
     let gate = started.clone();
     let editor = serve(&home, move || {
         let gate = gate.clone();
@@ -183,6 +186,11 @@ fn one_value_brings_all_that_a_feature_needs() {
     editor
         .request("pairls/prompt/answer", json!({ "id": editor.event("question_requested", 0)["id"], "text": "asked" }));
     assert_eq!(editor.reply_to(command)["result"]["view"]["text"], "configured stored asked called Done.");
+    assert_eq!(home.model.last_request()["model"], "cheap");
+    assert_eq!(
+        editor.event("side_request_finished", 0)["endpoint"],
+        format!("{}/v1/chat/completions", home.model.origin)
+    );
     assert!(home.model.last_request().get("tools").is_none());
 
     editor.say(&session, "Go.");

@@ -227,7 +227,7 @@ fn with_no_model_or_wrong_settings_the_server_stays_up_and_says_what_to_fix() {
     let editor =
         Editor::launch(&home).initialized(&json!({ "initializationOptions": { "pairls": { "model": "ollama/x" } } }));
     editor.wait_for_message("`model` belongs at the top level");
-    editor.wait_for_message("set ANTHROPIC_API_KEY");
+    editor.wait_for_message("ANTHROPIC_API_KEY");
 
     home.write(home.settings_file(), "{\"provider\": {\n\"model\": \"ollama/x\"}}");
     editor.ask("Hello.");

@@ -56,14 +56,18 @@ fn an_editor_from_the_desktop_gets_the_login_shells_variables() {
 }
 
 #[test]
-fn a_bad_image_is_refused_before_anything_is_sent() {
+fn an_image_that_cannot_be_sent_is_replaced_by_a_note() {
     let home = Home::new([]);
     let editor = Editor::start(&home);
-    let error = editor.error_of(
-        "pairls/session/send",
-        json!({ "session": editor.new_session(), "content": "Look.", "images": ["aGk="] }),
+    let session = editor.new_session();
+    editor.request("pairls/session/send", json!({ "session": session, "content": "Look.", "images": ["aGk="] }));
+    assert_has(editor.event("agent_notice", 0), "Image 1 is left out: it is no PNG");
+    home.model.wait_for_requests(1);
+    assert_has(home.model.last_request(), "Image 1 is left out");
+    assert_has(
+        editor.error_of("pairls/session/send", json!({ "session": session, "content": "Look.", "images": ["?"] })),
+        "not base64",
     );
-    assert!(error["message"].to_string().contains("PNG") && home.model.requests().is_empty(), "{error}");
 }
 
 #[test]

@@ -1,10 +1,8 @@
-//! The wire formats, retries, and finding a model.
+//! Retries, waits, and finding a model.
 
 use std::time::{Duration, Instant};
 
 use crate::support::*;
-
-const MODELS: [&str; 3] = ["generic_openai/scripted", "anthropic/scripted", "ollama/scripted"];
 
 fn home_with(model: &str) -> Home {
     let mut home = Home::new([("a", "apple\n")]);
@@ -24,45 +22,6 @@ fn without_a_model() -> Home {
     let mut home = Home::new([("a", "apple\n")]).with_settings(json!({ "model": null }));
     home.variables.remove(0);
     home
-}
-
-#[test]
-fn every_format_carries_the_same_conversation() {
-    for model in MODELS {
-        let home = home_with(model);
-        let calls = Reply { thought: Some("Pondering.".into()), ..read("a").and(read("absent")) };
-        let finished = home.turn_with(&["--yes", "Go."], [calls, bash("true"), say("日本😀")]);
-        assert_eq!(finished.stdout, "日本😀\n");
-        assert_has(finished.stderr, "3000 tokens in, 300 out");
-
-        home.turn_with(&["--continue", "More."], []);
-        assert_eq!(home.model.results(), ["1|apple\n", "Error: there is no file absent", "(no output)"]);
-        assert_has(home.model.last_request(), "Pondering.");
-    }
-}
-
-#[test]
-fn another_model_gets_the_history_without_the_first_ones_reasoning() {
-    let home = home_with(MODELS[1]);
-    home.turn([Reply { thought: Some("Pondering.".into()), ..read("a") }]);
-    assert_has(home.model.last_head(), "x-api-key: made-up-key");
-    for model in MODELS {
-        home.turn_with(&["--continue", "--model", model, "More."], []);
-        assert_eq!(home.model.results(), ["1|apple\n"]);
-        assert_lacks(home.model.last_request(), "Pondering.");
-    }
-}
-
-#[test]
-fn a_reply_that_breaks_off_is_retried_without_doubled_text() {
-    for model in MODELS {
-        let home = home_with(model);
-        let broken = Reply { breaks_off: true, text: "The ans".into(), ..write("made", "x") };
-        let finished = home.turn_with(&["--yes", "Go."], [broken, say("The answer.")]);
-        assert_eq!(finished.stdout, "The answer.\n");
-        assert_has(finished.stderr, "Retry 1 of 5");
-        assert!(!home.has("made") && home.model.requests()[0] == home.model.requests()[1]);
-    }
 }
 
 #[test]
@@ -89,7 +48,7 @@ fn what_waiting_cannot_mend_stops_at_once_with_the_providers_words() {
         (401, json!({ "message": "Top up made-up-key" })),
     ];
     for (status, error) in errors {
-        let home = home_with(MODELS[1]);
+        let home = home_with("anthropic/scripted");
         home.model.script([Reply::refusal(status, "", error)]);
         let stderr = home.run(&["run", "Go."]).exited(1).stderr;
         assert!(stderr.contains("Top up") && !stderr.contains("made-up-key"), "{stderr}");
@@ -107,7 +66,7 @@ fn a_model_that_never_starts_is_retried() {
 
 #[test]
 fn ollama_is_asked_for_a_window_that_holds_the_prompt() {
-    let home = home_with(MODELS[2]);
+    let home = home_with("ollama/scripted");
     ollama_model(&home, 30_000_000_000, 131_072);
     home.turn_with(&[&"word ".repeat(9_000)], []);
     let request = home.model.last_request();
@@ -119,7 +78,7 @@ fn ollama_is_asked_for_a_window_that_holds_the_prompt() {
 
 #[test]
 fn a_prompt_that_ollama_cuts_or_refuses_is_reported() {
-    let home = home_with(MODELS[2]);
+    let home = home_with("ollama/scripted");
     ollama_model(&home, 30_000_000_000, 1000);
     assert_has(home.run(&["run", "Go."]).exited(1).stderr, "cut the prompt to its window of 1000 tokens");
     home.model.script([Reply::refusal(400, "", "the input length exceeds the context length".into())]);
@@ -128,7 +87,7 @@ fn a_prompt_that_ollama_cuts_or_refuses_is_reported() {
 
 #[test]
 fn a_key_in_the_environment_comes_before_a_local_server() {
-    let home = home_with(MODELS[1]).with_settings(json!({ "model": null }));
+    let home = home_with("anthropic/scripted").with_settings(json!({ "model": null }));
     ollama_model(&home, 3_000_000_000, 65_536);
     assert_has(home.turn_with(&["Go."], []).stderr, "anthropic/claude-sonnet-5-5 · 1000 tokens in, 100 out · $0.0030");
 }
@@ -137,7 +96,7 @@ fn a_key_in_the_environment_comes_before_a_local_server() {
 fn with_nothing_set_up_the_user_is_told_how_to_get_a_model() {
     let stderr = without_a_model().run(&["run", "Hello."]).exited(2).stderr;
     assert!(
-        stderr.contains("ANTHROPIC_API_KEY") && stderr.contains("Ollama") && stderr.lines().count() < 8,
+        stderr.contains("ANTHROPIC_API_KEY") && stderr.contains("--model local") && stderr.lines().count() < 8,
         "{stderr}"
     );
 }
@@ -180,4 +139,149 @@ fn a_small_model_on_a_running_server_is_found_and_its_calls_are_forced() {
         assert!(request.get("tools").is_none() && request["messages"][0].to_string().len() < 1_500, "{request}");
         assert_eq!(request["messages"][3]["content"], "Result of read:\napple\n");
     }
+}
+
+#[test]
+fn a_stream_of_pings_is_ended_and_retried_or_cancelled() {
+    let stalled = || Reply { breaks_off: true, then_pings: true, ..say("Half") };
+    let home = Home::new([]).with_settings(json!({ "stream": { "timeout_secs": 1 } }));
+    let finished = home.turn_with(&["Go."], [stalled(), say("Whole.")]);
+    assert_has(finished.stderr, "went silent; the `stream` settings say for how long it may. Retry 1");
+    assert_eq!(finished.stdout, "Whole.\n");
+
+    let home = home.with_settings(json!({ "stream": { "timeout_secs": 0 } }));
+    home.model.script([stalled()]);
+    let running = home.start(&["run", "Go."]);
+    home.model.wait_for_requests(3);
+    running.signal(rustix::process::Signal::INT);
+    running.finish().exited(130);
+}
+
+#[test]
+fn a_slow_start_is_shown_as_waiting_and_is_not_silence() {
+    let home =
+        Home::new([]).with_settings(json!({ "stream": { "timeout_secs": 1, "initial_response_timeout_secs": 0 } }));
+    let (editor, gate) = (Editor::start(&home), Gate::default());
+    home.model.script([say("Late.").held_by(&gate)]);
+    editor.say(&editor.new_session(), "Go.");
+    assert_has(editor.event("agent_notice", 0), "Waiting for generic_openai/scripted");
+    gate.open();
+    assert_eq!((&editor.event("turn_finished", 0)["outcome"], home.model.requests().len()), (&json!("completed"), 1));
+}
+
+#[test]
+fn reasoning_alone_is_a_sign_of_life_and_is_shown_apart() {
+    let home = Home::new([]).with_settings(json!({ "stream": { "timeout_secs": 2 } }));
+    let reply =
+        Reply { thought: Some("Still pondering. ".repeat(25)), pause: Duration::from_millis(100), ..say("So.") };
+    let events = home.turn_with(&["--json", "Go."], [reply]).events();
+    let said = |channel: &str| {
+        events
+            .iter()
+            .filter(|event| event["channel"] == channel)
+            .map(|event| event["text"].as_str().unwrap())
+            .collect::<String>()
+    };
+    assert_eq!((said("thinking").len(), said("answer"), home.model.requests().len()), (17 * 25, "So.".to_owned(), 1));
+}
+
+#[test]
+fn a_call_written_as_text_goes_through_permissions_and_an_example_is_not_run() {
+    let home = Home::new([("a", "apple\n")]);
+    let tagged = |name: &str, arguments: Value| {
+        format!("<tool_call>{}</tool_call>", json!({ "name": name, "arguments": arguments }))
+    };
+    let (reading, touching) =
+        (tagged("read", json!({ "path": "a" })), tagged("bash", json!({ "command": "touch made" })));
+    assert_eq!(home.turn_with(&["Go."], [say(&reading), say(&touching), say("Done.")]).stdout, "Done.\n");
+    assert_eq!(home.model.results()[0], "1|apple\n");
+    assert_has(&home.model.results()[1], "denied");
+    assert_has(
+        home.turn_with(&["--yes", "Go."], [say(&format!("For example:\n{touching}"))]).stderr,
+        "so it was not run",
+    );
+    assert!(!home.has("made"));
+}
+
+#[test]
+fn a_fallback_takes_over_in_mid_turn_and_each_model_is_paid_its_own_price() {
+    let priced = |input| json!({ "models": { "scripted": { "cost": { "input": input, "output": 0 } } } });
+    let home = home_with("").with_settings(json!({
+        "model": "anthropic/scripted",
+        "fallback_models": ["xai/no-key", "generic_openai/scripted"],
+        "provider": { "anthropic": priced(1000), "generic_openai": priced(10) },
+    }));
+    let down = || Reply::refusal(503, "Retry-After: 0\r\n", "Down".into());
+    let finished = home.turn_with(
+        &["Go."],
+        [Reply { thought: Some("Pondering.".into()), ..read("a") }, down(), down(), down(), say("Saved.")],
+    );
+    assert_has(&finished.stderr, "Down. generic_openai/scripted takes over");
+    assert_has(finished.stderr, "$1.01");
+    assert_lacks(home.model.last_request(), "Pondering.");
+
+    home.model.script([Reply::refusal(401, "", "No".into())]);
+    assert_lacks(home.run(&["run", "--continue", "More."]).exited(1).stderr, "takes over");
+    assert_has(home.model.last_head(), "/v1/messages");
+}
+
+#[test]
+fn the_router_says_why_and_keeps_its_model_while_the_work_goes_on() {
+    let tiers = json!({ "SIMPLE": { "models": ["generic_openai/cheap"] }, "REASONING": { "models": [{ "provider": "anthropic", "model": "deep" }] } });
+    let home = home_with("")
+        .with_settings(json!({ "model": "router", "provider": { "router": { "enabled": true, "tiers": tiers } } }));
+    let models = || {
+        home.model.requests().iter().map(|request| request["model"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_has(
+        home.turn_with(&["What is in a?"], [read("a"), say("Done.")]).stderr,
+        "chose generic_openai/cheap (SIMPLE: a simple request)",
+    );
+    home.model.script([read("a"), Reply::refusal(400, "", "No".into())]);
+    assert_has(
+        home.run(&["run", "--continue", "Find the root cause of the deadlock."]).exited(1).stderr,
+        "(REASONING: reasoning",
+    );
+    home.turn_with(&["--continue"], []);
+    home.turn_with(&["--continue", "Yes, go ahead."], []);
+    home.turn_with(&["--continue", "Thanks! Where is it?"], []);
+    assert_eq!(models(), ["cheap", "cheap", "deep", "deep", "deep", "deep", "cheap"]);
+}
+
+#[test]
+fn a_proxy_carries_requests_for_other_machines() {
+    let mut home = Home::new([]);
+    home.variables[0].1 = "http://model.invalid/v1".into();
+    home.variables.push(("HTTP_PROXY", home.model.origin.clone()));
+    let events = home.turn_with(&["--json", "Go."], []).events();
+    assert_has(home.model.last_head(), "post http://model.invalid/v1/chat/completions");
+    assert!(events.iter().any(|event| event["endpoint"] == "http://model.invalid/v1/chat/completions"));
+}
+
+#[test]
+fn the_built_in_model_is_offered_last_and_downloaded_only_with_consent() {
+    let mut home = without_a_model();
+    home.variables.push(("HF_ENDPOINT", home.model.origin.clone()));
+    let has_asked_the_hub =
+        || home.model.exchanges().iter().any(|exchange| exchange["head"].to_string().contains("SmolLM3-3B/resolve"));
+    assert_has(home.run(&["models"]).stdout, "6.2 GB download");
+    ollama_model(&home, 3_000_000_000, 65_536);
+    assert_lacks(home.run(&["models"]).stdout, "local/");
+
+    home.write(".pairls/config.json", r#"{"model": "local"}"#);
+    assert_has(home.run(&["run", "--yes", "Go."]).exited(1).stderr, "`--model local` or `/model local` agrees to that");
+    let editor = Editor::start(&home);
+    editor.say(&editor.new_session(), "Go.");
+    let question = editor.event("question_requested", 0);
+    assert_has(&question["text"], "only small, well-described tasks");
+    editor.request("pairls/prompt/answer", json!({ "id": question["id"], "text": "Not now" }));
+    editor.event("turn_finished", 0);
+    assert!(!has_asked_the_hub());
+
+    let stderr = home.run(&["run", "--model", "local", "Go."]).exited(1).stderr;
+    assert!(
+        has_asked_the_hub() && stderr.contains("cannot download config.json")
+            || stderr.contains("the model needs 8.1 GB"),
+        "{stderr}"
+    );
 }

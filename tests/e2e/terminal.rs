@@ -136,7 +136,7 @@ fn a_panic_restores_the_terminal_and_can_be_read() {
 fn a_paste_an_image_and_the_editor_all_go_into_one_draft() {
     let mut home = Home::new([]);
     home.variables.push(("EDITOR", "sed -i $aedited".into()));
-    home.write("shot.png", b"\x89PNG made up");
+    home.write("shot.png", b"\x89PNG\r\n\x1a\n made up");
     home.write("../pasted", (0..2000).map(|number| format!("line {number}\n")).collect::<String>());
     home.write("../dropped", home.project.join("shot.png").to_str().unwrap());
     let terminal = start(&home);

@@ -18,6 +18,8 @@ pub(crate) struct Chat {
     /// The oldest first.
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) todos: Vec<Todo>,
+    /// The endpoint of each request to a model, after how many entries there were then.
+    pub(crate) requests: Vec<(usize, String)>,
     /// When the running turn began.
     pub(crate) running_since: Option<SystemTime>,
     /// Whether the last turn stopped short, and so can be resumed.
@@ -60,7 +62,9 @@ impl Chat {
                 let partial = |entry: &mut Entry| matches!(entry.item(), Item::Reply(_) | Item::Thought { .. });
                 self.entries.extract_if(self.reply_start.min(self.entries.len()).., partial).for_each(drop);
             }
-            Event::ReplyFinished { usage } => {
+            Event::SideRequestFinished { endpoint, .. } => self.requests.push((self.entries.len(), endpoint)),
+            Event::ReplyFinished { usage, endpoint } => {
+                self.requests.extend((!endpoint.is_empty()).then_some((self.entries.len(), endpoint)));
                 self.end_thought();
                 self.reply_start = self.entries.len();
                 self.used_tokens = Some(usage.prompt_tokens() + usage.output_tokens)

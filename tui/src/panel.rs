@@ -13,7 +13,7 @@ const ARGUMENT_BYTES: usize = 600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Panel {
-    /// The latest tool calls, numbered, with their arguments.
+    /// The latest requests' endpoints, and tool calls with their arguments.
     Log,
     Todos,
 }
@@ -32,10 +32,21 @@ impl Panel {
 }
 
 fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
-    let calls =
-        || chat.entries.iter().filter_map(|entry| if let Item::Call(call) = entry.item() { Some(call) } else { None });
+    let calls = || {
+        chat.entries
+            .iter()
+            .enumerate()
+            .filter_map(|(at, entry)| if let Item::Call(call) = entry.item() { Some((at, call)) } else { None })
+    };
     let (mut lines, width, height) = (Lines::new(), usize::from(area.width), usize::from(area.height));
-    for (call, step) in calls().rev().zip((1..=calls().count()).rev()) {
+    let mut requests = chat.requests.iter().rev().take(height).peekable();
+    let mut add_requests = |lines: &mut Lines, from: usize| {
+        while let Some((_, endpoint)) = requests.next_if(|(entries, _)| *entries >= from) {
+            lines.splice(..0, Margin::hanging("→ ", theme.dim).text(endpoint, theme.dim, width));
+        }
+    };
+    for ((at, call), step) in calls().rev().zip((1..=calls().count()).rev()) {
+        add_requests(&mut lines, at + 1);
         let (state, style) = match call.has_failed {
             None => ("running".to_owned(), theme.warning),
             Some(true) => ("failed".to_owned(), theme.bad),
@@ -49,6 +60,7 @@ fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
             break;
         }
     }
+    add_requests(&mut lines, 0);
     lines.split_off(lines.len().saturating_sub(height))
 }
 

@@ -109,7 +109,7 @@ impl Thread {
                         let hunks = self.engine.request(ListHunks {}).await?;
                         running.diffs = hunks.iter().filter(|hunk| paths.contains(&hunk.path)).map(diff).collect();
                     }
-                    Event::ReplyFinished { usage } => {
+                    Event::ReplyFinished { usage, .. } => {
                         let used = usage.prompt_tokens() + usage.output_tokens;
                         self.update(json!({ "sessionUpdate": "usage_update", "used": used, "size": window }))?;
                     }

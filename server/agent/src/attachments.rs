@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use anyhow::ensure;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use pairls_llm::Image;
 use pairls_protocol::{ErrorKind, code_block, request::Selection};
@@ -55,13 +56,20 @@ impl Context {
     }
 }
 
-/// Checks the images of a message, which come as base64.
-pub(crate) fn images(encoded: &[String]) -> anyhow::Result<Vec<Image>> {
-    let check = |encoded: &String| {
-        let bytes = BASE64_STANDARD.decode(encoded).map_err(|_| "an image is not base64".to_owned())?;
-        Image::new(&bytes).unwrap_or_else(|| Err("an image must be a PNG, JPEG, GIF or WebP".to_owned()))
-    };
-    let too_many = || Err(format!("a message is limited to {MAX_IMAGES} images"));
-    let images = if encoded.len() > MAX_IMAGES { too_many() } else { encoded.iter().map(check).collect() };
-    Ok(images.map_err(|reason| ErrorKind::Invalid.because(reason))?)
+/// The images of a message, which come as base64, and a note for each that cannot be sent. It may block.
+pub(crate) fn images(encoded: &[String]) -> anyhow::Result<(Vec<Image>, Vec<String>)> {
+    ensure!(
+        encoded.len() <= MAX_IMAGES,
+        ErrorKind::Invalid.because(format!("a message is limited to {MAX_IMAGES} images"))
+    );
+    let (mut images, mut notes) = (Vec::new(), Vec::new());
+    for (encoded, number) in encoded.iter().zip(1..) {
+        let bytes =
+            BASE64_STANDARD.decode(encoded).map_err(|_| ErrorKind::Invalid.because("an image is not base64"))?;
+        match Image::new(&bytes).unwrap_or_else(|| Err("it is no PNG, JPEG, GIF, WebP, BMP or TIFF".to_owned())) {
+            Ok(image) => images.push(image),
+            Err(why) => notes.push(format!("Image {number} is left out: {why}.")),
+        }
+    }
+    Ok((images, notes))
 }

@@ -6,14 +6,14 @@ use std::{
 };
 
 use pairls_config::{Config, Problem};
-use pairls_llm::{Block, ChosenModel, Message, Model, Prompt, Providers};
-use pairls_protocol::{ErrorKind, Usage, request::Mode};
+use pairls_llm::Providers;
+use pairls_protocol::request::Mode;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+
 use tokio_util::sync::CancellationToken;
 
-use crate::{Agent, Effect, Engine, Policy, Secrets, Session, record::Record};
+use crate::{Agent, Effect, Engine, Policy, Secrets, Session, models::Models, record::Record};
 
 /// No tool result is longer.
 const MAX_OUTPUT_BYTES: usize = 50_000;
@@ -34,8 +34,7 @@ struct Shared {
     /// Why the turn should stop after the running call.
     stop: Mutex<Option<String>>,
     cancel: CancellationToken,
-    model: OnceCell<Model>,
-    usage: Mutex<Usage>,
+    models: Models,
 }
 
 impl Context {
@@ -47,7 +46,7 @@ impl Context {
             config.warnings.push(Problem { source: "auth".to_owned(), position: None, message: format!("{error:#}") });
             Default::default()
         });
-        let providers = Providers::new(&config, &engine.sources().environment, &stored_keys);
+        let providers = Providers::new(&config, engine.sources(), stored_keys);
         providers.secrets().for_each(|(name, secret)| engine.secrets().learn(&format!("{name} key"), secret));
         crate::stopwatch::mark("Settings and keys read");
         Ok(Self(Arc::new(Shared {
@@ -58,8 +57,7 @@ impl Context {
             engine: engine.clone(),
             session: Arc::clone(session),
             cancel: engine.0.stopping.child_token(),
-            model: OnceCell::new(),
-            usage: Mutex::default(),
+            models: Models::default(),
         })))
     }
 
@@ -125,37 +123,8 @@ impl Context {
         self.0.stop.lock().take()
     }
 
-    /// The model that `--model` names, else this chat's choice, else the settings', else one that is found.
-    pub async fn model(&self) -> anyhow::Result<&Model> {
-        let resolve = async || {
-            let (chosen, last_used) = {
-                let history = self.session().journal.history();
-                (history.chosen_model.clone(), history.prefix.model.clone())
-            };
-            let providers = self.providers();
-            match self.engine().0.options.model.clone().or(chosen).or(self.config().get::<ChosenModel>().0) {
-                Some(name) => providers.model(&name).await,
-                None => match providers.model(&last_used).await {
-                    Ok(model) => Ok(model),
-                    Err(_) => providers.discover().await,
-                },
-            }
-        };
-        let model =
-            self.0.model.get_or_try_init(resolve).await.map_err(|error| ErrorKind::Config.because(error.message))?;
-        crate::stopwatch::mark("Model chosen");
-        Ok(model)
-    }
-
-    /// Asks the model something aside from the chat, with no tools. It counts toward the turn's cost.
-    pub async fn query(&self, instructions: &str, text: &str) -> anyhow::Result<String> {
-        let mut text = text.to_owned();
-        self.engine().0.secrets.mask(&mut text);
-        let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
-        let reply = self.cancel().run_until_cancelled(self.model().await?.complete(prompt, &mut drop)).await;
-        let reply = reply.ok_or_else(|| anyhow::anyhow!("cancelled"))??;
-        *self.usage() += reply.usage;
-        Ok(Block::text_of(&reply.blocks))
+    pub(crate) fn models(&self) -> &Models {
+        &self.0.models
     }
 
     /// Whether the rules let a file be shown to the model without asking.
@@ -164,20 +133,16 @@ impl Context {
     }
 
     pub fn has_small_model(&self) -> bool {
-        self.0.model.get().is_some_and(|model| model.is_small)
+        self.models().current().is_some_and(|model| model.is_small)
     }
 
     /// How long a tool's result may be for the model at hand.
     pub fn output_budget(&self) -> usize {
-        match self.0.model.get() {
+        match self.models().current() {
             Some(model) if model.is_small => SMALL_OUTPUT_BYTES,
             // A window has three or four bytes to the token, so this is about a quarter of it.
             Some(model) => (model.window() as usize).clamp(SMALL_OUTPUT_BYTES, MAX_OUTPUT_BYTES),
             None => MAX_OUTPUT_BYTES,
         }
-    }
-
-    pub(crate) fn usage(&self) -> parking_lot::MutexGuard<'_, Usage> {
-        self.0.usage.lock()
     }
 }

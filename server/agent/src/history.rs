@@ -12,7 +12,6 @@ use serde_json::Value;
 
 use crate::record::{Prefix, Record};
 
-const IMAGE_LEFT_OUT: &str = "[the image is left out, since this model's provider refused it]";
 const BACK_TO_USUAL: &str = "The role or mode that you were given no longer applies. You may change files again.";
 
 #[derive(Default)]
@@ -132,23 +131,11 @@ impl History {
     }
 
     pub(crate) fn has_images(&self) -> bool {
-        self.messages.iter().any(|message| match message {
-            Message::Tool(result) => !result.images.is_empty(),
-            other => matches!(other, Message::Images(_)),
-        })
+        self.messages.iter().any(Message::has_images)
     }
 
     fn drop_images(&mut self) {
-        for message in Arc::make_mut(&mut self.messages) {
-            match message {
-                Message::Images(_) => *message = Message::User(IMAGE_LEFT_OUT.to_owned()),
-                Message::Tool(result) if !result.images.is_empty() => {
-                    result.images.clear();
-                    result.text.extend(["\n", IMAGE_LEFT_OUT]);
-                }
-                _ => {}
-            }
-        }
+        self.messages = Arc::new(self.messages.iter().cloned().map(Message::without_images).collect());
         self.drop_reasoning();
     }
 
@@ -158,8 +145,8 @@ impl History {
             if let Message::Assistant(blocks) = message {
                 blocks.retain(|block| !matches!(block, Block::Reasoning { .. }));
                 for block in blocks {
-                    if let Block::Call(call) = block {
-                        call.opaque = Value::Null;
+                    if let Block::Call(ToolCall { opaque, .. }) | Block::Text { opaque, .. } = block {
+                        *opaque = Value::Null;
                     }
                 }
             }
@@ -219,7 +206,7 @@ mod tests {
     use super::*;
 
     fn reply(blocks: Vec<Block>) -> Reply {
-        Reply { blocks, stop: Stop::Finished, usage: pairls_protocol::Usage::default() }
+        Reply { blocks, stop: Stop::Finished, usage: pairls_protocol::Usage::default(), endpoint: String::new() }
     }
 
     fn call(id: &str) -> Block {

@@ -15,6 +15,7 @@ mod feed;
 mod guard;
 mod history;
 mod journal;
+mod models;
 mod permission;
 mod prefix;
 mod prompts;

@@ -69,7 +69,7 @@ impl Record {
             Self::Shown(event) => Some(event.clone()),
             Self::Said { text, images, .. } => Some(Event::UserMessage { text: text.clone(), images: images.len() }),
             Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) => Some(Event::StatusChanged),
-            Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage }),
+            Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage, endpoint: reply.endpoint.clone() }),
             Self::CallFinished { result, .. } => Some(Event::ToolExecuted {
                 id: result.call_id.clone(),
                 name: result.name.clone(),

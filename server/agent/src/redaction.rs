@@ -94,7 +94,7 @@ impl Secrets {
         // A model's calls must run, and its reasoning return, exactly as it wrote them.
         if let Record::Replied(reply) = &mut record {
             for block in &mut reply.blocks {
-                if let Block::Text { text } = block {
+                if let Block::Text { text, .. } = block {
                     self.mask(text);
                 }
             }

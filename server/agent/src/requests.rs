@@ -107,11 +107,15 @@ async fn send_message(
     if let Some((command, arguments)) = short {
         return command.run(&context, arguments).await;
     }
-    let (images, text, attaching) = (attachments::images(&images)?, content.clone(), context.clone());
     // How much can be attached depends on the model.
-    context.model().await?;
-    let said = move || Record::Said { context: attaching.attachments(&text, selection.as_ref()), text, images };
-    let said = tokio::task::spawn_blocking(said).await?;
+    context.model_for(Some(&content), !images.is_empty()).await?;
+    let (text, attaching) = (content.clone(), context.clone());
+    let said = move || {
+        let (images, notes) = attachments::images(&images)?;
+        let attached = attaching.attachments(&text, selection.as_ref()).into_iter().chain(notes.clone());
+        anyhow::Ok((Record::Said { context: attached.reduce(|all, next| all + "\n\n" + &next), text, images }, notes))
+    };
+    let (said, left_out) = tokio::task::spawn_blocking(said).await??;
 
     let _gate = session.open_gate().await;
     let claim = session.journal.claim().await?;
@@ -120,6 +124,9 @@ async fn send_message(
         session.journal.append([said]).await?;
     } else {
         Turn::start(context, claim, Some(said)).await?;
+    }
+    for note in left_out {
+        session.notify(pairls_protocol::Level::Warning, note).await?;
     }
     engine.note_use(&session, &content).await?;
     Ok(Sent::Accepted { after })

@@ -14,7 +14,7 @@ use crate::{
     Context, Options,
     guard::LoopGuard,
     journal::{Claim, Journal},
-    record::{Prefix, Record},
+    record::Record,
 };
 
 /// How many replies in a row may be empty or cut short.
@@ -27,7 +27,7 @@ const AFTER_OUTPUT_LIMIT: &str = "Your reply reached the output limit. Go on fro
 
 pub(crate) struct Turn {
     context: Context,
-    model: Model,
+    model: Arc<Model>,
     guard: LoopGuard,
     stumbles: u32,
     objections: u32,
@@ -43,7 +43,7 @@ enum End {
 impl Turn {
     /// Logs `opening` and starts the turn in the background. The caller holds the session's gate.
     pub(crate) async fn start(context: Context, claim: Claim, opening: Option<Record>) -> anyhow::Result<()> {
-        let model = context.model().await?.clone();
+        let model = context.model().await?;
         let Options { model: named_model, agent, .. } = context.engine().0.options.clone();
         let chosen = named_model.map(Record::ModelChosen).into_iter().chain(agent.map(Record::AgentChosen));
         let started = Record::Shown(Event::TurnStarted { model: model.name() });
@@ -83,8 +83,11 @@ impl Turn {
         changes.prepare(settings);
         changes.clean_up(settings).await?;
         self.close_interrupted_calls().await?;
-        if !self.journal().history().prefix.suits(&self.model) {
-            self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
+        if let Some(route) = &self.model.route {
+            self.context
+                .session()
+                .notify(Level::Info, format!("The router chose {} ({route})", self.model.name()))
+                .await?;
         }
         loop {
             if let Some(end) = self.run_open_calls().await? {
@@ -137,7 +140,7 @@ impl Turn {
 
     /// Logs a reply, with a reminder if it stopped without finishing.
     async fn accept(&mut self, mut reply: Reply) -> anyhow::Result<Option<End>> {
-        *self.context.usage() += reply.usage;
+        self.context.models().count(&self.model, reply.usage);
         self.journal().history().settle_ids(&mut reply);
         let stop = reply.stop;
         if stop == Stop::Refused {
@@ -161,9 +164,8 @@ impl Turn {
     }
 
     fn cost(&self, started: Instant) -> CostSummary {
-        let usage = *self.context.usage();
-        let (cost_usd, duration_ms) =
-            (self.model.price.map(|price| price.of(usage)), started.elapsed().as_millis() as u64);
+        let ((usage, cost_usd), duration_ms) =
+            (self.context.models().spent(&self.model), started.elapsed().as_millis() as u64);
         CostSummary { model: self.model.name(), usage, cost_usd, duration_ms }
     }
 

@@ -67,6 +67,8 @@ pub(crate) struct Layer {
     pub(crate) source: String,
     /// Empty when the settings did not come from a file.
     text: String,
+    /// Whether `text` starts below the first step of a key.
+    is_one_value: bool,
     pub(crate) values: Map<String, Value>,
 }
 
@@ -74,6 +76,16 @@ impl Layer {
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>, Problem> {
         read_text(path)?.map(|text| Self::parse(path, text)).transpose()
+    }
+
+    /// A file that holds the value of one key.
+    pub(crate) fn read_as(path: &Path, key: &str) -> Result<Option<Self>, Problem> {
+        let nested = |layer: Self| Self {
+            values: Map::from_iter([(key.to_owned(), layer.values.into())]),
+            is_one_value: true,
+            ..layer
+        };
+        Ok(Self::read(path)?.map(nested))
     }
 
     pub(crate) fn parse(path: &Path, text: String) -> Result<Self, Problem> {
@@ -89,7 +101,7 @@ impl Layer {
     }
 
     pub(crate) fn new(source: String, text: String, value: Value) -> Result<Self, Problem> {
-        let empty = Self { source, text, values: Map::new() };
+        let empty = Self { source, text, is_one_value: false, values: Map::new() };
         match value {
             Value::Object(values) => Ok(Self { values, ..empty }),
             Value::Null => Ok(empty),
@@ -100,7 +112,13 @@ impl Layer {
 
     pub(crate) fn problem(&self, key: &Key, message: impl Into<String>) -> Problem {
         let tree = syntax_tree(&self.text).ok().flatten();
-        let position = tree.map(|tree| position(&self.text, offset_of(&tree, &key.0).unwrap_or(tree.start())));
+        let position = tree.map(|tree| {
+            position(
+                &self.text,
+                offset_of(&tree, key.0.get(usize::from(self.is_one_value)..).unwrap_or_default())
+                    .unwrap_or(tree.start()),
+            )
+        });
         Problem { source: self.source.clone(), position, message: message.into() }
     }
 

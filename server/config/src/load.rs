@@ -14,6 +14,9 @@ use crate::{
 const PROJECT_FILES: [&str; 4] =
     [".ragent/ragent.json", ".ragent/ragent.jsonc", ".pairls/config.json", ".pairls/config.jsonc"];
 
+/// The keys that may also have a file of their own, beside the settings.
+const SIDE_FILES: [&str; 1] = ["azureresources"];
+
 /// Where settings come from, the weakest first: the user's file, the project's, the user's for this project, the
 /// editor's, then `--config`.
 #[derive(Debug, Clone)]
@@ -81,7 +84,8 @@ impl Sources {
 
     pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
         let mut loader = Loader { sections, environment: &self.environment, config: Config::default() };
-        if let Some(layer) = Layer::read(&self.user_file())? {
+        let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
+        for layer in side_files(&users_folders)?.into_iter().chain(Layer::read(&self.user_file())?) {
             loader.add(layer, true)?;
         }
         let project = self.project_layers()?;
@@ -140,8 +144,17 @@ impl Sources {
     }
 
     fn project_layers(&self) -> Result<Vec<Layer>, Problem> {
-        PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose()).collect()
+        let side = side_files(&[".ragent", ".pairls"].map(|folder| self.project.join(folder)))?;
+        let main = PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose());
+        side.into_iter().map(Ok).chain(main).collect()
     }
+}
+
+fn side_files(folders: &[PathBuf]) -> Result<Vec<Layer>, Problem> {
+    let files = folders
+        .iter()
+        .flat_map(|folder| SIDE_FILES.map(|key| Layer::read_as(&folder.join(format!("{key}.json")), key)));
+    files.filter_map(Result::transpose).collect()
 }
 
 fn sensitive(layers: &[Layer], sections: &[Section]) -> Map<String, Value> {

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Usage};
 use pairls_config::KeyPlace;
-use pairls_protocol::{ErrorKind, Field, View, request::Sent};
+use pairls_protocol::{ErrorKind, Field, Level, View, request::Sent};
 
 const MAX_KEY_BYTES: usize = 8 * 1024;
 
@@ -27,7 +27,31 @@ pub fn store_key(context: &Context, provider: &str, key: &str, wish: KeyPlace) -
     Ok(format!("The key of {provider} is stored, encrypted. What opens it is in {place}."))
 }
 
-pub(crate) fn key_form(provider: &str) -> View {
+/// A form, or else a code for the browser. The chat is told when that sign-in ends.
+pub(crate) async fn ask_for_key(context: &Context, name: &str) -> anyhow::Result<View> {
+    let provider = context.providers().get(name)?.clone();
+    if !provider.signs_in_by_device() {
+        return Ok(key_form(name));
+    }
+    let (sign_in, context) = (provider.start_sign_in().await?, context.clone());
+    let instructions = View::markdown(format!("{sign_in}. This chat will say when you are signed in."));
+    tokio::spawn(context.cancel().clone().run_until_cancelled_owned(async move {
+        let stored =
+            async { store_key(&context, &provider.name, &provider.finish_sign_in(&sign_in).await?, KeyPlace::Keyring) };
+        match stored.await {
+            Ok(_) => {
+                context
+                    .session()
+                    .notify(Level::Info, format!("You are signed in. `/provider {}` lists its models.", provider.name))
+                    .await
+            }
+            Err(error) => context.session().notify(Level::Warning, format!("{error:#}")).await,
+        }
+    }));
+    Ok(instructions)
+}
+
+fn key_form(provider: &str) -> View {
     View::Form {
         title: format!(
             "{provider} needs a key. It is stored encrypted, as by `pairls auth login {provider}` in a terminal"
@@ -52,7 +76,7 @@ impl Command for Auth {
             return Err(ErrorKind::Invalid.because("/auth takes the name of a provider that `/provider` lists").into());
         }
         if key.is_empty() {
-            return Ok(key_form(provider).into());
+            return Ok(ask_for_key(context, provider).await?.into());
         }
         store_key(context, provider, key, KeyPlace::Keyring)?;
         Ok(crate::models::set_up(&Context::new(context.engine(), context.session())?, provider).await?.into())

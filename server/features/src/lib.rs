@@ -10,6 +10,7 @@ mod modes;
 mod permissions;
 mod review;
 mod settings;
+mod thinking;
 mod undo;
 
 pub use auth::store_key;
@@ -21,6 +22,7 @@ pub fn features() -> Vec<Feature> {
         help::feature(),
         chats::feature(),
         models::feature(),
+        thinking::feature(),
         auth::feature(),
         modes::feature(),
         permissions::feature(),

@@ -1,12 +1,41 @@
-//! `/provider` and `/model`.
+//! `/provider` and `/model`, and the lists behind them.
 
 use async_trait::async_trait;
-use pairls_agent::{Command, Context, Feature, Usage};
-use pairls_llm::{Model, Provider};
-use pairls_protocol::{Choice, ErrorKind, Field, View, code_span, request::Sent};
+use futures::future::join_all;
+use pairls_agent::{Command, Context, Engine, Feature, Usage};
+use pairls_llm::{Provider, Task};
+use pairls_protocol::{
+    Choice, ErrorKind, Field, View, code_span,
+    models::{ListModels, ListProviders, ModelInfo, ProviderInfo},
+    request::Sent,
+};
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().command(ChooseProvider).command(ChooseModel)
+    Feature::default().command(ChooseProvider).command(ChooseModel).request(list_providers).request(list_models)
+}
+
+fn outside_any_chat(engine: &Engine) -> anyhow::Result<pairls_llm::Providers> {
+    Ok(pairls_llm::Providers::new(&engine.config()?, engine.sources(), engine.sources().credentials.all()?))
+}
+
+async fn list_providers(engine: Engine, ListProviders { check }: ListProviders) -> anyhow::Result<Vec<ProviderInfo>> {
+    let describe = async |provider: &Provider| {
+        let (health, detail) = if check && provider.is_in_use() { Some(provider.health().await) } else { None }.unzip();
+        let (name, description) = (provider.name.clone(), provider.description().to_owned());
+        ProviderInfo { name, description, missing: provider.missing(), health, detail }
+    };
+    Ok(join_all(outside_any_chat(&engine)?.iter().map(describe)).await)
+}
+
+async fn list_models(engine: Engine, ListModels { provider, refresh }: ListModels) -> anyhow::Result<Vec<ModelInfo>> {
+    let providers = outside_any_chat(&engine)?;
+    if refresh {
+        providers.refresh_catalogue().await?;
+    }
+    let Some(name) = provider else { return Ok(providers.describe_models().await) };
+    let provider = providers.get(&name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
+    provider.missing().map_or(Ok(()), |missing| Err(ErrorKind::Config.because(format!("to use {name}, {missing}"))))?;
+    Ok(provider.describe_models().await?)
 }
 
 struct ChooseProvider;
@@ -14,7 +43,11 @@ struct ChooseProvider;
 #[async_trait]
 impl Command for ChooseProvider {
     fn usage(&self) -> Usage {
-        Usage { name: "provider", arguments: "[NAME [URL]]", description: "Pick a provider, or save its address" }
+        Usage {
+            name: "provider",
+            arguments: "[NAME [URL]|check]",
+            description: "Pick a provider, save its address, or check their health",
+        }
     }
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
@@ -23,6 +56,16 @@ impl Command for ChooseProvider {
                 title: "Provider".into(),
                 choices: context.providers().iter().map(provider_choice).collect(),
             },
+            ["check"] => {
+                let checked = context
+                    .engine()
+                    .request(ListProviders { check: true })
+                    .await?
+                    .into_iter()
+                    .filter(|provider| provider.health.is_some());
+                let rows = checked.map(|provider| vec![provider.name.clone(), provider.state()]).collect();
+                View::Table { columns: vec!["Provider".into(), "Health".into()], rows }
+            }
             [name] => set_up(context, name).await?,
             [name, address] if address.starts_with("http://") || address.starts_with("https://") => {
                 context.engine().sources().save(&["provider", name, "options", "baseURL"], &address.into())?;
@@ -42,7 +85,9 @@ fn provider_choice(provider: &Provider) -> Choice {
     let lack = if provider.needs_address() {
         "; needs its address"
     } else if provider.needs_key() {
-        "; needs a key"
+        if provider.signs_in_by_device() { "; needs a sign-in" } else { "; needs a key" }
+    } else if provider.missing().is_some() {
+        "; needs setting up"
     } else {
         ""
     };
@@ -63,11 +108,14 @@ pub(crate) async fn set_up(context: &Context, name: &str) -> anyhow::Result<View
         return Ok(address_form(format!("{name} needs a server"), "http://127.0.0.1:8000/v1"));
     }
     if provider.needs_key() {
-        return Ok(crate::auth::key_form(name));
+        return crate::auth::ask_for_key(context, name).await;
+    }
+    if let Some(missing) = provider.missing() {
+        return Ok(View::markdown(format!("To use {name}, {missing}.")));
     }
     // A wrong address or key must not be the end of the way.
-    Ok(match model_names(provider).await {
-        Ok(names) => picker(context, names).await,
+    Ok(match provider.describe_models().await {
+        Ok(models) => picker(context, models).await,
         Err(error) => {
             address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")
         }
@@ -81,7 +129,7 @@ impl Command for ChooseModel {
     fn usage(&self) -> Usage {
         Usage {
             name: "model",
-            arguments: "[PROVIDER/MODEL]",
+            arguments: "[PROVIDER/MODEL|refresh]",
             description: "Pick the model for this chat and for new ones",
         }
     }
@@ -89,33 +137,41 @@ impl Command for ChooseModel {
     async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
         let providers = context.providers();
         if name.is_empty() {
-            let listings = providers.iter().filter(|provider| provider.missing().is_none()).map(model_names);
-            let names = futures::future::join_all(listings).await.into_iter().flatten().flatten();
-            return Ok(picker(context, names.collect()).await.into());
+            return Ok(picker(context, providers.describe_models().await).await.into());
         }
-        providers.model(name).await.map_err(|error| ErrorKind::Invalid.because(error.message))?;
+        if name == "refresh" {
+            return Ok(View::markdown(format!(
+                "The catalogue now has {} models.",
+                providers.refresh_catalogue().await?
+            ))
+            .into());
+        }
+        let model =
+            providers.model(name, &Task::default()).await.map_err(|error| ErrorKind::Invalid.because(error.message))?;
+        let download = model
+            .download()
+            .map(|download| format!(" {download}. Your next message starts the download."))
+            .unwrap_or_default();
         context.session().choose_model(name).await?;
         let chosen = format!("The model is now {}", code_span(name));
         Ok(View::markdown(match context.engine().sources().save(&["model"], &name.into()) {
-            Ok(()) => format!("{chosen}."),
-            Err(problem) => format!("{chosen}, for this chat only: {problem}"),
+            Ok(()) => format!("{chosen}.{download}"),
+            Err(problem) => format!("{chosen}, for this chat only: {problem}.{download}"),
         })
         .into())
     }
 }
 
-async fn model_names(provider: &Provider) -> anyhow::Result<Vec<String>> {
-    Ok(provider.models().await?.into_iter().map(|id| format!("{}/{id}", provider.name)).collect())
-}
-
-async fn picker(context: &Context, names: Vec<String>) -> View {
-    if names.is_empty() {
+async fn picker(context: &Context, models: Vec<ModelInfo>) -> View {
+    if models.is_empty() {
         return View::markdown("No model was found. `/provider` shows what each provider needs.");
     }
-    let current = context.model().await.map(Model::name).unwrap_or_default();
-    let choice = |name: String| {
-        let detail = if name == current { "in use" } else { "" }.to_owned();
-        Choice { command: format!("/model {name}"), label: name, detail }
+    let current =
+        context.model().await.map(|model| if model.route.is_some() { "router/auto".to_owned() } else { model.name() });
+    let choice = |model: ModelInfo| {
+        let in_use = current.as_ref().is_ok_and(|current| *current == model.name).then(|| "in use".to_owned());
+        let detail: Vec<_> = in_use.into_iter().chain([model.summary()]).filter(|part| !part.is_empty()).collect();
+        Choice { command: format!("/model {}", model.name), label: model.name, detail: detail.join(" · ") }
     };
-    View::Picker { title: "Model".into(), choices: names.into_iter().map(choice).collect() }
+    View::Picker { title: "Model".into(), choices: models.into_iter().map(choice).collect() }
 }

@@ -1,23 +1,123 @@
-//! The windows and list prices of well-known models, bundled so that nothing needs to be fetched.
+//! The windows, list prices and abilities of well-known models: bundled, and newer if the user has refreshed them.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io::Write,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+    time::{Duration, SystemTime},
+};
 
-use crate::settings::ModelSettings;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
 
-type Models = BTreeMap<String, ModelSettings>;
+use crate::{Error, Level, Provider, Providers, discovery::Listing, facts::Facts, presets::LOCAL};
 
-static CATALOGUE: LazyLock<BTreeMap<String, Models>> =
+const SOURCE: &str = "https://models.dev/api.json";
+const SOURCE_VARIABLE: &str = "PAIRLS_CATALOGUE_URL";
+const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
+/// Our names for providers, and the source's.
+const NAMES: [(&str, &str); 7] = [
+    ("anthropic", "anthropic"),
+    ("openai", "openai"),
+    ("gemini", "google"),
+    ("xai", "xai"),
+    ("deepseek", "deepseek"),
+    ("groq", "groq"),
+    ("bedrock", "amazon-bedrock"),
+];
+
+type Catalogue = BTreeMap<String, BTreeMap<String, Facts>>;
+
+static BUNDLED: LazyLock<Catalogue> =
     LazyLock::new(|| serde_json::from_str(include_str!("../../../assets/catalogue/models.json")).unwrap_or_default());
 
-pub(crate) fn models(provider: &str) -> impl Iterator<Item = &'static str> + use<> {
-    CATALOGUE.get(provider).into_iter().flat_map(|models| models.keys().map(String::as_str))
+fn file(provider: &Provider) -> PathBuf {
+    provider.surroundings.cache.join("catalogue.json")
 }
 
-pub(crate) fn facts(provider: &str, model: &str) -> ModelSettings {
+/// A damaged file counts as none, since it is only a cache.
+fn refreshed(provider: &Provider) -> Arc<Catalogue> {
+    static READ: LazyLock<Mutex<HashMap<SystemTime, Arc<Catalogue>>>> = LazyLock::new(Mutex::default);
+    let Ok(modified) = file(provider).metadata().and_then(|metadata| metadata.modified()) else {
+        return Arc::default();
+    };
+    let read =
+        || std::fs::read(file(provider)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    Arc::clone(READ.lock().entry(modified).or_insert_with(|| Arc::new(read())))
+}
+
+pub(crate) fn models(provider: &Provider) -> Listing {
+    let (name, refreshed) = (provider.preset.name, refreshed(provider));
+    let ids = refreshed.get(name).or_else(|| BUNDLED.get(name)).into_iter().flat_map(BTreeMap::keys);
+    ids.map(|id| (id.clone(), Facts::default())).collect()
+}
+
+/// `provider` only tells where the cache is.
+pub(crate) fn facts(provider: &Provider, maker: &str, id: &str) -> Option<Facts> {
     // A dated id, such as `claude-haiku-4-5-20251001`, is the model that the undated one names.
-    let undated = model.rsplit_once("-20").map_or(model, |(name, _)| name);
-    let known = CATALOGUE.get(provider).and_then(|models| models.get(model).or(models.get(undated)));
-    known.copied().unwrap_or_default()
+    let undated = id.rsplit_once("-20").map_or(id, |(name, _)| name);
+    let find =
+        |catalogue: &Catalogue| catalogue.get(maker).and_then(|models| models.get(id).or(models.get(undated))).cloned();
+    let is_listed = NAMES.iter().any(|(name, _)| *name == maker);
+    match is_listed.then(|| (find(&refreshed(provider)), find(&BUNDLED)))? {
+        // The source does not know which levels a model takes.
+        (Some(new), Some(bundled)) => Some(Facts { levels: None, ..new }.or(bundled)),
+        (new, bundled) => new.or(bundled),
+    }
+}
+
+impl Providers {
+    /// Fetches the catalogue from models.dev, and returns how many models it has.
+    pub async fn refresh_catalogue(&self) -> Result<usize, Error> {
+        let provider = self.get(LOCAL)?;
+        let source = provider.variable(SOURCE_VARIABLE).unwrap_or(SOURCE);
+        let failed =
+            |why: &dyn std::fmt::Display| Error::fatal(format!("cannot refresh the catalogue from {source}: {why}"));
+        let response = crate::http::fetch(source)?
+            .timeout(FETCH_TIMEOUT)
+            .send()
+            .await
+            .and_then(reqwest::Response::error_for_status);
+        let data: Value = response
+            .map_err(|error| failed(&crate::http::cause(error)))?
+            .json()
+            .await
+            .map_err(|_| failed(&"it is not JSON"))?;
+        let catalogue: Catalogue = NAMES
+            .iter()
+            .map(|(ours, theirs)| ((*ours).to_owned(), extract(&data[theirs]["models"])))
+            .filter(|(_, models)| !models.is_empty())
+            .collect();
+        if catalogue.is_empty() {
+            return Err(failed(&"it lists no models"));
+        }
+        let save = || {
+            std::fs::create_dir_all(&provider.surroundings.cache)?;
+            let mut new = tempfile::NamedTempFile::new_in(&provider.surroundings.cache)?;
+            new.write_all(&serde_json::to_vec(&catalogue)?)?;
+            new.persist(file(provider)).map_err(|error| error.error)
+        };
+        save().map(|_| catalogue.values().map(BTreeMap::len).sum()).map_err(|error| failed(&error))
+    }
+}
+
+fn extract(models: &Value) -> BTreeMap<String, Facts> {
+    let facts = |model: &Value| Facts {
+        limit: Deserialize::deserialize(&model["limit"]).unwrap_or_default(),
+        cost: Deserialize::deserialize(&model["cost"]).ok(),
+        images: model["modalities"]["input"].as_array().map(|kinds| kinds.contains(&"image".into())),
+        levels: model["reasoning"].as_bool().map(|thinks| Level::all_if(thinks, false)),
+        ..Facts::default()
+    };
+    models
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, model)| model["tool_call"] == true)
+        .map(|(id, model)| (id.clone(), facts(model)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -26,7 +126,9 @@ mod tests {
 
     #[test]
     fn a_model_is_known_by_its_dated_id_too() {
-        assert_eq!(facts("anthropic", "claude-haiku-4-5-20251001").limit.context, Some(200_000));
-        assert!(facts("anthropic", "unheard-of").cost.is_none());
+        let providers = crate::providers::tests::providers(&[]);
+        let known = |id| facts(providers.get(LOCAL).unwrap(), "anthropic", id);
+        assert_eq!(known("claude-haiku-4-5-20251001").unwrap().limit.context, Some(200_000));
+        assert_eq!(known("unheard-of"), None);
     }
 }

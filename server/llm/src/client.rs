@@ -1,134 +1,193 @@
 //! One request to a model, from the first attempt to a whole reply.
 
-use std::{io, time::Duration};
+use std::{borrow::Cow, io, time::Duration};
 
 use futures::{Stream, StreamExt, TryStreamExt};
 use pairls_protocol::Channel;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
-use tokio_util::{
-    codec::{FramedRead, LinesCodec},
-    io::StreamReader,
+use tokio_util::{bytes::Bytes, codec::FramedRead, io::StreamReader};
+
+use crate::{
+    Block, Error, Message, Model, Prompt, Remedy, Reply, codec::Codec, constrained::Constrained, draft::Draft,
+    framing::Framing, http, presets::LOCAL, written_calls,
 };
 
-use crate::{Block, Error, Model, Prompt, Remedy, Reply, codec::Codec, constrained::Constrained, draft::Draft};
-
-const MAX_LINE_BYTES: usize = 16 * 1024 * 1024;
 /// A longer wait than this is the user's decision.
 const MAX_DELAY: Duration = Duration::from_secs(120);
-const RECONNECTS: u32 = 2;
+/// For a server on this machine that is not listening, and for a model that has a fallback.
+const FEW_RETRIES: u32 = 2;
+/// A reply that has not begun by then is said to be awaited.
+const NOTABLE_WAIT: Duration = Duration::from_secs(15);
 /// Stands for no limit.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Progress {
     Chunk(Channel, String),
-    /// The attempt failed, and its chunks no longer count.
-    Retrying {
-        cause: String,
-        delay: Duration,
-        attempt: u32,
-        attempts: u32,
-    },
+    /// The chunks so far no longer count.
+    Discarded,
+    /// What is taking a while.
+    Waiting(String),
+    Warning(String),
 }
 
-type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
+pub(crate) type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
+
+/// When a stream counts as dead.
+pub(crate) struct Patience {
+    pub(crate) first_by: Instant,
+    pub(crate) between: Duration,
+    /// For reasoning that the provider does not show.
+    pub(crate) while_hidden: Duration,
+}
 
 impl Model {
     /// Dropping the future cancels the request.
     pub async fn complete(&self, prompt: Prompt<'_>, listener: Listener<'_>) -> Result<Reply, Error> {
-        let codec = self.provider.api.codec();
+        let is_blind = !self.sees_images && prompt.messages.iter().any(Message::has_images);
+        let messages = if is_blind {
+            prompt.messages.iter().cloned().map(Message::without_images).collect()
+        } else {
+            Cow::Borrowed(prompt.messages)
+        };
+        let prompt = Prompt { messages: &messages, ..prompt };
         if !self.is_small || prompt.tools.is_empty() {
-            return self.with_retries(&codec.body(self, prompt, None), listener).await;
+            return Ok(written_calls::recover(self.ask(prompt, None, listener).await?, prompt.tools, listener));
         }
         let constrained = Constrained::new(prompt);
-        let body = codec.body(self, constrained.prompt(), Some(constrained.schema()));
         // The chunks are JSON, which means nothing to the user until it is whole.
         let mut without_chunks = |progress| {
             if !matches!(progress, Progress::Chunk(..)) {
                 listener(progress);
             }
         };
-        let reply = Constrained::read(self.with_retries(&body, &mut without_chunks).await?);
+        let reply =
+            Constrained::read(self.ask(constrained.prompt(), Some(constrained.schema()), &mut without_chunks).await?);
         listener(Progress::Chunk(Channel::Answer, Block::text_of(&reply.blocks)));
         Ok(reply)
     }
 
-    async fn with_retries(&self, body: &Value, listener: Listener<'_>) -> Result<Reply, Error> {
-        let mut attempt = 0;
+    async fn ask(&self, prompt: Prompt<'_>, schema: Option<&Value>, listener: Listener<'_>) -> Result<Reply, Error> {
+        if self.provider.preset.name == LOCAL {
+            return self.run_here(prompt, schema, listener).await;
+        }
+        let (mut body, mut attempt) = (self.api.codec().body(self, prompt, schema), 0);
+        self.provider.host().adjust(self, &mut body);
         loop {
             attempt += 1;
-            let error = match self.attempt(body, listener).await {
+            let error = match self.attempt(prompt, &body, listener).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
+            listener(Progress::Discarded);
+            let few = self.stream.retries.min(FEW_RETRIES);
             let (attempts, delay) = match error.remedy {
-                Remedy::Retry(delay) => (self.stream.retries, delay.unwrap_or_else(|| backoff(attempt))),
-                Remedy::Reconnect => (self.stream.retries.min(RECONNECTS), backoff(attempt)),
-                Remedy::Shrink | Remedy::None => return Err(error),
+                Remedy::Retry(delay) => (
+                    if self.fallbacks.is_empty() { self.stream.retries } else { few },
+                    delay.unwrap_or_else(|| backoff(attempt)),
+                ),
+                Remedy::Reconnect => (few, backoff(attempt)),
+                Remedy::Shrink | Remedy::Elsewhere | Remedy::None => return Err(error),
             };
             if delay > MAX_DELAY {
-                return Err(Error::fatal(format!("{error} (it asks for a wait of {} s)", delay.as_secs())));
+                let message = format!("{error} (it asks for a wait of {} s)", delay.as_secs());
+                return Err(Error { remedy: Remedy::Elsewhere, message, ..error });
             }
             if attempt > attempts {
                 return Err(error);
             }
-            listener(Progress::Retrying { cause: error.message, delay, attempt, attempts });
+            listener(Progress::Warning(format!(
+                "{error}. Retry {attempt} of {attempts} in {:.1} s",
+                delay.as_secs_f64()
+            )));
             tokio::time::sleep(delay).await;
         }
     }
 
-    async fn attempt(&self, body: &Value, listener: Listener<'_>) -> Result<Reply, Error> {
+    async fn attempt(&self, prompt: Prompt<'_>, body: &Value, listener: Listener<'_>) -> Result<Reply, Error> {
         // A CPU can take many minutes over a prompt, and Ollama is silent while it writes a call.
         let is_slow = self.provider.preset.is_self_hosted;
         let limit = |seconds: Option<u64>, usual| match seconds.unwrap_or(if is_slow { 0 } else { usual }) {
             0 => A_YEAR,
             seconds => Duration::from_secs(seconds).min(A_YEAR),
         };
-        let first_by = Instant::now() + limit(self.stream.initial_response_timeout_secs, 300);
-        let codec = self.provider.api.codec();
-        let response =
-            timeout_at(first_by, self.provider.send(codec.path(), Some(body))).await.map_err(|_| silence())??;
-        if response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+        let (first, between) =
+            (limit(self.stream.initial_response_timeout_secs, 300), limit(self.stream.timeout_secs, 120));
+        let patience = Patience { first_by: Instant::now() + first, between, while_hidden: first.max(between) };
+        let (listener, has_begun) = (parking_lot::Mutex::new(listener), tokio::sync::Notify::new());
+        let mut relay = |progress| {
+            has_begun.notify_one();
+            listener.lock()(progress);
+        };
+        let tell_of_wait = async {
+            if tokio::time::timeout(NOTABLE_WAIT.min(between), has_begun.notified()).await.is_err() {
+                let why = if is_slow {
+                    "loading, reading the prompt or writing a call"
+                } else {
+                    "thinking or writing a call"
+                };
+                listener.lock()(Progress::Waiting(format!("Waiting for {}, which may be {why}", self.name())));
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            reply = self.exchange(prompt, body, &patience, &mut relay) => reply,
+            never = tell_of_wait => never,
+        }
+    }
+
+    async fn exchange(
+        &self,
+        prompt: Prompt<'_>,
+        body: &Value,
+        patience: &Patience,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Error> {
+        let (host, codec) = (self.provider.host(), self.api.codec());
+        let url = host.endpoint(self)?;
+        let (endpoint, sent) = (http::shown(&url), self.provider.send(self.api, url, Some(body), host.headers(prompt)));
+        let response = timeout_at(patience.first_by, sent).await.map_err(|_| silence())??;
+        let is_of_type = |kind: &str| {
+            response.headers().get("content-type").is_some_and(|own| own.as_bytes().starts_with(kind.as_bytes()))
+        };
+        if is_of_type("text/html") {
             return Err(Error::fatal(format!("{} answered with a web page; check its address", self.provider.name)));
         }
+        let framing = Framing::new(is_of_type("application/vnd.amazon.eventstream"));
         let bytes = response.bytes_stream().map_err(|error| io::Error::other(error.without_url()));
-        let reply = read_reply(codec, bytes, first_by, limit(self.stream.timeout_secs, 120), listener).await?;
+        let reply = read_reply(codec, framing, bytes, patience, listener).await?;
         codec.check(body, &reply)?;
-        Ok(reply)
+        Ok(Reply { endpoint, ..reply })
     }
 }
 
-/// Decodes server-sent events or JSON lines. Every provider puts one JSON value on a line, so one reader serves both.
 pub(crate) async fn read_reply(
     codec: &dyn Codec,
-    bytes: impl Stream<Item = io::Result<tokio_util::bytes::Bytes>> + Unpin + Send + 'static,
-    mut deadline: Instant,
-    idle_limit: Duration,
+    framing: Framing,
+    bytes: impl Stream<Item = io::Result<Bytes>> + Unpin + Send + 'static,
+    patience: &Patience,
     listener: Listener<'_>,
 ) -> Result<Reply, Error> {
-    let mut lines = FramedRead::new(StreamReader::new(bytes), LinesCodec::new_with_max_length(MAX_LINE_BYTES));
-    let mut draft = Draft::default();
+    let (mut events, mut draft, mut deadline) =
+        (FramedRead::new(StreamReader::new(bytes), framing), Draft::default(), patience.first_by);
     loop {
-        let line = match timeout_at(deadline, lines.next()).await {
-            Ok(Some(Ok(line))) => line,
-            Ok(Some(Err(error))) if draft.stop.is_none() => {
-                return Err(Error::transient(format!("the reply broke off: {error}")));
-            }
+        let event = match timeout_at(deadline, events.next()).await {
+            Ok(Some(Ok(event))) => event,
+            Ok(Some(Err(error))) if draft.stop.is_none() => return Err(error),
             Err(_) if draft.stop.is_none() => return Err(silence()),
             _ => break,
         };
-        let data = line.trim_start_matches('\u{FEFF}');
-        let data = data.strip_prefix("data:").unwrap_or(data).trim();
-        let size_before = draft.parts.iter().map(|part| part.text.len() + 1).sum::<usize>();
-        if data == "[DONE]" || (data.starts_with('{') && codec.decode(data, &mut draft)?.is_break()) {
+        let size_before = draft.size();
+        if event == "[DONE]" || (event.starts_with('{') && codec.decode(&event, &mut draft)?.is_break()) {
             // Reading to the end lets the connection serve the next request.
-            tokio::spawn(tokio::time::timeout(Duration::from_secs(1), lines.count()));
+            tokio::spawn(tokio::time::timeout(Duration::from_secs(1), events.count()));
             break;
         }
         // Pings do not count: a stream of nothing else is as dead as a silent one.
-        if draft.parts.iter().map(|part| part.text.len() + 1).sum::<usize>() > size_before {
-            deadline = Instant::now() + idle_limit;
+        if draft.size() > size_before {
+            deadline =
+                Instant::now() + if draft.is_thinking_unseen() { patience.while_hidden } else { patience.between };
         }
         draft.unshown.drain(..).for_each(|(channel, text)| listener(Progress::Chunk(channel, text)));
     }
@@ -141,6 +200,6 @@ fn silence() -> Error {
 }
 
 /// From half a second to eight, less a little so that many clients do not return together.
-fn backoff(attempt: u32) -> Duration {
+pub(crate) fn backoff(attempt: u32) -> Duration {
     Duration::from_millis(250 << attempt.min(5)).mul_f64(1.0 - fastrand::f64() / 4.0)
 }

@@ -1,23 +1,27 @@
 //! The wire formats.
 
 mod chat;
+mod converse;
+mod gemini;
 mod messages;
 mod ollama;
+mod responses;
 
 use std::ops::ControlFlow;
 
+use pairls_protocol::Usage;
 use serde_json::{Value, json};
 
-use crate::{Error, Model, Prompt, Reply, ToolSpec, draft::Draft, settings::Api};
+use crate::{Error, Message, Model, Prompt, Reply, ToolSpec, draft::Draft, host::Headers, settings::Api};
 
 /// Low, since small models must copy code exactly; not zero, since they then repeat a failing call for ever.
-const CONSTRAINED_TEMPERATURE: f64 = 0.3;
+pub(crate) const CONSTRAINED_TEMPERATURE: f64 = 0.3;
 
 pub(crate) trait Codec: Sync {
     /// Under the provider's base address.
-    fn path(&self) -> &'static str;
+    fn path(&self, model: &str) -> String;
 
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+    fn headers(&self, key: Option<&str>) -> Headers {
         key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
     }
 
@@ -38,9 +42,26 @@ impl Api {
         match self {
             Self::Chat => &chat::Chat,
             Self::Messages => &messages::Messages,
+            Self::Responses => &responses::Responses,
+            Self::Gemini => &gemini::Gemini,
             Self::Ollama => &ollama::Ollama,
+            Self::Converse => &converse::Converse,
         }
     }
+}
+
+/// For formats whose roles must alternate: the runs of messages, each with whether it is the model's.
+fn turns(messages: &[Message]) -> impl Iterator<Item = (bool, &[Message])> {
+    let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
+    messages.chunk_by(move |a, b| is_reply(a) == is_reply(b)).map(move |turn| (is_reply(&turn[0]), turn))
+}
+
+/// From the counts of input, output, cache reads and cache writes, where the first includes the last two.
+fn usage_including_cache(counts: [&Value; 4]) -> Usage {
+    let [input, output_tokens, cache_read_tokens, cache_write_tokens] = counts.map(|count| count.as_u64().unwrap_or(0));
+    // If they are more, this server has counted them apart after all.
+    let input_tokens = input.checked_sub(cache_read_tokens.saturating_add(cache_write_tokens)).unwrap_or(input);
+    Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens }
 }
 
 /// Tools as chat completions and Ollama both declare them.
@@ -58,11 +79,15 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::{Block, Progress, Remedy, Stop, client::read_reply};
+    use crate::{
+        Block, Progress, Remedy, Stop,
+        client::{Patience, read_reply},
+        framing::Framing,
+    };
 
     /// The reply, and the answer text that was shown while it came.
-    fn decode_in_pieces(api: Api, stream: &str, piece_bytes: usize) -> (Result<Reply, Error>, String) {
-        let pieces: Vec<_> = stream.as_bytes().chunks(piece_bytes).map(|piece| Ok(piece.to_vec().into())).collect();
+    fn decode_in_pieces(api: Api, stream: &[u8], piece_bytes: usize) -> (Result<Reply, Error>, String) {
+        let pieces: Vec<_> = stream.chunks(piece_bytes).map(|piece| Ok(piece.to_vec().into())).collect();
         let mut shown = String::new();
         let mut listener = |progress| {
             if let Progress::Chunk(Channel::Answer, text) = progress {
@@ -70,12 +95,14 @@ mod tests {
             }
         };
         let reply = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
-            let patience = Duration::from_secs(60);
+            let minute = Duration::from_secs(60);
+            let patience =
+                Patience { first_by: tokio::time::Instant::now() + minute, between: minute, while_hidden: minute };
             read_reply(
                 api.codec(),
+                Framing::new(stream.starts_with(&[0])),
                 futures::stream::iter(pieces),
-                tokio::time::Instant::now() + patience,
-                patience,
+                &patience,
                 &mut listener,
             )
             .await
@@ -83,8 +110,8 @@ mod tests {
         (reply, shown)
     }
 
-    fn decode(api: Api, stream: &str) -> Result<Reply, Error> {
-        decode_in_pieces(api, stream, usize::MAX).0
+    fn decode(api: Api, stream: impl AsRef<[u8]>) -> Result<Reply, Error> {
+        decode_in_pieces(api, stream.as_ref(), usize::MAX).0
     }
 
     fn events(events: &[Value]) -> String {
@@ -102,10 +129,31 @@ mod tests {
     }
 
     /// The same reply in each format: a thought, some text, and a call.
-    fn sample(api: Api) -> String {
+    fn sample(api: Api) -> Vec<u8> {
         let delta = |index, delta| json!({ "type": "content_block_delta", "index": index, "delta": delta });
         let start = |index, block| json!({ "type": "content_block_start", "index": index, "content_block": block });
-        match api {
+        let stream = match api {
+            Api::Converse => return converse_sample(),
+            Api::Responses => events(&[
+                json!({ "type": "response.output_item.added", "item": { "type": "reasoning" } }),
+                json!({ "type": "response.reasoning_text.delta", "delta": "hm" }),
+                json!({ "type": "response.output_text.delta", "delta": "日本😀" }),
+                json!({ "type": "response.output_item.done", "item": { "type": "reasoning", "id": "r", "summary": [] } }),
+                json!({ "type": "response.output_item.done", "item": { "type": "function_call", "call_id": "a", "name": "read", "arguments": "{\"path\":\"é\"}" } }),
+                json!({ "type": "response.completed", "response": {
+                    "output": [{ "id": "r", "encrypted_content": "late" }],
+                    "usage": { "input_tokens": 30, "output_tokens": 5, "input_tokens_details": { "cached_tokens": 20 } },
+                } }),
+            ]),
+            Api::Gemini => {
+                let parts = |parts| json!({ "candidates": [{ "content": { "parts": parts } }] });
+                let usage = json!({ "promptTokenCount": 30, "cachedContentTokenCount": 20, "candidatesTokenCount": 3, "thoughtsTokenCount": 2 });
+                events(&[
+                    parts(json!([{ "text": "hm", "thought": true }, { "text": "日" }])),
+                    parts(json!([{ "text": "本😀" }, { "functionCall": { "name": "read", "args": { "path": "é" } }, "thoughtSignature": "signed" }])),
+                    json!({ "candidates": [{ "finishReason": "STOP" }], "usageMetadata": usage }),
+                ])
+            }
             Api::Chat => {
                 let deltas = [
                     json!({ "content": null, "reasoning_content": "hm", "reasoning": "hm" }),
@@ -137,16 +185,84 @@ mod tests {
             ]
             .map(|line| line.to_string())
             .join("\n"),
-        }
+        };
+        stream.into_bytes()
     }
 
-    const APIS: [Api; 3] = [Api::Chat, Api::Messages, Api::Ollama];
+    fn converse_sample() -> Vec<u8> {
+        let delta = |index, delta| ("contentBlockDelta", json!({ "contentBlockIndex": index, "delta": delta }));
+        let events = [
+            delta(0, json!({ "reasoningContent": { "text": "hm" } })),
+            delta(1, json!({ "text": "日本😀" })),
+            (
+                "contentBlockStart",
+                json!({ "contentBlockIndex": 2, "start": { "toolUse": { "toolUseId": "a", "name": "read" } } }),
+            ),
+            delta(2, json!({ "toolUse": { "input": "{\"path\":\"é\"}" } })),
+            ("messageStop", json!({ "stopReason": "tool_use" })),
+            ("metadata", json!({ "usage": { "inputTokens": 10, "outputTokens": 5, "cacheReadInputTokens": 20 } })),
+        ];
+        events.into_iter().flat_map(|(kind, payload)| frame(":event-type", kind, &payload)).collect()
+    }
+
+    fn frame(header: &'static str, value: &'static str, payload: &Value) -> Vec<u8> {
+        use aws_smithy_types::event_stream::{Header, HeaderValue, Message};
+        let (message, mut bytes) = (
+            Message::new(payload.to_string()).add_header(Header::new(header, HeaderValue::String(value.into()))),
+            Vec::new(),
+        );
+        aws_smithy_eventstream::frame::write_message_to(&message, &mut bytes).unwrap();
+        bytes
+    }
+
+    const APIS: [Api; 6] = [Api::Chat, Api::Messages, Api::Responses, Api::Gemini, Api::Converse, Api::Ollama];
+
+    #[test]
+    fn bedrocks_exceptions_and_damaged_frames_are_sorted() {
+        let remedy = |kind| {
+            decode(Api::Converse, frame(":exception-type", kind, &json!({ "message": "No." }))).unwrap_err().remedy
+        };
+        assert_eq!([remedy("throttlingException"), remedy("validationException")], [Remedy::Retry(None), Remedy::None]);
+        let mut damaged = converse_sample();
+        damaged[60] ^= 1;
+        assert_eq!(decode(Api::Converse, damaged).unwrap_err().remedy, Remedy::Retry(None));
+    }
+
+    #[test]
+    fn reasoning_that_is_sealed_late_is_kept_with_its_seal() {
+        let blocks = decode(Api::Responses, sample(Api::Responses)).unwrap().blocks;
+        assert!(
+            matches!(&blocks[0], Block::Reasoning { opaque, .. } if opaque["encrypted_content"] == "late"),
+            "{blocks:?}"
+        );
+    }
+
+    #[test]
+    fn fragments_of_reasoning_details_are_joined_but_not_encrypted_ones() {
+        let details = [
+            json!({ "type": "reasoning.text", "index": 0, "text": "a", "signature": "" }),
+            json!({ "type": "reasoning.text", "index": 0, "text": "b", "signature": "s" }),
+            json!({ "type": "reasoning.encrypted", "index": 0, "data": "x" }),
+            json!({ "type": "reasoning.encrypted", "index": 0, "data": "y" }),
+        ];
+        let reply = decode(
+            Api::Chat,
+            chat(&details.clone().map(|detail| json!({ "reasoning_details": [detail] })), Some("stop")),
+        )
+        .unwrap();
+        let joined =
+            json!([{ "type": "reasoning.text", "index": 0, "text": "ab", "signature": "s" }, details[2], details[3]]);
+        assert_eq!(
+            reply.blocks[1],
+            Block::Reasoning { text: String::new(), opaque: json!({ "reasoning_details": joined }) }
+        );
+    }
 
     #[test]
     fn a_stream_reads_the_same_a_byte_at_a_time() {
         for api in APIS {
             let (reply, shown) = decode_in_pieces(api, &sample(api), 1);
-            assert_eq!(reply, decode(api, &sample(api)));
+            assert_eq!(reply, decode(api, sample(api)));
             let reply = reply.unwrap();
             assert!(matches!(&reply.blocks[0], Block::Reasoning { text, .. } if text == "hm"), "{reply:?}");
             assert_eq!([shown, Block::text_of(&reply.blocks)], ["日本😀", "日本😀"]);
@@ -158,7 +274,8 @@ mod tests {
     #[test]
     fn cached_tokens_are_counted_apart() {
         let usage = Usage { input_tokens: 10, output_tokens: 5, cache_read_tokens: 20, cache_write_tokens: 0 };
-        assert_eq!([Api::Chat, Api::Messages].map(|api| decode(api, &sample(api)).unwrap().usage), [usage; 2]);
+        // Ollama does not tell.
+        APIS[..5].iter().for_each(|&api| assert_eq!(decode(api, sample(api)).unwrap().usage, usage, "{api:?}"));
     }
 
     #[test]
@@ -178,7 +295,7 @@ mod tests {
             let tail = json!({ "index": second["index"] });
             let deltas =
                 [piece(first, Some("read"), "{}"), piece(second, Some("read"), "{\"n\""), piece(tail, None, ":1}")];
-            let reply = decode(Api::Chat, &chat(&deltas, Some("stop"))).unwrap();
+            let reply = decode(Api::Chat, chat(&deltas, Some("stop"))).unwrap();
             assert_eq!(calls(&reply), [("read", "{}".to_owned()), ("read", "{\"n\":1}".to_owned())]);
         }
     }
@@ -188,7 +305,7 @@ mod tests {
         for (arguments, reason) in [("{\"path\": \"a", "length"), ("{\"path\": \"a", "tool_calls"), ("", "length")] {
             let delta =
                 json!({ "tool_calls": [{ "id": "a", "function": { "name": "write", "arguments": arguments } }] });
-            let reply = decode(Api::Chat, &chat(&[delta], Some(reason))).unwrap();
+            let reply = decode(Api::Chat, chat(&[delta], Some(reason))).unwrap();
             let call = Block::calls_of(&reply.blocks).next().unwrap();
             assert!(call.fault.as_ref().unwrap().contains("output limit"));
             assert_eq!(call.arguments, json!({}));
@@ -198,11 +315,11 @@ mod tests {
     #[test]
     fn only_a_finish_reason_makes_a_reply() {
         let text = [json!({ "content": [{ "type": "text", "text": "Hi" }] })];
-        assert_eq!(decode(Api::Chat, &chat(&text, Some("stop"))).unwrap().stop, Stop::Finished);
-        assert_eq!(decode(Api::Chat, &chat(&text, None)).unwrap_err().remedy, Remedy::Retry(None));
-        for api in APIS {
+        assert_eq!(decode(Api::Chat, chat(&text, Some("stop"))).unwrap().stop, Stop::Finished);
+        assert_eq!(decode(Api::Chat, chat(&text, None)).unwrap_err().remedy, Remedy::Retry(None));
+        for api in APIS.into_iter().filter(|api| *api != Api::Converse) {
             let error =
-                decode(api, &events(&[json!({ "type": "error", "error": { "message": "Overloaded" } })])).unwrap_err();
+                decode(api, events(&[json!({ "type": "error", "error": { "message": "Overloaded" } })])).unwrap_err();
             assert!(error.remedy == Remedy::Retry(None) && error.message.contains("Overloaded"), "{error:?}");
         }
     }
@@ -213,7 +330,7 @@ mod tests {
         #[test]
         fn a_stream_cut_anywhere_gives_a_retry_or_the_whole_reply(api in prop::sample::select(&APIS), cut: prop::sample::Index, piece in 1..40_usize) {
             let stream = sample(api);
-            match decode_in_pieces(api, &stream[..stream.floor_char_boundary(cut.index(stream.len()))], piece).0 {
+            match decode_in_pieces(api, &stream[..cut.index(stream.len() + 1)], piece).0 {
                 Ok(reply) => prop_assert_eq!(reply.blocks, decode(api, &stream).unwrap().blocks),
                 Err(error) => prop_assert_eq!(error.remedy, Remedy::Retry(None)),
             }

@@ -50,10 +50,9 @@ impl Constrained {
         let text = Block::text_of(&reply.blocks);
         let call: Value = serde_json::from_str(&text).unwrap_or_default();
         let block = match (call["name"].as_str(), &call["arguments"]) {
-            (Some(ANSWER), arguments) => arguments["text"]
-                .as_str()
-                .filter(|text| !text.trim().is_empty())
-                .map(|text| Block::Text { text: text.to_owned() }),
+            (Some(ANSWER), arguments) => {
+                arguments["text"].as_str().filter(|text| !text.trim().is_empty()).map(Block::text)
+            }
             (Some(name), arguments @ Value::Object(_)) => Some(Block::Call(ToolCall::new(name, arguments.clone()))),
             _ if reply.stop == Stop::OutputLimit => None,
             _ => return reply,
@@ -140,9 +139,7 @@ fn in_words(message: &Message) -> Message {
             if calls.is_empty() {
                 calls.push(reply(ANSWER, &json!({ "text": Block::text_of(blocks) })));
             }
-            Message::Assistant(vec![Block::Text {
-                text: calls.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"),
-            }])
+            Message::Assistant(vec![Block::text(calls.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"))])
         }
     }
 }

@@ -1,102 +1,196 @@
-//! Asks servers which models they have, and what those can do.
+//! Asks providers which models they have, what those can do, and whether they are up.
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
-
-use crate::{
-    Error, Limit, Model, Price, Provider, Providers, Remedy, catalogue,
-    settings::{Api, ModelSettings},
+use std::{
+    collections::HashMap,
+    sync::LazyLock,
+    time::{Duration, Instant},
 };
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
-/// Below this size, models do better with forced calls than with their own.
-const SMALL_PARAMETERS: u64 = 5_000_000_000;
+use pairls_protocol::models::{Health, ModelInfo};
+use parking_lot::Mutex;
+use serde_json::Value;
 
-const NO_MODEL: &str = "no model is set up. Any one of these gives pairls one:
-  - set ANTHROPIC_API_KEY or OPENAI_API_KEY
-  - start Ollama and pull a model, or start llama-server
-  - set GENERIC_OPENAI_BASE_URL to a chat-completions server, /v1 included";
+use crate::{Error, Level, Limit, Price, Provider, Remedy, catalogue, facts::Facts, provider::escaped, settings::Api};
 
-impl Providers {
-    /// A model for a user who has chosen none: from a key in the environment, else from a server that is running.
-    pub async fn discover(&self) -> Result<Model, Error> {
-        for provider in self.iter().filter(|provider| provider.missing().is_none()) {
-            let candidates = match provider.preset.default_model {
-                Some(id) => vec![id.to_owned()],
-                None => provider.models().await.unwrap_or_default(),
-            };
-            for id in candidates {
-                if let Ok(model) = self.model(&format!("{}/{id}", provider.name)).await {
-                    return Ok(model);
-                }
-            }
-        }
-        Err(Error::fatal(NO_MODEL))
-    }
-}
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+const SLOW_ANSWER: Duration = Duration::from_secs(3);
+const LISTING_LIFETIME: Duration = Duration::from_secs(600);
+const MAX_PAGES: usize = 50;
+/// Parts of the names of models that cannot chat.
+const NOT_FOR_CHAT: [&str; 10] =
+    ["embed", "whisper", "tts", "dall-e", "moderation", "transcribe", "realtime", "-image", "audio", "sora"];
+
+/// Ids, with what their provider says of them.
+pub(crate) type Listing = Vec<(String, Facts)>;
 
 impl Provider {
-    /// The ids of its models: those in the settings, then those in the catalogue or else on the server.
-    pub async fn models(&self) -> Result<Vec<String>, Error> {
-        let mut offered: Vec<_> = catalogue::models(&self.name).map(str::to_owned).collect();
-        if offered.is_empty() {
-            let (path, list, field) =
-                if self.api == Api::Ollama { ("api/tags", "models", "name") } else { ("models", "data", "id") };
-            let listing = match self.probe(path, None).await {
-                Err(_) if !self.models.is_empty() => Value::Null,
-                listing => listing?,
-            };
-            let entries = listing[list].as_array().into_iter().flatten();
-            offered.extend(entries.filter_map(|entry| entry[field].as_str()).map(str::to_owned));
-        }
-        offered.retain(|id| !self.models.contains_key(id));
-        Ok(self.models.keys().cloned().chain(offered).collect())
-    }
-
-    pub(crate) async fn facts(&self, id: &str) -> Result<ModelSettings, Error> {
-        let facts = match self.api {
-            Api::Ollama => self.ollama_facts(id).await?,
-            Api::Chat if self.preset.is_self_hosted => self.llama_server_facts().await,
-            Api::Chat | Api::Messages => ModelSettings::default(),
+    /// Those in the settings, then the provider's own, or the catalogue's if it cannot be reached.
+    pub(crate) async fn models(&self) -> Result<Listing, Error> {
+        let (configured, known) = (&self.settings.models, catalogue::models(self));
+        let mut offered = match self.host().list(self).await {
+            Err(error) if !error.is_about_the_key() && configured.len() + known.len() > 0 => known,
+            listing => listing?,
         };
-        Ok(ModelSettings { cost: self.preset.is_self_hosted.then(Price::default), ..facts })
+        let first: Vec<_> = configured
+            .iter()
+            .map(|(id, facts)| {
+                let listed = offered.extract_if(.., |(other, _)| other == id).last().unwrap_or_default().1;
+                (id.clone(), facts.clone().or(listed))
+            })
+            .collect();
+        let completed = |(id, facts): (String, Facts)| {
+            let facts = facts.or(catalogue::facts(self, self.preset.name, &id).unwrap_or_default());
+            (id, facts)
+        };
+        Ok(first.into_iter().chain(offered).map(completed).collect())
     }
 
-    async fn ollama_facts(&self, id: &str) -> Result<ModelSettings, Error> {
-        let shown = match self.probe("api/show", Some(json!({ "model": id }))).await {
-            Err(error) if error.remedy == Remedy::None && error.message.contains(id) => {
-                return Err(Error::fatal(format!("{error}; `ollama pull {id}` fetches it")));
+    pub async fn describe_models(&self) -> Result<Vec<ModelInfo>, Error> {
+        let describe = |(id, facts): (String, Facts)| ModelInfo {
+            name: format!("{}/{id}", self.name),
+            window: facts.limit.context,
+            input_price: facts.cost.map(|price| price.input),
+            output_price: facts.cost.map(|price| price.output),
+            images: facts.images,
+            thinks: facts.levels.map(|levels| !levels.is_empty()),
+            note: crate::local::download_of(self, &id),
+        };
+        Ok(self.models().await?.into_iter().map(describe).collect())
+    }
+
+    /// By asking for its models, with what there is to say about that.
+    pub async fn health(&self) -> (Health, String) {
+        let started = Instant::now();
+        match self.host().list(self).await {
+            Ok(_) if started.elapsed() > SLOW_ANSWER => {
+                (Health::Degraded, format!("it took {} s to answer", started.elapsed().as_secs()))
             }
-            // The request itself will tell the user what else is wrong.
-            shown => shown.unwrap_or_default(),
-        };
-        let lacks = |ability: &str| shown["capabilities"].as_array().is_some_and(|all| !all.contains(&ability.into()));
-        if lacks("completion") {
-            return Err(Error::fatal(format!("{id} is not a chat model")));
+            Ok(models) if models.is_empty() => (Health::Degraded, "it has no models".to_owned()),
+            Ok(models) => (Health::Healthy, format!("models: {}", models.len())),
+            Err(error) if matches!(error.remedy, Remedy::Retry(_)) && error.status.is_some() => {
+                (Health::Degraded, error.message)
+            }
+            Err(error) => (Health::Unhealthy, error.message),
         }
-        let about = &shown["model_info"];
-        let context =
-            about[format!("{}.context_length", about["general.architecture"].as_str().unwrap_or_default())].as_u64();
-        Ok(self_hosted(context, about["general.parameter_count"].as_u64(), lacks("tools")))
     }
 
-    async fn llama_server_facts(&self) -> ModelSettings {
-        let (listing, properties) = tokio::join!(self.probe("models", None), self.probe("../props", None));
-        let (listing, properties) = (listing.unwrap_or_default(), properties.unwrap_or_default());
-        let context = properties["default_generation_settings"]["n_ctx"].as_u64();
-        let lacks_tools = properties["chat_template_caps"]["supports_tool_calls"] == false;
-        self_hosted(context, listing["data"][0]["meta"]["n_params"].as_u64(), lacks_tools)
+    /// From a recent listing. It is asked for once, not at each turn.
+    pub(crate) async fn listed_facts(&self, id: &str) -> Option<Facts> {
+        static RECENT: LazyLock<Mutex<HashMap<String, (Instant, Listing)>>> = LazyLock::new(Mutex::default);
+        let (place, find) = (format!("{} {:?}", self.name, self.address), |listing: &Listing| {
+            // Gateways take suffixes, such as `:cheapest`, that they do not list.
+            let named = |id: &str| listing.iter().find(|(listed, _)| listed == id).map(|(_, facts)| facts.clone());
+            named(id).or_else(|| named(id.rsplit_once(':')?.0))
+        });
+        if let Some((_, listing)) = RECENT.lock().get(&place).filter(|(at, _)| at.elapsed() < LISTING_LIFETIME) {
+            return find(listing);
+        }
+        let listing = self.host().list(self).await.ok()?;
+        let found = find(&listing);
+        RECENT.lock().insert(place, (Instant::now(), listing));
+        found
     }
 
-    async fn probe(&self, path: &str, body: Option<Value>) -> Result<Value, Error> {
-        let answer = async { self.send(path, body.as_ref()).await?.json().await.map_err(|error| self.failure(error)) };
+    /// As the provider's wire format has it.
+    pub(crate) async fn standard_listing(&self) -> Result<Listing, Error> {
+        let after = |name: &str, value: &Value| {
+            value.as_str().filter(|value| !value.is_empty()).map(|value| format!("&{name}={}", escaped(value)))
+        };
+        let (entries, name, facts): (_, _, fn(&Value) -> Option<Facts>) = match self.api {
+            Api::Ollama => (self.pages("api/tags", "models", |_| None).await?, "name", |_| Some(Facts::default())),
+            Api::Gemini => (
+                self.pages("models?pageSize=1000", "models", |page| after("pageToken", &page["nextPageToken"])).await?,
+                "name",
+                of_gemini,
+            ),
+            Api::Messages => {
+                let next = |page: &Value| after("after_id", &page["last_id"]).filter(|_| page["has_more"] == true);
+                (self.pages("models?limit=1000", "data", next).await?, "id", of_anthropic)
+            }
+            Api::Chat | Api::Responses | Api::Converse => {
+                (self.pages("models", "data", |_| None).await?, "id", of_gateway)
+            }
+        };
+        let listed = |entry: &Value| {
+            let id = entry[name].as_str().filter(|id| !NOT_FOR_CHAT.iter().any(|part| id.contains(part)))?;
+            Some((
+                id.strip_prefix("models/").filter(|_| self.api == Api::Gemini).unwrap_or(id).to_owned(),
+                facts(entry)?,
+            ))
+        };
+        Ok(entries.iter().filter_map(listed).collect())
+    }
+
+    /// The entries of `list` on each page. `next` gives what to add to `path` for the page after one.
+    pub(crate) async fn pages(
+        &self,
+        path: &str,
+        list: &str,
+        next: impl Fn(&Value) -> Option<String>,
+    ) -> Result<Vec<Value>, Error> {
+        let (mut entries, mut cursor) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let mut page = self.probe(&format!("{path}{cursor}"), None).await?;
+            entries.extend(page.get_mut(list).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
+            let Some(after) = next(&page).filter(|after| *after != cursor) else { break };
+            cursor = after;
+        }
+        Ok(entries)
+    }
+
+    pub(crate) async fn probe(&self, path: &str, body: Option<&Value>) -> Result<Value, Error> {
+        let (url, wants_json) = (self.url(self.api, path)?, vec![("accept", "application/json".to_owned())]);
+        let answer = async {
+            self.send(self.api, url, body, wants_json).await?.json().await.map_err(|error| self.failure(error))
+        };
         let late = || Error::transient(format!("{} did not answer", self.name));
         tokio::time::timeout(PROBE_TIMEOUT, answer).await.map_err(|_| late())?
     }
 }
 
-fn self_hosted(context: Option<u64>, parameters: Option<u64>, lacks_tools: bool) -> ModelSettings {
-    let small = lacks_tools || parameters.is_some_and(|count| count < SMALL_PARAMETERS);
-    ModelSettings { limit: Limit { context, output: None }, cost: None, small: Some(small) }
+fn of_anthropic(model: &Value) -> Option<Facts> {
+    let supports = |path: &str| model.pointer(&format!("/capabilities/{path}/supported")).and_then(Value::as_bool);
+    let is_adaptive = supports("thinking/types/adaptive");
+    let can_stop = supports("thinking/types/disabled").unwrap_or(is_adaptive == Some(false));
+    Some(Facts {
+        limit: Limit { context: model["max_input_tokens"].as_u64(), output: model["max_tokens"].as_u64() },
+        images: supports("image_input"),
+        levels: supports("thinking").map(|thinks| Level::all_if(thinks, can_stop)),
+        budgeted: is_adaptive.map(|is_adaptive| !is_adaptive),
+        ..Facts::default()
+    })
+}
+
+fn of_gemini(model: &Value) -> Option<Facts> {
+    let chats = model["supportedGenerationMethods"]
+        .as_array()
+        .is_none_or(|methods| methods.contains(&"generateContent".into()));
+    chats.then(|| Facts {
+        limit: Limit { context: model["inputTokenLimit"].as_u64(), output: model["outputTokenLimit"].as_u64() },
+        levels: model["thinking"].as_bool().map(|thinks| Level::all_if(thinks, false)),
+        ..Facts::default()
+    })
+}
+
+/// OpenAI's list has only ids. Those who copy it add facts, each under names of their own.
+fn of_gateway(model: &Value) -> Option<Facts> {
+    let windows =
+        ["/context_length", "/context_window", "/max_model_len", "/max_context_length", "/providers/0/context_length"];
+    let has = |list: &Value, item: &str| list.as_array().map(|all| all.contains(&item.into()));
+    let per_token =
+        |name: &str| Some(model["pricing"][name].as_str()?.parse::<f64>().ok().filter(|price| *price >= 0.0)? * 1e6);
+    let per_million = |name: &str| model["providers"][0]["pricing"][name].as_f64();
+    let prices = per_token("prompt").zip(per_token("completion")).or(per_million("input").zip(per_million("output")));
+    Some(Facts {
+        limit: Limit { context: windows.iter().find_map(|path| model.pointer(path)?.as_u64()), output: None },
+        cost: prices.map(|(input, output)| Price {
+            input,
+            output,
+            cache_read: per_token("input_cache_read"),
+            cache_write: per_token("input_cache_write"),
+        }),
+        images: has(&model["architecture"]["input_modalities"], "image"),
+        levels: has(&model["supported_parameters"], "reasoning").map(|thinks| Level::all_if(thinks, true)),
+        ..Facts::default()
+    })
 }

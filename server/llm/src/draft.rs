@@ -55,10 +55,19 @@ impl Draft {
         part
     }
 
+    /// It grows with anything that is a sign of life.
+    pub(crate) fn size(&self) -> usize {
+        self.parts.iter().map(|part| part.text.len() + 1).sum()
+    }
+
+    pub(crate) fn is_thinking_unseen(&self) -> bool {
+        self.parts.last().is_some_and(|part| part.kind == Kind::Prose(Channel::Thinking) && part.text.is_empty())
+    }
+
     pub(crate) fn finish(self) -> Result<Reply, Error> {
         let stop = self.stop.ok_or_else(|| Error::transient("the reply broke off before its end"))?;
         let blocks = self.parts.into_iter().filter_map(|Part { kind, text, opaque, .. }| match kind {
-            Kind::Prose(Channel::Answer) => (!text.trim().is_empty()).then_some(Block::Text { text }),
+            Kind::Prose(Channel::Answer) => (!text.trim().is_empty()).then_some(Block::Text { text, opaque }),
             Kind::Prose(Channel::Thinking) => Some(Block::Reasoning { text, opaque }),
             Kind::Call { id, name } => {
                 let (arguments, fault) =
@@ -66,7 +75,7 @@ impl Draft {
                 Some(Block::Call(ToolCall { id, name: portable(&name), arguments, fault, opaque }))
             }
         });
-        Ok(Reply { blocks: blocks.collect(), stop, usage: self.usage })
+        Ok(Reply { blocks: blocks.collect(), stop, usage: self.usage, endpoint: String::new() })
     }
 }
 

@@ -17,16 +17,25 @@ const OVERFLOW_MARKERS: &[&str] = &[
     "exceeds the context",
     "maximum context length",
     "exceeds the available context size",
+    "exceeds the maximum number of tokens",
+    "maximum prompt length is",
+    "input is too long",
+    "exceeds the limit of",
 ];
 
 /// These come as 429, and waiting does not help.
 const EMPTY_BALANCE_MARKERS: &[&str] =
-    &["insufficient_quota", "insufficient balance", "credit balance", "spend limit", "usage limits"];
+    &["insufficient_quota", "insufficient balance", "credit balance", "spend limit", "usage limits", "perday"];
+/// Within a stream, these mean that the request itself is wrong.
+const REJECTION_MARKERS: &[&str] =
+    &["invalid_request", "invalid_argument", "invalid_prompt", "validationexception", "authentication"];
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub remedy: Remedy,
+    /// HTTP's, if the provider answered.
+    pub status: Option<u16>,
     pub message: String,
 }
 
@@ -38,6 +47,8 @@ pub enum Remedy {
     Reconnect,
     /// Send less.
     Shrink,
+    /// Ask another provider, since this one will not serve for a long while.
+    Elsewhere,
     None,
 }
 
@@ -46,30 +57,47 @@ impl Error {
         self.remedy == Remedy::Shrink || mentions(&self.message, &["image", "vision", "multimodal", "multi-modal"])
     }
 
+    /// Whether another provider may well take the same request.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.remedy, Remedy::Retry(_) | Remedy::Reconnect | Remedy::Elsewhere)
+    }
+
+    pub(crate) fn is_about_the_key(&self) -> bool {
+        self.status == Some(401) || (self.status.is_some() && mentions(&self.message, &["api key"]))
+    }
+
     pub(crate) fn fatal(message: impl Into<String>) -> Self {
-        Self { remedy: Remedy::None, message: message.into() }
+        Self { remedy: Remedy::None, status: None, message: message.into() }
     }
 
     pub(crate) fn transient(message: impl Into<String>) -> Self {
-        Self { remedy: Remedy::Retry(None), message: message.into() }
+        Self { remedy: Remedy::Retry(None), status: None, message: message.into() }
     }
 
     pub(crate) fn from_response(provider: &str, status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let is_transient = matches!(status.as_u16(), 408 | 409 | 429 | 500..);
         let is_transient = header("x-should-retry").map_or(is_transient, |verdict| verdict == "true");
-        let remedy = if mentions(body, EMPTY_BALANCE_MARKERS) {
-            Remedy::None
+        let parsed = serde_json::from_str::<Value>(body);
+        // Google names its wait in the body.
+        let details = parsed.iter().filter_map(|body| body["error"]["details"].as_array()).flatten();
+        let in_body = details.filter_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')).next();
+        let remedy = if mentions(body, EMPTY_BALANCE_MARKERS) || (status == 402 && header("retry-after").is_none()) {
+            Remedy::Elsewhere
         } else if status == 413 || (status != 429 && mentions(body, OVERFLOW_MARKERS)) {
             Remedy::Shrink
-        } else if is_transient {
-            Remedy::Retry(delay(header("retry-after-ms"), header("retry-after")))
+        } else if is_transient || status == 402 {
+            Remedy::Retry(delay(header("retry-after-ms"), header("retry-after").or(in_body)))
         } else {
             Remedy::None
         };
-        let detail = serde_json::from_str(body).map_or_else(|_| clip(body), |body| message_in(&body));
+        let detail = parsed.map_or_else(|_| clip(body), |body| message_in(&body));
         let reason = status.canonical_reason().map(|reason| format!(" {reason}")).unwrap_or_default();
-        Self { remedy, message: format!("{provider} answered {}{reason}: {detail}", status.as_u16()) }
+        Self {
+            remedy,
+            status: Some(status.as_u16()),
+            message: format!("{provider} answered {}{reason}: {detail}", status.as_u16()),
+        }
     }
 
     /// An error object that came within a stream, after status 200.
@@ -77,12 +105,14 @@ impl Error {
         let whole = error.to_string();
         let remedy = if mentions(&whole, OVERFLOW_MARKERS) {
             Remedy::Shrink
-        } else if mentions(&whole, EMPTY_BALANCE_MARKERS) || mentions(&whole, &["invalid_request", "authentication"]) {
+        } else if mentions(&whole, EMPTY_BALANCE_MARKERS) {
+            Remedy::Elsewhere
+        } else if mentions(&whole, REJECTION_MARKERS) {
             Remedy::None
         } else {
             Remedy::Retry(None)
         };
-        Self { remedy, message: format!("the reply failed: {}", message_in(error)) }
+        Self { remedy, status: None, message: format!("the reply failed: {}", message_in(error)) }
     }
 }
 
@@ -98,7 +128,7 @@ fn mentions(text: &str, markers: &[&str]) -> bool {
 }
 
 fn message_in(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["Message"], &body["detail"], body];
     places.into_iter().find_map(Value::as_str).map_or_else(|| clip(&body.to_string()), clip)
 }
 
@@ -135,7 +165,17 @@ mod tests {
             "",
             Remedy::Retry(Some(Duration::from_millis(250))),
         );
-        check(429, &[], r#"{"error": {"code": "insufficient_quota"}}"#, Remedy::None);
+        check(429, &[], r#"{"error": {"code": "insufficient_quota"}}"#, Remedy::Elsewhere);
+        check(
+            429,
+            &[],
+            r#"{"error": {"details": [{"retryDelay": "2.5s"}]}}"#,
+            Remedy::Retry(Some(Duration::from_millis(2500))),
+        );
+        check(429, &[], r#"{"error": {"details": [{"quotaId": "RequestsPerDayPerModel"}]}}"#, Remedy::Elsewhere);
+        check(429, &[], r#"{"message": "Too many tokens: the input is too long for now"}"#, Remedy::Retry(None));
+        check(402, &[], "", Remedy::Elsewhere);
+        check(400, &[], "The input token count (9) exceeds the maximum number of tokens allowed", Remedy::Shrink);
         check(529, &[], "", Remedy::Retry(None));
         check(500, &[("x-should-retry", "false")], "", Remedy::None);
         check(401, &[], "", Remedy::None);

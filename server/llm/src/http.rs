@@ -3,29 +3,50 @@
 use std::{error::Error as _, net::IpAddr, sync::OnceLock, time::Duration};
 
 use reqwest::{
-    Client, Response, Url,
-    header::{HeaderMap, HeaderName, HeaderValue},
+    Client, RequestBuilder, Response, Url,
+    header::{HeaderName, HeaderValue},
+    redirect::Policy,
 };
 use serde_json::Value;
 
-use crate::{Error, Provider, Remedy};
+use crate::{Error, Provider, Remedy, host::Headers, settings::Api};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 
 impl Provider {
     /// A POST if there is a body, else a GET. Any status but success is an error.
-    pub(crate) async fn send(&self, path: &str, body: Option<&Value>) -> Result<Response, Error> {
-        let url = self.url(path)?;
-        let client = client_for(&url)?;
+    pub(crate) async fn send(
+        &self,
+        api: Api,
+        url: Url,
+        body: Option<&Value>,
+        headers: Headers,
+    ) -> Result<Response, Error> {
+        // A redirect would carry the key to another host.
+        let client = client_for(&url, false)?;
         let request = match body {
             Some(body) => client.post(url).json(body),
             None => client.get(url),
         };
-        let mut response = request.headers(self.all_headers()?).send().await.map_err(|error| self.failure(error))?;
-        if response.status().is_success() {
-            return Ok(response);
+        let mut request = request.build().map_err(|error| self.failure(error))?;
+        let own = self.host().credentials(self, api, &request).await?.into_iter().chain(headers);
+        for (name, value) in
+            own.chain(self.settings.options.headers.iter().map(|(name, value)| (name.as_str(), value.clone())))
+        {
+            let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                return Err(Error::fatal(format!(
+                    "the `{name}` header for {} has a character that HTTP forbids",
+                    self.name
+                )));
+            };
+            request.headers_mut().insert(name, value);
         }
+        let response = client.execute(request).await.map_err(|error| self.failure(error))?;
+        if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
+    }
+
+    async fn refusal(&self, mut response: Response) -> Error {
         let mut body = Vec::new();
         while body.len() < MAX_ERROR_BYTES
             && let Ok(Some(chunk)) = response.chunk().await
@@ -37,37 +58,38 @@ impl Provider {
         if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
             body = body.replace(key, "[your key]");
         }
-        Err(Error::from_response(&self.name, response.status(), response.headers(), &body))
-    }
-
-    fn all_headers(&self) -> Result<HeaderMap, Error> {
-        let own = self.api.codec().headers(self.key.as_deref());
-        let configured = self.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        let mut headers = HeaderMap::new();
-        for (name, value) in own.into_iter().chain(configured) {
-            let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-                return Err(Error::fatal(format!(
-                    "the `{name}` header for {} has a character that HTTP forbids",
-                    self.name
-                )));
-            };
-            headers.insert(name, value);
-        }
-        Ok(headers)
+        let mut error = Error::from_response(&self.name, response.status(), response.headers(), &body);
+        error.message.extend(self.host().advice(response.status().as_u16()).iter().flat_map(|advice| [". ", advice]));
+        error
     }
 
     pub(crate) fn failure(&self, error: reqwest::Error) -> Error {
-        let origin = self.url("").map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-        let remedy =
-            if error.is_connect() && self.is_on_this_machine() { Remedy::Reconnect } else { Remedy::Retry(None) };
-        let error = error.without_url();
-        let cause = std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error);
-        Error { remedy, message: format!("cannot reach {} at {origin}: {cause}", self.name) }
+        let url = error.url().cloned().or_else(|| self.url(self.api, "").ok());
+        let origin = url.as_ref().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+        let remedy = if error.is_connect() && url.as_ref().is_some_and(is_local) {
+            Remedy::Reconnect
+        } else {
+            Remedy::Retry(None)
+        };
+        Error { remedy, status: None, message: format!("cannot reach {} at {origin}: {}", self.name, cause(error)) }
     }
+}
 
-    pub(crate) fn is_on_this_machine(&self) -> bool {
-        self.url("").is_ok_and(|url| is_local(&url))
-    }
+/// The innermost reason, with no address, since that can hold a secret.
+pub(crate) fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error).to_string()
+}
+
+/// An address as the log has it: with no password or query.
+pub(crate) fn shown(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
+}
+
+/// A GET of something public.
+pub(crate) fn fetch(address: &str) -> Result<RequestBuilder, Error> {
+    let url = Url::parse(address).map_err(|_| Error::fatal(format!("`{address}` is no URL")))?;
+    Ok(client_for(&url, true)?.get(url))
 }
 
 fn is_local(url: &Url) -> bool {
@@ -76,8 +98,8 @@ fn is_local(url: &Url) -> bool {
 }
 
 /// A server on this machine needs no proxy, nor the system's certificates, which take a while to load.
-fn client_for(url: &Url) -> Result<Client, Error> {
-    static CLIENTS: [OnceLock<Result<Client, Error>>; 2] = [OnceLock::new(), OnceLock::new()];
+fn client_for(url: &Url, follows_redirects: bool) -> Result<Client, Error> {
+    static CLIENTS: [[OnceLock<Result<Client, Error>>; 2]; 2] = [const { [OnceLock::new(), OnceLock::new()] }; 2];
     let is_direct = url.scheme() == "http" && is_local(url);
     let build = || {
         #[allow(
@@ -87,11 +109,10 @@ fn client_for(url: &Url) -> Result<Client, Error> {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder()
             .user_agent(concat!("pairls/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the key to another host.
-            .redirect(reqwest::redirect::Policy::none())
+            .redirect(if follows_redirects { Policy::default() } else { Policy::none() })
             .connect_timeout(CONNECT_TIMEOUT);
         let builder = if is_direct { builder.no_proxy().tls_certs_only([]) } else { builder };
         builder.build().map_err(|error| Error::fatal(format!("cannot set up HTTPS: {error:?}")))
     };
-    CLIENTS[usize::from(is_direct)].get_or_init(build).clone()
+    CLIENTS[usize::from(is_direct)][usize::from(follows_redirects)].get_or_init(build).clone()
 }

@@ -1,6 +1,7 @@
 //! Talks to models: one message type, a codec for each wire format, providers and retries.
 //!
-//! This crate knows nothing of sessions or of what a tool does.
+//! A codec knows a wire format, and a host knows how one service departs from it. This crate knows nothing of sessions
+//! or of what a tool does.
 
 mod catalogue;
 mod client;
@@ -9,15 +10,28 @@ mod constrained;
 mod discovery;
 mod draft;
 mod error;
+mod facts;
+mod framing;
+mod host;
 mod http;
+mod images;
+mod local;
 mod message;
 mod model;
+mod presets;
 mod provider;
+mod providers;
+mod router;
 mod settings;
+mod written_calls;
 
 pub use client::Progress;
 pub use error::{Error, Remedy};
+pub use facts::{Level, Limit, Price, Thinking};
+pub use host::DeviceSignIn;
 pub use message::{Block, Image, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec};
 pub use model::Model;
-pub use provider::{Provider, Providers};
-pub use settings::{ChosenModel, Limit, Price, sections};
+pub use provider::Provider;
+pub use providers::Providers;
+pub use router::Task;
+pub use settings::{ChosenModel, SmallModel, sections};

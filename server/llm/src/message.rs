@@ -1,9 +1,10 @@
 //! A conversation in the one form that every codec translates. These types are stored in the log.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use pairls_protocol::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+const IMAGE_LEFT_OUT: &str = "[the image is left out, since this model cannot take it]";
 
 /// Everything that a model is sent.
 #[derive(Debug, Clone, Copy)]
@@ -39,6 +40,9 @@ pub enum Message {
 pub enum Block {
     Text {
         text: String,
+        /// What the provider wants back with the text.
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        opaque: Value,
     },
     Reasoning {
         text: String,
@@ -80,31 +84,15 @@ pub struct Image {
     pub base64: String,
 }
 
-impl Image {
-    /// `None` if the bytes are no image that providers take, and an error if it is too large for them.
-    pub fn new(bytes: &[u8]) -> Option<Result<Self, String>> {
-        // The strictest takes 5 MB of base64.
-        const MAX_BYTES: usize = 3_750_000;
-        let media_type = match bytes {
-            [0x89, b'P', b'N', b'G', ..] => "image/png",
-            [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
-            [b'G', b'I', b'F', b'8', ..] => "image/gif",
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-            _ => return None,
-        };
-        Some(match bytes.len() {
-            ..=MAX_BYTES => Ok(Self { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes) }),
-            length => Err(format!("the image has {length} bytes, and the limit is {MAX_BYTES}")),
-        })
-    }
-}
-
 /// A whole answer. One that broke off is an error instead.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub blocks: Vec<Block>,
     pub stop: Stop,
     pub usage: Usage,
+    /// Where the request went.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub endpoint: String,
 }
 
 /// Why the model stopped. Whether it made calls shows in the blocks, since providers misreport that.
@@ -116,12 +104,37 @@ pub enum Stop {
     Refused,
 }
 
+impl Message {
+    pub fn has_images(&self) -> bool {
+        match self {
+            Self::Tool(result) => !result.images.is_empty(),
+            other => matches!(other, Self::Images(_)),
+        }
+    }
+
+    /// With a note in their place.
+    pub fn without_images(self) -> Self {
+        match self {
+            Self::Images(_) => Self::User(IMAGE_LEFT_OUT.to_owned()),
+            Self::Tool(result) if !result.images.is_empty() => Self::Tool(ToolResult {
+                images: Vec::new(),
+                text: format!("{}\n{IMAGE_LEFT_OUT}", result.text),
+                ..result
+            }),
+            other => other,
+        }
+    }
+}
+
 impl Block {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), opaque: Value::Null }
+    }
     /// The answer text among `blocks`.
     pub fn text_of(blocks: &[Self]) -> String {
         blocks
             .iter()
-            .filter_map(|block| if let Self::Text { text } = block { Some(text.as_str()) } else { None })
+            .filter_map(|block| if let Self::Text { text, .. } = block { Some(text.as_str()) } else { None })
             .collect()
     }
 

@@ -3,13 +3,27 @@
 use std::collections::BTreeMap;
 
 use pairls_config::{Section, Setting, Untrusted};
-use pairls_protocol::Usage;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub fn sections() -> [Section; 3] {
-    [Section::of::<ChosenModel>(), Section::of::<ProviderTable>(), Section::of::<StreamSettings>()]
+use crate::{
+    Thinking,
+    facts::Facts,
+    host::AzureFile,
+    presets::PRESETS,
+    router::{Tier, TierSettings},
+};
+
+pub fn sections() -> [Section; 6] {
+    [
+        Section::of::<ChosenModel>(),
+        Section::of::<SmallModel>(),
+        Section::of::<FallbackModels>(),
+        Section::of::<ProviderTable>(),
+        Section::of::<AzureFile>(),
+        Section::of::<StreamSettings>(),
+    ]
 }
 
 /// The model for chats that have not chosen one, as `provider/model`. Without it, the first that is found.
@@ -22,6 +36,26 @@ impl Setting for ChosenModel {
     const UNTRUSTED: Untrusted = Untrusted::Anything;
 }
 
+/// The model for side requests, such as titles and summaries. Without it, the chat's own.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct SmallModel(pub Option<String>);
+
+impl Setting for SmallModel {
+    const KEY: &str = "small_model";
+    const UNTRUSTED: Untrusted = Untrusted::Nothing;
+}
+
+/// The models that take over, in this order, when a chat's model is down.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct FallbackModels(pub(crate) Vec<String>);
+
+impl Setting for FallbackModels {
+    const KEY: &str = "fallback_models";
+    const UNTRUSTED: Untrusted = Untrusted::Nothing;
+}
+
 /// Changes to the built-in providers, and providers of your own, by name.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -31,31 +65,56 @@ impl Setting for ProviderTable {
     const KEY: &str = "provider";
     const UNTRUSTED: Untrusted = Untrusted::Only(|providers| {
         let each = providers.as_object_mut().into_iter().flat_map(|providers| providers.values_mut());
-        each.filter_map(Value::as_object_mut).for_each(|provider| provider.retain(|key, _| key == "models"));
+        each.filter_map(Value::as_object_mut)
+            .for_each(|provider| provider.retain(|key, _| key == "models" || key == "thinking"));
     });
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "an object with a provider's settings")]
 pub(crate) struct ProviderSettings {
+    /// For a provider of your own, the built-in one that it is like, such as `openrouter` or `vllm`.
+    #[serde(deserialize_with = "preset_name")]
+    pub(crate) preset: Option<String>,
     /// The wire format. A provider of your own speaks `chat` unless this says otherwise.
     pub(crate) api: Option<Api>,
     /// Variables that may hold the key, tried before the usual ones.
     pub(crate) env: Vec<String>,
     pub(crate) options: Options,
     /// What pairls should know about each model, by its id.
-    pub(crate) models: BTreeMap<String, ModelSettings>,
+    pub(crate) models: BTreeMap<String, Facts>,
+    /// For the models that say nothing of it.
+    pub(crate) thinking: Option<Thinking>,
+    /// Only for `router`: `false` turns it off.
+    pub(crate) enabled: Option<bool>,
+    /// Only for `router`: the models of `SIMPLE`, `MEDIUM`, `COMPLEX` and `REASONING`.
+    #[schemars(with = "BTreeMap<String, TierSettings>")]
+    pub(crate) tiers: BTreeMap<Tier, TierSettings>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+fn preset_name<'de, Input: serde::Deserializer<'de>>(input: Input) -> Result<Option<String>, Input::Error> {
+    let name = Option::<String>::deserialize(input)?;
+    match name.as_ref().filter(|name| !PRESETS.iter().any(|preset| preset.name == *name)) {
+        Some(name) => Err(serde::de::Error::custom(format!("there is no built-in provider `{name}`"))),
+        None => Ok(name),
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Api {
     /// OpenAI's chat completions.
     Chat,
     /// Anthropic's Messages.
     Messages,
+    /// OpenAI's Responses.
+    Responses,
+    /// Google's.
+    Gemini,
     /// Ollama's own.
     Ollama,
+    /// Bedrock's.
+    Converse,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -69,58 +128,16 @@ pub(crate) struct Options {
     pub(crate) api_key: Option<String>,
     /// Headers to send with each request, in place of pairls's own of the same name.
     pub(crate) headers: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ModelSettings {
-    pub(crate) limit: Limit,
-    pub(crate) cost: Option<Price>,
-    /// Whether to use the compact prompt and force each reply to be one valid call.
-    pub(crate) small: Option<bool>,
-}
-
-impl ModelSettings {
-    /// These settings, with `other` filling what they leave open.
-    pub(crate) fn or(self, other: Self) -> Self {
-        let limit = Limit {
-            context: self.limit.context.or(other.limit.context),
-            output: self.limit.output.or(other.limit.output),
-        };
-        Self { limit, cost: self.cost.or(other.cost), small: self.small.or(other.small) }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Limit {
-    /// The window, in tokens.
-    pub context: Option<u64>,
-    /// The longest reply, in tokens.
-    pub output: Option<u64>,
-}
-
-/// US dollars per million tokens.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    /// The input price if absent.
-    pub cache_read: Option<f64>,
-    /// The input price if absent.
-    pub cache_write: Option<f64>,
-}
-
-impl Price {
-    pub fn of(&self, usage: Usage) -> f64 {
-        let parts = [
-            (usage.input_tokens, self.input),
-            (usage.output_tokens, self.output),
-            (usage.cache_read_tokens, self.cache_read.unwrap_or(self.input)),
-            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input)),
-        ];
-        parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
-    }
+    /// Only for `bedrock`.
+    pub(crate) region: Option<String>,
+    /// Only for `bedrock`: a profile in `~/.aws`.
+    pub(crate) profile: Option<String>,
+    /// Only for `copilot`: the client id of the GitHub app to sign in as.
+    #[serde(rename = "clientId")]
+    pub(crate) client_id: Option<String>,
+    /// Only for `copilot`: where to sign in, if it is not github.com.
+    #[serde(rename = "authURL")]
+    pub(crate) auth_url: Option<String>,
 }
 
 /// How long to wait for a model, and how often to try again.

@@ -19,6 +19,7 @@ pub(crate) use serde_json::{Value, json};
 pub(crate) use reference::protocol_reference;
 pub(crate) use story::Story;
 pub(crate) use tmux::Tmux;
+pub(crate) use wire::SIGNATURE;
 
 /// Only a hang takes this long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);

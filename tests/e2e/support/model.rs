@@ -10,6 +10,7 @@ use std::{
     },
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -29,6 +30,10 @@ pub(crate) struct Reply {
     pub(crate) hits_output_limit: bool,
     /// Whether the connection closes before the finish reason.
     pub(crate) breaks_off: bool,
+    /// Whether the stream stays open, with nothing but pings.
+    pub(crate) then_pings: bool,
+    /// Before each event.
+    pub(crate) pause: std::time::Duration,
     /// A status, extra header lines and a body, in place of a stream.
     pub(crate) refusal: Option<(u16, &'static str, Value)>,
     pub(crate) before: Option<Box<dyn FnOnce() + Send>>,
@@ -92,7 +97,10 @@ struct State {
     requests: Vec<(Api, Value)>,
     last_head: String,
     faults: Vec<String>,
-    pages: HashMap<String, Value>,
+    /// The last answer at a path is given for ever.
+    pages: HashMap<String, VecDeque<Value>>,
+    /// Each request as it came, with the stream that answered it and what that said.
+    exchanges: Vec<Value>,
 }
 
 impl Model {
@@ -117,7 +125,16 @@ impl Model {
 
     /// Serves `body` at `path`, as for a list of models.
     pub(crate) fn page(&self, path: &str, body: Value) {
-        self.state.lock().pages.insert(path.to_owned(), body);
+        self.pages(path, [body]);
+    }
+
+    /// Serves these in turn.
+    pub(crate) fn pages(&self, path: &str, bodies: impl IntoIterator<Item = Value>) {
+        self.state.lock().pages.insert(path.to_lowercase(), bodies.into_iter().collect());
+    }
+
+    pub(crate) fn exchanges(&self) -> Vec<Value> {
+        self.state.lock().exchanges.clone()
     }
 
     pub(crate) fn requests(&self) -> Vec<Value> {
@@ -159,20 +176,34 @@ impl Model {
 
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let (head, body) = read_request(&stream)?;
+        let (exact_head, body) = read_request(&stream)?;
+        let (head, body) = (exact_head.to_lowercase(), String::from_utf8_lossy(&body));
         let path = head.split(' ').nth(1).unwrap_or_default();
         let Some(api) = Api::at(path) else {
-            let page = self.state.lock().pages.get(path).cloned();
+            let mut state = self.state.lock();
+            state.exchanges.push(json!({ "head": exact_head, "body": body }));
+            let page = state
+                .pages
+                .get_mut(path)
+                .and_then(|pages| if pages.len() > 1 { pages.pop_front() } else { pages.front().cloned() });
             return send_json(&mut stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or_default());
         };
-        let mut reply = self.next_reply(api, head.clone(), serde_json::from_slice(&body)?);
+        let mut reply = self.next_reply(api, head.clone(), serde_json::from_str(&body)?);
         reply.before.take().into_iter().for_each(|action| action());
         if let Some((status, headers, body)) = &reply.refusal {
             return send_json(&mut stream, *status, headers, body);
         }
-        stream.write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n")?;
-        for event in api.stream(&reply) {
-            stream.write_all(event.as_bytes())?;
+        let (events, said) = (api.stream(&reply), json!({ "text": reply.text, "calls": reply.calls }));
+        let (api_name, whole) = (format!("{api:?}"), BASE64_STANDARD.encode(events.concat()));
+        self.state
+            .lock()
+            .exchanges
+            .push(json!({ "api": api_name, "head": exact_head, "body": body, "stream": whole, "said": said }));
+        write!(stream, "HTTP/1.1 200 OK\r\nContent-Type: {}\r\nConnection: close\r\n\r\n", api.content_type())?;
+        for event in events {
+            std::thread::sleep(reply.pause);
+            stream.write_all(&event)?;
+            let event = String::from_utf8_lossy(&event);
             let start = &reply.text[..reply.text.ceil_char_boundary(3)];
             reply
                 .midway
@@ -180,13 +211,16 @@ impl Model {
                 .into_iter()
                 .for_each(|action| action());
         }
+        while reply.then_pings && stream.write_all(b": ping\n\n").is_ok() {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
         Ok(())
     }
 
     fn next_reply(&self, api: Api, head: String, body: Value) -> Reply {
         let mut state = self.state.lock();
         if let Some(fault) = rules::fault(api, &body) {
-            state.faults.push(format!("{fault}: {}", body["messages"]));
+            state.faults.push(format!("{fault}: {:?}", rules::items(api, &body)));
             return Reply::refusal(400, "", json!({ "type": "invalid_request_error", "message": fault }));
         }
         state.requests.push((api, body));
@@ -198,8 +232,7 @@ impl Model {
 fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head)? > 2 {}
-    let head = head.to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     Ok((head, body))

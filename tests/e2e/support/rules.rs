@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::wire::{Api, SIGNATURE};
 
@@ -25,10 +25,12 @@ pub(super) enum Item {
 
 pub(super) fn items(api: Api, body: &Value) -> Vec<Item> {
     let messages = list(&body["messages"]);
+    let after_system = |field, items: Vec<_>| body.get(field).map(|_| Item::System).into_iter().chain(items).collect();
     match api {
-        Api::Messages => {
-            body.get("system").map(|_| Item::System).into_iter().chain(messages.iter().flat_map(from_blocks)).collect()
-        }
+        Api::Messages | Api::BedrockMessages => after_system("system", messages.iter().flat_map(from_blocks).collect()),
+        Api::Converse => after_system("system", messages.iter().flat_map(from_converse).collect()),
+        Api::Responses => after_system("instructions", from_responses(list(&body["input"]))),
+        Api::Gemini => after_system("systemInstruction", from_gemini(list(&body["contents"]))),
         Api::Chat | Api::Ollama => messages.iter().map(|message| from_message(api, message)).collect(),
     }
 }
@@ -38,7 +40,9 @@ pub(super) fn fault(api: Api, body: &Value) -> Option<&'static str> {
     if items.iter().rposition(|item| *item == Item::System) != Some(0) {
         return Some("there must be one system message, and first");
     }
-    if api == Api::Messages && list(&body["messages"]).windows(2).any(|pair| pair[0]["role"] == pair[1]["role"]) {
+    let turns = if api == Api::Gemini { &body["contents"] } else { &body["messages"] };
+    if !matches!(api, Api::Chat | Api::Ollama) && list(turns).windows(2).any(|pair| pair[0]["role"] == pair[1]["role"])
+    {
         return Some("roles must alternate");
     }
     let (mut waiting, mut used) = (Vec::new(), HashSet::new());
@@ -100,7 +104,85 @@ fn from_blocks(message: &Value) -> Vec<Item> {
         Some(id) => Item::Result { id: text(id), text: text(&block["content"][0]["text"]) },
         None => Item::User(text(&block["text"])),
     };
-    blocks.iter().map(item).collect()
+    blocks.iter().filter(|block| block["type"] != "image").map(item).collect()
+}
+
+fn from_converse(message: &Value) -> Vec<Item> {
+    let as_in_messages = |block: &Value| {
+        let (call, result, reasoning) =
+            (&block["toolUse"], &block["toolResult"], &block["reasoningContent"]["reasoningText"]);
+        Some(match block.as_object()?.keys().next()?.as_str() {
+            "toolUse" => json!({ "type": "tool_use", "id": call["toolUseId"], "input": call["input"] }),
+            "toolResult" => json!({ "tool_use_id": result["toolUseId"], "content": result["content"] }),
+            "reasoningContent" => json!({ "type": "thinking", "signature": reasoning["signature"] }),
+            "text" => json!({ "type": "text", "text": block["text"] }),
+            _ => return None,
+        })
+    };
+    from_blocks(
+        &json!({ "role": message["role"], "content": list(&message["content"]).iter().filter_map(as_in_messages).collect::<Value>() }),
+    )
+}
+
+fn from_responses(input: &[Value]) -> Vec<Item> {
+    let is_reply = |item: &Value| item["role"] != "user" && item["type"] != "function_call_output";
+    let item = |run: &[Value]| {
+        let (first, of_type) = (&run[0], |kind: &'static str| run.iter().filter(move |item| item["type"] == kind));
+        let has_reasoning = of_type("reasoning").next().is_some();
+        match (is_reply(first), first.get("call_id")) {
+            (false, None) => Item::User(text(&first["content"])),
+            (false, Some(id)) => {
+                Item::Result { id: text(id), text: text(first["output"][0].get("text").unwrap_or(&first["output"])) }
+            }
+            (true, _) => Item::Assistant {
+                texts: of_type("message")
+                    .map(|message| text(message["content"][0].get("text").unwrap_or(&message["content"])))
+                    .collect(),
+                calls: of_type("function_call")
+                    .map(|call| {
+                        (text(&call["call_id"]), serde_json::from_str(&text(&call["arguments"])).unwrap_or_default())
+                    })
+                    .collect(),
+                // An item's id is known only through the reasoning that led to it.
+                is_signed: of_type("reasoning").all(|item| item["encrypted_content"] == SIGNATURE)
+                    && run.iter().all(|item| item.get("id").is_some() == has_reasoning),
+            },
+        }
+    };
+    input.chunk_by(|a, b| is_reply(a) && is_reply(b)).map(item).collect()
+}
+
+/// Calls and results have no ids, and go by their order.
+fn from_gemini(contents: &[Value]) -> Vec<Item> {
+    let (mut items, mut call_ids, mut result_ids) = (Vec::new(), 0.., 0..);
+    for content in contents {
+        let with = |field: &'static str| list(&content["parts"]).iter().filter(move |part| part.get(field).is_some());
+        if content["role"] == "user" {
+            let result =
+                |part: &Value| text(part["functionResponse"]["response"].as_object().unwrap().values().next().unwrap());
+            items.extend(
+                with("functionResponse")
+                    .zip(&mut result_ids)
+                    .map(|(part, id)| Item::Result { id: id.to_string(), text: result(part) }),
+            );
+            items.extend(with("text").map(|part| Item::User(text(&part["text"]))));
+            continue;
+        }
+        let signatures: Vec<_> = with("functionCall").map(|part| part["thoughtSignature"].as_str()).collect();
+        items.push(Item::Assistant {
+            texts: with("text")
+                .filter(|part| part.get("thoughtSignature").is_none())
+                .map(|part| text(&part["text"]))
+                .collect(),
+            calls: with("functionCall")
+                .zip(&mut call_ids)
+                .map(|(part, id)| (id.to_string(), part["functionCall"]["args"].clone()))
+                .collect(),
+            is_signed: matches!(signatures[..], [] | [Some(SIGNATURE | "skip_thought_signature_validator"), ..])
+                && signatures.iter().skip(1).all(Option::is_none),
+        });
+    }
+    items
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -117,8 +199,6 @@ fn text(value: &Value) -> String {
 
 #[test]
 fn the_scripted_model_refuses_what_providers_refuse() {
-    use serde_json::json;
-
     let (system, user) = (json!({ "role": "system", "content": "s" }), json!({ "role": "user", "content": "u" }));
     let call = |arguments| json!({ "role": "assistant", "tool_calls": [{ "id": "a", "function": { "arguments": arguments } }] });
     let result = json!({ "role": "tool", "tool_call_id": "a", "content": "r" });

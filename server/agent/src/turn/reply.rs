@@ -3,17 +3,28 @@
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use pairls_llm::{Progress, Prompt, Remedy, Reply};
-use pairls_protocol::{Channel, Event, Level};
+use pairls_llm::{Model, Progress, Prompt, Remedy, Reply};
+use pairls_protocol::{Channel, Event, Level, Question};
 use tokio::sync::mpsc;
 
 use super::Turn;
-use crate::record::Record;
+use crate::record::{Prefix, Record};
+
+const DOWNLOAD: &str = "Download";
 
 impl Turn {
     /// `None` if the turn was cancelled.
-    pub(super) async fn request_reply(&self) -> anyhow::Result<Option<Reply>> {
+    pub(super) async fn request_reply(&mut self) -> anyhow::Result<Option<Reply>> {
         let mut reply = self.request_once().await?;
+        while let Some(Err(error)) = &reply
+            && error.is_outage()
+            && let Ok(next) = self.context.providers().first_of(&self.model.fallbacks).await
+        {
+            let notice = format!("{error}. {} takes over for this turn", next.name());
+            self.context.session().notify(Level::Warning, notice).await?;
+            self.model = self.context.models().adopt(next);
+            reply = self.request_once().await?;
+        }
         // One image that the provider cannot take would otherwise end the chat for good.
         if matches!(&reply, Some(Err(error)) if error.may_be_about_images()) && self.journal().history().has_images() {
             let text = "the model's provider refused an image, so the chat goes on without its images".to_owned();
@@ -30,7 +41,28 @@ impl Turn {
         })
     }
 
-    async fn request_once(&self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
+    /// Makes the history and the user ready for the present model.
+    async fn prepare(&mut self) -> anyhow::Result<()> {
+        if let Some(download) = self.model.download().filter(|_| !self.model.may_download) {
+            let options = vec![DOWNLOAD.to_owned(), "Not now".to_owned()];
+            let answer = self
+                .context
+                .ask(Question { text: format!("{download}. Download it?"), options, is_secret: false })
+                .await?;
+            let mut model = Model::clone(&self.model);
+            model.may_download = answer
+                .is_some_and(|answer| [DOWNLOAD, "yes", "y"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)));
+            self.model = self.context.models().adopt(model);
+        }
+        if !self.journal().history().prefix.suits(&self.model) {
+            self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
+        }
+        Ok(())
+    }
+
+    async fn request_once(&mut self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
+        self.prepare().await?;
+        let (context, model) = (&self.context, &self.model);
         let (prefix, messages) = {
             let history = self.journal().history();
             history.check()?;
@@ -40,7 +72,7 @@ impl Turn {
         let request = async move {
             let prompt = Prompt { system: &prefix.system, tools: &prefix.tools, messages: &messages };
             let mut listener = move |progress| drop(sender.send(progress));
-            self.context.cancel().run_until_cancelled(self.model.complete(prompt, &mut listener)).await
+            context.cancel().run_until_cancelled(model.complete(prompt, &mut listener)).await
         };
         let (reply, shown) = tokio::join!(request, self.show_progress(receiver));
         shown.map(|()| reply)
@@ -61,14 +93,14 @@ impl Turn {
                     waiting.push_str(&text);
                     session.journal.stream(channel, self.context.secrets().release(&mut waiting)).await?;
                 }
-                Progress::Retrying { cause, delay, attempt, attempts } => {
+                Progress::Discarded => {
                     waiting.clear();
                     if std::mem::take(&mut has_chunks) {
                         session.show(Event::ReplyDiscarded).await?;
                     }
-                    let text = format!("{cause}. Retry {attempt} of {attempts} in {:.1} s", delay.as_secs_f64());
-                    session.notify(Level::Warning, text).await?;
                 }
+                Progress::Waiting(text) => session.notify(Level::Info, text).await?,
+                Progress::Warning(text) => session.notify(Level::Warning, text).await?,
             }
         }
         session.journal.stream(waiting_in, waiting).await

@@ -2,27 +2,30 @@
 
 use std::ops::ControlFlow;
 
-use pairls_protocol::{Channel, Usage};
+use pairls_protocol::Channel;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{CONSTRAINED_TEMPERATURE, Codec, functions};
+use super::{CONSTRAINED_TEMPERATURE, Codec, functions, usage_including_cache};
 use crate::{
-    Block, Error, Image, Message, Model, Prompt, Stop,
+    Block, Error, Image, Level, Message, Model, Prompt, Stop,
     draft::{Draft, Kind},
 };
 
 pub(super) struct Chat;
 
 impl Codec for Chat {
-    fn path(&self) -> &'static str {
-        "chat/completions"
+    fn path(&self, _: &str) -> String {
+        "chat/completions".to_owned()
     }
 
     fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value {
         let mut body = json!({ "model": model.id, "stream": true, "stream_options": { "include_usage": true } });
         if let Some(tokens) = model.limit.output {
-            body[if model.provider.name == "openai" { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
+            body["max_tokens"] = tokens.into();
+        }
+        if model.level() != Level::Auto {
+            body["reasoning_effort"] = model.level().effort().into();
         }
         if let Some(schema) = schema {
             body["response_format"] =
@@ -41,15 +44,15 @@ impl Codec for Chat {
         if !chunk.error.is_null() {
             return Err(Error::from_event(&chunk.error));
         }
-        if let Some(tokens) = chunk.usage["prompt_tokens"].as_u64() {
-            let cached = chunk.usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
-            let output_tokens = chunk.usage["completion_tokens"].as_u64().unwrap_or(0);
-            draft.usage = Usage {
-                input_tokens: tokens.saturating_sub(cached),
-                output_tokens,
-                cache_read_tokens: cached,
-                cache_write_tokens: 0,
-            };
+        if let (usage, true) = (&chunk.usage, chunk.usage["prompt_tokens"].is_u64()) {
+            let details = &usage["prompt_tokens_details"];
+            let cached = usage.get("prompt_cache_hit_tokens").unwrap_or(&details["cached_tokens"]);
+            draft.usage = usage_including_cache([
+                &usage["prompt_tokens"],
+                &usage["completion_tokens"],
+                cached,
+                &details["cache_write_tokens"],
+            ]);
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(ControlFlow::Continue(())) };
         choice.delta.or(choice.message).unwrap_or_default().add_to(draft);
@@ -87,8 +90,8 @@ fn messages(prompt: Prompt) -> Vec<Value> {
     wire
 }
 
-fn image(Image { media_type, base64 }: &Image) -> Value {
-    json!({ "type": "image_url", "image_url": { "url": format!("data:{media_type};base64,{base64}") } })
+fn image(image: &Image) -> Value {
+    json!({ "type": "image_url", "image_url": { "url": image.url() } })
 }
 
 fn assistant(blocks: &[Block]) -> Value {
@@ -98,6 +101,9 @@ fn assistant(blocks: &[Block]) -> Value {
     for block in blocks {
         match block {
             Block::Reasoning { text, opaque: Value::String(field) } => message[field] = text.as_str().into(),
+            Block::Reasoning { opaque: Value::Object(fields), .. } => {
+                fields.iter().for_each(|(field, value)| message[field] = value.clone())
+            }
             Block::Call(call) => {
                 let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
                 let mut wire = json!({ "id": call.id, "type": "function", "function": function });
@@ -138,19 +144,35 @@ struct Delta {
     refusal: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
+    /// Copilot's text, and what it wants back.
+    reasoning_text: Option<String>,
+    reasoning_opaque: Option<String>,
+    /// What OpenRouter wants back.
+    reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Value>>,
 }
 
 impl Delta {
     fn add_to(self, draft: &mut Draft) {
         // Some servers send the same text under both names, and all want it back under the one they used.
-        let thoughts = [("reasoning_content", self.reasoning_content), ("reasoning", self.reasoning)];
+        let thoughts = [
+            ("reasoning_content", self.reasoning_content),
+            ("reasoning", self.reasoning),
+            ("reasoning_text", self.reasoning_text),
+        ];
         if let Some((field, text)) =
             thoughts.into_iter().find_map(|(field, text)| Some((field, text.filter(|text| !text.is_empty())?)))
         {
             let part = draft.say(Channel::Thinking, &text);
             draft.parts[part].opaque = field.into();
         }
+        if let Some(sealed) = self.reasoning_opaque {
+            *echoed(draft, "reasoning_opaque") = sealed.into();
+        }
+        self.reasoning_details
+            .into_iter()
+            .flatten()
+            .for_each(|detail| add_detail(detail, echoed(draft, "reasoning_details")));
         let content = self.content.unwrap_or_default();
         let parts = content.as_array().into_iter().flatten().map(|part| part["text"].as_str());
         for text in parts.chain([content.as_str(), self.refusal.as_deref()]).flatten().filter(|text| !text.is_empty()) {
@@ -158,6 +180,37 @@ impl Delta {
         }
         self.tool_calls.iter().flatten().for_each(|fragment| add_fragment(fragment, draft));
     }
+}
+
+/// A field that goes back with the reply as it is. It has a part of its own, after the reasoning's text.
+fn echoed<'a>(draft: &'a mut Draft, field: &str) -> &'a mut Value {
+    draft.say(Channel::Thinking, "");
+    let known =
+        draft.parts.iter().position(|part| part.kind == Kind::Prose(Channel::Thinking) && part.opaque.is_object());
+    let part = known.unwrap_or_else(|| draft.begin(None, Kind::Prose(Channel::Thinking)));
+    &mut draft.parts[part].opaque[field]
+}
+
+/// Fragments of one text are joined. Encrypted entries stay apart.
+fn add_detail(detail: Value, details: &mut Value) {
+    let mut all = details.as_array_mut().map(std::mem::take).unwrap_or_default();
+    let is_same = |last: &&mut Value| {
+        ["type", "index"].iter().all(|key| last[key] == detail[key]) && last.is_object() && last["data"].is_null()
+    };
+    match (all.last_mut().filter(is_same), detail.as_object()) {
+        (Some(last), Some(fields)) => {
+            for (key, value) in fields.iter().filter(|(_, value)| !value.is_null() && *value != "") {
+                match (&mut last[key], value) {
+                    (Value::String(text), Value::String(more)) if key == "text" || key == "summary" => {
+                        text.push_str(more)
+                    }
+                    (old, _) => *old = value.clone(),
+                }
+            }
+        }
+        _ => all.push(detail),
+    }
+    *details = all.into();
 }
 
 /// Servers leave out the index, the id or both, so a fragment continues the latest call that it does not contradict.

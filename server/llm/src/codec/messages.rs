@@ -5,21 +5,22 @@ use std::ops::ControlFlow;
 use pairls_protocol::{Channel, Usage};
 use serde_json::{Value, json};
 
-use super::Codec;
+use super::{Codec, turns};
 use crate::{
-    Block, Error, Message, Model, Prompt, Stop, ToolResult, ToolSpec,
+    Block, Error, Level, Message, Model, Prompt, Stop, ToolResult, ToolSpec,
     draft::{Draft, Kind},
 };
 
 /// The API demands a limit. Every current model allows the first, and the second leaves most of a window for input.
 const DEFAULT_OUTPUT_TOKENS: u64 = 8_192;
 const MAX_OUTPUT_TOKENS: u64 = 32_000;
+const MIN_BUDGET: u64 = 1_024;
 
 pub(super) struct Messages;
 
 impl Codec for Messages {
-    fn path(&self) -> &'static str {
-        "messages"
+    fn path(&self, _: &str) -> String {
+        "messages".to_owned()
     }
 
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
@@ -30,18 +31,22 @@ impl Codec for Messages {
 
     fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
         let cached = json!({ "type": "ephemeral" });
-        let mut body = json!({
-            "model": model.id,
-            "stream": true,
-            "max_tokens": model.limit.output.unwrap_or(DEFAULT_OUTPUT_TOKENS).min(MAX_OUTPUT_TOKENS),
-            // The first mark serves this chat's next step, and the second the project's next chat.
-            "cache_control": cached,
-            "system": [{ "type": "text", "text": prompt.system, "cache_control": cached }],
-        });
+        let mut body = thinking_fields(model);
+        (body["model"], body["stream"], body["max_tokens"]) =
+            (model.id.as_str().into(), true.into(), output_tokens(model).into());
+        // This mark serves the project's next chat, and the one at the end this chat's next step.
+        body["system"] = json!([{ "type": "text", "text": prompt.system, "cache_control": cached }]);
         if !prompt.tools.is_empty() {
             body["tools"] = prompt.tools.iter().map(tool).collect();
         }
         body["messages"] = messages(prompt.messages);
+        // Only Anthropic's own service is sure to place that mark by itself.
+        let last_block =
+            body["messages"].as_array_mut().and_then(|all| all.last_mut()?["content"].as_array_mut()?.last_mut());
+        match last_block.filter(|_| model.provider.preset.name != "anthropic") {
+            Some(block) => block["cache_control"] = cached,
+            None => body["cache_control"] = cached,
+        }
         body
     }
 
@@ -69,21 +74,43 @@ impl Codec for Messages {
     }
 }
 
+/// Reasoning counts toward it.
+pub(super) fn output_tokens(model: &Model) -> u64 {
+    let for_reasoning = if model.level() > Level::Off { model.budget() } else { 0 };
+    model
+        .limit
+        .output
+        .unwrap_or(DEFAULT_OUTPUT_TOKENS.saturating_add(for_reasoning))
+        .min(MAX_OUTPUT_TOKENS.saturating_add(for_reasoning))
+}
+
+pub(super) fn thinking_fields(model: &Model) -> Value {
+    let adaptive = json!({ "type": "adaptive", "display": "summarized" });
+    match model.level() {
+        Level::Auto if model.thinks() && !model.is_budgeted => json!({ "thinking": adaptive }),
+        Level::Auto => json!({}),
+        Level::Off => json!({ "thinking": { "type": "disabled" } }),
+        _ if model.is_budgeted => {
+            let budget = model.budget().min(output_tokens(model).saturating_sub(MIN_BUDGET)).max(MIN_BUDGET);
+            json!({ "thinking": { "type": "enabled", "budget_tokens": budget } })
+        }
+        level => json!({ "thinking": adaptive, "output_config": { "effort": level.name() } }),
+    }
+}
+
 fn tool(tool: &ToolSpec) -> Value {
     json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })
 }
 
-/// Roles must alternate, so neighbours with the same one share a message.
 fn messages(messages: &[Message]) -> Value {
-    let is_assistant = |message: &Message| matches!(message, Message::Assistant(_));
-    let turns = messages.chunk_by(|a, b| is_assistant(a) == is_assistant(b)).map(|turn| {
+    let turns = turns(messages).map(|(is_reply, turn)| {
         let content = turn.iter().flat_map(|message| match message {
             Message::User(text) => vec![json!({ "type": "text", "text": text })],
             Message::Images(attached) => attached.iter().map(image).collect(),
             Message::Assistant(blocks) => blocks.iter().filter_map(block).collect(),
             Message::Tool(result) => vec![tool_result(result)],
         });
-        let role = if is_assistant(&turn[0]) { "assistant" } else { "user" };
+        let role = if is_reply { "assistant" } else { "user" };
         json!({ "role": role, "content": content.collect::<Value>() })
     });
     turns.collect()
@@ -91,7 +118,7 @@ fn messages(messages: &[Message]) -> Value {
 
 fn block(block: &Block) -> Option<Value> {
     Some(match block {
-        Block::Text { text } => json!({ "type": "text", "text": text }),
+        Block::Text { text, .. } => json!({ "type": "text", "text": text }),
         Block::Call(call) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
         Block::Reasoning { opaque, .. } if opaque["type"] == "redacted_thinking" => opaque.clone(),
         Block::Reasoning { text, opaque } => {
@@ -106,7 +133,8 @@ fn image(image: &crate::Image) -> Value {
 }
 
 fn tool_result(result: &ToolResult) -> Value {
-    let images = result.images.iter().map(image);
+    // An error can hold only text.
+    let images = result.images.iter().filter(|_| !result.is_error).map(image);
     let content: Value = [json!({ "type": "text", "text": result.text })].into_iter().chain(images).collect();
     json!({ "type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.is_error })
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{CONSTRAINED_TEMPERATURE, Codec, functions};
 use crate::{
-    Block, Error, Message, Model, Prompt, Remedy, Reply, Stop,
+    Block, Error, Level, Message, Model, Prompt, Remedy, Reply, Stop,
     draft::{Draft, Kind},
 };
 
@@ -19,8 +19,8 @@ const CONSTRAINED_OUTPUT_TOKENS: u64 = 2_048;
 pub(super) struct Ollama;
 
 impl Codec for Ollama {
-    fn path(&self) -> &'static str {
-        "api/chat"
+    fn path(&self, _: &str) -> String {
+        "api/chat".to_owned()
     }
 
     fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value {
@@ -30,7 +30,15 @@ impl Codec for Ollama {
             body["tools"] = functions(prompt.tools);
         }
         body["messages"] = [system].into_iter().chain(prompt.messages.iter().map(message)).collect();
-        body["options"] = json!({ "num_ctx": window_for(&body, model) });
+        if model.provider.preset.name != "ollama_cloud" {
+            body["options"] = json!({ "num_ctx": window_for(&body, model) });
+        }
+        match model.level() {
+            Level::Auto => {}
+            // Only this family takes a level.
+            level if model.id.contains("gpt-oss") => body["think"] = level.max(Level::Low).name().into(),
+            level => body["think"] = (level != Level::Off).into(),
+        }
         if let Some(schema) = schema {
             body["format"] = schema.clone();
             // A thinking model ignores the schema unless thinking is off.
@@ -74,6 +82,7 @@ impl Codec for Ollama {
         match request["options"]["num_ctx"].as_u64() {
             Some(window) if reply.usage.input_tokens >= window => Err(Error {
                 remedy: Remedy::Shrink,
+                status: None,
                 message: format!("Ollama cut the prompt to its window of {window} tokens"),
             }),
             _ => Ok(()),

@@ -68,7 +68,7 @@ fn image(call: &Call, name: &str, bytes: &[u8]) -> anyhow::Result<Output> {
     let Some(image) = Image::new(bytes) else { bail!("{name} is a binary file of {} bytes", bytes.len()) };
     ensure!(!call.has_small_model(), "{name} is an image, which you cannot see");
     let mut output = Output::from(format!("{name} is this image:"));
-    output.images.push(image.map_err(anyhow::Error::msg)?);
+    output.images.push(image.map_err(|why| anyhow::anyhow!("{name} is an image, but {why}"))?);
     Ok(output)
 }
 

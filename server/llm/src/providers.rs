@@ -1,0 +1,241 @@
+//! All providers, and from a model's name to the model.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::future::join_all;
+use pairls_config::{Config, Sources, nearest};
+use pairls_protocol::models::ModelInfo;
+
+use crate::{
+    Error, Model, Provider, Task, catalogue,
+    host::AzureFile,
+    presets::{CUSTOM, LOCAL, PRESETS, ROUTER},
+    provider::Surroundings,
+    settings::{FallbackModels, ProviderSettings, ProviderTable, StreamSettings},
+};
+
+const NO_MODEL: &str = "no model is set up. Any one of these gives pairls one:
+  - set a key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY
+  - start Ollama and pull a model, or start llama-server
+  - set GENERIC_OPENAI_BASE_URL to a chat-completions server, /v1 included
+  - choose `local`, with `--model local` or `/provider`: a 6.2 GB download that needs no key, and suits only small tasks";
+
+/// The built-in providers as configured, then the user's own, then `local`.
+#[derive(Debug, Clone)]
+pub struct Providers {
+    all: Vec<Provider>,
+    stream: StreamSettings,
+    fallbacks: Vec<String>,
+}
+
+impl Providers {
+    pub fn new(config: &Config, sources: &Sources, stored_keys: BTreeMap<String, String>) -> Self {
+        let surroundings = Arc::new(Surroundings {
+            environment: sources.environment.clone(),
+            cache: sources.folders.cache.clone(),
+            project: sources.project.clone(),
+            azure_resources: config.get::<AzureFile>().resources,
+            stored_keys,
+        });
+        let ProviderTable(mut settings) = config.get();
+        let mut all: Vec<_> = PRESETS
+            .iter()
+            .map(|preset| Provider::new(preset.name, *preset, settings.remove(preset.name), &surroundings))
+            .collect();
+        let own = |(name, settings): (String, ProviderSettings)| {
+            let preset =
+                PRESETS.iter().find(|preset| Some(preset.name) == settings.preset.as_deref()).unwrap_or(&CUSTOM);
+            Provider::new(&name, *preset, Some(settings), &surroundings)
+        };
+        all.extend(settings.into_iter().map(own));
+        all.sort_by_key(|provider| provider.name == LOCAL);
+        Self { all, stream: config.get(), fallbacks: config.get::<FallbackModels>().0 }
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Provider> {
+        self.all.iter()
+    }
+
+    /// Each key that would be sent, with its provider's name.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_credential =
+            |header: &str| ["auth", "key", "token"].iter().any(|mark| header.to_lowercase().contains(mark));
+        self.iter().flat_map(move |provider| {
+            let headers = provider.settings.options.headers.iter().filter(move |(name, _)| is_credential(name));
+            let in_headers = headers.filter_map(|(_, value)| value.split_whitespace().next_back());
+            let secrets =
+                provider.key.as_deref().into_iter().chain(in_headers).chain(provider.host().secrets(provider));
+            secrets.map(|secret| (provider.name.as_str(), secret))
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Provider, Error> {
+        self.iter().find(|provider| provider.name == name).ok_or_else(|| {
+            let advice = match nearest(name, self.iter().map(|provider| provider.name.as_str())) {
+                Some(right) => format!("did you mean `{right}`?"),
+                None => "`pairls providers` lists them".to_owned(),
+            };
+            Error::fatal(format!("there is no provider `{name}`; {advice}"))
+        })
+    }
+
+    /// The model called `provider/model`, or a provider's usual one. `task` matters only to the router.
+    pub async fn model(&self, name: &str, task: &Task<'_>) -> Result<Model, Error> {
+        let mut model = match self.locate(name)? {
+            (router, _) if router.name == ROUTER => self.route(router, task).await?,
+            _ => self.named(name).await?,
+        };
+        let own_name = model.name();
+        model.fallbacks.extend(self.fallbacks.iter().cloned());
+        model.fallbacks.retain(|fallback| *fallback != own_name);
+        Ok(model)
+    }
+
+    /// The first of `names` that can be used, with the others as its fallbacks. The error is the first one's.
+    pub async fn first_of(&self, names: &[String]) -> Result<Model, Error> {
+        let mut first_error = None;
+        for (at, name) in names.iter().enumerate() {
+            match self.named(name).await {
+                Ok(model) => return Ok(Model { fallbacks: names[at + 1..].to_vec(), ..model }),
+                Err(error) => drop(first_error.get_or_insert(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| Error::fatal("no model is named")))
+    }
+
+    /// A model for a user who has chosen none: the router's, else from a key, else from a server that is running.
+    pub async fn discover(&self, task: &Task<'_>) -> Result<Model, Error> {
+        // A chat keeps its model while that lasts, unless the router is to choose.
+        if !self.get(ROUTER)?.is_in_use()
+            && let Ok(model) = self.model(task.last_used, task).await
+        {
+            return Ok(model);
+        }
+        let router = self.iter().filter(|provider| provider.name == ROUTER);
+        for provider in router.chain(self.iter()).filter(|provider| provider.is_in_use()) {
+            let candidates = match provider.preset.default_model {
+                Some(id) => vec![id.to_owned()],
+                None => provider.models().await.into_iter().flatten().map(|(id, _)| id).collect(),
+            };
+            for id in candidates {
+                if let Ok(model) = self.model(&format!("{}/{id}", provider.name), task).await {
+                    return Ok(model);
+                }
+            }
+        }
+        Err(Error::fatal(NO_MODEL))
+    }
+
+    /// Those of the providers that are in use and answer. `local` is offered if there is nothing better.
+    pub async fn describe_models(&self) -> Vec<ModelInfo> {
+        let listings =
+            join_all(self.iter().filter(|provider| provider.is_in_use()).map(Provider::describe_models)).await;
+        let models: Vec<_> = listings.into_iter().flatten().flatten().collect();
+        match self.get(LOCAL) {
+            Ok(local) if models.is_empty() => local.describe_models().await.unwrap_or_default(),
+            _ => models,
+        }
+    }
+
+    fn locate<'a>(&'a self, name: &'a str) -> Result<(&'a Provider, &'a str), Error> {
+        let (provider, id) = match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
+            Some((provider, id)) => (self.get(provider)?, id),
+            None => {
+                let usual = self.get(name).ok().and_then(|provider| Some((provider, provider.preset.default_model?)));
+                usual.ok_or_else(|| {
+                    Error::fatal(format!("`{name}` is not a model's name; write it as provider/model"))
+                })?
+            }
+        };
+        provider.missing().map_or(Ok((provider, id)), |missing| Err(Error::fatal(format!("to use {name}, {missing}"))))
+    }
+
+    async fn named(&self, name: &str) -> Result<Model, Error> {
+        let (provider, id) = self.locate(name)?;
+        let provider = provider.host().serving(provider, id)?;
+        let configured = provider.settings.models.get(id).cloned().unwrap_or_default();
+        let like = configured.like.as_ref().map(|like| {
+            let known = like.split_once('/').and_then(|(maker, id)| catalogue::facts(&provider, maker, id));
+            known.ok_or_else(|| {
+                Error::fatal(format!("{name} is said to be like `{like}`, which the catalogue does not have"))
+            })
+        });
+        let facts = configured
+            .clone()
+            .or(like.transpose()?.unwrap_or_default())
+            .or(provider.host().facts(&provider, id).await?);
+        let api = configured.api.or(provider.settings.api).or(provider.host().api(&provider, id, &facts)).or(facts.api);
+        let cost = facts.cost.or(provider.preset.is_self_hosted.then(Default::default));
+        Ok(Model::new(provider, id, crate::facts::Facts { api, cost, ..facts }, self.stream))
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use pairls_config::Folders;
+
+    use super::*;
+    use crate::settings::Api;
+
+    pub(crate) fn providers(variables: &[(&str, &str)]) -> Providers {
+        let sources = Sources::new(
+            Folders::under("/nonexistent".as_ref()),
+            variables.iter().copied().collect(),
+            "/nonexistent".into(),
+        );
+        Providers::new(&Config::default(), &sources, BTreeMap::new())
+    }
+
+    #[test]
+    fn addresses_are_read_as_people_write_them() {
+        let url = |name, variable, address, api| {
+            providers(&[(variable, address)]).get(name).unwrap().url(api, "x?a=1").map(String::from)
+        };
+        let ollama = |address| url("ollama", "OLLAMA_HOST", address, Api::Ollama);
+        assert_eq!(ollama("box").unwrap(), "http://box:11434/x?a=1");
+        assert_eq!(ollama("https://box/ollama/?b=2").unwrap(), "https://box/ollama/x?b=2&a=1");
+        assert!(ollama("ftp://box").is_err());
+        for address in ["https://r.example", "https://r.example/openai/v1/", "https://r.example/api/projects/p"] {
+            let azure = |api| url("azure_foundry", "AZURE_AI_FOUNDRY_BASE", address, api).unwrap();
+            assert_eq!(
+                [azure(Api::Chat), azure(Api::Messages)],
+                ["https://r.example/openai/v1/x?a=1", "https://r.example/anthropic/v1/x?a=1"]
+            );
+        }
+        assert_eq!(
+            url("bedrock", "AWS_REGION", "eu-west-1", Api::Converse).unwrap(),
+            "https://bedrock-runtime.eu-west-1.amazonaws.com/x?a=1"
+        );
+        assert!(url("bedrock", "AWS_REGION", "evil.example/", Api::Converse).is_err());
+    }
+
+    #[tokio::test]
+    async fn a_makers_key_in_the_environment_gives_a_priced_model() {
+        for name in ["anthropic", "openai", "gemini", "xai", "deepseek", "groq"] {
+            let variable = format!("{}_API_KEY", name.to_uppercase());
+            let model = providers(&[(&variable, "made-up")]).discover(&Task::default()).await.unwrap();
+            assert_eq!(model.provider.name, name);
+            assert!(model.price.is_some() && model.thinks(), "{name}");
+        }
+    }
+
+    #[test]
+    fn credentials_that_serve_other_ends_are_not_taken_up_unasked() {
+        let providers = providers(&[
+            ("HF_TOKEN", "made-up"),
+            ("AWS_ACCESS_KEY_ID", "made-up"),
+            ("AWS_SECRET_ACCESS_KEY", "made-up"),
+        ]);
+        let in_use: Vec<_> =
+            providers.iter().filter(|provider| provider.is_in_use()).map(|provider| &provider.name).collect();
+        assert_eq!(in_use, ["ollama", "llama_server"]);
+    }
+
+    #[tokio::test]
+    async fn a_wrong_name_says_what_to_do() {
+        let message = async |name| providers(&[]).model(name, &Task::default()).await.unwrap_err().message;
+        assert!(message("antropic/x").await.contains("did you mean `anthropic`?"));
+        assert!(message("anthropic/x").await.contains("set ANTHROPIC_API_KEY"));
+        assert!(message("gpt").await.contains("provider/model"));
+    }
+}
