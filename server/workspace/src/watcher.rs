@@ -5,7 +5,8 @@ mod events;
 use std::{
     fs::Metadata,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, mpsc},
+    thread,
 };
 
 pub(crate) use events::Events;
@@ -17,6 +18,7 @@ use crate::{Workspace, walk::ignore_rules};
 
 /// A folder with more is more likely a disk than a project.
 pub const MAX_ENTRIES: usize = 200_000;
+const FOLDERS_AT_ONCE: usize = 32;
 /// A change to one of these can change what counts anywhere below it.
 const RULE_FILES: [&str; 3] = [".gitignore", ".ignore", ".aiignore"];
 
@@ -107,17 +109,35 @@ impl Watcher {
         while !level.is_empty() {
             let entered = found[level.clone()].iter().filter(|found| found.metadata.is_dir() && !found.is_ignored);
             let folders: Vec<_> = entered.map(|folder| folder.path.clone()).collect();
-            // Watched before they are listed, so that a new file shows in one way or the other.
-            self.events.take_if(|events| !folders.is_empty() && !events.watch(&folders));
-            for entry in folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()) {
-                if found.len() >= self.max_entries {
-                    return (found, true);
-                }
-                found.extend(entry.metadata().map(|metadata| self.look_at(entry.path(), metadata)));
+            if !folders.is_empty() && !self.enter(&folders, &mut found) {
+                return (found, true);
             }
             level = level.end..found.len();
         }
         (found, false)
+    }
+
+    /// Adds what is in `folders`, and returns whether all fitted. One thread lists while this one applies the rules.
+    fn enter(&mut self, folders: &[PathBuf], found: &mut Vec<Found>) -> bool {
+        let (mut events, room) = (self.events.take(), self.max_entries.saturating_sub(found.len()));
+        let (sender, listed) = mpsc::sync_channel(1);
+        let fits = thread::scope(|scope| {
+            let events = &mut events;
+            scope.spawn(move || {
+                folders.chunks(FOLDERS_AT_ONCE).try_for_each(|some| {
+                    // Watched before they are listed, so that a new file shows in one way or the other.
+                    events.take_if(|events| !events.watch(some));
+                    let entries = some.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+                    let entries = entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)));
+                    sender.send(entries.take(room.saturating_add(1)).collect::<Vec<_>>()).ok()
+                })
+            });
+            let mut entries = listed.into_iter().flatten();
+            found.extend(entries.by_ref().take(room).map(|(path, metadata)| self.look_at(path, metadata)));
+            entries.next().is_none()
+        });
+        self.events = events;
+        fits
     }
 
     fn look_at(&mut self, path: PathBuf, metadata: Metadata) -> Found {
