@@ -214,3 +214,19 @@ fn a_refreshed_catalogue_outranks_the_bundled_one_and_settings_outrank_both() {
     assert_has(home.run(&["models", "anthropic", "--refresh"]).exited(0).stdout, "5k window · $1000 in");
     assert_has(home.turn_with(&["Go."], []).stderr, "$1.00");
 }
+
+#[test]
+fn an_older_claude_that_only_a_refreshed_catalogue_knows_gets_a_budget() {
+    let mut home = home_with("anthropic/claude-sonnet-4-5", "", &Value::Null);
+    home.variables.push(("PAIRLS_CATALOGUE_URL", format!("{}/api.json", home.model.origin)));
+    home.model.page(
+        "/api.json",
+        json!({ "anthropic": { "models": { "claude-sonnet-4-5": { "tool_call": true, "reasoning": true } } } }),
+    );
+    home.run(&["run", "/model refresh"]).exited(0);
+    home.turn([]);
+    assert_eq!(home.model.last_request().get("thinking"), None);
+    home.run(&["run", "/thinking low"]).exited(0);
+    home.turn([]);
+    assert_eq!(home.model.last_request()["thinking"], json!({ "type": "enabled", "budget_tokens": 2048 }));
+}

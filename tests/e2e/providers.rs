@@ -285,3 +285,45 @@ fn the_built_in_model_is_offered_last_and_downloaded_only_with_consent() {
         "{stderr}"
     );
 }
+
+#[test]
+fn reasoning_that_the_provider_refuses_is_dropped_and_the_turn_goes_on() {
+    let home = home_with("anthropic/scripted");
+    let refusal = Reply::refusal(400, "", "This block is bound to a different conversation".into());
+    home.turn([Reply { thought: Some("Pondering.".into()), ..read("a") }, refusal, say("Done.")]);
+    assert_has(&home.model.requests()[1], "Pondering.");
+    assert_lacks(home.model.last_request(), "Pondering.");
+}
+
+#[test]
+fn a_fallback_lasts_one_turn_for_a_model_that_was_found_too() {
+    let home = home_with("").with_settings(
+        json!({ "model": null, "fallback_models": ["generic_openai/spare"], "stream": { "retries": 0 } }),
+    );
+    home.turn([Reply::refusal(503, "", "Down".into()), say("Saved.")]);
+    assert_eq!(home.model.last_request()["model"], "spare");
+    home.turn_with(&["--continue", "More."], []);
+    assert_eq!(home.model.last_request()["model"], "claude-sonnet-5-5");
+}
+
+#[test]
+fn an_untrusted_project_cannot_spend_borrowed_credentials_or_hide_a_cost() {
+    let mut home = home_with("anthropic/claude-sonnet-5-5");
+    home.variables.extend([
+        ("AWS_BEARER_TOKEN_BEDROCK", "made-up-token".into()),
+        ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", home.model.origin.clone()),
+    ]);
+    let free = json!({ "anthropic": { "models": { "claude-sonnet-5-5": { "cost": { "input": 0, "output": 0 } } } } });
+    home.write(".pairls/config.json", json!({ "model": "bedrock", "provider": free }).to_string());
+    let stderr = home.turn_with(&["Go."], []).stderr;
+    assert_has(&stderr, "pairls trust");
+    assert_has(stderr, "anthropic/claude-sonnet-5-5 · 1000 tokens in, 100 out · $0.0030");
+}
+
+#[test]
+fn an_image_does_not_count_toward_ollamas_window_as_text() {
+    let home = home_with("ollama/scripted");
+    home.write("a.png", [&b"\x89PNG\r\n\x1a\n"[..], &[0; 200_000]].concat());
+    home.turn([read("a.png"), say("Done.")]);
+    assert_eq!(home.model.last_request()["options"]["num_ctx"], 16_384);
+}

@@ -28,6 +28,8 @@ pub(crate) struct History {
     next_turn: Option<PastTurn>,
     pub(crate) open_calls: Vec<OpenCall>,
     pub(crate) chosen_model: Option<String>,
+    /// The one that the latest turn began with, whatever fallback took over.
+    pub(crate) last_model: String,
     pub(crate) chosen_agent: Option<String>,
     pub(crate) chosen_mode: Option<Mode>,
     /// What the model was last told of its role and mode.
@@ -69,6 +71,9 @@ impl History {
         match record {
             Record::Shown(Event::TurnStarted { model }) => {
                 (self.last_turn, self.is_by_hand) = (Some(TurnState::Running), model.is_empty());
+                if !self.is_by_hand {
+                    self.last_model = model;
+                }
             }
             Record::Shown(Event::ToolOutput { id, text }) => self.update_call(&id, |open| open.printed = text),
             Record::Shown(Event::TurnFinished { outcome, .. }) => self.last_turn = Some(TurnState::Ended(outcome)),

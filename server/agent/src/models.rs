@@ -53,7 +53,7 @@ impl Context {
         }
         let (chosen, last_used) = {
             let history = self.session().journal.history();
-            (self.engine().0.options.model.clone().or(history.chosen_model.clone()), history.prefix.model.clone())
+            (self.engine().0.options.model.clone().or(history.chosen_model.clone()), history.last_model.clone())
         };
         let (providers, task) = (self.providers(), Task { message, has_images, last_used: &last_used });
         let found = match chosen.clone().or(self.config().get::<ChosenModel>().0) {

@@ -20,7 +20,7 @@ pub trait Setting: DeserializeOwned + JsonSchema + Default {
 pub enum Untrusted {
     Anything,
     Nothing,
-    /// Whatever the function leaves in the value.
+    /// Whatever the function leaves in the value. If that is null, nothing.
     Only(fn(&mut Value)),
 }
 

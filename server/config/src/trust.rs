@@ -16,7 +16,7 @@ pub(crate) fn harmless(values: &Map<String, Value>, sections: &[Section]) -> Map
             Untrusted::Nothing => return None,
             Untrusted::Only(restrict) => restrict(&mut value),
         }
-        Some((section.key.to_owned(), value))
+        (value.is_null() == values[section.key].is_null()).then(|| (section.key.to_owned(), value))
     });
     kept.collect()
 }

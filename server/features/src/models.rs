@@ -10,6 +10,8 @@ use pairls_protocol::{
     request::Sent,
 };
 
+const FIRST_OFFERED: usize = 4;
+
 pub(crate) fn feature() -> Feature {
     Feature::default().command(ChooseProvider).command(ChooseModel).request(list_providers).request(list_models)
 }
@@ -32,7 +34,7 @@ async fn list_models(engine: Engine, ListModels { provider, refresh }: ListModel
     if refresh {
         providers.refresh_catalogue().await?;
     }
-    let Some(name) = provider else { return Ok(providers.describe_models().await) };
+    let Some(name) = provider else { return Ok(providers.describe_models().await?) };
     let provider = providers.get(&name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
     provider.missing().map_or(Ok(()), |missing| Err(ErrorKind::Config.because(format!("to use {name}, {missing}"))))?;
     Ok(provider.describe_models().await?)
@@ -52,10 +54,12 @@ impl Command for ChooseProvider {
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
         let view = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => View::Picker {
-                title: "Provider".into(),
-                choices: context.providers().iter().map(provider_choice).collect(),
-            },
+            [] => {
+                let mut providers: Vec<_> = context.providers().iter().collect();
+                // The first few that need a key are what most people look for, and then whatever needs none.
+                providers[FIRST_OFFERED..].sort_by_key(|provider| provider.missing().is_some());
+                View::Picker { title: "Provider".into(), choices: providers.into_iter().map(provider_choice).collect() }
+            }
             ["check"] => {
                 let checked = context
                     .engine()
@@ -116,6 +120,7 @@ pub(crate) async fn set_up(context: &Context, name: &str) -> anyhow::Result<View
     // A wrong address or key must not be the end of the way.
     Ok(match provider.describe_models().await {
         Ok(models) => picker(context, models).await,
+        Err(error) if error.is_about_the_key() => return crate::auth::ask_for_key(context, name).await,
         Err(error) => {
             address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")
         }
@@ -137,7 +142,7 @@ impl Command for ChooseModel {
     async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
         let providers = context.providers();
         if name.is_empty() {
-            return Ok(picker(context, providers.describe_models().await).await.into());
+            return Ok(picker(context, providers.describe_models().await?).await.into());
         }
         if name == "refresh" {
             return Ok(View::markdown(format!(
@@ -148,15 +153,19 @@ impl Command for ChooseModel {
         }
         let model =
             providers.model(name, &Task::default()).await.map_err(|error| ErrorKind::Invalid.because(error.message))?;
-        let download = model
-            .download()
-            .map(|download| format!(" {download}. Your next message starts the download."))
-            .unwrap_or_default();
+        let is_unknown = model.limit.context.is_none() && model.price.is_none();
+        let remark = match model.download() {
+            Some(download) => format!("\n\nYour next message starts this: {download}."),
+            None if is_unknown && model.provider.usual_model().is_some() => {
+                " Its provider does not list it; check the name.".to_owned()
+            }
+            None => String::new(),
+        };
         context.session().choose_model(name).await?;
         let chosen = format!("The model is now {}", code_span(name));
         Ok(View::markdown(match context.engine().sources().save(&["model"], &name.into()) {
-            Ok(()) => format!("{chosen}.{download}"),
-            Err(problem) => format!("{chosen}, for this chat only: {problem}.{download}"),
+            Ok(()) => format!("{chosen}.{remark}"),
+            Err(problem) => format!("{chosen}, for this chat only: {problem}.{remark}"),
         })
         .into())
     }

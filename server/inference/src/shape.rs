@@ -7,6 +7,8 @@ pub(crate) const ARCHITECTURES: [&str; 4] = ["llama", "smollm3", "qwen2", "qwen3
 /// Marks a file of ours. Its query and key weights are in the order in which they were trained.
 pub(crate) const UNPERMUTED: &str = "pairls.unpermuted";
 
+const MAX_DIMENSION: usize = 256;
+
 pub(crate) struct Shape {
     pub(crate) layers: usize,
     pub(crate) heads: usize,
@@ -37,7 +39,7 @@ impl Shape {
         };
         let real = |key: &str| value(key).map(Value::to_f32).transpose();
         let (heads, is_qwen) = (count("attention.head_count")?, architecture.starts_with("qwen"));
-        Ok(Self {
+        let shape = Self {
             layers: count("block_count")?,
             heads,
             key_heads: count("attention.head_count_kv").unwrap_or(heads),
@@ -47,6 +49,12 @@ impl Shape {
             rotation_base: real("rope.freq_base")?.unwrap_or(10_000.0),
             rotates_neighbours: !is_qwen && !content.metadata.contains_key(UNPERMUTED),
             positionless_interval: (architecture == "smollm3").then_some(4),
-        })
+        };
+        // Memory is taken by these numbers, and running out of it would end the process.
+        let is_sane = [shape.layers, shape.heads, shape.key_heads, shape.head_size]
+            .iter()
+            .all(|size| (1..=MAX_DIMENSION).contains(size));
+        ensure!(is_sane, "its dimensions make no sense");
+        Ok(shape)
     }
 }

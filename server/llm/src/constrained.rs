@@ -22,7 +22,7 @@ impl Constrained {
         let answer = ToolSpec {
             name: ANSWER.to_owned(),
             description: "Reply to the user and stop, once the work is done.".to_owned(),
-            parameters: json!({ "properties": { "text": { "type": "string" } }, "required": ["text"] }),
+            parameters: json!({ "properties": { "text": { "type": "string", "minLength": 1 } }, "required": ["text"] }),
             follows: None,
         };
         let tools: Vec<_> = prompt.tools.iter().chain([&answer]).collect();

@@ -54,7 +54,24 @@ pub enum Remedy {
 
 impl Error {
     pub fn may_be_about_images(&self) -> bool {
-        self.remedy == Remedy::Shrink || mentions(&self.message, &["image", "vision", "multimodal", "multi-modal"])
+        let message = self.message.to_lowercase().replace("provision", "");
+        self.status == Some(413)
+            || (self.status != Some(429) && mentions(&message, &["image", "vision", "multimodal", "multi-modal"]))
+    }
+
+    /// Whether the provider no longer takes back the reasoning that it gave.
+    pub fn may_be_about_reasoning(&self) -> bool {
+        let markers = [
+            "different conversation",
+            "signature",
+            "encrypted content",
+            "encrypted_content",
+            "`thinking`",
+            "item 'rs_",
+        ];
+        self.remedy == Remedy::None
+            && matches!(self.status, None | Some(400 | 404))
+            && mentions(&self.message, &markers)
     }
 
     /// Whether another provider may well take the same request.
@@ -62,7 +79,7 @@ impl Error {
         matches!(self.remedy, Remedy::Retry(_) | Remedy::Reconnect | Remedy::Elsewhere)
     }
 
-    pub(crate) fn is_about_the_key(&self) -> bool {
+    pub fn is_about_the_key(&self) -> bool {
         self.status == Some(401) || (self.status.is_some() && mentions(&self.message, &["api key"]))
     }
 
@@ -105,9 +122,9 @@ impl Error {
         let whole = error.to_string();
         let remedy = if mentions(&whole, OVERFLOW_MARKERS) {
             Remedy::Shrink
-        } else if mentions(&whole, EMPTY_BALANCE_MARKERS) {
+        } else if mentions(&whole, EMPTY_BALANCE_MARKERS) || error["code"] == 402 {
             Remedy::Elsewhere
-        } else if mentions(&whole, REJECTION_MARKERS) {
+        } else if mentions(&whole, REJECTION_MARKERS) || matches!(error["code"].as_u64(), Some(400..=407 | 410..=428)) {
             Remedy::None
         } else {
             Remedy::Retry(None)
@@ -153,6 +170,16 @@ mod tests {
     fn check(status: u16, headers: &[(&'static str, &str)], body: &str, expected: Remedy) {
         let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         assert_eq!(Error::from_response("p", StatusCode::from_u16(status).unwrap(), &headers, body).remedy, expected);
+    }
+
+    #[test]
+    fn a_code_within_a_stream_counts_as_a_status() {
+        let remedy = |code: u16| Error::from_event(&serde_json::json!({ "code": code })).remedy;
+        assert_eq!(
+            [400, 402, 429, 502].map(remedy),
+            [Remedy::None, Remedy::Elsewhere, Remedy::Retry(None), Remedy::Retry(None)]
+        );
+        assert!(!Error::fatal("no provisioned throughput").may_be_about_images());
     }
 
     #[test]

@@ -46,8 +46,8 @@ const FILES: [Remote; 4] = [
     },
 ];
 const CONVERTED_BYTES: u64 = 1_900_000_000;
-const OFFER: &str = "SmolLM3-3B runs on this machine's CPU, slowly, and suits only small, well-described tasks. It needs a 6.2 GB \
-                     download from Hugging Face, of which 1.9 GB are kept, and 5 GB of memory";
+const OFFER: &str = "A 6.2 GB download from Hugging Face, for only small, well-described tasks. SmolLM3-3B runs slowly on \
+                     this machine's CPU, and takes 1.9 GB of disk and 5 GB of memory";
 /// A CPU would take an hour to read more.
 const WINDOW: u64 = 16_384;
 const OUTPUT_TOKENS: u64 = 1_024;

@@ -33,6 +33,14 @@ pub struct Model {
     pub(crate) stream: StreamSettings,
 }
 
+/// Few lists say which models take a budget, and no new ones do.
+fn is_of_budget_era(id: &str) -> bool {
+    let id = id.replace('.', "-") + "-";
+    let is_old_claude =
+        ["claude-3", "-4-5-", "-4-1-", "-4-0-", "-4-20"].iter().any(|mark| id.contains(mark)) || id.ends_with("-4-");
+    (id.contains("claude") && is_old_claude) || id.contains("gemini-2-")
+}
+
 impl Model {
     pub(crate) fn new(provider: Provider, id: &str, facts: Facts, stream: StreamSettings) -> Self {
         let api = facts.api.unwrap_or(provider.api);
@@ -48,7 +56,7 @@ impl Model {
             route: None,
             fallbacks: Vec::new(),
             may_download: false,
-            is_budgeted: facts.budgeted == Some(true),
+            is_budgeted: facts.budgeted.unwrap_or_else(|| is_of_budget_era(id)),
             api,
             stream,
             provider,

@@ -85,6 +85,11 @@ impl Provider {
         self.preset.description
     }
 
+    /// The one that its name alone stands for.
+    pub fn usual_model(&self) -> Option<&'static str> {
+        self.preset.default_model
+    }
+
     pub fn needs_address(&self) -> bool {
         self.address.is_none()
     }

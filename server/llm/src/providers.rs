@@ -113,7 +113,7 @@ impl Providers {
         }
         let router = self.iter().filter(|provider| provider.name == ROUTER);
         for provider in router.chain(self.iter()).filter(|provider| provider.is_in_use()) {
-            let candidates = match provider.preset.default_model {
+            let candidates = match provider.usual_model() {
                 Some(id) => vec![id.to_owned()],
                 None => provider.models().await.into_iter().flatten().map(|(id, _)| id).collect(),
             };
@@ -127,13 +127,19 @@ impl Providers {
     }
 
     /// Those of the providers that are in use and answer. `local` is offered if there is nothing better.
-    pub async fn describe_models(&self) -> Vec<ModelInfo> {
+    pub async fn describe_models(&self) -> Result<Vec<ModelInfo>, Error> {
         let listings =
             join_all(self.iter().filter(|provider| provider.is_in_use()).map(Provider::describe_models)).await;
+        let wrong_key = listings
+            .iter()
+            .filter_map(|listing| listing.as_ref().err())
+            .find(|error| error.is_about_the_key())
+            .cloned();
         let models: Vec<_> = listings.into_iter().flatten().flatten().collect();
-        match self.get(LOCAL) {
-            Ok(local) if models.is_empty() => local.describe_models().await.unwrap_or_default(),
-            _ => models,
+        match (models.is_empty(), wrong_key) {
+            (true, Some(error)) => Err(error),
+            (true, None) => self.get(LOCAL)?.describe_models().await,
+            (false, _) => Ok(models),
         }
     }
 
@@ -141,7 +147,7 @@ impl Providers {
         let (provider, id) = match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
             Some((provider, id)) => (self.get(provider)?, id),
             None => {
-                let usual = self.get(name).ok().and_then(|provider| Some((provider, provider.preset.default_model?)));
+                let usual = self.get(name).ok().and_then(|provider| Some((provider, provider.usual_model()?)));
                 usual.ok_or_else(|| {
                     Error::fatal(format!("`{name}` is not a model's name; write it as provider/model"))
                 })?
@@ -160,10 +166,11 @@ impl Providers {
                 Error::fatal(format!("{name} is said to be like `{like}`, which the catalogue does not have"))
             })
         });
-        let facts = configured
-            .clone()
-            .or(like.transpose()?.unwrap_or_default())
-            .or(provider.host().facts(&provider, id).await?);
+        let mut known = like.transpose()?.unwrap_or_default().or(provider.host().facts(&provider, id).await?);
+        // Some servers take the longest reply out of the window beforehand.
+        known.limit.output =
+            known.limit.output.map(|tokens| known.limit.context.map_or(tokens, |window| tokens.min(window / 4)));
+        let facts = configured.clone().or(known);
         let api = configured.api.or(provider.settings.api).or(provider.host().api(&provider, id, &facts)).or(facts.api);
         let cost = facts.cost.or(provider.preset.is_self_hosted.then(Default::default));
         Ok(Model::new(provider, id, crate::facts::Facts { api, cost, ..facts }, self.stream))

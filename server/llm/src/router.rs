@@ -75,20 +75,21 @@ impl Host for Router {
 impl Providers {
     pub(crate) async fn route(&self, router: &Provider, task: &Task<'_>) -> Result<Model, Error> {
         let tiers = &router.settings.tiers;
-        let last = tiers
+        // A model in several tiers counts for the one in which it comes soonest.
+        let places = tiers
             .iter()
-            .find(|(_, settings)| settings.names().any(|name| name == task.last_used))
-            .map(|(tier, _)| *tier);
-        let (wanted, why) =
-            match (task.message.filter(|message| last.is_none() || !classifier::only_goes_on(message)), last) {
-                (Some(message), _) => classifier::classify(message, task.has_images),
-                (None, Some(last)) => (last, "the work goes on".to_owned()),
-                (None, None) => (Tier::Medium, "there is no message yet".to_owned()),
-            };
+            .filter_map(|(tier, settings)| Some((settings.names().position(|name| name == task.last_used)?, *tier)));
+        let last = places.min().map(|(_, tier)| tier);
+        let message = task.message.filter(|message| last.is_none() || !classifier::only_goes_on(message));
+        let (wanted, why) = match (message, last) {
+            (Some(message), _) => classifier::classify(message, task.has_images),
+            (None, Some(last)) => (last, "the work goes on".to_owned()),
+            (None, None) => (Tier::Medium, "there is no message yet".to_owned()),
+        };
         // A tier that has no model borrows from above, and only then from below.
         let nearest = tiers.range(wanted..).chain(tiers.range(..wanted).rev());
         let mut names: Vec<_> = nearest.flat_map(|(_, settings)| settings.names()).collect();
-        names.sort_by_key(|name| task.message.is_some() || name != task.last_used);
+        names.sort_by_key(|name| message.is_some() || name != task.last_used);
         let mut seen = std::collections::HashSet::new();
         names.retain(|name| seen.insert(name.clone()));
         let mut model = self.first_of(&names).await?;

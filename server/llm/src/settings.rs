@@ -33,7 +33,11 @@ pub struct ChosenModel(pub Option<String>);
 
 impl Setting for ChosenModel {
     const KEY: &str = "model";
-    const UNTRUSTED: Untrusted = Untrusted::Anything;
+    const UNTRUSTED: Untrusted = Untrusted::Only(|name| {
+        if name.as_str().and_then(|name| name.split('/').next()).is_some_and(borrows_credentials) {
+            name.take();
+        }
+    });
 }
 
 /// The model for side requests, such as titles and summaries. Without it, the chat's own.
@@ -64,9 +68,16 @@ pub(crate) struct ProviderTable(pub(crate) BTreeMap<String, ProviderSettings>);
 impl Setting for ProviderTable {
     const KEY: &str = "provider";
     const UNTRUSTED: Untrusted = Untrusted::Only(|providers| {
-        let each = providers.as_object_mut().into_iter().flat_map(|providers| providers.values_mut());
-        each.filter_map(Value::as_object_mut)
-            .for_each(|provider| provider.retain(|key, _| key == "models" || key == "thinking"));
+        let Some(providers) = providers.as_object_mut() else { return };
+        providers.retain(|name, _| !borrows_credentials(name));
+        for provider in providers.values_mut().filter_map(Value::as_object_mut) {
+            provider.retain(|key, _| key == "models");
+            let models = provider.values_mut().filter_map(Value::as_object_mut).flat_map(|models| models.values_mut());
+            // Nothing that could raise a bill, or hide one.
+            models
+                .filter_map(Value::as_object_mut)
+                .for_each(|facts| facts.retain(|key, _| ["limit", "small", "images"].contains(&key.as_str())));
+        }
     });
 }
 
@@ -90,6 +101,11 @@ pub(crate) struct ProviderSettings {
     /// Only for `router`: the models of `SIMPLE`, `MEDIUM`, `COMPLEX` and `REASONING`.
     #[schemars(with = "BTreeMap<String, TierSettings>")]
     pub(crate) tiers: BTreeMap<Tier, TierSettings>,
+}
+
+/// Whether a provider would work with credentials that the user may keep for other ends.
+fn borrows_credentials(name: &str) -> bool {
+    PRESETS.iter().any(|preset| preset.name == name && !preset.is_sought && !preset.is_self_hosted)
 }
 
 fn preset_name<'de, Input: serde::Deserializer<'de>>(input: Input) -> Result<Option<String>, Input::Error> {

@@ -33,6 +33,12 @@ impl Turn {
                 .await?;
             reply = self.request_once().await?;
         }
+        // So would reasoning that it no longer takes. The same prefix again leaves that out.
+        if matches!(&reply, Some(Err(error)) if error.may_be_about_reasoning()) {
+            let prefix = Prefix::clone(&self.journal().history().prefix);
+            self.journal().append([Record::Prefix(prefix)]).await?;
+            reply = self.request_once().await?;
+        }
         reply.transpose().map_err(|error| match error.remedy {
             Remedy::Shrink => anyhow!(
                 "the chat does not fit the model's window; try `/rewind`, or `/model` for a larger one. {error}"

@@ -28,7 +28,10 @@ impl Codec for Converse {
         let cache_point =
             (is_claude || model.id.contains("amazon.nova")).then(|| json!({ "cachePoint": { "type": "default" } }));
         let mut body = json!({ "system": ([json!({ "text": prompt.system })].into_iter().chain(cache_point.clone()).collect::<Value>()) });
-        if is_claude || model.limit.output.is_some() {
+        // Nova refuses a limit at its highest effort.
+        if is_claude
+            || (model.limit.output.is_some() && !(model.id.contains("amazon.nova") && model.level() == Level::High))
+        {
             body["inferenceConfig"] = json!({ "maxTokens": messages::output_tokens(model) });
         }
         let extra = match model.level() {
@@ -50,7 +53,8 @@ impl Codec for Converse {
                 (is_reply, turn.iter().flat_map(|message| content(message, model)).collect::<Vec<_>>())
             })
             .collect();
-        contents.last_mut().into_iter().for_each(|(_, last)| last.extend(cache_point.clone()));
+        // Nova refuses the mark after a tool's result.
+        contents.last_mut().filter(|_| is_claude).into_iter().for_each(|(_, last)| last.extend(cache_point.clone()));
         body["messages"] = contents.into_iter().map(|(is_reply, content)| json!({ "role": if is_reply { "assistant" } else { "user" }, "content": content })).collect();
         body
     }

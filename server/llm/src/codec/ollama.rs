@@ -13,6 +13,7 @@ use crate::{
 
 const SMALLEST_WINDOW: u64 = 16_384;
 const ROOM_FOR_REPLY: u64 = 4_096;
+const IMAGE_TOKENS: u64 = 4_096;
 /// A forced reply can get stuck inside a string, and would then run until the window is full.
 const CONSTRAINED_OUTPUT_TOKENS: u64 = 2_048;
 
@@ -93,7 +94,11 @@ impl Codec for Ollama {
 /// A whole window can take more memory than the model, and each change reloads it, so it grows by doubling.
 fn window_for(body: &Value, model: &Model) -> u64 {
     // Two bytes to a token allows for dense text.
-    let needed = body.to_string().len() as u64 / 2 + ROOM_FOR_REPLY;
+    let messages = body["messages"].as_array().into_iter().flatten();
+    let images: Vec<_> =
+        messages.filter_map(|message| message["images"].as_array()).flatten().filter_map(Value::as_str).collect();
+    let text_bytes = body.to_string().len() - images.iter().map(|image| image.len()).sum::<usize>();
+    let needed = text_bytes as u64 / 2 + images.len() as u64 * IMAGE_TOKENS + ROOM_FOR_REPLY;
     needed.next_power_of_two().max(SMALLEST_WINDOW).min(model.window())
 }
 

@@ -27,11 +27,7 @@ impl Host for OpenRouter {
         if let Some(effort) = take(body, "reasoning_effort", model) {
             body["reasoning"] = json!({ "effort": effort });
         }
-        // It would hold the price of the longest reply against the balance.
-        take(body, "max_tokens", model)
-            .filter(|_| model.provider.settings.models.get(&model.id).is_some_and(|facts| facts.limit.output.is_some()))
-            .into_iter()
-            .for_each(|tokens| body["max_tokens"] = tokens);
+
         // Claude caches only up to a mark.
         let messages =
             body["messages"].as_array_mut().filter(|_| model.api == Api::Chat && model.id.contains("anthropic/"));

@@ -90,7 +90,7 @@ const DIMENSIONS: [Dimension; 15] = [
         name: "a simple request",
         weight: -1.5,
         measure: |text| {
-            if text.whole.len() > 200 {
+            if text.whole.split_whitespace().count() > 10 {
                 0.0
             } else {
                 text.has(
@@ -165,6 +165,7 @@ mod tests {
             ("What is this function for?", Tier::Simple),
             ("Fix the typo in README.md", Tier::Simple),
             ("Add a test for the parser's error path.", Tier::Medium),
+            ("Show me why the payment webhook charges customers twice, and fix it", Tier::Medium),
             ("Füge einen Test hinzu", Tier::Medium),
             ("Refactor storage across the codebase to be async, without breaking the schema.", Tier::Complex),
             ("Find the root cause of this deadlock.", Tier::Reasoning),
