@@ -105,7 +105,7 @@ impl Language {
             LANGUAGES.iter().flat_map(|language| language.files.split(' ').map(move |file| (file, language))).collect()
         });
         let name = path.rsplit('/').next()?;
-        BY_FILE.get(name).or_else(|| BY_FILE.get(&name[name.rfind('.')?..])).copied()
+        BY_FILE.get(name).or_else(|| BY_FILE.get(&*name[name.rfind('.')?..].to_ascii_lowercase())).copied()
     }
 
     pub fn of(path: &str, text: &str) -> Option<&'static Self> {

@@ -40,6 +40,7 @@ fn a_script_is_known_by_its_first_line_and_a_header_by_its_text() {
     assert_eq!(name("bin/run", "#!/bin/sh -e\n"), Some("bash"));
     assert_eq!(name("a.h", "namespace a {\n}\n"), Some("cpp"));
     assert_eq!(name("a.h", "struct class *a;\n"), Some("c"));
+    assert_eq!(name("MAIN.CPP", ""), Some("cpp"));
     assert_eq!(name("notes.md", "#!/bin/sh\n"), None);
 }
 
