@@ -36,7 +36,9 @@ pub(crate) async fn publish(engine: Engine, editor: Arc<LspEditor>) {
         }
         // A buffer that Neovim has renamed keeps its old marks until it is told those of its new name.
         let (was_open, is_marking) = (std::mem::replace(&mut open, buffers.paths()), !published.is_empty());
-        for path in open.iter().filter(|path| is_marking && !was_open.contains(path)) {
+        // The chat file's diagnostics are the open prompts, which an empty list from here would wipe.
+        let is_new_code = |path: &&PathBuf| !was_open.contains(path) && !engine.workspace().is_private(path);
+        for path in open.iter().filter(|path| is_marking && is_new_code(path)) {
             published.remove(path);
             fresh.entry(path.clone()).or_default();
         }
