@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Decision, Permission, PromptId, Question, SessionId, changes::Hunk};
+use crate::{Decision, Permission, PromptId, Question, SessionId, Spent, SubagentId, TodoList, changes::Hunk};
 
 /// An event and its place in the chat.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +30,7 @@ pub enum Event {
         images: usize,
     },
     TurnStarted {
-        /// Empty for a `!command`, which the user runs without the model.
+        /// Empty for work that the user starts without asking the model anything: a `!command` or `/compact`.
         model: String,
     },
     /// More of the model's reply. Chunks that waited for a slow client arrive as one.
@@ -108,17 +108,33 @@ pub enum Event {
         turn: u64,
     },
     /// The agent's whole todo list.
-    TodosChanged {
-        todos: Vec<Todo>,
+    TodosChanged(TodoList),
+    /// A subagent has begun, or goes on after an interruption. Its prompts and `files_changed` come as the chat's own.
+    SubagentStarted {
+        id: SubagentId,
+        agent: String,
+        /// The first line of its task.
+        title: String,
+        is_background: bool,
     },
-    /// The chat's model, agent or mode is another. `session/status` has them.
+    /// A step of a subagent's: a whole reply as one chunk, a call and the ends of its output, a notice, a compaction, its
+    /// own todo list or its cost. Its `turn_finished` is the last, unless the chat's comes first.
+    SubagentEvent {
+        id: SubagentId,
+        event: Box<Event>,
+    },
+    /// Room has been made in the model's window. The chat's events stay as they are.
+    Compacted(Compaction),
+    /// Comes before each step of a turn that has limits.
+    BudgetUsed(Spent),
+    /// Something in `session/status` has changed.
     StatusChanged,
     AgentNotice {
         level: Level,
         text: String,
     },
     RunCostSummary(CostSummary),
-    /// Ends every turn, and closes any prompt still open.
+    /// Ends every turn with its subagents, and closes any prompt still open. A call with no result yet waits for a resume.
     TurnFinished {
         outcome: Outcome,
         /// Why, when the turn did not complete.
@@ -152,19 +168,34 @@ pub enum Outcome {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Todo {
-    pub content: String,
-    #[serde(default)]
-    pub status: TodoStatus,
+pub struct Compaction {
+    pub method: Method,
+    pub before_tokens: u64,
+    /// An estimate.
+    pub after_tokens: u64,
+    /// What the model has in place of the older messages. Empty for pruning.
+    pub summary: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum TodoStatus {
-    #[default]
-    Pending,
-    InProgress,
-    Completed,
+pub enum Method {
+    /// Only tools' output was dropped.
+    Pruning,
+    Summary,
+    /// Nothing before this is in the model's window, except the step that it was taking.
+    Handover,
+}
+
+impl std::fmt::Display for Compaction {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let what = match self.method {
+            Method::Pruning => "Older tool output was dropped",
+            Method::Summary => "The older messages were summarised",
+            Method::Handover => "Handed over; what came before is not in context",
+        };
+        write!(formatter, "{what} ({} tokens, now about {})", self.before_tokens, self.after_tokens)
+    }
 }
 
 /// Token counts. No token is in more than one of them.

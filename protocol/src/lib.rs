@@ -2,7 +2,9 @@
 //!
 //! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
 
+mod budget;
 pub mod changes;
+pub mod chats;
 mod connection;
 pub mod editor;
 mod error;
@@ -12,22 +14,25 @@ pub mod models;
 mod prompt;
 pub mod request;
 mod schema;
+mod todo;
 mod view;
 
+pub use budget::{Limits, Spent};
 pub use connection::Connection;
 pub use error::{Error, ErrorKind};
-pub use event::{Channel, CostSummary, Event, Level, Numbered, Outcome, Todo, TodoStatus, Usage, gist};
+pub use event::{Channel, Compaction, CostSummary, Event, Level, Method, Numbered, Outcome, Usage, gist};
 pub use prompt::{Answer, Decision, Permission, Question};
 pub use request::Request;
 pub use schema::schema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use todo::{Todo, TodoList, TodoStatus};
 pub use view::{Choice, Field, View, code_block, code_span, harmless, mention};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
         pub struct $name(pub String);
 
@@ -47,4 +52,25 @@ id! {
 id! {
     /// Names something that the user is asked. The server makes it, and never uses one twice.
     PromptId
+}
+
+id! {
+    /// Names a subagent within its chat: `2` is the chat's second, and `2.1` is the first of that one's own.
+    SubagentId
+}
+
+impl SubagentId {
+    pub fn under(parent: Option<&Self>, number: usize) -> Self {
+        Self(parent.map_or_else(|| number.to_string(), |parent| format!("{parent}.{number}")))
+    }
+
+    /// 1 for the chat's own subagents.
+    pub fn depth(&self) -> usize {
+        self.0.split('.').count()
+    }
+
+    /// Whether `other` is this one, or works under it at any depth.
+    pub fn includes(&self, other: &Self) -> bool {
+        other.0.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
 }

@@ -91,6 +91,17 @@ pub struct Status {
     pub mode: Mode,
     /// Whether every `ask` is answered with yes.
     pub yolo: bool,
+    /// Whether the agent works on by itself until it is done. `budget_used` tells how far it has got.
+    #[serde(default)]
+    pub autopilot: bool,
+    /// How deep subagents may nest. `/effort` sets it.
+    #[serde(default)]
+    pub effort: String,
+    #[serde(default)]
+    pub title: String,
+    /// What `session/resume` would go on with, as a sentence. Offer that when a chat is opened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
     /// The number of the chat's latest event. Those up to it are history.
     pub last_number: u64,
 }
@@ -184,7 +195,7 @@ impl From<View> for Sent {
     }
 }
 
-/// Finishes a turn that was cancelled, failed or died with its process.
+/// Finishes a turn that was cancelled, failed or died with its process, or else goes on with an approved todo list.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ResumeTurn {
     pub session: SessionId,

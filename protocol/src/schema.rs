@@ -22,6 +22,7 @@ impl Methods {
 pub fn schema() -> Value {
     let mut methods = Methods::default();
     request::describe(&mut methods);
+    crate::chats::describe(&mut methods);
     changes::describe(&mut methods);
     index::describe(&mut methods);
     models::describe(&mut methods);

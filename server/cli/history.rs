@@ -6,6 +6,7 @@ use pairls_agent::Engine;
 use pairls_protocol::{
     ErrorKind, Request, SessionId, View,
     changes::{Redo, Undo},
+    chats::{ExportFormat, ExportSession, ForkSession},
     request::{DeleteSession, ListSessions},
 };
 use pairls_socket::Remote;
@@ -18,7 +19,7 @@ pub(super) enum Command {
     Undo,
     /// Take back the last undo
     Redo,
-    /// List or delete this project's chats
+    /// List, export, fork or delete this project's chats
     #[command(subcommand)]
     Session(SessionCommand),
 }
@@ -27,6 +28,18 @@ pub(super) enum Command {
 pub(super) enum SessionCommand {
     /// List the chats, the latest first
     List,
+    /// Print a whole chat as Markdown, the latest by default
+    Export {
+        id: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Add what each turn cost, and the total
+        #[arg(long)]
+        include_cost: bool,
+    },
+    /// Copy a chat, the latest by default, and print the copy's id
+    Fork { id: Option<String> },
     /// Delete a chat and its checkpoints
     Delete { id: String },
 }
@@ -39,6 +52,13 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
             let rows = engine.request(ListSessions {}).await?.into_iter().map(|chat| vec![chat.id.0, chat.title]);
             View::Table { columns: vec!["ID".into(), "Chat".into()], rows: rows.collect() }.to_markdown()
         }
+        Command::Session(SessionCommand::Export { id, json, include_cost }) => {
+            let format = if json { ExportFormat::Json } else { ExportFormat::Markdown };
+            engine.request(ExportSession { session: named_or_latest(engine, id).await?, format, include_cost }).await?
+        }
+        Command::Session(SessionCommand::Fork { id }) => {
+            engine.request(ForkSession { session: named_or_latest(engine, id).await?, turn: None }).await?.id.0
+        }
         Command::Session(SessionCommand::Delete { id }) => {
             through_editor(engine, DeleteSession { session: SessionId(id.clone()) }).await?;
             format!("Deleted chat {id}.")
@@ -46,6 +66,10 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
     };
     terminal::print(&text);
     Ok(Status::Done)
+}
+
+async fn named_or_latest(engine: &Engine, id: Option<String>) -> anyhow::Result<SessionId> {
+    if let Some(id) = id { Ok(SessionId(id)) } else { latest_session(engine).await }
 }
 
 pub(super) async fn latest_session(engine: &Engine) -> anyhow::Result<SessionId> {

@@ -5,6 +5,7 @@ use clap::Subcommand;
 use pairls_agent::Engine;
 use pairls_protocol::{
     ErrorKind, View,
+    chats::ListAgents,
     models::{ListModels, ListProviders, ProviderInfo},
     request::{ListCommands, ListTools, Named},
 };
@@ -22,6 +23,12 @@ pub(super) enum Command {
     },
     /// List the slash commands
     Commands {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the agents
+    Agents {
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -65,6 +72,7 @@ pub(super) enum ConfigCommand {
 pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Status> {
     match command {
         Command::Tools { json } => list(&engine.request(ListTools {}).await?, json)?,
+        Command::Agents { json } => list(&engine.request(ListAgents {}).await?, json)?,
         Command::Commands { json } => list(&engine.request(ListCommands {}).await?, json)?,
         Command::Providers { check, json } => {
             let row = |provider: &ProviderInfo| [provider.name.clone(), provider.description.clone(), provider.state()];

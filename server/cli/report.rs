@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stderr, stdout};
 
-use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, gist};
+use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, SubagentId, gist};
 
 use super::terminal::{note, note_part, print};
 
@@ -18,6 +18,18 @@ pub(super) struct Report {
     is_by_hand: bool,
     /// The last whole line of a running command that has been shown.
     last_printed: String,
+}
+
+fn subagent_step(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::ToolRequested { title, .. } => format!("· {title}"),
+        Event::ToolExecuted { output, is_error: true, .. } => format!("  {}", gist(output)),
+        Event::AgentNotice { text, .. } => text.clone(),
+        Event::Compacted(compaction) => compaction.to_string(),
+        Event::TurnFinished { outcome: Outcome::Completed, .. } => "done".to_owned(),
+        Event::TurnFinished { reason, .. } => format!("stopped: {}", reason.as_deref().unwrap_or("cancelled")),
+        _ => return None,
+    })
 }
 
 impl Report {
@@ -56,6 +68,9 @@ impl Report {
             Event::ToolExecuted { output, is_error: true, .. } => self.progress(&format!("  {}", gist(output))),
             Event::AgentNotice { level: Level::Warning, text } => self.progress(&format!("warning: {text}")),
             Event::AgentNotice { level: Level::Info, text } => self.progress(text),
+            Event::Compacted(compaction) => self.progress(&compaction.to_string()),
+            Event::SubagentStarted { id, agent, title, .. } => self.nested(id, &format!("{agent}: {title}")),
+            Event::SubagentEvent { id, event } => subagent_step(event).iter().for_each(|step| self.nested(id, step)),
             Event::RunCostSummary(cost) => {
                 self.text.truncate(self.whole_bytes);
                 self.take_text().iter().for_each(|answer| print(answer));
@@ -70,6 +85,10 @@ impl Report {
             Event::TurnFinished { reason: Some(reason), .. } => self.progress(&format!("pairls: {reason}")),
             _ => {}
         }
+    }
+
+    fn nested(&mut self, id: &SubagentId, line: &str) {
+        self.progress(&format!("{}[{id}] {line}", "  ".repeat(id.depth())));
     }
 
     fn show_latest_line(&mut self, output: &str) {

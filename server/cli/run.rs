@@ -1,12 +1,12 @@
 //! `pairls run`: a client of the engine for one turn.
 
-use std::io::Read;
+use std::{collections::VecDeque, io::Read, num::NonZero};
 
 use anyhow::Context;
 use futures::future::OptionFuture;
-use pairls_agent::{Engine, Options, Subscription, describe};
+use pairls_agent::{Effort, Engine, Options, Subscription, describe};
 use pairls_protocol::{
-    ErrorKind, Event, Outcome, SessionId,
+    ErrorKind, Event, Limits, Outcome, SessionId,
     request::{CancelTurn, CreateSession, ResumeTurn, SendMessage, Sent},
 };
 use tokio::signal::unix::{SignalKind, signal};
@@ -37,6 +37,21 @@ pub(super) struct Choices {
     /// The agent for this chat
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// How deep subagents may nest: zen, serious, extreme, feral, insane (or 1 to 5), or unlimited
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// Stop a turn after this many replies, its subagents' included
+    #[arg(long, value_name = "N")]
+    max_steps: Option<NonZero<u64>>,
+    /// Stop a turn once it has used this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<NonZero<u64>>,
+    /// Stop a turn after this long
+    #[arg(long, value_name = "SECONDS")]
+    max_time: Option<NonZero<u64>>,
+    /// Stop a turn once it has cost this much
+    #[arg(long, value_name = "USD", value_parser = |text: &str| Limits::dollars(text).ok_or("expected an amount above 0"))]
+    max_cost: Option<f64>,
     /// Allow whatever would be asked about; deny rules and the sandbox still hold
     #[arg(long, short)]
     yes: bool,
@@ -50,7 +65,11 @@ pub(super) struct Choices {
 
 impl Choices {
     pub(super) fn options(&self) -> Options {
+        let [steps, tokens, seconds] =
+            [self.max_steps, self.max_tokens, self.max_time].map(|limit| limit.map(NonZero::get));
         Options {
+            effort: self.effort,
+            limits: Limits { steps, tokens, seconds, usd: self.max_cost },
             model: self.model.clone(),
             agent: self.agent.clone(),
             says_yes: self.yes,
@@ -119,25 +138,26 @@ async fn follow(
     let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
     let turn = async {
         // A prompt is withdrawn by the event that closes it, which must not wait for the answer.
-        let mut prompt = None;
+        // Subagents may ask at the same time, and are answered in turn.
+        let mut prompts = VecDeque::new();
         loop {
             let batch = tokio::select! {
                 batch = events.next() => batch?,
-                Some(()) = OptionFuture::from(prompt.as_mut()) => {
-                    prompt = None;
+                Some(()) = OptionFuture::from(prompts.front_mut().map(|(_, asking)| asking)) => {
+                    prompts.pop_front();
                     continue;
                 }
             };
             for numbered in batch {
                 match &numbered.event {
-                    Event::PermissionRequested { .. }
-                    | Event::QuestionRequested { .. }
-                    | Event::ReviewRequested { .. } => {
-                        prompt = Some(Box::pin(asking::answer(engine, numbered.event.clone())));
+                    Event::PermissionRequested { id, .. }
+                    | Event::QuestionRequested { id, .. }
+                    | Event::ReviewRequested { id, .. } => {
+                        prompts.push_back((id.clone(), Box::pin(asking::answer(engine, numbered.event.clone()))));
                     }
-                    Event::PermissionReplied { .. } | Event::QuestionAnswered { .. } | Event::ReviewFinished { .. } => {
-                        prompt = None
-                    }
+                    Event::PermissionReplied { id, .. }
+                    | Event::QuestionAnswered { id }
+                    | Event::ReviewFinished { id } => prompts.retain(|(open, _)| open != id),
                     _ => {}
                 }
                 report.show(&numbered);

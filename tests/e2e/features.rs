@@ -22,7 +22,7 @@ fn serve(home: &Home, feature: impl Fn() -> Feature + Send + Sync + 'static) -> 
     let environment: Environment = home.variables.iter().map(|(name, value)| (*name, value.as_str())).collect();
     let launch = move |editor: pairls_lsp::Handshake| {
         let workspace = Workspace::new(&editor.root, &[], editor.buffers, editor.editor);
-        let options = Options { agent: None, is_attended: true, says_yes: true, model: None };
+        let options = Options { is_attended: true, says_yes: true, ..Options::default() };
         Engine::start(
             Sources::new(folders.clone(), environment.clone(), editor.root),
             workspace,

@@ -216,7 +216,7 @@ fn plan_mode_changes_nothing_even_under_yes_and_still_searches() {
         results[..4].iter().all(|result| result.contains("read-only")) && results[4] == "./f:apple\n",
         "{results:?}"
     );
-    assert_has(home.model.last_request(), "This chat is in plan mode");
+    assert_has(home.model.last_request(), "You are read-only for now");
     assert_eq!(home.tree(), tree([("f", "apple\n")]));
 
     home.run(&["run", "--continue", "/agent general"]).exited(0);
@@ -233,7 +233,7 @@ fn an_agents_rules_follow_the_general_ones() {
     home.turn([write("general.md", "")]);
     home.turn_with(&["--agent", "writer", "Go."], [write("a.md", ""), write("a.rs", "")]);
     assert_eq!(home.names(), ["a.md"]);
-    assert_has(home.run(&["run", "--agent", "writter", "Go."]).exited(2).stderr, "general, plan, writer");
+    assert_has(home.run(&["run", "--agent", "writter", "Go."]).exited(2).stderr, "code-review, writer");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_prompt_that_ollama_cuts_or_refuses_is_reported() {
     ollama_model(&home, 30_000_000_000, 1000);
     assert_has(home.run(&["run", "Go."]).exited(1).stderr, "cut the prompt to its window of 1000 tokens");
     home.model.script([Reply::refusal(400, "", "the input length exceeds the context length".into())]);
-    assert_has(home.run(&["run", "Go."]).exited(1).stderr, "does not fit the model's window");
+    assert_has(home.run(&["run", "Go."]).exited(1).stderr, "does not fit the window");
 }
 
 #[test]

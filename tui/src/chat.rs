@@ -1,15 +1,20 @@
 //! One chat as this client knows it, folded from its events.
 
 mod entry;
+mod subagent;
 mod viewport;
 
 use std::time::SystemTime;
 
 pub(crate) use entry::{Call, Entry, Item, Style as Look};
-use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, Todo};
+use pairls_protocol::{Channel, Event, Level, Method, Numbered, Outcome, Spent, SubagentId, Todo};
+use subagent::Subagent;
 pub(crate) use viewport::Viewport;
 
 use crate::prompt::Prompt;
+
+/// How many of the latest entries keep their whole output.
+const WHOLE_ENTRIES: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Chat {
@@ -22,8 +27,8 @@ pub(crate) struct Chat {
     pub(crate) requests: Vec<(usize, String)>,
     /// When the running turn began.
     pub(crate) running_since: Option<SystemTime>,
-    /// Whether the last turn stopped short, and so can be resumed.
-    pub(crate) is_unfinished: bool,
+    /// By the running turn, if it has limits.
+    pub(crate) spent: Option<Spent>,
     pub(crate) used_tokens: u64,
     pub(crate) cost_usd: f64,
     /// Events up to this number are the past, and call for no attention. It is not known at first.
@@ -33,6 +38,8 @@ pub(crate) struct Chat {
     last_number: u64,
     /// Where the entries of the reply in progress begin.
     reply_start: usize,
+    /// Where those of the latest turn do.
+    turn_start: usize,
     is_by_hand: bool,
 }
 
@@ -40,6 +47,9 @@ impl Chat {
     /// Adds something that only this client shows.
     pub(crate) fn note(&mut self, item: Item) {
         self.entries.push(Entry::new(self.last_number, item));
+        if let Some(old) = self.entries.len().checked_sub(WHOLE_ENTRIES + 1) {
+            self.entries[old].item_mut().shed();
+        }
     }
 
     pub(crate) fn last_reply(&self) -> Option<&str> {
@@ -56,6 +66,7 @@ impl Chat {
             Event::TurnStarted { model } => {
                 (self.running_since, self.is_by_hand, self.reply_start) =
                     (Some(now), model.is_empty(), self.entries.len());
+                self.turn_start = self.entries.len();
             }
             Event::AssistantChunk { channel, text } => self.add_chunk(channel, text),
             Event::ReplyDiscarded => {
@@ -99,9 +110,24 @@ impl Chat {
             }
             Event::ChatRewound { turn } => {
                 self.entries.retain(|entry| entry.number < turn || matches!(entry.item(), Item::Answer(_)));
-                self.is_unfinished = false;
             }
-            Event::TodosChanged { todos } => self.todos = todos,
+            Event::TodosChanged(list) => self.todos = list.todos,
+            Event::SubagentStarted { id, agent, title, .. } => {
+                let item = Item::Subagent(Subagent::new(id.clone(), agent, title));
+                match id.depth() {
+                    1 => self.note(item),
+                    _ => self.visit_subagent(&id, false, |parent| parent.steps.push(item)),
+                }
+            }
+            Event::SubagentEvent { id, event } => self.visit_subagent(&id, true, |subagent| subagent.fold(*event)),
+            Event::Compacted(compaction) => {
+                if compaction.method == Method::Handover {
+                    self.entries.iter_mut().rev().all(Entry::hand_over);
+                }
+                self.used_tokens = compaction.after_tokens;
+                self.note(Item::Compacted(compaction));
+            }
+            Event::BudgetUsed(spent) => self.spent = Some(spent),
             Event::AgentNotice { level: Level::Info, text } => self.note(Item::Remark(text)),
             Event::AgentNotice { level: Level::Warning, text } => self.note(Item::Warning(text)),
             Event::RunCostSummary(cost) => {
@@ -145,8 +171,22 @@ impl Chat {
         }
     }
 
+    fn visit_subagent(&mut self, id: &SubagentId, may_be_itself: bool, visit: impl FnOnce(&mut Subagent)) {
+        let entry =
+            self.entries.iter_mut().rfind(|entry| matches!(entry.item(), Item::Subagent(top) if top.id.includes(id)));
+        if let Some(Item::Subagent(top)) = entry.map(Entry::item_mut) {
+            top.visit(id, may_be_itself, visit);
+        }
+    }
+
     fn finish(&mut self, outcome: Outcome, reason: Option<String>) {
-        (self.running_since, self.is_unfinished) = (None, outcome != Outcome::Completed && !self.is_by_hand);
+        (self.running_since, self.spent) = (None, None);
+        let is_working = |entry: &&mut Entry| matches!(entry.item(), Item::Subagent(subagent) if subagent.is_working());
+        for entry in self.entries.iter_mut().skip(self.turn_start).filter(is_working) {
+            if let Item::Subagent(subagent) = entry.item_mut() {
+                subagent.end(Outcome::Cancelled);
+            }
+        }
         self.prompts.clear();
         match (outcome, reason) {
             (_, Some(reason)) => self.note(Item::Failure(reason)),

@@ -66,12 +66,14 @@ fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
 
 /// Finished items at the top give way when not all fit.
 fn todos(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
-    let finished = chat.todos.iter().take_while(|todo| todo.status == TodoStatus::Completed).count();
+    let finished = chat.todos.iter().take_while(|todo| todo.status.is_settled()).count();
     let item = |todo: &pairls_protocol::Todo| {
         let (mark, style) = match todo.status {
             TodoStatus::Pending => (Margin::hanging("○ ", theme.dim), Style::new()),
             TodoStatus::InProgress => (Margin::hanging("● ", theme.warning), theme.key),
             TodoStatus::Completed => (Margin::hanging("✓ ", theme.good), theme.dim),
+            TodoStatus::Failed => (Margin::hanging("✗ ", theme.bad), theme.bad),
+            TodoStatus::Cancelled => (Margin::hanging("– ", theme.dim), theme.dim.crossed_out()),
         };
         mark.text(&todo.content, style, area.width.into())
     };

@@ -40,6 +40,8 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
             .then(|| span(if waiting { "another chat waits (/resume)" } else { "another chat works" }, theme.warning)),
         Some(span(status.model.as_deref().unwrap_or("no model"), Style::new())),
         (!status.agent.is_empty() && status.agent != "general").then(|| span(&status.agent, Style::new())),
+        (!["", "zen"].contains(&status.effort.as_str())).then(|| span(&status.effort, Style::new())),
+        chat.spent.map(|spent| span(&spent.to_string(), theme.accent)),
         used.map(|used| {
             span(
                 &format!("{}% of {}k", used.max(1), status.window / 1000),
@@ -56,7 +58,8 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
         .flatten()
         .enumerate()
         .flat_map(|(index, fact)| [span(if index == 0 { " " } else { " · " }, theme.border), fact]);
-    [mode].into_iter().chain(yolo).chain(facts).collect()
+    let autopilot = status.autopilot.then(|| span(" AUTOPILOT ", theme.warning.reversed()));
+    [mode].into_iter().chain(autopilot).chain(yolo).chain(facts).collect()
 }
 
 pub(crate) fn draw_greeting(frame: &mut Frame, area: Rect, project: &str, problem: Option<&str>, theme: &Theme) {

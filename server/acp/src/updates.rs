@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::SessionNotification;
 use pairls_agent::Engine;
 use pairls_protocol::{
-    Channel, Event, Outcome, SessionId,
+    Channel, Event, Outcome, SessionId, SubagentId, Todo, TodoStatus,
     changes::{Hunk, ListHunks},
     code_block,
     request::GetStatus,
@@ -86,7 +86,8 @@ impl Thread {
         past.iter().try_for_each(|(_, event)| match event {
             Event::UserMessage { text, .. } => self.update(chunk("user_message_chunk", text)),
             other => update_for(other, &mut Running::default()).map_or(Ok(()), |update| self.update(update)),
-        })
+        })?;
+        session.unfinished().map_or(Ok(()), |work| self.say(&format!("{work} `/continue` goes on with it.")))
     }
 
     /// Passes on a turn, and returns how it ended.
@@ -109,7 +110,7 @@ impl Thread {
                         let hunks = self.engine.request(ListHunks {}).await?;
                         running.diffs = hunks.iter().filter(|hunk| paths.contains(&hunk.path)).map(diff).collect();
                     }
-                    Event::ReplyFinished { usage, .. } => {
+                    Event::ReplyFinished { usage, .. } if usage.prompt_tokens() > 0 => {
                         let used = usage.prompt_tokens() + usage.output_tokens;
                         self.update(json!({ "sessionUpdate": "usage_update", "used": used, "size": window }))?;
                     }
@@ -156,8 +157,40 @@ fn update_for(event: &Event, running: &mut Running) -> Option<Value> {
             let status = if *is_error { "failed" } else { "completed" };
             json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content })
         }
+        Event::Compacted(compaction) => chunk("agent_message_chunk", &format!("\n\n> {compaction}\n\n")),
+        Event::TodosChanged(list) => {
+            json!({ "sessionUpdate": "plan", "entries": list.todos.iter().map(plan_entry).collect::<Value>() })
+        }
+        Event::SubagentEvent { id, event } => return update_for(&as_nested(id, event)?, running),
         _ => return None,
     })
+}
+
+/// ACP has no nesting, so a subagent's calls stand among the chat's, marked by their titles.
+fn as_nested(subagent: &SubagentId, event: &Event) -> Option<Event> {
+    let mut event = event.clone();
+    match &mut event {
+        Event::ToolRequested { id, title, .. } => {
+            (*id, *title) =
+                (format!("{subagent}/{id}"), format!("{} [{subagent}] {title}", "↳".repeat(subagent.depth())));
+        }
+        Event::ToolOutput { id, .. } | Event::ToolExecuted { id, .. } => *id = format!("{subagent}/{id}"),
+        Event::AgentNotice { text, .. } => *text = format!("Subagent {subagent}: {text}"),
+        _ => return None,
+    }
+    Some(event)
+}
+
+/// ACP knows three states.
+fn plan_entry(Todo { content, status, .. }: &Todo) -> Value {
+    let (state, remark) = match status {
+        TodoStatus::Pending => ("pending", ""),
+        TodoStatus::InProgress => ("in_progress", ""),
+        TodoStatus::Completed => ("completed", ""),
+        TodoStatus::Failed => ("pending", " (failed)"),
+        TodoStatus::Cancelled => ("completed", " (cancelled)"),
+    };
+    json!({ "content": format!("{content}{remark}"), "priority": "medium", "status": state })
 }
 
 fn chunk(kind: &str, text: &str) -> Value {

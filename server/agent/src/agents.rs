@@ -1,4 +1,4 @@
-//! Who the model is in a chat: its brief, and rules of its own.
+//! Who the model is in a chat: its brief, and a model, tools and rules of its own.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,40 @@ use pairls_protocol::{Error, ErrorKind, request::Mode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Policy, Rule};
+use crate::{Context, Rule};
 
-const DEFAULT: &str = "general";
-const BUILT_IN: &[(&str, &str, bool)] =
-    &[(DEFAULT, "Does any work on the project", false), ("plan", "Studies the project and changes nothing", true)];
+macro_rules! prompt {
+    ($($name:literal),*) => {
+        concat!($(include_str!(concat!("../../../assets/agents/", $name, ".md"))),*)
+    };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Worker,
+    Reader,
+    Delegator,
+    Helper,
+}
+
+const BUILT_IN: &[(&str, Role, &str, &str)] = &[
+    (Agent::USUAL, Role::Worker, "Does any work on the project", ""),
+    ("coder", Role::Worker, "Writes and tests code", prompt!("coder")),
+    ("rust-coder", Role::Worker, "Writes and tests Rust", prompt!("coder", "rust")),
+    ("python-coder", Role::Worker, "Writes and tests Python", prompt!("coder", "python")),
+    ("go-coder", Role::Worker, "Writes and tests Go", prompt!("coder", "go")),
+    ("typescript-coder", Role::Worker, "Writes and tests TypeScript", prompt!("coder", "typescript")),
+    ("debug", Role::Worker, "Finds the cause of a fault, then fixes it", prompt!("debug")),
+    ("orchestrator", Role::Delegator, "Divides large work among subagents", prompt!("orchestrator")),
+    ("plan", Role::Reader, "Studies the project and proposes a plan", prompt!("plan")),
+    ("architect", Role::Reader, "Weighs designs and recommends one", prompt!("architect")),
+    ("ask", Role::Reader, "Answers questions", prompt!("ask")),
+    ("explore", Role::Reader, "Finds where and how things are done", prompt!("explore")),
+    ("code-review", Role::Reader, "Finds the faults in a change", prompt!("code-review")),
+    ("title", Role::Helper, "Names a chat", prompt!("title")),
+    ("summary", Role::Helper, "Summarises a chat that has filled the window", prompt!("summary")),
+    ("handover", Role::Helper, "Writes the document that work goes on from", prompt!("handover")),
+];
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -19,12 +48,21 @@ pub struct Agent {
     #[serde(skip)]
     pub name: String,
     pub description: String,
-    /// What the model is told when it takes this role.
-    pub(crate) prompt: String,
+    /// What the model is told when it takes this role. It replaces a built-in agent's.
+    pub prompt: String,
+    /// As `provider/model`. The chat's own choice comes first.
+    pub model: Option<String>,
+    /// The only tools that it and its subagents may call: names, or starts of names such as `todo`.
+    pub tools: Option<Vec<String>>,
     /// Whether it is always in plan mode.
     pub read_only: bool,
-    /// Rules that come after the general ones.
+    /// Rules that come after the general ones. They bind its subagents too.
     pub permissions: Vec<Rule>,
+    /// The agent of its subagents, unless it names another. By default, itself.
+    pub delegates_to: Option<String>,
+    /// Whether pairls uses it for side requests, and not for chats.
+    #[serde(skip)]
+    pub is_helper: bool,
 }
 
 /// Agents of your own, and changes to the built-in ones, by name.
@@ -48,35 +86,71 @@ impl Setting for DefaultAgent {
 }
 
 impl Agent {
+    pub const USUAL: &str = "general";
+
     /// The built-in ones, then the user's.
     pub fn all(config: &Config) -> Vec<Self> {
         let Agents(mut configured) = config.get();
-        let built_in = |&(name, description, read_only): &(&str, &str, bool)| {
+        let built_in = |&(name, role, description, prompt): &(&str, Role, &str, &str)| {
             let own = configured.remove(name).unwrap_or_default();
-            let description = if own.description.is_empty() { description.to_owned() } else { own.description };
-            Self { name: name.to_owned(), description, read_only: read_only || own.read_only, ..own }
+            let or = |own: String, usual: &str| if own.is_empty() { usual.trim_end().to_owned() } else { own };
+            Self {
+                name: name.to_owned(),
+                description: or(own.description, description),
+                prompt: or(own.prompt, prompt),
+                read_only: role == Role::Reader || own.read_only,
+                delegates_to: own.delegates_to.or((role == Role::Delegator).then(|| Self::USUAL.to_owned())),
+                is_helper: role == Role::Helper,
+                ..own
+            }
         };
         let built_in: Vec<_> = BUILT_IN.iter().map(built_in).collect();
         built_in.into_iter().chain(configured.into_iter().map(|(name, agent)| Self { name, ..agent })).collect()
     }
 
+    /// One that can have a chat.
     pub fn named(config: &Config, name: &str) -> Result<Self, Error> {
-        let all = Self::all(config);
+        let all: Vec<_> = Self::all(config).into_iter().filter(|agent| !agent.is_helper).collect();
         let names = all.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ");
         let found = all.into_iter().find(|agent| agent.name == name);
         found.ok_or_else(|| ErrorKind::Invalid.because(format!("there is no agent `{name}`; there are {names}")))
     }
 
+    /// `title`, `summary` or `handover`.
+    pub fn helper(config: &Config, name: &str) -> Self {
+        Self::all(config).into_iter().find(|agent| agent.name == name).unwrap_or_default()
+    }
+
     pub(crate) fn chosen(config: &Config, name: Option<String>) -> Self {
-        let names = name.into_iter().chain(config.get::<DefaultAgent>().0).chain([DEFAULT.to_owned()]);
+        let names = name.into_iter().chain(config.get::<DefaultAgent>().0).chain([Self::USUAL.to_owned()]);
         names.flat_map(|name| Self::named(config, &name)).next().unwrap_or_default()
+    }
+
+    pub(crate) fn may_call(&self, names: &[&str]) -> bool {
+        let covers = |listed: &String, name: &str| {
+            listed.eq_ignore_ascii_case(name) || name.split_once('_').is_some_and(|(group, _)| group == listed)
+        };
+        self.tools
+            .as_ref()
+            .is_none_or(|tools| tools.iter().any(|listed| covers(listed, names[0]) || names.contains(&listed.as_str())))
     }
 }
 
-impl Policy {
+impl Context {
     /// What the model should know of its role and mode. It is empty for the usual ones.
     pub(crate) fn briefing(&self) -> String {
-        let planning = (self.mode() == Mode::Plan).then_some(include_str!("../../../assets/prompts/plan.md"));
-        [self.agent.prompt.as_str(), planning.unwrap_or_default()].join("\n\n").trim().to_owned()
+        let (policy, is_subagent) = (self.policy(), self.parent().is_some());
+        let is_read_only = policy.mode() == Mode::Plan;
+        let notes = [
+            (true, policy.agent.prompt.as_str()),
+            (is_read_only && !policy.agent.read_only && !is_subagent, prompt!("plan")),
+            (is_read_only, include_str!("../../../assets/prompts/read-only.md")),
+            (is_subagent, include_str!("../../../assets/prompts/subagent.md")),
+            (is_subagent && !self.may_delegate(), "You can have no subagents or todo list: do the work yourself."),
+        ];
+        let own = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.trim().to_owned());
+        let features = self.engine().0.features.iter();
+        let others = features.flat_map(|feature| &feature.briefings).filter_map(|brief| brief(self));
+        own.chain(others).filter(|note| !note.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 }

@@ -1,4 +1,4 @@
-//! A tool that the user runs themselves. Clients see it as a turn, and the model hears of it when it is next asked.
+//! Work that the user starts without the model, such as a `!command`. Clients see it as a turn.
 
 use pairls_llm::ToolCall;
 use pairls_protocol::{ErrorKind, Event, Outcome, code_block, request::Sent};
@@ -6,45 +6,63 @@ use serde_json::Value;
 
 use crate::{Context, Output, dispatch::Pending, journal::Claim, record::Record, turn::Turn};
 
+/// The last records of the work, and whether it succeeded.
+type Ending = anyhow::Result<(Vec<Record>, bool)>;
+
 impl Context {
-    /// Starts the call, which needs no permission, and returns at once. `typed` is what the user wrote.
+    /// Starts the call, which needs no permission, and returns at once. The model hears of it when it is next asked.
+    ///
+    /// `typed` is what the user wrote.
     pub async fn run_by_hand(&self, typed: String, tool: &str, arguments: Value) -> anyhow::Result<Sent> {
-        let (session, call) = (self.session(), ToolCall::new(tool, arguments));
+        let call = ToolCall::new(tool, arguments);
         let pending = Pending::new(self, &call).map_err(|error| ErrorKind::Invalid.because(error.to_string()))?;
+        let (ToolCall { id, name, arguments, .. }, context, line) = (call, self.clone(), typed.clone());
+        let requested = Event::ToolRequested { id: id.clone(), name: name.clone(), arguments, title: pending.title() };
+        let work = async move {
+            let Output { text, is_error, .. } = pending.by_hand().run(&context).await;
+            let told = format!("The user ran this themselves:\n{}", code_block("", &format!("{line}\n{text}")));
+            let executed = Event::ToolExecuted { id, name, output: text, is_error };
+            Ok((vec![Record::Aside(told), Record::Shown(executed)], !is_error))
+        };
+        self.run_aside(typed, Some(requested), work).await
+    }
+
+    pub(crate) async fn run_aside(
+        &self,
+        typed: String,
+        first: Option<Event>,
+        work: impl Future<Output = Ending> + Send + 'static,
+    ) -> anyhow::Result<Sent> {
+        let session = self.session();
         let _gate = session.open_gate().await;
         if session.is_running() {
             return Err(ErrorKind::InUse.because("a turn is running in this chat; wait for it, or cancel it").into());
         }
         let (claim, after) = (session.journal.claim().await?, session.journal.last_number().await);
-        let ToolCall { id, name, arguments, .. } = call.clone();
-        let opening = [
-            Event::UserMessage { text: typed.clone(), images: 0 },
-            Event::TurnStarted { model: String::new() },
-            Event::ToolRequested { id, name, arguments, title: pending.title() },
-        ];
-        session.journal.append(opening.map(Record::Shown)).await?;
+        let opening =
+            [Event::UserMessage { text: typed.clone(), images: 0 }, Event::TurnStarted { model: String::new() }];
+        session.journal.append(opening.into_iter().chain(first).map(Record::Shown)).await?;
         session.running.send_replace(Some(self.cancel().clone()));
-        tokio::spawn(self.clone().finish_by_hand(typed.clone(), call, pending.by_hand(), claim));
+        tokio::spawn(self.clone().finish_aside(work, claim));
         self.engine().note_use(session, &typed).await?;
         Ok(Sent::Accepted { after })
     }
 
-    async fn finish_by_hand(self, typed: String, call: ToolCall, pending: Pending, claim: Claim) {
-        let (session, Output { text, is_error, .. }) = (self.session(), pending.run(&self).await);
-        let told =
-            Record::Aside(format!("The user ran this themselves:\n{}", code_block("", &format!("{typed}\n{text}"))));
-        let outcome = match is_error {
-            _ if self.cancel().is_cancelled() => Outcome::Cancelled,
-            true => Outcome::Failed,
-            false => Outcome::Completed,
+    async fn finish_aside(self, work: impl Future<Output = Ending>, claim: Claim) {
+        let (records, outcome, reason) = match work.await {
+            Ok((records, _)) if self.cancel().is_cancelled() => (records, Outcome::Cancelled, None),
+            Err(_) if self.cancel().is_cancelled() => (Vec::new(), Outcome::Cancelled, None),
+            Ok((records, true)) => (records, Outcome::Completed, None),
+            Ok((records, false)) => (records, Outcome::Failed, None),
+            Err(error) => (Vec::new(), Outcome::Failed, Some(format!("{error:#}"))),
         };
-        let executed = Event::ToolExecuted { id: call.id, name: call.name, output: text, is_error };
+        let session = self.session();
         let _gate = session.gate.lock().await;
-        session.journal.close_turn([told, Record::Shown(executed)], outcome, None).await;
+        session.journal.close_turn(records, outcome, reason).await;
         session.running.send_replace(None);
         // A message that came meanwhile starts a turn of its own.
         if !session.journal.history().inbox.is_empty() && !self.cancel().is_cancelled() {
-            let started = async { Turn::start(Self::new(self.engine(), session)?, claim, None).await };
+            let started = async { Turn::start(Self::new(self.engine(), session)?, claim, Vec::new()).await };
             if let Err(error) = started.await {
                 session.journal.close_turn([], Outcome::Failed, Some(format!("{error:#}"))).await;
             }

@@ -149,17 +149,21 @@ impl Context {
     }
 
     async fn warn(&self, text: String) -> anyhow::Result<()> {
-        self.session().notify(Level::Warning, text).await
+        self.session().chat().notify(Level::Warning, text).await
     }
 
     async fn announce(&self, mut paths: Vec<PathBuf>) -> anyhow::Result<()> {
         paths.retain(|path| path.to_str().is_some());
         paths.dedup();
-        if paths.is_empty() { Ok(()) } else { self.session().show(Event::FilesChanged { paths }).await }
+        for context in self.lineage().filter(|_| !paths.is_empty()) {
+            context.session().show(Event::FilesChanged { paths: paths.clone() }).await?;
+        }
+        Ok(())
     }
 
     fn author(&self) -> Author {
-        let turn = self.session().journal.history().turns.last().map_or(0, |turn| turn.number);
-        Author { session: self.session().id().clone(), turn, settings: self.config().get() }
+        let chat = self.session().chat();
+        let turn = chat.journal.history().turns.last().map_or(0, |turn| turn.number);
+        Author { session: chat.id().clone(), turn, settings: self.config().get() }
     }
 }

@@ -7,13 +7,12 @@ use std::{
 
 use pairls_config::{Config, Problem};
 use pairls_llm::Providers;
-use pairls_protocol::request::Mode;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Agent, Effect, Engine, Policy, Secrets, Session, models::Models, record::Record};
+use crate::{Agent, Effect, Engine, Policy, Secrets, Session, budget::Budget, models::Models};
 
 /// No tool result is longer.
 const MAX_OUTPUT_BYTES: usize = 50_000;
@@ -27,12 +26,13 @@ pub struct Context(Arc<Shared>);
 struct Shared {
     engine: Engine,
     session: Arc<Session>,
-    config: Config,
-    providers: Providers,
+    /// For a subagent: the work that it is part of.
+    parent: Option<Context>,
+    config: Arc<Config>,
+    providers: Arc<Providers>,
     /// With the engine's count of changes to the rules when it was made.
     policy: Mutex<(u64, Arc<Policy>)>,
-    /// Why the turn should stop after the running call.
-    stop: Mutex<Option<String>>,
+    budget: Arc<Budget>,
     cancel: CancellationToken,
     models: Models,
 }
@@ -51,14 +51,48 @@ impl Context {
         crate::stopwatch::mark("Settings and keys read");
         Ok(Self(Arc::new(Shared {
             policy: Mutex::new((version, Arc::new(Policy::new(engine, session, &config)))),
-            providers,
-            stop: Mutex::default(),
-            config,
+            providers: Arc::new(providers),
+            budget: Arc::default(),
+            parent: None,
+            config: Arc::new(config),
             engine: engine.clone(),
             session: Arc::clone(session),
             cancel: engine.0.stopping.child_token(),
             models: Models::default(),
         })))
+    }
+
+    pub(crate) fn for_subagent(&self, session: &Arc<Session>) -> Self {
+        let version = self.0.policy.lock().0;
+        Self(Arc::new(Shared {
+            engine: self.engine().clone(),
+            session: Arc::clone(session),
+            parent: Some(self.clone()),
+            config: Arc::clone(&self.0.config),
+            providers: Arc::clone(&self.0.providers),
+            // A count that is out of date has the rules read at their first use.
+            policy: Mutex::new((version.wrapping_sub(1), self.policy())),
+            budget: Arc::clone(&self.0.budget),
+            cancel: self.cancel().child_token(),
+            models: Models::default(),
+        }))
+    }
+
+    pub(crate) fn parent(&self) -> Option<&Self> {
+        self.0.parent.as_ref()
+    }
+
+    /// This one, its parent, and so on up to the chat's.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |context| context.parent())
+    }
+
+    pub(crate) fn root(&self) -> &Self {
+        self.lineage().last().unwrap_or(self)
+    }
+
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.0.budget
     }
 
     pub fn engine(&self) -> &Engine {
@@ -85,10 +119,13 @@ impl Context {
         &self.0.providers
     }
 
-    /// The tools that the settings do not hide.
+    /// The tools that neither the settings nor the agent's own list keep from the model.
     pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn crate::AnyTool>> {
-        let visibility = self.config().get::<crate::ToolVisibility>();
-        self.engine().tools().filter(move |tool| visibility.shows(tool.names()[0]))
+        let (visibility, policy) = (self.config().get::<crate::ToolVisibility>(), self.policy());
+        self.engine().tools().filter(move |tool| {
+            let names = tool.names();
+            visibility.shows(names[0]) && policy.agents().all(|agent| agent.may_call(&names))
+        })
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -103,24 +140,6 @@ impl Context {
             *current = (version, Arc::new(Policy::new(self.engine(), self.session(), &config)));
         }
         Arc::clone(&current.1)
-    }
-
-    pub async fn choose_mode(&self, mode: Mode) -> anyhow::Result<()> {
-        self.session().journal.append([Record::ModeChosen(mode)]).await.map(|_| self.engine().reconsider_rules())
-    }
-
-    pub async fn choose_agent(&self, name: &str) -> anyhow::Result<()> {
-        let chosen = Record::AgentChosen(Agent::named(self.config(), name)?.name);
-        self.session().journal.append([chosen]).await.map(|_| self.engine().reconsider_rules())
-    }
-
-    /// Ends the turn, as limited, once the running call has its result. The user can resume it.
-    pub fn stop_turn(&self, reason: String) {
-        *self.0.stop.lock() = Some(reason);
-    }
-
-    pub(crate) fn reason_to_stop(&self) -> Option<String> {
-        self.0.stop.lock().take()
     }
 
     pub(crate) fn models(&self) -> &Models {

@@ -14,7 +14,7 @@ const MAX_TITLE_BYTES: usize = 200;
 /// A call that has been allowed, as its tool and the interceptors see it.
 pub struct Call {
     context: Context,
-    id: String,
+    pub(crate) id: String,
     /// The tool's own name, whichever alias was used.
     pub name: String,
     /// Under the names that the tool's schema gives them.
@@ -89,6 +89,10 @@ impl Pending {
     /// Such calls can run side by side, and again after a crash.
     pub(crate) fn only_reads(&self) -> bool {
         self.prepared.effects.iter().all(|effect| matches!(effect, Effect::Read(_)))
+    }
+
+    pub(crate) fn is_resumable(&self) -> bool {
+        self.prepared.effects == [Effect::Resumable]
     }
 
     pub(crate) fn title(&self) -> String {

@@ -23,8 +23,6 @@ use crate::{
     states::States,
 };
 
-const TITLE_CHARS: usize = 60;
-
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
 
@@ -52,8 +50,11 @@ pub(crate) struct Shared {
 pub struct Options {
     /// Overrides the settings and each chat's choice.
     pub model: Option<String>,
-    /// Overrides the settings and each chat's choice.
+    /// Each chat's, until the user picks another in it.
     pub agent: Option<String>,
+    pub effort: Option<crate::Effort>,
+    /// These override the settings'.
+    pub limits: pairls_protocol::Limits,
     /// Answers every `ask` with yes.
     pub says_yes: bool,
     /// Whether someone is there to answer prompts. If not, `ask` means no.
@@ -70,7 +71,7 @@ impl Engine {
     ) -> anyhow::Result<Self> {
         let data = &sources.folders.data;
         Folders::make_private(data).with_context(|| format!("cannot make {}", data.display()))?;
-        features.insert(0, requests::feature());
+        features.splice(..0, [requests::feature(), crate::chats::feature()]);
         let migrations = features.iter().flat_map(|feature| feature.migrations.clone());
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         let engine = Self(Arc::new(Shared {
@@ -143,6 +144,9 @@ impl Engine {
             .session(&id.0)
             .await?
             .ok_or_else(|| ErrorKind::NotFound.because(format!("there is no chat {id}")))?;
+        if let Some((chat, _)) = id.0.split_once('.') {
+            return Err(ErrorKind::NotFound.because(format!("{id} is a subagent of the chat {chat}")).into());
+        }
         if row.project != self.project() {
             return Err(ErrorKind::NotFound
                 .because(format!("chat {id} belongs to the project {}", row.project))
@@ -159,14 +163,6 @@ impl Engine {
 
     fn keep(&self, session: Session) -> Arc<Session> {
         Arc::clone(self.0.sessions.lock().entry(session.id().clone()).or_insert_with(|| Arc::new(session)))
-    }
-
-    /// Puts a chat first in the list, and titles it after `message` if it is new.
-    pub(crate) async fn note_use(&self, session: &Session, message: &str) -> anyhow::Result<()> {
-        let words = self.secrets().before_cut(&message[..message.floor_char_boundary(100 * TITLE_CHARS)]);
-        let title: String =
-            words.split_whitespace().flat_map(|word| word.chars().chain([' '])).take(TITLE_CHARS).collect();
-        self.store().touch(&session.id().0, title.trim_end().to_owned(), jiff::Timestamp::now().as_millisecond()).await
     }
 
     /// Has running turns read the rules again.

@@ -17,6 +17,8 @@ pub struct Feature {
     pub(crate) tools: Vec<Arc<dyn AnyTool>>,
     pub(crate) commands: Vec<Box<dyn Command>>,
     pub(crate) prompt_sections: Vec<PromptSection>,
+    pub(crate) briefings: Vec<Remark>,
+    pub(crate) restatements: Vec<Remark>,
     pub(crate) attachers: Vec<Attacher>,
     pub(crate) settings: Vec<Section>,
     pub(crate) migrations: Vec<Migrations>,
@@ -26,6 +28,7 @@ pub struct Feature {
 }
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
+type Remark = fn(&Context) -> Option<String>;
 type Attacher = fn(&Context, &str) -> Vec<String>;
 type Handler = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
 type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
@@ -73,7 +76,7 @@ pub trait Interceptor: Send + Sync {
     /// Runs if this interceptor's `before` succeeded, whatever happened since.
     async fn after(&self, _call: &Call, _output: &mut Output) {}
 
-    /// Runs when the model has finished. What it returns is told to the model, and the turn goes on.
+    /// Runs when a chat's own agent has finished, and its subagents too. What it returns is told to the model, and the turn goes on.
     async fn at_end(&self, _context: &Context) -> anyhow::Result<Option<String>> {
         Ok(None)
     }
@@ -96,6 +99,18 @@ impl Feature {
         section: impl Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync + 'static,
     ) -> Self {
         self.prompt_sections.push(Box::new(section));
+        self
+    }
+
+    /// A part of the model's role. It is asked for at each step, and the model is told when it has changed.
+    pub fn briefing(mut self, briefing: Remark) -> Self {
+        self.briefings.push(briefing);
+        self
+    }
+
+    /// State that the model is told again after a compaction, so that no summary can lose it.
+    pub fn restatement(mut self, restatement: Remark) -> Self {
+        self.restatements.push(restatement);
         self
     }
 

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, Weak};
 
-use pairls_protocol::{Channel, ErrorKind, Event, Outcome, SessionId};
+use pairls_protocol::{Channel, ErrorKind, Event, Outcome, SessionId, SubagentId};
 use pairls_store::{Entry, SessionLock, Store};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
@@ -19,8 +19,13 @@ use crate::{
 /// A process that died may have shown text that it never stored. Skipping these numbers keeps them from being reused.
 const NUMBERS_LOST_IN_A_CRASH: u64 = 1 << 24;
 
+/// So that reading a long log takes little memory.
+const PAGE_ENTRIES: u32 = 512;
+
 pub(crate) struct Journal {
     session: SessionId,
+    /// For a subagent: its id, and its chat's journal, whose lock it shares and whose clients see its steps.
+    chat: Option<(SubagentId, Arc<Journal>)>,
     project: String,
     store: Store,
     secrets: Arc<Secrets>,
@@ -44,6 +49,7 @@ impl Journal {
     pub(crate) fn new(session: SessionId, project: String, store: Store, secrets: Arc<Secrets>) -> Self {
         Self {
             session,
+            chat: None,
             project,
             store,
             secrets,
@@ -51,6 +57,28 @@ impl Journal {
             history: Mutex::default(),
             feed: watch::Sender::default(),
         }
+    }
+
+    pub(crate) fn for_subagent(self: &Arc<Self>, id: &SubagentId) -> Self {
+        let session = SessionId(format!("{}.{id}", self.session));
+        let own = Self::new(session, self.project.clone(), self.store.clone(), Arc::clone(&self.secrets));
+        Self { chat: Some((id.clone(), Arc::clone(self))), ..own }
+    }
+
+    pub(crate) fn session(&self) -> &SessionId {
+        &self.session
+    }
+
+    pub(crate) async fn until_inbox_is_filled(&self) {
+        let mut feed = self.feed.subscribe();
+        while self.history().inbox.is_empty() && feed.changed().await.is_ok() {}
+    }
+
+    /// The history as it was just before the record `end`.
+    pub(crate) async fn history_before(&self, end: u64) -> anyhow::Result<History> {
+        let mut history = History::default();
+        self.read(0, end, |number, record| history.fold(number, record)).await?;
+        Ok(history)
     }
 
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
@@ -76,10 +104,18 @@ impl Journal {
 
     /// Returns the last record's number.
     pub(crate) async fn append(&self, records: impl IntoIterator<Item = Record>) -> anyhow::Result<u64> {
-        let records = records.into_iter().map(|record| self.secrets.redact(record)).collect::<Result<_, _>>()?;
+        let records: Vec<_> =
+            records.into_iter().map(|record| self.secrets.redact(record)).collect::<Result<_, _>>()?;
+        let relayed = self.chat.as_ref().map(|(id, chat)| {
+            let wrapped = |event| Record::Shown(Event::SubagentEvent { id: id.clone(), event: Box::new(event) });
+            (chat, records.iter().filter_map(Record::relayed).map(wrapped).collect::<Vec<_>>())
+        });
         let mut writer = self.writer.lock().await;
         let _claim = self.claim_for(&mut writer).await?;
         self.write(&mut writer, records).await?;
+        if let Some((chat, steps)) = relayed.filter(|(_, steps)| !steps.is_empty()) {
+            chat.write(&mut *chat.writer.lock().await, steps).await?;
+        }
         Ok(writer.last_number)
     }
 
@@ -119,7 +155,10 @@ impl Journal {
             return Ok(claim);
         }
         let in_use = || ErrorKind::InUse.because("this chat is in use by another pairls process");
-        let claim = Arc::new(self.store.try_lock(&self.session.0)?.ok_or_else(in_use)?);
+        let claim = match &self.chat {
+            Some((_, chat)) => chat.claim_for_subagent().await?,
+            None => Arc::new(self.store.try_lock(&self.session.0)?.ok_or_else(in_use)?),
+        };
         self.catch_up(writer).await?;
         // Whoever started that turn would still hold the lock, if it lived.
         if self.history().last_turn == Some(TurnState::Running) {
@@ -131,14 +170,35 @@ impl Journal {
         Ok(claim)
     }
 
+    /// A subagent works only while its chat has a turn running.
+    async fn claim_for_subagent(&self) -> anyhow::Result<Claim> {
+        self.writer.lock().await.lock.upgrade().ok_or_else(|| anyhow::anyhow!("the subagent's turn has ended"))
+    }
+
     async fn catch_up(&self, writer: &mut Writer) -> anyhow::Result<()> {
-        let entries = self.store.entries(&self.session.0, writer.last_number, u32::MAX).await?;
-        for entry in &entries {
-            self.history().fold(entry.number, Record::parse(entry)?);
-            writer.last_number = entry.number;
-        }
-        if !entries.is_empty() {
+        let known = writer.last_number;
+        let fold = |number, record| {
+            self.history().fold(number, record);
+            writer.last_number = number;
+        };
+        let read = self.read(known, u64::MAX, fold).await;
+        if writer.last_number > known {
             self.feed.send_replace(Feed::starting_after(writer.last_number));
+        }
+        read
+    }
+
+    /// The stored records between two numbers. Each page is fetched while the one before is parsed.
+    async fn read(&self, after: u64, end: u64, mut take: impl FnMut(u64, Record)) -> anyhow::Result<()> {
+        let page = |after| self.store.entries(&self.session.0, after, PAGE_ENTRIES);
+        let mut next = Some(page(after));
+        while let Some(fetching) = next {
+            let entries = fetching.await?;
+            next =
+                entries.get(PAGE_ENTRIES as usize - 1).filter(|last| last.number < end).map(|last| page(last.number));
+            for entry in entries.iter().take_while(|entry| entry.number < end) {
+                take(entry.number, Record::parse(entry)?);
+            }
         }
         Ok(())
     }

@@ -4,11 +4,16 @@
 
 mod agents;
 mod attachments;
+mod budget;
 mod by_hand;
+mod chats;
+mod choices;
 mod client;
 mod commit;
+mod compaction;
 mod context;
 mod dispatch;
+mod effort;
 mod engine;
 mod feature;
 mod feed;
@@ -25,14 +30,19 @@ mod requests;
 mod session;
 mod states;
 pub mod stopwatch;
+mod subagent;
 mod tool;
 mod turn;
+mod window;
 
 pub use agents::Agent;
+pub use budget::Autopilot;
+pub use choices::{Choice, Planning};
 pub use client::Client;
 pub use commit::Committed;
 pub use context::Context;
 pub use dispatch::{Call, Consent};
+pub use effort::Effort;
 pub use engine::{Engine, Options, describe};
 pub use feature::{Command, Feature, Interceptor, PromptSize, Usage};
 pub use feed::Subscription;
@@ -43,4 +53,5 @@ pub use permission::{
 };
 pub use redaction::Secrets;
 pub use session::Session;
+pub use subagent::{Assignment, Report, Subagent};
 pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool, ToolVisibility};

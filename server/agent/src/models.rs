@@ -1,19 +1,25 @@
 //! Which model a piece of work uses, and what it has spent.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use pairls_llm::{Block, ChosenModel, Message, Model, Prompt, SmallModel, Task};
-use pairls_protocol::{ErrorKind, Event, Usage};
+use pairls_protocol::{CostSummary, ErrorKind, Event, Usage};
 use parking_lot::Mutex;
 
-use crate::Context;
+use crate::{Agent, Context};
 
-#[derive(Default)]
 pub(crate) struct Models {
     /// Found at first use. A fallback may take its place.
     current: Mutex<Option<Arc<Model>>>,
-    /// For each request, with its cost in US dollars if the price is known.
-    spent: Mutex<Vec<(Usage, Option<f64>)>>,
+    /// By this work and its subagents, with the cost in US dollars if every price is known.
+    spent: Mutex<(Usage, Option<f64>)>,
+    started: Instant,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self { current: Mutex::default(), spent: Mutex::new((Usage::default(), Some(0.0))), started: Instant::now() }
+    }
 }
 
 impl Models {
@@ -25,23 +31,34 @@ impl Models {
         Arc::clone(self.current.lock().insert(Arc::new(model)))
     }
 
-    pub(crate) fn count(&self, model: &Model, usage: Usage) {
-        self.spent.lock().push((usage, model.price.map(|price| price.of(usage))));
-    }
-
     /// The cost is known only if every price is, that of the `present` model too.
     pub(crate) fn spent(&self, present: &Model) -> (Usage, Option<f64>) {
-        let (mut total, mut cost) = (Usage::default(), present.price.map(|_| 0.0));
-        for (usage, its_cost) in self.spent.lock().iter() {
-            total += *usage;
-            cost = cost.zip(*its_cost).map(|(so_far, more)| so_far + more);
-        }
-        (total, cost)
+        let (usage, cost) = *self.spent.lock();
+        (usage, present.price.and(cost))
     }
 }
 
 impl Context {
-    /// The model that `--model` names, else this chat's choice, else the settings', else one that is found.
+    pub(crate) fn count(&self, model: &Model, usage: Usage) {
+        for context in self.lineage() {
+            let (total, cost) = &mut *context.models().spent.lock();
+            *total += usage;
+            *cost = cost.zip(model.price).map(|(so_far, price)| so_far + price.of(usage));
+        }
+    }
+
+    pub(crate) fn cost(&self, model: &Model) -> CostSummary {
+        let (usage, cost_usd) = self.models().spent(model);
+        CostSummary {
+            model: model.name(),
+            usage,
+            cost_usd,
+            duration_ms: self.models().started.elapsed().as_millis() as u64,
+        }
+    }
+    /// The model that `--model` names, else this chat's choice, else its agent's, else the settings', else one that is found.
+    ///
+    /// A subagent has its parent's, unless it is another agent with a model of its own.
     pub async fn model(&self) -> anyhow::Result<Arc<Model>> {
         self.model_for(None, false).await
     }
@@ -51,12 +68,18 @@ impl Context {
         if let Some(model) = self.models().current() {
             return Ok(model);
         }
+        let agent = &self.policy().agent;
+        let parent = self.parent().filter(|parent| agent.model.is_none() || parent.policy().agent.name == agent.name);
+        if let Some(model) = parent.and_then(|parent| parent.models().current()) {
+            return Ok(self.models().adopt(Model::clone(&model)));
+        }
         let (chosen, last_used) = {
             let history = self.session().journal.history();
-            (self.engine().0.options.model.clone().or(history.chosen_model.clone()), history.last_model.clone())
+            let named = self.engine().0.options.model.clone().filter(|_| self.parent().is_none());
+            (named.or(history.chosen_model.clone()), history.last_model.clone())
         };
         let (providers, task) = (self.providers(), Task { message, has_images, last_used: &last_used });
-        let found = match chosen.clone().or(self.config().get::<ChosenModel>().0) {
+        let found = match chosen.clone().or(agent.model.clone()).or(self.config().get::<ChosenModel>().0) {
             Some(name) => providers.model(&name, &task).await,
             None => providers.discover(&task).await,
         };
@@ -67,16 +90,26 @@ impl Context {
         Ok(self.models().adopt(model))
     }
 
+    /// A helper's own model, else `small_model`. `None` leaves it to the chat's.
+    pub async fn side_model(&self, helper: &Agent) -> anyhow::Result<Option<Arc<Model>>> {
+        let Some(name) = helper.model.clone().or(self.config().get::<SmallModel>().0) else { return Ok(None) };
+        Ok(Some(Arc::new(self.providers().model(&name, &Task::default()).await?)))
+    }
+
     /// Asks `small_model`, or else the chat's, something aside from the chat. It counts toward the turn's cost.
     pub async fn query(&self, instructions: &str, text: &str) -> anyhow::Result<String> {
+        let model = match self.side_model(&Agent::default()).await? {
+            Some(model) => model,
+            None => self.model().await?,
+        };
+        self.query_model(model, instructions, text).await
+    }
+
+    pub async fn query_model(&self, mut model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<String> {
         let mut text = text.to_owned();
         self.secrets().mask(&mut text);
         let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
         let asking = async {
-            let mut model = match self.config().get::<SmallModel>().0 {
-                Some(name) => Arc::new(self.providers().model(&name, &Task::default()).await?),
-                None => self.model().await?,
-            };
             loop {
                 match model.complete(prompt, &mut drop).await {
                     Err(error) if error.is_outage() => {
@@ -88,10 +121,12 @@ impl Context {
         };
         let (reply, model) =
             self.cancel().run_until_cancelled(asking).await.ok_or_else(|| anyhow::anyhow!("cancelled"))??;
-        self.models().count(&model, reply.usage);
+        self.count(&model, reply.usage);
         self.session()
             .show(Event::SideRequestFinished { model: model.name(), endpoint: reply.endpoint, usage: reply.usage })
             .await?;
-        Ok(Block::text_of(&reply.blocks))
+        let mut answer = Block::text_of(&reply.blocks);
+        self.secrets().mask(&mut answer);
+        Ok(answer)
     }
 }

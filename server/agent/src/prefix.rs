@@ -6,8 +6,8 @@ use pairls_protocol::Level;
 use crate::{Context, PromptSize, record::Prefix};
 
 impl Prefix {
-    pub(crate) fn suits(&self, model: &Model) -> bool {
-        self.model == model.name() && self.is_compact == model.is_small
+    pub(crate) fn suits(&self, context: &Context, model: &Model) -> bool {
+        self.model == model.name() && self.is_compact == model.is_small && self.limited_to == tool_lists(context)
     }
 
     /// A section that fails is left out, and the user is told.
@@ -17,14 +17,25 @@ impl Prefix {
         } else {
             (PromptSize::Full, include_str!("../../../assets/prompts/system.md"))
         };
-        let mut system = base.trim_end().to_owned();
+        let (mut system, mut sections) = (base.trim_end().to_owned(), Vec::new());
         for section in context.engine().0.features.iter().flat_map(|feature| &feature.prompt_sections) {
             match section(context, size) {
-                Ok(text) => system.extend(text.iter().flat_map(|text| ["\n\n", text.trim_end()])),
+                Ok(None) => {}
+                Ok(Some(text)) => {
+                    system.extend(["\n\n", text.trim_end()]);
+                    sections.extend(
+                        text.strip_prefix("# ").and_then(|text| Some((text.lines().next()?.to_owned(), text.len()))),
+                    );
+                }
                 Err(error) => context.session().notify(Level::Warning, format!("{error:#}")).await?,
             }
         }
         let tools = context.tools().filter(|tool| tool.offered().includes(model)).map(|tool| tool.spec());
-        Ok(Self { model: model.name(), is_compact: model.is_small, system, tools: tools.collect() })
+        let (tools, limited_to) = (tools.collect(), tool_lists(context));
+        Ok(Self { model: model.name(), is_compact: model.is_small, system, tools, sections, limited_to })
     }
+}
+
+fn tool_lists(context: &Context) -> Vec<Vec<String>> {
+    context.policy().agents().filter_map(|agent| agent.tools.clone()).collect()
 }

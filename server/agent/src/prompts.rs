@@ -44,6 +44,8 @@ impl Context {
         question: Question,
         moot: impl Future<Output = ()>,
     ) -> anyhow::Result<Option<String>> {
+        let asker = self.subagent_name().map(|name| format!("From {name}: ")).unwrap_or_default();
+        let question = Question { text: asker + &question.text, ..question };
         let takes =
             |answer: &Answer| matches!(answer, Answer::Text { .. } | Answer::Decision { decision: Decision::Deny, .. });
         let answer = self.prompt(
@@ -53,6 +55,11 @@ impl Context {
             |id, _| Event::QuestionAnswered { id },
         );
         Ok(if let Some(Answer::Text { text }) = answer.await? { Some(text) } else { None })
+    }
+
+    /// How a prompt tells the user that it is not the chat's own agent that asks.
+    pub(crate) fn subagent_name(&self) -> Option<String> {
+        Some(format!("subagent {} ({})", self.session().subagent_id()?, self.policy().agent.name))
     }
 
     /// `None` if nobody is there, it has expired, or the turn was cancelled.
@@ -93,7 +100,7 @@ impl Context {
         }
         let (id, (answered, answer), prompts) = (PromptId(fresh_id()), oneshot::channel(), &self.engine().0.prompts.0);
         prompts.lock().insert(id.clone(), Open { takes, answered });
-        let answer = match self.session().show(opening(id.clone())).await {
+        let answer = match self.session().chat().show(opening(id.clone())).await {
             Ok(()) => Ok(tokio::select! {
                 answer = answer => answer.ok(),
                 () = moot => None,
@@ -103,7 +110,7 @@ impl Context {
         };
         prompts.lock().remove(&id);
         let answer = answer?;
-        self.session().show(closing(id, answer.as_ref())).await?;
+        self.session().chat().show(closing(id, answer.as_ref())).await?;
         Ok(answer)
     }
 }

@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use pairls_llm::{Image, Reply, ToolResult, ToolSpec};
-use pairls_protocol::{Event, request::Mode};
+use pairls_llm::{Block, Image, Message, Reply, ToolResult, ToolSpec};
+use pairls_protocol::{Channel, Event, Level, SubagentId, request::Mode};
 use pairls_store::Entry;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::{Subagent, window::clipped};
+
+/// How much of a subagent's output is repeated in its chat's log.
+const RELAYED_BYTES: usize = 2_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +22,11 @@ pub(crate) enum Record {
     ModelChosen(String),
     AgentChosen(String),
     ModeChosen(Mode),
+    /// See [`crate::Choice`].
+    Chose {
+        key: String,
+        value: Value,
+    },
     /// The model is to be told of another role or mode. It is empty for the usual ones.
     Briefed(String),
     Prefix(Prefix),
@@ -45,6 +55,14 @@ pub(crate) enum Record {
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         notes: BTreeMap<String, Value>,
     },
+    /// A call has given the turn's answer, so the model need not be asked again.
+    Concluded(String),
+    /// A subagent is set to work, for the first time or again.
+    Delegated(Subagent),
+    /// The model has been told how that work ended.
+    Reported(SubagentId),
+    /// These take the place of all the messages so far, after a compaction, a repair or a rewind across either.
+    Rewritten(Vec<Message>),
 }
 
 /// The start of every request, fixed until the next such record so that providers' caches keep hitting.
@@ -54,13 +72,45 @@ pub(crate) struct Prefix {
     pub(crate) is_compact: bool,
     pub(crate) system: String,
     pub(crate) tools: Vec<ToolSpec>,
+    /// The first line and the length of each part that a feature added to `system`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) sections: Vec<(String, usize)>,
+    /// The agents' lists that `tools` was limited to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) limited_to: Vec<Vec<String>>,
 }
 
 impl Record {
-    pub(crate) fn parse(entry: &Entry) -> anyhow::Result<Self> {
-        let unreadable =
-            || format!("record {} of this chat is damaged, or was written by a newer pairls", entry.number);
-        serde_json::from_str(&entry.record).with_context(unreadable)
+    /// A damaged record reads as a warning, and the history is repaired around it. One that is whole must be understood.
+    pub(crate) fn parse(Entry { number, record }: &Entry) -> anyhow::Result<Self> {
+        match serde_json::from_str(record) {
+            Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(record).is_err() => {
+                let text = format!("record {number} of this chat is damaged, and is left out");
+                Ok(Self::Shown(Event::AgentNotice { level: Level::Warning, text }))
+            }
+            parsed => parsed.with_context(|| format!("record {number} of this chat was written by a newer pairls")),
+        }
+    }
+
+    /// What the chat's clients see of it, if it is a subagent's.
+    pub(crate) fn relayed(&self) -> Option<Event> {
+        if let Self::Replied(reply) = self {
+            let text = Block::text_of(&reply.blocks);
+            return (!text.is_empty()).then_some(Event::AssistantChunk { channel: Channel::Answer, text });
+        }
+        match self.event()? {
+            Event::ToolExecuted { id, name, output, is_error } => {
+                Some(Event::ToolExecuted { id, name, output: clipped(&output, RELAYED_BYTES), is_error })
+            }
+            event @ (Event::ToolRequested { .. }
+            | Event::ToolOutput { .. }
+            | Event::AgentNotice { .. }
+            | Event::Compacted(_)
+            | Event::TodosChanged(_)
+            | Event::RunCostSummary(_)
+            | Event::TurnFinished { .. }) => Some(event),
+            _ => None,
+        }
     }
 
     /// What clients see of it.
@@ -68,7 +118,9 @@ impl Record {
         match self {
             Self::Shown(event) => Some(event.clone()),
             Self::Said { text, images, .. } => Some(Event::UserMessage { text: text.clone(), images: images.len() }),
-            Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) => Some(Event::StatusChanged),
+            Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) | Self::Chose { .. } => {
+                Some(Event::StatusChanged)
+            }
             Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage, endpoint: reply.endpoint.clone() }),
             Self::CallFinished { result, .. } => Some(Event::ToolExecuted {
                 id: result.call_id.clone(),

@@ -100,6 +100,10 @@ impl Secrets {
             }
             return Ok(record);
         }
+        // These messages have been through here once.
+        if matches!(record, Record::Rewritten(_)) {
+            return Ok(record);
+        }
         let mut value = serde_json::to_value(&record)?;
         Ok(if self.redact_texts(&mut value) { serde_json::from_value(value)? } else { record })
     }
@@ -108,7 +112,11 @@ impl Secrets {
     fn redact_texts(&self, value: &mut Value) -> bool {
         // These tie records together, and a secret that happens to be a word must not come between them.
         let is_text = |field: &str| {
-            !["type", "id", "call_id", "name", "model", "outcome", "state", "tools", "images"].contains(&field)
+            ![
+                "type", "id", "call_id", "name", "model", "outcome", "state", "tools", "images", "call", "agent",
+                "key", "status", "method",
+            ]
+            .contains(&field)
         };
         let inner: Vec<_> = match value {
             Value::String(text) => return self.mask(text),

@@ -1,17 +1,15 @@
 //! The requests that the engine answers itself.
 
-use std::sync::Arc;
-
 use pairls_protocol::{
-    ErrorKind, Outcome, SessionId,
+    ErrorKind,
+    chats::ListAgents,
     request::{
-        AnswerPrompt, CancelTurn, CreateSession, DeleteSession, GetCurrentSession, GetStatus, ListCommands,
-        ListSessions, ListTools, Named, ResumeTurn, SendMessage, Sent, SessionInfo, Status,
+        AnswerPrompt, CancelTurn, GetStatus, ListCommands, ListTools, Named, ResumeTurn, SendMessage, Sent, Status,
     },
 };
 
 use crate::{
-    Context, Engine, Feature,
+    Agent, Autopilot, Context, Engine, Feature, Session,
     agents::{Agents, DefaultAgent},
     attachments,
     history::TurnState,
@@ -21,6 +19,7 @@ use crate::{
 };
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
+const GO_ON_WITH_TODOS: &str = "The user asks you to go on with the todo list.";
 
 pub(crate) fn feature() -> Feature {
     permission::with_settings(Feature { settings: pairls_llm::sections().into(), ..Feature::default() })
@@ -28,10 +27,9 @@ pub(crate) fn feature() -> Feature {
         .setting::<Agents>()
         .setting::<DefaultAgent>()
         .setting::<pairls_changes::CheckpointSettings>()
-        .request(create_session)
-        .request(delete_session)
-        .request(list_sessions)
-        .request(|engine, _: GetCurrentSession| async move { Ok(engine.0.current.lock().clone()) })
+        .setting::<crate::budget::TurnLimits>()
+        .setting::<crate::compaction::CompactionSettings>()
+        .setting::<crate::compaction::LegacyCompression>()
         .request(status)
         .request(send_message)
         .request(resume_turn)
@@ -39,31 +37,7 @@ pub(crate) fn feature() -> Feature {
         .request(answer_prompt)
         .request(list_commands)
         .request(list_tools)
-}
-
-async fn create_session(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
-    let id = engine.create_session(Arc::clone(engine.changes())).id().clone();
-    *engine.0.current.lock() = Some(id.clone());
-    Ok(SessionInfo { id, title: String::new(), updated_at: jiff::Timestamp::now().as_second() })
-}
-
-async fn delete_session(engine: Engine, DeleteSession { session }: DeleteSession) -> anyhow::Result<()> {
-    let session = engine.session(&session).await?;
-    let _idle = session.hold_idle().await?;
-    engine.store().delete(&session.id().0).await?;
-    engine.forget_session(session.id());
-    engine.0.current.lock().take_if(|current| current == session.id());
-    Ok(())
-}
-
-async fn list_sessions(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
-    let rows = engine.store().sessions(&engine.project()).await?.into_iter();
-    let info = |row: pairls_store::SessionRow| SessionInfo {
-        id: SessionId(row.id),
-        title: row.title.unwrap_or_default(),
-        updated_at: row.updated_ms / 1000,
-    };
-    Ok(rows.map(info).collect())
+        .request(list_agents)
 }
 
 async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Result<Status> {
@@ -81,6 +55,11 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
         agent: policy.agent.name.clone(),
         mode: policy.mode(),
         yolo: policy.says_yes,
+        autopilot: session.choice::<Autopilot>().0.is_some(),
+        effort: session.effort().name().to_owned(),
+        // A new chat is ready without the database.
+        title: if last_number == 0 { String::new() } else { engine.title_of(&session).await? },
+        unfinished: session.unfinished(),
         last_number,
     })
 }
@@ -123,7 +102,7 @@ async fn send_message(
     if session.is_running() {
         session.journal.append([said]).await?;
     } else {
-        Turn::start(context, claim, Some(said)).await?;
+        Turn::start(context, claim, vec![said]).await?;
     }
     for note in left_out {
         session.notify(pairls_protocol::Level::Warning, note).await?;
@@ -137,18 +116,30 @@ async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyh
     let _gate = session.open_gate().await;
     let claim = session.journal.claim().await?;
     let after = session.journal.last_number().await;
-    let (last_turn, has_work) = {
-        let history = session.journal.history();
-        (history.last_turn, history.awaits_reply() || !history.open_calls.is_empty())
-    };
-    match last_turn {
-        Some(TurnState::Running) => {}
-        None | Some(TurnState::Ended(Outcome::Completed)) if !has_work => {
+    if !session.is_running() {
+        if session.unfinished().is_none() {
             return Err(ErrorKind::Invalid.because("this chat has no unfinished turn; send a message").into());
         }
-        _ => Turn::start(Context::new(&engine, &session)?, claim, None).await?,
+        let reminder =
+            (!session.journal.history().was_cut_short()).then(|| Record::Reminder(GO_ON_WITH_TODOS.to_owned()));
+        Turn::start(Context::new(&engine, &session)?, claim, reminder.into_iter().collect()).await?;
     }
     Ok(Sent::Accepted { after })
+}
+
+impl Session {
+    /// What resuming would go on with.
+    pub fn unfinished(&self) -> Option<String> {
+        let history = self.journal.history();
+        let (left, all) = (history.todos.left_to_run(), history.todos.todos.len());
+        match history.last_turn {
+            Some(TurnState::Running) => None,
+            _ if left > 0 && history.todos.is_a_plan() => {
+                Some(format!("The todo list has {left} of {all} tasks left."))
+            }
+            _ => history.was_cut_short().then(|| "The last turn was not finished.".to_owned()),
+        }
+    }
 }
 
 /// A message that starts with a path, such as `/etc/hosts`, is no command.
@@ -193,6 +184,11 @@ async fn list_commands(engine: Engine, _: ListCommands) -> anyhow::Result<Vec<Na
         description: command.usage().description.into(),
     };
     Ok(engine.commands().map(named).collect())
+}
+
+async fn list_agents(engine: Engine, _: ListAgents) -> anyhow::Result<Vec<Named>> {
+    let named = |Agent { name, description, .. }| Named { name, aliases: Vec::new(), description };
+    Ok(Agent::all(&engine.config()?).into_iter().map(named).collect())
 }
 
 async fn list_tools(engine: Engine, _: ListTools) -> anyhow::Result<Vec<Named>> {

@@ -1,20 +1,27 @@
-//! One chat.
+//! One chat, or one of its subagents.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use pairls_changes::Changes;
-use pairls_protocol::{ErrorKind, Event, Level, SessionId};
+use pairls_protocol::{Error, ErrorKind, Event, Level, SessionId, SubagentId, TodoList};
 use pairls_workspace::Workspace;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, PastTurn, feed::Subscription, journal::Journal, record::Record, states::States};
+use crate::{
+    Engine, PastTurn, choices::Suggested, feed::Subscription, journal::Journal, record::Record, states::States,
+};
 
 pub struct Session {
-    id: SessionId,
+    /// For a subagent, with its id.
+    parent: Option<(SubagentId, Arc<Session>)>,
+    /// The subagents that the running turn has started, until it has their reports.
+    pub(crate) children: Mutex<HashMap<SubagentId, Arc<Session>>>,
     changes: Arc<Changes>,
-    pub(crate) journal: Journal,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) suggested: Mutex<Suggested>,
     /// Held while a turn starts or ends, so that no message falls between two turns.
     pub(crate) gate: tokio::sync::Mutex<()>,
     /// What cancels the running turn.
@@ -24,9 +31,23 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(id: SessionId, changes: Arc<Changes>, engine: &Engine) -> Self {
+        let journal = Journal::new(id, engine.project(), engine.store().clone(), Arc::clone(&engine.0.secrets));
+        Self { suggested: Suggested::by(&engine.0.options).into(), ..Self::over(journal, changes) }
+    }
+
+    /// Reads a subagent from its log, which may be empty.
+    pub(crate) async fn child(self: &Arc<Self>, id: &SubagentId) -> anyhow::Result<Arc<Self>> {
+        let child = Self::over(self.chat().journal.for_subagent(id), Arc::clone(&self.changes));
+        child.journal.load().await?;
+        Ok(Arc::new(Self { parent: Some((id.clone(), Arc::clone(self))), ..child }))
+    }
+
+    fn over(journal: Journal, changes: Arc<Changes>) -> Self {
         Self {
-            journal: Journal::new(id.clone(), engine.project(), engine.store().clone(), Arc::clone(&engine.0.secrets)),
-            id,
+            parent: None,
+            children: Mutex::default(),
+            journal: Arc::new(journal),
+            suggested: Mutex::default(),
             changes,
             gate: tokio::sync::Mutex::default(),
             running: watch::Sender::default(),
@@ -35,7 +56,50 @@ impl Session {
     }
 
     pub fn id(&self) -> &SessionId {
-        &self.id
+        self.journal.session()
+    }
+
+    /// `None` for a chat.
+    pub fn subagent_id(&self) -> Option<&SubagentId> {
+        self.parent.as_ref().map(|(id, _)| id)
+    }
+
+    /// 0 for a chat.
+    pub fn depth(&self) -> usize {
+        self.subagent_id().map_or(0, SubagentId::depth)
+    }
+
+    pub(crate) fn parent(&self) -> Option<&Self> {
+        self.parent.as_ref().map(|(_, parent)| &**parent)
+    }
+
+    /// The session that the user talks to, which may be this one.
+    pub fn chat(&self) -> &Self {
+        self.parent().map_or(self, Self::chat)
+    }
+
+    /// As the last `todos_changed` left it.
+    pub fn todos(&self) -> TodoList {
+        self.journal.history().todos.clone()
+    }
+
+    /// The turn that began with this event.
+    pub fn turn(&self, number: u64) -> Result<PastTurn, Error> {
+        let found = self.journal.history().turns.iter().find(|past| past.number == number).cloned();
+        found.ok_or_else(|| ErrorKind::NotFound.because("this chat has no such turn; `/rewind` lists them"))
+    }
+
+    /// Takes the conversation back to just before a turn, even one that has been compacted away.
+    pub async fn rewind(&self, turn: u64) -> anyhow::Result<()> {
+        let heard_at = self.turn(turn)?.heard_at;
+        let then = self.journal.history_before(heard_at).await?;
+        let records = {
+            let now = self.journal.history();
+            let messages = (now.last_rewrite > heard_at).then(|| Record::Rewritten(then.messages.to_vec()));
+            let todos = (now.todos != then.todos).then_some(Record::Shown(Event::TodosChanged(then.todos)));
+            [Record::Shown(Event::ChatRewound { turn })].into_iter().chain(messages).chain(todos)
+        };
+        self.journal.append(records).await.map(drop)
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
@@ -46,7 +110,7 @@ impl Session {
         &self.changes
     }
 
-    /// The turns that the model remembers, oldest first.
+    /// Oldest first.
     pub fn turns(&self) -> Vec<PastTurn> {
         self.journal.history().turns.clone()
     }
@@ -120,7 +184,7 @@ impl Session {
 
     /// The latest note that a tool left under `key`. See [`crate::Output::noting`].
     pub fn note<Note: DeserializeOwned>(&self, key: &str) -> Option<Note> {
-        Note::deserialize(self.journal.history().notes.get(key)?).ok()
+        Note::deserialize(self.journal.history().notes.get(key).map(|(_, note)| note)?).ok()
     }
 
     pub fn is_running(&self) -> bool {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Call, Context, Effect};
+use crate::{Call, Context, Effect, record::Record};
 
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
@@ -90,6 +90,8 @@ pub struct Output {
     /// Whether processes that the call started are still running, and may go on changing files.
     pub leaves_jobs: bool,
     pub(crate) notes: BTreeMap<String, Value>,
+    /// Logged with the result, all or none.
+    pub(crate) records: Vec<Record>,
 }
 
 impl Output {
@@ -100,6 +102,12 @@ impl Output {
     /// Stores a fact with this result, for later calls to read with [`crate::Session::note`].
     pub fn noting(mut self, key: String, note: impl Serialize) -> Self {
         self.notes.insert(key, serde_json::to_value(note).unwrap_or_default());
+        self
+    }
+
+    /// Ends the turn with this as the model's answer, unless another call of the same reply fails.
+    pub fn concluding(mut self, answer: String) -> Self {
+        self.records.push(Record::Concluded(answer));
         self
     }
 

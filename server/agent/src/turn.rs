@@ -2,16 +2,18 @@
 
 mod calls;
 mod reply;
+mod room;
+mod subagents;
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use anyhow::{anyhow, bail};
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use pairls_llm::{Block, Model, Reply, Stop};
-use pairls_protocol::{CostSummary, Event, Level, Outcome};
+use pairls_protocol::{Channel, Event, Level, Outcome, Usage};
 
 use crate::{
-    Context, Options,
+    Autopilot, Context,
     guard::LoopGuard,
     journal::{Claim, Journal},
     record::Record,
@@ -21,6 +23,9 @@ use crate::{
 const MAX_STUMBLES: u32 = 3;
 /// How often in one turn an interceptor may send the model back to work.
 const MAX_OBJECTIONS: u32 = 5;
+/// How many plain replies in a row end a turn that is on autopilot.
+const MAX_IDLE_REPLIES: u32 = 3;
+const ON_AUTOPILOT: &str = "Autopilot is still on. Go on with the work or, if it is done, end it as you were told.";
 const AFTER_EMPTY_REPLY: &str =
     "Your reply was empty. If it held a tool call, that was malformed: make it again. Otherwise answer.";
 const AFTER_OUTPUT_LIMIT: &str = "Your reply reached the output limit. Go on from where it stopped, in smaller pieces.";
@@ -31,6 +36,9 @@ pub(crate) struct Turn {
     guard: LoopGuard,
     stumbles: u32,
     objections: u32,
+    /// How many replies in a row have called nothing. A conclusion counts for all that autopilot allows.
+    idle_replies: u32,
+    pressure: room::Pressure,
 }
 
 /// Why a turn stops, short of a failure.
@@ -42,62 +50,78 @@ enum End {
 
 impl Turn {
     /// Logs `opening` and starts the turn in the background. The caller holds the session's gate.
-    pub(crate) async fn start(context: Context, claim: Claim, opening: Option<Record>) -> anyhow::Result<()> {
-        let model = context.model().await?;
-        let Options { model: named_model, agent, .. } = context.engine().0.options.clone();
-        let chosen = named_model.map(Record::ModelChosen).into_iter().chain(agent.map(Record::AgentChosen));
-        let started = Record::Shown(Event::TurnStarted { model: model.name() });
-        context.session().journal.append(opening.into_iter().chain(chosen).chain([started])).await?;
-        context.session().running.send_replace(Some(context.cancel().clone()));
-        tokio::spawn(Self { context, model, guard: LoopGuard::default(), stumbles: 0, objections: 0 }.run(claim));
+    pub(crate) async fn start(context: Context, claim: Claim, mut opening: Vec<Record>) -> anyhow::Result<()> {
+        let (model, session) = (context.model().await?, context.session());
+        let named_model = context.engine().0.options.model.clone().filter(|_| context.parent().is_none());
+        opening.extend(named_model.map(Record::ModelChosen));
+        opening.extend(session.suggested.lock().records()?);
+        opening.push(Record::Shown(Event::TurnStarted { model: model.name() }));
+        session.journal.append(opening).await?;
+        session.running.send_replace(Some(context.cancel().clone()));
+        let (guard, pressure) = Default::default();
+        tokio::spawn(Self { context, model, guard, stumbles: 0, objections: 0, idle_replies: 0, pressure }.run(claim));
         Ok(())
     }
 
-    async fn run(mut self, claim: Claim) {
-        let (started, session) = (Instant::now(), self.context.session().clone());
-        let (end, _gate) = loop {
-            let end = AssertUnwindSafe(self.work()).catch_unwind().await;
-            let end = end.unwrap_or_else(|_| Err(anyhow!("internal error; the chat is intact and can go on")));
-            let gate = session.gate.lock().await;
-            // A message that came during the last reply still belongs to this turn.
-            if !matches!(end, Ok(End::Completed)) || session.journal.history().inbox.is_empty() {
-                break (end, gate);
-            }
-        };
-        let (outcome, reason) = match end {
-            Ok(End::Completed) => (Outcome::Completed, None),
-            Ok(End::Cancelled) => (Outcome::Cancelled, None),
-            Ok(End::Limited(reason)) => (Outcome::Limited, Some(reason)),
-            Err(error) => (Outcome::Failed, Some(format!("{error:#}"))),
-        };
-        session.journal.close_turn([Record::Shown(Event::RunCostSummary(self.cost(started)))], outcome, reason).await;
-        drop(claim);
-        session.running.send_replace(None);
+    /// Boxed, since a turn starts its subagents' turns.
+    fn run(mut self, claim: Claim) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let context = self.context.clone();
+            let (end, _gate) = loop {
+                let end = tokio::select! {
+                    end = AssertUnwindSafe(self.work()).catch_unwind() => end,
+                    never = context.cancel_when_time_is_up() => match never {},
+                };
+                let end = end.unwrap_or_else(|_| Err(anyhow!("internal error; the chat is intact and can go on")));
+                self.end_subagents().await;
+                let gate = context.session().gate.lock().await;
+                // A message that came during the last reply still belongs to this turn.
+                if !matches!(end, Ok(End::Completed)) || self.journal().history().inbox.is_empty() {
+                    break (end, gate);
+                }
+            };
+            let (outcome, reason) = self.outcome(end);
+            let cost = Record::Shown(Event::RunCostSummary(context.cost(&self.model)));
+            self.journal().close_turn([cost], outcome, reason).await;
+            drop(claim);
+            context.session().running.send_replace(None);
+        })
+    }
+
+    fn outcome(&self, end: anyhow::Result<End>) -> (Outcome, Option<String>) {
+        match (end, self.context.reason_to_stop()) {
+            (Ok(End::Completed), _) => (Outcome::Completed, None),
+            (Ok(End::Limited(reason)), _) => (Outcome::Limited, Some(reason)),
+            (Err(error), _) if !self.context.cancel().is_cancelled() => (Outcome::Failed, Some(format!("{error:#}"))),
+            (_, Some(reason)) => (Outcome::Limited, Some(reason)),
+            (_, None) => (Outcome::Cancelled, None),
+        }
     }
 
     async fn work(&mut self) -> anyhow::Result<End> {
-        for warning in self.context.engine().unreported(self.context.config()) {
-            self.context.session().notify(Level::Warning, warning).await?;
+        if self.context.parent().is_none() {
+            self.set_out().await?;
         }
-        let (changes, settings) = (Arc::clone(self.context.session().changes()), self.context.config().get());
-        changes.prepare(settings);
-        changes.clean_up(settings).await?;
-        self.close_interrupted_calls().await?;
-        if let Some(route) = &self.model.route {
-            self.context
-                .session()
-                .notify(Level::Info, format!("The router chose {} ({route})", self.model.name()))
-                .await?;
-        }
+        let is_resuming = self.journal().history().inbox.is_empty();
+        self.close_interrupted_calls(is_resuming).await?;
+        self.take_up_subagents(is_resuming).await?;
         loop {
             if let Some(end) = self.run_open_calls().await? {
                 return Ok(end);
             }
+            self.hear_subagents().await?;
+            self.give_conclusion().await?;
             self.pass_on_news().await?;
-            if !self.journal().history().awaits_reply()
-                && let Some(end) = self.hear_objections().await?
-            {
-                return Ok(end);
+            if !self.journal().history().awaits_reply() {
+                if self.wait_for_subagents().await {
+                    continue;
+                }
+                if let Some(end) = self.hear_objections().await? {
+                    return Ok(end);
+                }
+            }
+            if let Some(reason) = self.context.take_step(&self.model).await? {
+                return Ok(End::Limited(reason));
             }
             let Some(reply) = self.request_reply().await? else { return Ok(End::Cancelled) };
             if let Some(end) = self.accept(reply).await? {
@@ -106,9 +130,39 @@ impl Turn {
         }
     }
 
+    /// What a chat's turn does once, for its subagents too.
+    async fn set_out(&self) -> anyhow::Result<()> {
+        let (session, settings) = (self.context.session(), self.context.config().get());
+        for warning in self.context.engine().unreported(self.context.config()) {
+            session.notify(Level::Warning, warning).await?;
+        }
+        session.changes().prepare(settings);
+        session.changes().clean_up(settings).await?;
+        let Some(route) = &self.model.route else { return Ok(()) };
+        session.notify(Level::Info, format!("The router chose {} ({route})", self.model.name())).await
+    }
+
+    /// Logs the answer that a call has given as the model's reply.
+    async fn give_conclusion(&mut self) -> anyhow::Result<()> {
+        let answer = {
+            let history = self.journal().history();
+            history.conclusion.clone().filter(|_| !history.has_fresh_failure())
+        };
+        let Some(answer) = answer else { return Ok(()) };
+        self.idle_replies = MAX_IDLE_REPLIES;
+        self.journal().stream(Channel::Answer, answer.clone()).await?;
+        let reply = Reply {
+            blocks: vec![Block::text(answer)],
+            stop: Stop::Finished,
+            usage: Usage::default(),
+            endpoint: String::new(),
+        };
+        self.journal().append([Record::Replied(reply)]).await.map(drop)
+    }
+
     /// Adds to the history what has waited: the user's messages, and asides if the model is to be asked anyway.
     async fn pass_on_news(&self) -> anyhow::Result<()> {
-        let briefing = self.context.policy().briefing();
+        let briefing = self.context.briefing();
         let records = {
             let history = self.journal().history();
             let briefed = (history.briefing != briefing).then_some(Record::Briefed(briefing));
@@ -121,8 +175,16 @@ impl Turn {
         self.journal().append(records).await.map(drop)
     }
 
-    /// `None` if an interceptor has given the model more to do.
+    /// `None` if autopilot or an interceptor has given the model more to do.
     async fn hear_objections(&mut self) -> anyhow::Result<Option<End>> {
+        if self.context.parent().is_some() {
+            return Ok(Some(End::Completed));
+        }
+        // A small model's plain reply is a call already, with which it says that it is done.
+        let is_on_autopilot = self.context.session().choice::<Autopilot>().0.is_some() && !self.model.is_small;
+        if is_on_autopilot && self.idle_replies < MAX_IDLE_REPLIES {
+            return self.journal().append([Record::Reminder(ON_AUTOPILOT.to_owned())]).await.map(|_| None);
+        }
         let interceptors: Vec<_> = self.context.engine().interceptors().collect();
         for interceptor in interceptors {
             let objection = interceptor.at_end(&self.context).await?;
@@ -140,14 +202,16 @@ impl Turn {
 
     /// Logs a reply, with a reminder if it stopped without finishing.
     async fn accept(&mut self, mut reply: Reply) -> anyhow::Result<Option<End>> {
-        self.context.models().count(&self.model, reply.usage);
+        self.context.count(&self.model, reply.usage);
         self.journal().history().settle_ids(&mut reply);
         let stop = reply.stop;
         if stop == Stop::Refused {
             reply.blocks.retain(|block| !matches!(block, Block::Call(_)));
         }
+        let has_calls = Block::calls_of(&reply.blocks).next().is_some();
+        self.idle_replies = if has_calls { 0 } else { self.idle_replies + 1 };
         let reminder = match stop {
-            _ if Block::calls_of(&reply.blocks).next().is_some() => None,
+            _ if has_calls => None,
             Stop::OutputLimit => Some(AFTER_OUTPUT_LIMIT),
             Stop::Finished if Block::text_of(&reply.blocks).is_empty() => Some(AFTER_EMPTY_REPLY),
             Stop::Finished | Stop::Refused => None,
@@ -155,18 +219,13 @@ impl Turn {
         self.stumbles = if reminder.is_some() { self.stumbles + 1 } else { 0 };
         let reminder = reminder.map(|text| Record::Reminder(text.to_owned()));
         self.journal().append([Record::Replied(reply)].into_iter().chain(reminder)).await?;
+        self.ease_pressure();
         match stop {
             Stop::Refused => bail!("the model or its provider refused to answer"),
             _ if self.stumbles <= MAX_STUMBLES => Ok(None),
             Stop::OutputLimit => Ok(Some(End::Limited("the model keeps reaching its output limit".to_owned()))),
             Stop::Finished => bail!("the model keeps sending empty replies; it may not be able to call tools"),
         }
-    }
-
-    fn cost(&self, started: Instant) -> CostSummary {
-        let ((usage, cost_usd), duration_ms) =
-            (self.context.models().spent(&self.model), started.elapsed().as_millis() as u64);
-        CostSummary { model: self.model.name(), usage, cost_usd, duration_ms }
     }
 
     fn journal(&self) -> &Journal {

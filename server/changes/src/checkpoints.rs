@@ -175,15 +175,11 @@ impl Changes {
     }
 
     /// What other chats, in any process, have changed since the step with this id.
-    pub(crate) async fn steps_of_others(
-        &self,
-        author: &Author,
-        after: i64,
-    ) -> anyhow::Result<Vec<(Outline, Option<[u8; 32]>)>> {
-        let (session, sql) = (author.session.0.clone(), "SELECT step, new FROM steps WHERE id > ?1 AND session != ?2");
+    pub(crate) async fn steps_since(&self, after: i64) -> anyhow::Result<Vec<(Outline, Option<[u8; 32]>)>> {
+        let sql = "SELECT step, new FROM steps WHERE id > ?1";
         let read = |row: &Row| Ok((row.get::<_, String>(0)?, row.get(1)?));
         let rows = self.store.run(move |database| {
-            database.prepare_cached(sql)?.query_map((after, session), read)?.collect::<Result<Vec<_>, _>>()
+            database.prepare_cached(sql)?.query_map([after], read)?.collect::<Result<Vec<_>, _>>()
         });
         let outline =
             |step: &str| if let Ok(Step::Change(outline)) = serde_json::from_str(step) { Some(outline) } else { None };

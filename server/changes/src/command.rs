@@ -96,10 +96,7 @@ impl Changes {
         if differences.is_empty() {
             return Ok(Default::default());
         }
-        let others = Others::new(
-            self.workspace.buffers().writes_since(started),
-            self.steps_of_others(&watch.author, window).await?,
-        );
+        let others = Others::new(self.workspace.buffers().writes_since(started), self.steps_since(window).await?);
         let workspace = Arc::clone(&self.workspace);
         self.with_baseline(move |baseline| {
             let (changes, left_out) = sort_out(baseline, differences, &others, started);
@@ -124,7 +121,7 @@ impl Changes {
     }
 }
 
-/// What the editor and other chats wrote while the command ran.
+/// What the editor, other chats and other subagents wrote while the command ran.
 struct Others {
     stamps: HashMap<PathBuf, Option<Stamp>>,
     hashes: HashMap<PathBuf, Option<[u8; 32]>>,

@@ -31,10 +31,12 @@ impl Command for ShowStatus {
         let model = status.model.map(|name| format!("{name}, with a window of {} tokens", status.window));
         let facts = [
             ("Project", engine.project()),
-            ("Chat", session.to_string()),
+            ("Chat", format!("{session} {}", status.title).trim_end().to_owned()),
             ("Model", model.or(status.problem).unwrap_or_default()),
             ("Agent", status.agent),
             ("Mode", format!("{}{}", status.mode.name(), if status.yolo { ", with YOLO" } else { "" })),
+            ("Effort", status.effort),
+            ("Limits", format!("{}{}", context.limits(), if status.autopilot { ", on autopilot" } else { "" })),
             ("Settings", engine.sources().user_file().display().to_string()),
             ("Data", engine.sources().folders.data.display().to_string()),
         ];

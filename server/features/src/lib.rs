@@ -1,7 +1,9 @@
 //! Features built on the engine, a module each. A module gives one [`Feature`].
 
 mod auth;
+mod autopilot;
 mod chats;
+mod export;
 mod help;
 mod insight;
 mod instructions;
@@ -10,8 +12,11 @@ mod modes;
 mod permissions;
 mod review;
 mod settings;
+mod subagents;
 mod thinking;
+mod titles;
 mod undo;
+mod window;
 
 pub use auth::store_key;
 use pairls_agent::Feature;
@@ -21,10 +26,15 @@ pub fn features() -> Vec<Feature> {
     vec![
         help::feature(),
         chats::feature(),
+        titles::feature(),
+        export::feature(),
+        window::feature(),
         models::feature(),
         thinking::feature(),
         auth::feature(),
         modes::feature(),
+        subagents::feature(),
+        autopilot::feature(),
         permissions::feature(),
         review::feature(),
         undo::feature(),

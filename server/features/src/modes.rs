@@ -1,4 +1,4 @@
-//! `/mode`, `/yolo` and `/agent`: how freely the agent works.
+//! `/mode`, `/yolo`, `/agent` and `/agents`: how freely the agent works.
 
 use async_trait::async_trait;
 use pairls_agent::{Agent, Command, Context, DefaultMode, Feature, Usage, Yolo};
@@ -9,7 +9,7 @@ use pairls_protocol::{
 };
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().command(ChooseMode).command(ToggleYolo).command(ChooseAgent)
+    Feature::default().command(ChooseMode).command(ToggleYolo).command(ChooseAgent).command(ListAgents)
 }
 
 fn choice(command: &str, name: &str, description: &str, is_in_use: bool) -> Choice {
@@ -82,6 +82,30 @@ impl Command for ToggleYolo {
     }
 }
 
+struct ListAgents;
+
+#[async_trait]
+impl Command for ListAgents {
+    fn usage(&self) -> Usage {
+        Usage { name: "agents", arguments: "", description: "List the agents, with what limits each" }
+    }
+
+    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+        let row = |agent: Agent| {
+            let traits = [
+                agent.is_helper.then(|| "side requests only".to_owned()),
+                agent.read_only.then(|| "read-only".to_owned()),
+                agent.model,
+                agent.tools.map(|tools| format!("tools: {}", tools.join(", "))),
+                (!agent.permissions.is_empty()).then(|| "rules of its own".to_owned()),
+            ];
+            vec![agent.name, agent.description, traits.into_iter().flatten().collect::<Vec<_>>().join("; ")]
+        };
+        let columns = ["Agent", "What it does", "Limits"].map(String::from).into();
+        Ok(View::Table { columns, rows: Agent::all(context.config()).into_iter().map(row).collect() }.into())
+    }
+}
+
 struct ChooseAgent;
 
 #[async_trait]
@@ -99,6 +123,7 @@ impl Command for ChooseAgent {
             let (agents, policy) = (Agent::all(context.config()), context.policy());
             let choices = agents
                 .iter()
+                .filter(|agent| !agent.is_helper)
                 .map(|agent| choice("agent", &agent.name, &agent.description, agent.name == policy.agent.name));
             return Ok(View::Picker { title: "Agent".into(), choices: choices.collect() }.into());
         }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Session, Usage};
 use pairls_changes::Direction;
 use pairls_protocol::{
-    Choice, ErrorKind, Event, SessionId, View,
+    Choice, ErrorKind, SessionId, View,
     changes::{Redo, Restored, Rewind, Rewound, Undo, name_some},
     request::Sent,
 };
@@ -32,9 +32,7 @@ async fn step(engine: Engine, session: SessionId, direction: Direction) -> anyho
 async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyhow::Result<Restored> {
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
-    if !session.turns().iter().any(|past| past.number == turn) {
-        return Err(ErrorKind::NotFound.because("this chat has no such turn; `/rewind` lists them").into());
-    }
+    session.turn(turn)?;
     // The code goes first, since it can fail, and must then leave the chat as it is.
     let restored = if what == Rewound::Chat {
         Restored::default()
@@ -44,7 +42,7 @@ async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyho
     if what == Rewound::Code {
         tell_model(&session, "undid", &restored).await?;
     } else {
-        session.show(Event::ChatRewound { turn }).await?;
+        session.rewind(turn).await?;
     }
     Ok(restored)
 }
@@ -101,10 +99,7 @@ impl Command for ChooseRewind {
             let picker = View::Picker { title: "Go back to before".into(), choices: choices.collect() };
             return Ok(if turns.is_empty() { View::markdown("This chat has no turns yet.") } else { picker }.into());
         };
-        let turn = position.parse::<usize>().ok().and_then(|position| turns.get(position.checked_sub(1)?));
-        let turn = turn.ok_or_else(|| {
-            ErrorKind::Invalid.because(format!("this chat has no turn {position}; `/rewind` lists them"))
-        })?;
+        let turn = turn_at(context, position)?;
         let what = match words[1..] {
             [] => return Ok(what_picker(position).into()),
             ["code"] => Rewound::Code,
@@ -112,10 +107,7 @@ impl Command for ChooseRewind {
             ["both"] => Rewound::Both,
             _ => return Err(ErrorKind::Invalid.because("after the turn, say `code`, `chat` or `both`").into()),
         };
-        let restored = context
-            .engine()
-            .request(Rewind { session: context.session().id().clone(), turn: turn.number, what })
-            .await?;
+        let restored = context.engine().request(Rewind { session: context.session().id().clone(), turn, what }).await?;
         Ok(View::markdown(match what {
             Rewound::Code => restored.to_string(),
             Rewound::Chat => format!("The chat is back before turn {position}. The files are as they were."),
@@ -123,6 +115,15 @@ impl Command for ChooseRewind {
         })
         .into())
     }
+}
+
+/// The number of the event that began a turn, from its place in the list that `/rewind` shows.
+pub(crate) fn turn_at(context: &Context, position: &str) -> anyhow::Result<u64> {
+    let turns = context.session().turns();
+    let turn = position.parse::<usize>().ok().and_then(|position| turns.get(position.checked_sub(1)?));
+    Ok(turn
+        .ok_or_else(|| ErrorKind::Invalid.because(format!("this chat has no turn {position}; `/rewind` lists them")))?
+        .number)
 }
 
 fn what_picker(position: &str) -> View {

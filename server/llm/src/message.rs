@@ -25,7 +25,8 @@ pub struct ToolSpec {
     pub follows: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Message {
     User(String),
     /// What the user attached to their next message. Never empty.

@@ -72,7 +72,7 @@ impl Store {
         let path = self.path();
         async move {
             let result = result.await.unwrap_or_else(|_| Err(anyhow!("internal error")));
-            result.with_context(|| format!("cannot use the database {}", path.display()))
+            result.map_err(|error| explained(&error, &path))
         }
     }
 
@@ -87,6 +87,31 @@ impl Store {
             Err(TryLockError::Error(error)) => Err(error).context("cannot lock the chat"),
         }
     }
+}
+
+/// The database is the user's history, so whatever is wrong with it, it is theirs to move or delete.
+fn explained(error: &anyhow::Error, path: &Path) -> anyhow::Error {
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    let advice = match code {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            ". Another program has kept it locked; close that, and go on"
+        }
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            ". The disk may be full; free some space, and go on. What was stored is safe"
+        }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            ". It is damaged, and pairls has left it as it is. Restore a backup, rescue it with sqlite3's `.recover`, or \
+             move it away to start without your chats"
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            ". Check that you may write to it and to its folder"
+        }
+        _ => "",
+    };
+    // SQLite's own chain says the same thing twice.
+    let causes = error.chain().take_while(|cause| !cause.is::<rusqlite::ffi::Error>());
+    let causes: Vec<_> = causes.map(ToString::to_string).collect();
+    anyhow!("cannot use the database {}: {}{advice}", path.display(), causes.join(": "))
 }
 
 /// Runs a new connection's first statements. SQLite does not wait when two processes switch to WAL at once.

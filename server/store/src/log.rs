@@ -1,6 +1,6 @@
-//! Sessions and their append-only logs.
+//! Sessions and their append-only logs. A subagent's id is its chat's, a dot, and more.
 
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::{OptionalExtension, Row, types::ValueRef};
 
 use crate::{Migrations, Store};
 
@@ -22,6 +22,9 @@ pub(crate) const MIGRATIONS: Migrations = Migrations {
         );
     "],
 };
+
+/// `/` is the character after `.`.
+const WITH_SUBAGENTS: &str = "(id = ?1 OR id BETWEEN ?1 || '.' AND ?1 || '/')";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
@@ -48,6 +51,12 @@ impl SessionRow {
     }
 }
 
+/// A damaged record must not keep the others from being read.
+fn text(value: ValueRef) -> String {
+    let bytes = value.as_bytes().unwrap_or_default();
+    std::str::from_utf8(bytes).unwrap_or_default().to_owned()
+}
+
 impl Store {
     /// Adds entries to a session's log, all or none. The first ones create the session.
     pub async fn append(&self, session: &str, project: &str, entries: Vec<Entry>) -> anyhow::Result<()> {
@@ -69,18 +78,22 @@ impl Store {
         .await
     }
 
-    /// Up to `limit` entries whose numbers are above `after`, in order.
-    pub async fn entries(&self, session: &str, after: u64, limit: u32) -> anyhow::Result<Vec<Entry>> {
+    /// Up to `limit` entries whose numbers are above `after`, in order. The reading starts at once.
+    pub fn entries(
+        &self,
+        session: &str,
+        after: u64,
+        limit: u32,
+    ) -> impl Future<Output = anyhow::Result<Vec<Entry>>> + use<> {
         let session = session.to_owned();
         self.run(move |connection| {
             let sql = "SELECT number, record FROM log WHERE session = ?1 AND number > ?2 ORDER BY number LIMIT ?3";
-            let read = |row: &Row| Ok(Entry { number: row.get::<_, i64>(0)? as u64, record: row.get(1)? });
+            let read = |row: &Row| Ok(Entry { number: row.get::<_, i64>(0)? as u64, record: text(row.get_ref(1)?) });
             connection
                 .prepare_cached(sql)?
                 .query_map((session, i64::try_from(after).unwrap_or(i64::MAX), limit), read)?
                 .collect()
         })
-        .await
     }
 
     /// Makes a session its project's latest, and gives it `title` if it has none.
@@ -90,11 +103,32 @@ impl Store {
         self.run(move |connection| connection.execute(sql, (session, title, now_ms)).map(drop)).await
     }
 
-    /// Deletes a session, with all that refers to it. The caller holds its lock.
+    pub async fn rename(&self, session: &str, title: String) -> anyhow::Result<()> {
+        let (session, sql) = (session.to_owned(), "UPDATE sessions SET title = ?2 WHERE id = ?1");
+        self.run(move |connection| connection.execute(sql, (session, title)).map(drop)).await
+    }
+
+    /// Copies the logs of a session and of its subagents, all or none. The copy has no title.
+    pub async fn copy(&self, session: &str, copy: &str) -> anyhow::Result<()> {
+        let ids = [session.to_owned(), copy.to_owned()];
+        self.run(move |connection| {
+            let (transaction, renamed) = (connection.transaction()?, "?2 || substr(id, length(?1) + 1)");
+            let sessions = format!("INSERT INTO sessions (id, project) SELECT {renamed}, project FROM sessions");
+            let log =
+                format!("INSERT INTO log SELECT {renamed}, number, record FROM sessions JOIN log ON session = id");
+            for insert in [sessions, log] {
+                transaction.execute(&format!("{insert} WHERE {WITH_SUBAGENTS}"), ids.clone())?;
+            }
+            transaction.commit()
+        })
+        .await
+    }
+
+    /// Deletes a session, with its subagents and all that refers to it. The caller holds its lock.
     pub async fn delete(&self, session: &str) -> anyhow::Result<()> {
         let session = session.to_owned();
         self.run(move |connection| {
-            connection.execute("DELETE FROM sessions WHERE id = ?1", [session])?;
+            connection.execute(&format!("DELETE FROM sessions WHERE {WITH_SUBAGENTS}"), [session])?;
             connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
         })
         .await

@@ -83,8 +83,13 @@ impl Tool for ToolCall {
     };
 
     // The inner call declares its own effects, and is judged by them.
-    fn effects(&self, _: &CallArguments, _: &Context) -> anyhow::Result<Vec<Effect>> {
-        Ok(vec![Effect::Internal])
+    fn effects(
+        &self,
+        CallArguments { name, arguments }: &CallArguments,
+        context: &Context,
+    ) -> anyhow::Result<Vec<Effect>> {
+        let inner = context.effects_of(name, arguments.clone().into()).unwrap_or_default();
+        Ok(if inner == [Effect::Resumable] { inner } else { vec![Effect::Internal] })
     }
 
     fn subject(&self, arguments: &CallArguments) -> String {

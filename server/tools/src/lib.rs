@@ -10,10 +10,12 @@ mod hooks;
 mod index;
 mod languages;
 mod mentions;
+mod planning;
 mod saving;
 mod search;
 mod shell;
 mod small;
+mod subagents;
 mod todos;
 
 use pairls_agent::Feature;
@@ -27,6 +29,8 @@ pub fn features() -> Vec<Feature> {
         shell::feature(),
         small::feature(),
         todos::feature(),
+        subagents::feature(),
+        planning::feature(),
         discovery::feature(),
         mentions::feature(),
         languages::feature(),

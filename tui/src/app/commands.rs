@@ -2,7 +2,7 @@
 
 use pairls_protocol::{
     Choice, View,
-    request::{Completion, CompletionKind, ResumeTurn},
+    request::{Completion, CompletionKind},
 };
 
 use super::{App, Effect};
@@ -17,9 +17,6 @@ type Command = (&'static str, &'static str, fn(&mut App, &str));
 
 const COMMANDS: &[Command] = &[
     ("/review", "Review the changes hunk by hunk", |app, _| app.open_review()),
-    ("/continue", "Go on with a turn that was stopped", |app, _| {
-        app.request(ResumeTurn { session: app.session.clone() }, |_, _| {})
-    }),
     ("/image", "Attach an image file, or the clipboard's", |app, path| {
         let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         app.effects.push(Effect::AttachImage(at_home.or((!path.is_empty()).then(|| app.project.join(path)))));

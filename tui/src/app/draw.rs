@@ -89,7 +89,7 @@ impl App {
     fn activity(&self) -> Line<'static> {
         let theme = &self.look.theme;
         let toast = self.toast.as_ref().map(|(text, _)| span(&format!(" {}", text.replace('\n', " ")), theme.accent));
-        let mut line = match (&self.query, toast, self.chat.running_since) {
+        let mut line: Line = match (&self.query, toast, self.chat.running_since) {
             (Some(query), toast, _) => {
                 let typed = [span(" Search: ", theme.key), span(&format!("{query}▏"), Style::new())];
                 return typed
@@ -117,8 +117,16 @@ impl App {
                 state.into_iter().chain(hints(&[("Esc", "stop")], theme)).collect()
             }
             _ if !self.outbox.is_empty() => span(" Sending…", theme.dim).into(),
-            _ if self.chat.is_unfinished => hints(&[("/continue", "goes on with the turn")], theme),
-            _ => Line::default(),
+            _ => self
+                .status
+                .iter()
+                .filter_map(|status| status.unfinished.as_ref())
+                .flat_map(|work| {
+                    [span(&format!(" {work}"), theme.warning)]
+                        .into_iter()
+                        .chain(hints(&[("/continue", "goes on")], theme))
+                })
+                .collect(),
         };
         if !self.chat.viewport.is_following() {
             line.spans.extend(hints(&[("^End", "more below")], theme));

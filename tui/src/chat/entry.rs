@@ -1,12 +1,13 @@
 //! One thing in the chat, and its lines.
 
-use pairls_protocol::{View, gist};
+use pairls_protocol::{Compaction, View, gist};
 use ratatui::{
     style::{self, Modifier},
     text::Line,
 };
 use serde_json::Value;
 
+use super::subagent::Subagent;
 use crate::render::{
     Highlighter, Lines, Theme, diff, markdown, span, table,
     wrap::{Margin, filled},
@@ -16,12 +17,16 @@ use crate::render::{
 const GLIMPSE_LINES: usize = 4;
 const DIFF_LINES: usize = 16;
 const MESSAGE_LINES: usize = 12;
+/// What an entry that is far back keeps of an output or an argument.
+const OLD_BYTES: usize = 500;
 
 pub(crate) struct Entry {
     pub(crate) number: u64,
     item: Item,
     /// The user's choice for this entry, if they have made one.
     pub(crate) is_unfolded: Option<bool>,
+    /// Whether the model has lost it in a handover.
+    is_handed_over: bool,
     /// Its lines, with the width and the fold that they are for.
     drawn: Option<((usize, bool), Lines)>,
 }
@@ -37,6 +42,8 @@ pub(crate) enum Item {
         is_over: bool,
     },
     Call(Call),
+    Subagent(Subagent),
+    Compacted(Compaction),
     /// Of a slash command.
     Answer(View),
     Remark(String),
@@ -67,7 +74,13 @@ pub(crate) struct Style {
 
 impl Entry {
     pub(super) fn new(number: u64, item: Item) -> Self {
-        Self { number, item, is_unfolded: None, drawn: None }
+        Self { number, item, is_unfolded: None, is_handed_over: false, drawn: None }
+    }
+
+    /// Returns whether it had not been before.
+    pub(super) fn hand_over(&mut self) -> bool {
+        self.drawn = None;
+        !std::mem::replace(&mut self.is_handed_over, true)
     }
 
     pub(crate) fn item(&self) -> &Item {
@@ -81,29 +94,64 @@ impl Entry {
 
     /// What a search looks in.
     pub(crate) fn texts(&self) -> Vec<std::borrow::Cow<'_, str>> {
-        match &self.item {
-            Item::Said { text, .. }
-            | Item::Thought { text, .. }
-            | Item::Reply(text)
-            | Item::Remark(text)
-            | Item::Warning(text)
-            | Item::Failure(text) => vec![text.into()],
-            Item::Call(call) => vec![(&call.title).into(), (&call.output).into()],
-            Item::Answer(view) => vec![view.to_markdown().into()],
-        }
+        self.item.texts()
     }
 
     /// The first is blank, and parts it from the entry above.
     pub(super) fn lines(&mut self, width: usize, look: &mut Style) -> &Lines {
         let key = (width, self.is_unfolded.unwrap_or(look.is_detailed));
         self.drawn.take_if(|(drawn_for, _)| *drawn_for != key);
-        let draw = || (key, [Line::default()].into_iter().chain(self.item.lines(width, key.1, look)).collect());
+        let draw = || {
+            let mut lines = self.item.lines(width, key.1, look);
+            let spans = lines.iter_mut().filter(|_| self.is_handed_over).flat_map(|line| &mut line.spans);
+            spans.for_each(|span| span.style = span.style.patch(look.theme.dim));
+            (key, [Line::default()].into_iter().chain(lines).collect())
+        };
         &self.drawn.get_or_insert_with(draw).1
     }
 }
 
 impl Item {
-    fn lines(&self, width: usize, is_unfolded: bool, Style { theme, highlighter, .. }: &mut Style) -> Lines {
+    fn texts(&self) -> Vec<std::borrow::Cow<'_, str>> {
+        match self {
+            Self::Said { text, .. }
+            | Self::Thought { text, .. }
+            | Self::Reply(text)
+            | Self::Remark(text)
+            | Self::Warning(text)
+            | Self::Failure(text)
+            | Self::Compacted(Compaction { summary: text, .. }) => vec![text.into()],
+            Self::Call(call) => vec![(&call.title).into(), (&call.output).into()],
+            Self::Subagent(subagent) => {
+                [(&subagent.title).into()].into_iter().chain(subagent.steps.iter().flat_map(Self::texts)).collect()
+            }
+            Self::Answer(view) => vec![view.to_markdown().into()],
+        }
+    }
+
+    /// Lets go of what is bulky in a call, so that memory levels off in a long chat.
+    pub(super) fn shed(&mut self) {
+        let shorten = |text: &mut String| {
+            if text.len() > 2 * OLD_BYTES {
+                *text = format!("{}\n[The rest is in /export.]", &text[..text.floor_char_boundary(OLD_BYTES)]);
+            }
+        };
+        match self {
+            Self::Call(call) => {
+                shorten(&mut call.output);
+                for argument in call.arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+                    if let Value::String(text) = argument {
+                        shorten(text);
+                    }
+                }
+            }
+            Self::Subagent(subagent) => subagent.steps.iter_mut().for_each(Self::shed),
+            _ => {}
+        }
+    }
+
+    pub(super) fn lines(&self, width: usize, is_unfolded: bool, look: &mut Style) -> Lines {
+        let Style { theme, highlighter, .. } = look;
         let (indent, inner, plain) =
             (Margin::solid("  ", style::Style::new()), width.saturating_sub(2), style::Style::new());
         match self {
@@ -131,6 +179,16 @@ impl Item {
                 [span(title, theme.dim).into()].into_iter().chain(indent.before(body)).collect()
             }
             Self::Call(call) => call.lines(width, is_unfolded, theme),
+            Self::Subagent(subagent) => subagent.lines(width, is_unfolded, look),
+            Self::Compacted(compaction) => {
+                let head = Margin::hanging("── ", theme.accent).text(&compaction.to_string(), theme.accent, width);
+                let summary = if is_unfolded {
+                    markdown::render(&compaction.summary, inner, theme, highlighter)
+                } else {
+                    Vec::new()
+                };
+                [head, indent.before(summary)].concat()
+            }
             Self::Remark(text) => indent.text(text, theme.dim, width),
             Self::Warning(text) => Margin::hanging("! ", theme.warning).text(text, theme.warning, width),
             Self::Failure(text) => Margin::hanging("✗ ", theme.bad).text(text, theme.bad, width),
@@ -173,7 +231,7 @@ impl Call {
     }
 }
 
-fn first(mut lines: Lines, count: usize, theme: &Theme) -> Lines {
+pub(super) fn first(mut lines: Lines, count: usize, theme: &Theme) -> Lines {
     if let Some(more @ 2..) = lines.len().checked_sub(count) {
         lines.truncate(count);
         lines.push(span(&format!("⋯ {more} more lines"), theme.dim).into());
@@ -181,7 +239,7 @@ fn first(mut lines: Lines, count: usize, theme: &Theme) -> Lines {
     lines
 }
 
-fn last(mut lines: Lines, count: usize, theme: &Theme) -> Lines {
+pub(super) fn last(mut lines: Lines, count: usize, theme: &Theme) -> Lines {
     if let Some(more @ 2..) = lines.len().checked_sub(count) {
         lines.splice(..more, [span(&format!("⋯ {more} earlier lines"), theme.border).into()]);
     }

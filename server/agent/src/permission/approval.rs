@@ -32,7 +32,7 @@ impl Context {
         let (policy, mut asked, mut is_waived) = (self.policy(), Vec::<Decided>::new(), false);
         for effect in effects {
             let decided = Decided { effect: effect.clone(), ruling: policy.judge(effect) };
-            self.session().state::<Decisions>().remember(&decided);
+            self.session().chat().state::<Decisions>().remember(&decided);
             is_waived |= decided.ruling.is_waived;
             match decided.ruling.action {
                 Action::Deny => {
@@ -65,7 +65,7 @@ impl Context {
             path: first.path().map(|path| self.workspace().show(path)),
             command: command.map(str::to_owned),
             created_at: jiff::Timestamp::now().as_second(),
-            reason: reason.clone(),
+            reason: self.subagent_name().map_or_else(|| reason.clone(), |name| format!("{reason}; {name} asks")),
             always: rules.iter().map(Rule::to_string).collect(),
             timeout_secs,
         };
@@ -102,7 +102,9 @@ impl Context {
 impl Decisions {
     fn remember(&self, decided: &Decided) {
         // These would crowd out what people wonder about.
-        if matches!(decided.effect, Effect::Read(_) | Effect::Internal) && decided.ruling.action == Action::Allow {
+        if matches!(decided.effect, Effect::Read(_) | Effect::Internal | Effect::Resumable)
+            && decided.ruling.action == Action::Allow
+        {
             return;
         }
         let mut latest = self.0.lock();

@@ -18,6 +18,10 @@ pub enum Effect {
     Connect(String),
     /// Changes only pairls's own state, or acts through other tools. It never asks, and never runs twice.
     Internal,
+    /// Like `Internal`, but running it again goes on from where it was, as with a subagent's work.
+    ///
+    /// If it fails while the turn is being stopped, it gets no result, and is run again when the turn is resumed.
+    Resumable,
 }
 
 /// One simple command of a command line, and what its syntax tells.
@@ -95,7 +99,7 @@ impl Effect {
             Self::Run(_) => Some(Kind::Bash),
             Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
             Self::Connect(_) => Some(Kind::Web),
-            Self::Internal => None,
+            Self::Internal | Self::Resumable => None,
         }
     }
 
@@ -115,7 +119,7 @@ impl Effect {
             Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
             Self::Connect(host) => format!("connect to {host}"),
-            Self::Internal => "act within pairls".to_owned(),
+            Self::Internal | Self::Resumable => "act within pairls".to_owned(),
         }
     }
 }

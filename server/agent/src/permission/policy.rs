@@ -9,7 +9,7 @@ use pairls_config::Config;
 use pairls_protocol::request::Mode;
 
 use super::{Action, Approved, DefaultMode, Doubt, Effect, Layer, Rule, Rules, Yolo, places::Places};
-use crate::{Agent, Engine, Session};
+use crate::{Agent, Autopilot, Engine, Planning, Session};
 
 /// The rules as they stand for one chat at one moment.
 pub struct Policy {
@@ -20,6 +20,8 @@ pub struct Policy {
     rules: Vec<Rule>,
     approved: Vec<Rule>,
     places: Places,
+    /// A subagent may do nothing that its parent may not.
+    parent: Option<Box<Policy>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,14 +41,19 @@ impl Action {
 
 impl Policy {
     pub(crate) fn new(engine: &Engine, session: &Session, config: &Config) -> Self {
-        let (chosen_agent, mode) = {
-            let history = session.journal.history();
-            (history.chosen_agent.clone(), history.chosen_mode)
+        let agent = Agent::chosen(config, session.chosen_agent());
+        let parent = session.parent().map(|parent| Box::new(Self::new(engine, parent, config)));
+        let chosen = session.journal.history().chosen_mode.or(config.get::<DefaultMode>().0);
+        let mode = match &parent {
+            _ if agent.read_only || session.choice::<Planning>().0 => Some(Mode::Plan),
+            Some(parent) => parent.mode,
+            None if chosen != Some(Mode::Plan) && session.choice::<Autopilot>().0.is_some() => Some(Mode::Apply),
+            None => chosen,
         };
-        let agent = Agent::chosen(config, engine.0.options.agent.clone().or(chosen_agent));
         Self {
             says_yes: engine.0.options.says_yes || config.get::<Yolo>().0,
-            mode: if agent.read_only { Some(Mode::Plan) } else { mode.or(config.get::<DefaultMode>().0) },
+            mode,
+            parent,
             rules: config.get::<Rules>().0.into_iter().chain(agent.permissions.clone()).collect(),
             approved: config.get::<Approved>().0,
             places: Places::new(session.workspace().clone(), &config.get(), &engine.sources().environment),
@@ -80,7 +87,23 @@ impl Policy {
         self.judge(effect).action == Action::Allow
     }
 
+    /// This session's agent, its parent's, and so on.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.lineage().map(|policy| &policy.agent)
+    }
+
+    fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |policy| policy.parent.as_deref())
+    }
+
     pub fn judge(&self, effect: &Effect) -> Ruling {
+        let strictness =
+            |ruling: &Ruling| (ruling.action == Action::Deny, ruling.action == Action::Ask, ruling.is_waived);
+        let stricter = |own, elder| if strictness(&elder) > strictness(&own) { elder } else { own };
+        self.lineage().skip(1).map(|elder| elder.judge_alone(effect)).fold(self.judge_alone(effect), stricter)
+    }
+
+    fn judge_alone(&self, effect: &Effect) -> Ruling {
         let rule = self.last_match(effect);
         if let Some(reason) = self.refusal(effect, rule) {
             return Action::Deny.because(reason);
@@ -154,7 +177,7 @@ impl Policy {
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
-            (Effect::Internal, ..) => Action::Allow.because("it changes nothing outside pairls"),
+            (Effect::Internal | Effect::Resumable, ..) => Action::Allow.because("it changes nothing outside pairls"),
             (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then write wherever you can"),
             (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_), ..) => Action::Ask.because("no rule allows it"),
         }
@@ -203,6 +226,7 @@ mod tests {
             agent: Agent::default(),
             says_yes: false,
             mode: None,
+            parent: None,
             rules: rules.into_iter().map(rule).collect(),
             approved: approved.into_iter().map(rule).collect(),
             places: Places::new(workspace, &dirs, &[("HOME", "/home/me")].into_iter().collect()),

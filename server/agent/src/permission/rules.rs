@@ -88,7 +88,7 @@ impl Rule {
                 family.chain([exactly(&command.source)]).collect()
             }
             Effect::Unsandboxed(text) | Effect::Connect(text) => vec![exactly(text)],
-            Effect::Internal => Vec::new(),
+            Effect::Internal | Effect::Resumable => Vec::new(),
         }
     }
 
@@ -119,7 +119,7 @@ impl Rule {
                     disguised.chain([&command.text]).any(|text| self.matches_text(text))
                 }
                 Effect::Unsandboxed(text) | Effect::Connect(text) => self.matches_text(text),
-                Effect::Internal => false,
+                Effect::Internal | Effect::Resumable => false,
             }
     }
 

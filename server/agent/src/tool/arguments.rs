@@ -7,7 +7,11 @@ use serde_json::Value;
 /// What models, trained on other agents' tools, call our arguments. Case and underscores never matter.
 const SYNONYMS: &[(&str, &[&str])] = &[
     ("command", &["cmd", "code"]),
-    ("content", &["contents", "text", "file_text"]),
+    ("content", &["contents", "text", "file_text", "goal"]),
+    ("id", &["task_id"]),
+    ("ids", &["task_ids"]),
+    ("task", &["prompt", "description", "task_id"]),
+    ("agent", &["subagent_type"]),
     ("destination", &["dest", "dst", "to", "new_path", "target"]),
     ("glob", &["include"]),
     ("new_string", &["new_str", "new_text", "new", "replace", "replacement"]),

@@ -6,7 +6,7 @@ use pairls_llm::{ToolCall, ToolResult};
 use pairls_protocol::Event;
 
 use super::{End, Turn};
-use crate::{Context, Output, dispatch::Pending, history::OpenCall, record::Record};
+use crate::{Context, Output, dispatch::Pending, history::OpenCall, record::Record, window::clipped};
 
 /// How many calls that only read run at once.
 const PARALLEL_CALLS: usize = 8;
@@ -19,25 +19,25 @@ const MAY_HAVE_RUN: &str =
 
 impl Turn {
     /// Closes the calls that an earlier process left open. When the user only resumes, those that are safe to run stay.
-    pub(super) async fn close_interrupted_calls(&self) -> anyhow::Result<()> {
-        let is_resuming = self.journal().history().inbox.is_empty();
+    pub(super) async fn close_interrupted_calls(&self, is_resuming: bool) -> anyhow::Result<()> {
         self.close_calls(|open| open.may_have_acted || !is_resuming).await
     }
 
     pub(super) async fn run_open_calls(&mut self) -> anyhow::Result<Option<End>> {
+        let mut looping = None;
         loop {
-            if self.context.cancel().is_cancelled() {
-                self.close_calls(|_| true).await?;
-                return Ok(Some(End::Cancelled));
+            let limited = self.context.reason_to_stop().or(looping).map(End::Limited);
+            if let Some(end) = limited.or(self.context.cancel().is_cancelled().then_some(End::Cancelled)) {
+                // A call that was begun and has no result can be resumed, and those after it wait with it.
+                let is_held = self.journal().history().open_calls.first().is_some_and(|open| open.was_requested);
+                self.close_calls(|_| !is_held).await?;
+                return Ok(Some(end));
             }
             let batch = self.next_batch();
             if batch.is_empty() {
                 return Ok(None);
             }
-            if let Some(reason) = self.run_batch(batch).await? {
-                self.close_calls(|_| true).await?;
-                return Ok(Some(End::Limited(reason)));
-            }
+            looping = self.run_batch(batch).await?;
         }
     }
 
@@ -61,10 +61,11 @@ impl Turn {
         batch
     }
 
-    /// Returns why the turn should stop, if it should.
+    /// Returns why the turn should stop, if the model is going in circles.
     async fn run_batch(&mut self, batch: Vec<(OpenCall, anyhow::Result<Pending>)>) -> anyhow::Result<Option<String>> {
         let requests = batch.iter().filter_map(|(open, pending)| requested(open, pending.as_ref().ok()));
         self.journal().append(requests.collect::<Vec<_>>()).await?;
+        let is_resumable = batch.iter().any(|(_, pending)| pending.as_ref().is_ok_and(Pending::is_resumable));
         let runs: Vec<_> =
             batch.into_iter().map(|(open, pending)| run_call(self.context.clone(), open.call, pending)).collect();
         // Tasks, so that the later calls go on while an earlier one's result is logged.
@@ -72,21 +73,24 @@ impl Turn {
         let mut looping = None;
         while let Some(result) = results.next().await {
             let (call, only_reads, mut output) = result?;
+            if is_resumable && output.is_error && self.context.is_stopping() {
+                break;
+            }
             // A secret that the cut split would no longer be known for one.
             self.context.secrets().mask(&mut output.text);
-            clip(&mut output.text, self.context.output_budget() + BUDGET_SLACK);
+            output.text = clipped(&output.text, self.context.output_budget() + BUDGET_SLACK);
             looping = looping.or(self.guard.observe(&call, only_reads, &mut output));
-            self.journal().append([finished(call, output)]).await?;
+            self.journal().append(finished(call, output)).await?;
         }
-        Ok(self.context.reason_to_stop().or(looping))
+        Ok(looping)
     }
 
     async fn close_calls(&self, should_close: impl Fn(&OpenCall) -> bool) -> anyhow::Result<()> {
         let open_calls = self.journal().history().open_calls.clone();
         for open in open_calls.into_iter().filter(|open| should_close(open)).collect::<Vec<_>>() {
             let mut output = Output::error(open.printed.clone());
-            output.remark(if open.may_have_acted { MAY_HAVE_RUN } else { NEVER_RAN });
-            self.journal().append(requested(&open, None).into_iter().chain([finished(open.call, output)])).await?;
+            output.remark(if open.may_have_acted || open.has_delegated { MAY_HAVE_RUN } else { NEVER_RAN });
+            self.journal().append(requested(&open, None).into_iter().chain(finished(open.call, output))).await?;
         }
         Ok(())
     }
@@ -96,7 +100,7 @@ async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pend
     let only_reads = only_reads(&pending);
     let run = async {
         let pending = pending?.authorized(&context).await?;
-        if !only_reads {
+        if !only_reads && !pending.is_resumable() {
             context.session().journal.append([Record::CallStarted(call.id.clone())]).await?;
         }
         anyhow::Ok(pending.run(&context).await)
@@ -119,16 +123,12 @@ fn requested(open: &OpenCall, pending: Option<&Pending>) -> Option<Record> {
     }))
 }
 
-fn finished(call: ToolCall, Output { text, is_error, images, notes, .. }: Output) -> Record {
+fn finished(
+    call: ToolCall,
+    Output { text, is_error, images, notes, records, .. }: Output,
+) -> impl Iterator<Item = Record> {
     // Providers refuse an empty text.
     let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
-    Record::CallFinished { result: ToolResult { call_id: call.id, name: call.name, text, is_error, images }, notes }
-}
-
-/// Keeps both ends, since errors and totals come last.
-fn clip(text: &mut String, budget: usize) {
-    if text.len() > budget {
-        let middle = text.floor_char_boundary(budget / 2)..text.ceil_char_boundary(text.len() - budget / 2);
-        text.replace_range(middle.clone(), &format!("\n[{} bytes left out]\n", middle.len()));
-    }
+    let result = ToolResult { call_id: call.id, name: call.name, text, is_error, images };
+    [Record::CallFinished { result, notes }].into_iter().chain(records)
 }

@@ -2,19 +2,30 @@
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
 use pairls_llm::{Model, Progress, Prompt, Remedy, Reply};
 use pairls_protocol::{Channel, Event, Level, Question};
 use tokio::sync::mpsc;
 
 use super::Turn;
-use crate::record::{Prefix, Record};
+use crate::{
+    history::repair,
+    record::{Prefix, Record},
+};
 
 const DOWNLOAD: &str = "Download";
 
 impl Turn {
     /// `None` if the turn was cancelled.
     pub(super) async fn request_reply(&mut self) -> anyhow::Result<Option<Reply>> {
+        loop {
+            match self.request_with_remedies().await? {
+                Some(Err(error)) if error.remedy == Remedy::Shrink => self.shrink(&error).await?,
+                reply => return Ok(reply.transpose()?),
+            }
+        }
+    }
+
+    async fn request_with_remedies(&mut self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
         let mut reply = self.request_once().await?;
         while let Some(Err(error)) = &reply
             && error.is_outage()
@@ -39,12 +50,7 @@ impl Turn {
             self.journal().append([Record::Prefix(prefix)]).await?;
             reply = self.request_once().await?;
         }
-        reply.transpose().map_err(|error| match error.remedy {
-            Remedy::Shrink => anyhow!(
-                "the chat does not fit the model's window; try `/rewind`, or `/model` for a larger one. {error}"
-            ),
-            _ => error.into(),
-        })
+        Ok(reply)
     }
 
     /// Makes the history and the user ready for the present model.
@@ -60,10 +66,20 @@ impl Turn {
                 .is_some_and(|answer| [DOWNLOAD, "yes", "y"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)));
             self.model = self.context.models().adopt(model);
         }
-        if !self.journal().history().prefix.suits(&self.model) {
+        let (prefix, repaired) = {
+            let history = self.journal().history();
+            (
+                Arc::clone(&history.prefix),
+                (!repair::is_valid(&history.messages)).then(|| repair::repaired(&history.messages)),
+            )
+        };
+        if let Some(messages) = repaired {
+            self.journal().append([Record::Rewritten(messages)]).await?;
+        }
+        if !prefix.suits(&self.context, &self.model) {
             self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
         }
-        Ok(())
+        self.make_room().await
     }
 
     async fn request_once(&mut self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
@@ -71,7 +87,6 @@ impl Turn {
         let (context, model) = (&self.context, &self.model);
         let (prefix, messages) = {
             let history = self.journal().history();
-            history.check()?;
             (Arc::clone(&history.prefix), Arc::clone(&history.messages))
         };
         let (sender, receiver) = mpsc::unbounded_channel();

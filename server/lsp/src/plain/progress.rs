@@ -40,6 +40,11 @@ impl<'a> Progress<'a> {
                 self.send(WorkDoneProgress::Begin(begin)).await;
             }
             Event::ToolRequested { title, .. } => self.send(report(title)).await,
+            Event::SubagentEvent { id, event } => {
+                if let Event::ToolRequested { title, .. } = &**event {
+                    self.send(report(&format!("subagent {id}: {title}"))).await
+                }
+            }
             // Unlike a message, this stays on the status line, also while the chat is out of sight.
             Event::PermissionRequested { permission, .. } => {
                 self.send(report(&format!("may I {}?", permission.action.replace(char::is_control, " ")))).await;

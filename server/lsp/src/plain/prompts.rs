@@ -50,15 +50,16 @@ impl OpenPrompts {
             }
             Event::QuestionRequested { id, question } => {
                 let options = question.options.iter().map(|text| (text.clone(), Answer::Text { text: text.clone() }));
-                let choices = [(format!("Dismiss: {}", question.text), Decision::Deny.into())]
-                    .into_iter()
-                    .chain(options)
-                    .collect();
+                let (summary, rest) = question.text.split_once('\n').unwrap_or((&question.text, ""));
+                let choices =
+                    [(format!("Dismiss: {summary}"), Decision::Deny.into())].into_iter().chain(options).collect();
                 // The chat file is no place for a password.
-                let detail = question.is_secret.then(|| "Type it in a terminal, with `pairls attach`.".to_owned());
+                let detail =
+                    if question.is_secret { "Type it in a terminal, with `pairls attach`." } else { rest.trim() };
+                let detail = (!detail.is_empty()).then(|| detail.to_owned());
                 let answer: WithText = ("Answer with this message", |text| Answer::Text { text });
                 let with_text = (!question.is_secret).then_some(answer);
-                self.0.push(Prompt { id: id.clone(), summary: question.text.clone(), detail, choices, with_text });
+                self.0.push(Prompt { id: id.clone(), summary: summary.to_owned(), detail, choices, with_text });
             }
             Event::ReviewRequested { id, hunks } => {
                 let choices = [

@@ -1,17 +1,23 @@
 //! A chat as Markdown, with the newest turn on top: editors do not scroll to follow a server's edits.
 
-use pairls_protocol::{Channel, Event, Level, Outcome, View, code_block, code_span};
+use pairls_protocol::{
+    Channel, Event, Level, Outcome, Spent, SubagentId, Todo, TodoList, TodoStatus, View, code_block, code_span,
+};
 
 /// Older turns stay in the log, and would slow every update of the file.
 const SHOWN_TURNS: usize = 50;
 const SHOWN_LINES: usize = 200;
 const LIVE_LINES: usize = 8;
+/// Of a subagent. `/tasks` has them all.
+const SHOWN_STEPS: usize = 30;
 
 #[derive(Default)]
 pub(super) struct Transcript {
     /// Each with the number of its first event.
     turns: Vec<(u64, Vec<Piece>)>,
     is_running: bool,
+    todos: TodoList,
+    spent: Option<Spent>,
 }
 
 enum Piece {
@@ -27,6 +33,13 @@ enum Piece {
         /// The end of its output, while it runs. That of a `!command` stays.
         printed: String,
     },
+    /// Its steps are calls, and subagents of its own.
+    Subagent {
+        id: SubagentId,
+        title: String,
+        state: &'static str,
+        steps: Vec<Piece>,
+    },
     /// Shown while it is open.
     Prompt {
         id: String,
@@ -36,11 +49,13 @@ enum Piece {
 
 impl Transcript {
     pub(super) fn add(&mut self, number: u64, event: &Event) {
-        if let Event::ChatRewound { turn } = event {
-            return self.turns.retain(|(first, _)| first < turn);
-        }
-        if *event == Event::StatusChanged {
-            return;
+        match event {
+            Event::ChatRewound { turn } => return self.turns.retain(|(first, _)| first < turn),
+            Event::StatusChanged => return,
+            Event::TodosChanged(list) => return self.todos.clone_from(list),
+            Event::BudgetUsed(spent) => return self.spent = Some(*spent),
+            Event::TurnFinished { .. } => self.spent = None,
+            _ => {}
         }
         let starts_turn = matches!(event, Event::UserMessage { .. } | Event::TurnStarted { .. }) && !self.is_running;
         if starts_turn || self.turns.is_empty() {
@@ -49,8 +64,7 @@ impl Transcript {
         }
         self.is_running = starts_turn || (self.is_running && !matches!(event, Event::TurnFinished { .. }));
         if let Some((_, turn)) = self.turns.last_mut() {
-            update(turn, event);
-            turn.extend(new_piece(event));
+            add_to(turn, event);
         }
     }
 
@@ -63,12 +77,52 @@ impl Transcript {
         let turns = self.turns.iter().rev().enumerate().map(|(age, (_, turn))| {
             let mut text = String::new();
             for (index, piece) in turn.iter().enumerate() {
-                let continues_list = matches!(turn[..=index], [.., Piece::Call { .. }, Piece::Call { .. }]);
+                let continues_list =
+                    matches!(&turn[..=index], [.., before, this] if before.is_item() && this.is_item());
                 text.extend([if continues_list { "\n" } else { "\n\n" }, &piece.render()]);
             }
-            text.trim_start().to_owned() + if age == 0 && self.is_running { "\n\n*Working…*" } else { "" }
+            let spent = self.spent.map(|spent| format!(" {spent}")).unwrap_or_default();
+            let state = (age == 0 && self.is_running).then(|| format!("\n\n*Working…{spent}*"));
+            text.trim_start().to_owned() + &state.unwrap_or_default()
         });
-        answer.into_iter().chain(turns).collect::<Vec<_>>().join("\n\n")
+        let todos = self
+            .todos
+            .is_active()
+            .then(|| format!("## Todo\n{}", self.todos.todos.iter().map(task).collect::<String>()));
+        answer.into_iter().chain(todos).chain(turns).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+fn task(Todo { content, status, .. }: &Todo) -> String {
+    let remark = if matches!(status, TodoStatus::Pending | TodoStatus::Completed) {
+        String::new()
+    } else {
+        format!(" ({})", status.name())
+    };
+    format!("\n- [{}] {}{remark}", if status.is_settled() { 'x' } else { ' ' }, content.replace(['\r', '\n'], " "))
+}
+
+fn add_to(pieces: &mut Vec<Piece>, event: &Event) {
+    let (subagent, is_new) = match event {
+        Event::SubagentStarted { id, .. } => (id, true),
+        Event::SubagentEvent { id, .. } => (id, false),
+        _ => {
+            update(pieces, event);
+            return pieces.extend(new_piece(event));
+        }
+    };
+    let leads_there = |piece: &&mut Piece| matches!(piece, Piece::Subagent { id, .. } if id.includes(subagent) && !(is_new && id == subagent));
+    let Some(Piece::Subagent { id, state, steps, .. }) = pieces.iter_mut().rfind(leads_there) else {
+        return pieces.extend(new_piece(event));
+    };
+    match event {
+        Event::SubagentEvent { event: step, .. } if id == subagent => match &**step {
+            Event::TurnFinished { outcome: Outcome::Completed, .. } => *state = "done",
+            Event::TurnFinished { .. } => *state = "stopped",
+            Event::ToolRequested { .. } | Event::ToolExecuted { .. } => add_to(steps, step),
+            _ => {}
+        },
+        _ => add_to(steps, event),
     }
 }
 
@@ -94,6 +148,10 @@ fn update(turn: &mut Vec<Piece>, event: &Event) {
     for piece in turn {
         match (piece, event) {
             (Piece::Reply { is_whole, .. }, Event::ReplyFinished { .. }) => *is_whole = true,
+            (Piece::Subagent { state: state @ "working", steps, .. }, Event::TurnFinished { .. }) => {
+                *state = "stopped";
+                update(steps, event);
+            }
             (Piece::Call { id, printed, .. }, Event::ToolOutput { id: running, text }) if id == running => {
                 *printed =
                     text.lines().skip(text.lines().count().saturating_sub(LIVE_LINES)).collect::<Vec<_>>().join("\n");
@@ -152,6 +210,11 @@ fn new_piece(event: &Event) -> Option<Piece> {
         Event::AgentNotice { level, text } => {
             Piece::Paragraph(format!("**{}:** {text}", if *level == Level::Warning { "Warning" } else { "Note" }))
         }
+        Event::SubagentStarted { id, agent, title, .. } => {
+            let title = code_span(&format!("{agent}: {title}"));
+            Piece::Subagent { id: id.clone(), title, state: "working", steps: Vec::new() }
+        }
+        Event::Compacted(compaction) => Piece::Paragraph(format!("*{compaction}*")),
         Event::RunCostSummary(cost) => Piece::Paragraph(format!("*{cost}*")),
         Event::TurnFinished { outcome: Outcome::Cancelled, .. } => Piece::Paragraph("**Cancelled.**".to_owned()),
         Event::TurnFinished { reason: Some(reason), .. } => Piece::Paragraph(format!("**Stopped:** {reason}")),
@@ -164,9 +227,19 @@ fn from_user(text: &str) -> String {
 }
 
 impl Piece {
+    fn is_item(&self) -> bool {
+        matches!(self, Self::Call { .. } | Self::Subagent { .. })
+    }
     fn render(&self) -> String {
         match self {
             Self::Paragraph(text) | Self::Prompt { text, .. } | Self::Reply { text, .. } => text.trim().to_owned(),
+            Self::Subagent { id, title, state, steps } => {
+                let (earlier, shown) = steps.split_at(steps.len().saturating_sub(SHOWN_STEPS));
+                let earlier =
+                    (!earlier.is_empty()).then(|| format!("- {} earlier steps: `/tasks {id}`", earlier.len()));
+                let lines = [format!("- Subagent {id}, {state}: {title}")].into_iter().chain(earlier);
+                lines.chain(shown.iter().map(Self::render)).collect::<Vec<_>>().join("\n").replace('\n', "\n  ")
+            }
             Self::Call { title, result, printed, .. } => {
                 let output =
                     if printed.is_empty() { String::new() } else { format!("\n\n{}", code_block("", printed)) };
