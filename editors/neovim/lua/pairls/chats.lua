@@ -4,6 +4,9 @@ local Chat = require("pairls.chat")
 local server = require("pairls.server")
 local tell = require("pairls.tell")
 
+---The events after which `session/status` may answer otherwise.
+local CHANGES_STATUS = { status_changed = true, turn_finished = true, chat_rewound = true }
+
 local M = {}
 
 ---@type pairls.Chat[]
@@ -48,7 +51,13 @@ local function subscribe(chat, done)
   end
   server.request("session/subscribe", { session = chat.id, after = chat.last_number }, function(_, failure)
     if not failure then
-      M.refresh_status(chat, done)
+      M.refresh_status(chat, function()
+        -- Events that came before the first status could not be told from history.
+        if chat.status and chat.last_number > chat.status.last_number then
+          M.refresh_status(chat)
+        end
+        done()
+      end)
     elseif failure.kind == "not_found" then
       -- A chat in which nothing was said is not stored.
       chat.id, chat.last_number = nil, 0
@@ -135,6 +144,20 @@ function M.choose(chat)
   return chat
 end
 
+---Closes the open chats that have been deleted.
+function M.drop_deleted()
+  server.request("session/list", {}, function(listed)
+    local is_stored = {}
+    for _, info in ipairs(listed or {}) do
+      is_stored[info.id] = true
+    end
+    M.all = vim.tbl_filter(function(chat)
+      return not listed or chat == current or chat.last_number == 0 or is_stored[chat.id] == true
+    end, M.all)
+    tell.changed()
+  end)
+end
+
 ---@return pairls.Chat
 function M.current()
   return current or M.open()
@@ -146,7 +169,7 @@ function M.receive(event)
   local chat = find(event.session)
   if chat then
     chat:receive(event)
-    if event.type == "status_changed" then
+    if CHANGES_STATUS[event.type] and event.number >= (chat.status and chat.status.last_number or math.huge) then
       M.refresh_status(chat)
     end
   end
@@ -156,7 +179,7 @@ end
 ---@param problem? string
 function M.disconnect(problem)
   for _, chat in ipairs(M.all) do
-    chat.is_connected, chat.can_continue = false, chat.can_continue or chat.is_running
+    chat.is_connected = false
     chat:end_turn()
   end
   if problem and current then

@@ -125,7 +125,9 @@ function commands.continue()
   chats.request(chats.current(), "session/resume", {})
 end
 
-for _, name in ipairs({ "model", "mode", "agent", "provider", "resume", "undo", "redo", "rewind" }) do
+local SLASH_COMMANDS = "model mode agent provider resume undo redo rewind "
+  .. "effort tasks todo autopilot context compact fork delete export title"
+for name in SLASH_COMMANDS:gmatch("%S+") do
   commands[name] = function(call)
     say(vim.trim(("/%s %s"):format(name, call.words)))
   end
@@ -199,6 +201,7 @@ function M.complete(typed)
   local words = vim.split(typed:match("Pa%a*%s+(.*)") or "", "%s+")
   local candidates = #words == 1 and vim.tbl_keys(commands)
     or #words == 2 and vim.list_contains(DECISIONS, words[1]) and { "all", "file" }
+    or #words == 2 and words[1] == "autopilot" and { "off", "on" }
     or #words == 2 and words[1] == "mode" and { "apply", "ask", "plan" }
     or {}
   table.sort(candidates)

@@ -4,6 +4,7 @@ local LINKS = {
   PairlsUser = "Title",
   PairlsAccent = "Function",
   PairlsMuted = "Comment",
+  PairlsHandedOver = "Comment",
   PairlsKey = "Special",
   PairlsCode = "CursorLine",
   PairlsDone = "DiagnosticOk",

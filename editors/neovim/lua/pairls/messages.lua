@@ -1,6 +1,7 @@
 -- Sends what the user says, and shows the views with which slash commands answer.
 
 local chats = require("pairls.chats")
+local tell = require("pairls.tell")
 local text = require("pairls.text")
 
 local M = {}
@@ -85,8 +86,13 @@ function M.send(chat, content, selection, on_failure)
     chats.refresh_status(chat)
     if sent.switch_to then
       chats.open(sent.switch_to)
+      -- In the transcript it would come above the history, which is yet to arrive.
+      tell.briefly(sent.view.text or "")
     elseif sent.view and show[sent.view.kind] then
       show[sent.view.kind](chat, sent.view)
+    end
+    if content:find("^%s*/delete%s") then
+      chats.drop_deleted()
     end
   end)
 end

@@ -34,6 +34,18 @@ function M.count(number, noun)
   return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
 end
 
+---A count in a few cells, such as 950, 1.2k, 64k or 2M.
+---@param number integer
+---@return string
+function M.rounded(number)
+  if number < 1000 then
+    return tostring(number)
+  end
+  local is_millions = number >= 999500
+  local scaled = number / (is_millions and 1e6 or 1e3)
+  return (scaled < 10 and "%.1f" or "%.0f"):format(scaled):gsub("%.0$", "") .. (is_millions and "M" or "k")
+end
+
 ---How many bytes two lines share at their start, and then at their end, in whole characters.
 ---@param old string
 ---@param new string

@@ -14,7 +14,17 @@
 ---@field agent string
 ---@field mode "ask"|"apply"|"plan"
 ---@field yolo boolean
+---@field autopilot? boolean
+---@field effort? string
+---@field title? string
+---@field unfinished? string
 ---@field last_number integer
+
+---@class pairls.Todo
+---@field content string
+---@field status "pending"|"in_progress"|"completed"|"failed"|"cancelled"
+---@field subagent? string
+---@field [string] string
 
 ---@class pairls.Selection
 ---@field path string

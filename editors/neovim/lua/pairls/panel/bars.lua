@@ -2,8 +2,10 @@
 
 local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
+local subagents = require("pairls.chat.subagents")
 local text = require("pairls.text")
 
+local MIN_TITLE_WIDTH = 12
 local SPINNER = { "◐", "◓", "◑", "◒" }
 
 local M = {}
@@ -25,17 +27,19 @@ function M.activity(chat)
 end
 
 ---@param chat pairls.Chat
+---@param width integer
 ---@return string
-function M.above_transcript(chat)
+function M.above_transcript(chat, width)
   local waiting = vim.tbl_filter(function(other)
     return other ~= chat and other.prompts[1] ~= nil
   end, chats.all)
-  local others = #waiting > 0 and paint("PairlsWarning", #waiting .. " waiting · gs")
-    or #chats.all > 1 and paint("PairlsMuted", #chats.all .. " chats · gs")
-    or ""
+  local others = #waiting > 0 and #waiting .. " waiting · gs" or #chats.all > 1 and #chats.all .. " chats · gs" or ""
   local status, facts = chat.status, {}
   if status and status.model then
     table.insert(facts, status.mode .. (status.yolo and " yolo" or ""))
+    if (status.effort or "zen") ~= "zen" then
+      table.insert(facts, status.effort)
+    end
     if chat.tokens > 0 and status.window > 0 then
       table.insert(facts, math.ceil(100 * chat.tokens / status.window) .. "%")
     end
@@ -44,17 +48,50 @@ function M.above_transcript(chat)
     table.insert(facts, (chat.cost < 0.1 and "$%.3f" or "$%.2f"):format(chat.cost))
   end
   local model = status and (status.model or "no model") or "pairls"
-  return ("  %%<%s  %s%%=  %s "):format(
+  local title, said = status and status.title or "", table.concat(facts, " · ")
+  local function room()
+    return width - vim.api.nvim_strwidth(text.one_line(model) .. said .. others) - 9
+  end
+  -- The provider's name gives way to the title, and the title to all else.
+  if vim.api.nvim_strwidth(text.one_line(title)) > room() then
+    model = model:gsub("^[^/]*/", "")
+  end
+  return ("  %%<%s%s  %s%%=  %s "):format(
+    title ~= "" and paint("PairlsUser", text.one_line(title, math.max(room(), MIN_TITLE_WIDTH))) .. "  " or "",
     paint("PairlsAccent", model),
-    paint("PairlsMuted", table.concat(facts, " · ")),
-    others
+    paint("PairlsMuted", said),
+    paint(#waiting > 0 and "PairlsWarning" or "PairlsMuted", others)
   )
 end
 
+---What the running turn has spent, and how many subagents work for it.
 ---@param chat pairls.Chat
 ---@return string
-function M.above_draft(chat)
+local function progress(chat)
+  local facts, spent, working = {}, chat.spent, #subagents.working(chat)
+  if spent then
+    local limits = spent.limits
+    table.insert(facts, "step " .. spent.steps .. (limits.steps and "/" .. limits.steps or ""))
+    table.insert(
+      facts,
+      text.rounded(spent.tokens) .. (limits.tokens and "/" .. text.rounded(limits.tokens) or "") .. " tokens"
+    )
+    if spent.usd and limits.usd then
+      table.insert(facts, ("$%.2f/%s"):format(spent.usd, limits.usd))
+    end
+  end
+  if working > 0 then
+    table.insert(facts, text.count(working, "subagent"))
+  end
+  return table.concat(facts, " · ")
+end
+
+---@param chat pairls.Chat
+---@param width integer
+---@return string
+function M.above_draft(chat, width)
   local selection, left, right = chat.selection, paint("PairlsMuted", "Message"), "Enter sends · g? keys"
+  local autopilot = chat.status and chat.status.autopilot and paint("PairlsWarning", "AUTOPILOT") .. " " or ""
   if selection then
     local verb, name = selection.rewrite and "Rewrite" or "About", vim.fs.basename(selection.path)
     left = paint("PairlsAccent", ("%s %s:%d-%d"):format(verb, name, selection.first_line, selection.last_line))
@@ -63,9 +100,13 @@ function M.above_draft(chat)
     left, right = paint("PairlsWarning", "Waiting for you"), "use normal mode"
   elseif chat.is_running then
     local frame = SPINNER[math.floor(vim.uv.now() / M.FRAME_MS) % #SPINNER + 1]
-    left, right = paint("PairlsAccent", frame .. " Working"), "Ctrl-C stops"
+    local state = autopilot == "" and frame .. " Working" or frame
+    local room = width - 4 - vim.api.nvim_strwidth(state) - (autopilot == "" and 0 or #"AUTOPILOT ")
+    local facts = text.one_line(progress(chat), math.max(room, 1))
+    left = paint("PairlsAccent", state) .. " " .. paint("PairlsMuted", facts)
+    right = vim.api.nvim_strwidth(facts .. "  Ctrl-C stops") <= room and "Ctrl-C stops" or ""
   end
-  return ("  %s%%=%%<%s "):format(left, paint("PairlsMuted", right))
+  return ("  %s%s%%=%%<%s "):format(autopilot, left, paint("PairlsMuted", right))
 end
 
 ---@return string

@@ -3,20 +3,25 @@
 local Block = require("pairls.panel.block")
 local Chat = require("pairls.chat")
 local markdown = require("pairls.panel.markdown")
+local subagent = require("pairls.panel.subagent")
 local text = require("pairls.text")
+local todos = require("pairls.panel.todos")
 
 local LIVE_LINES, FOLDED_TITLE_WIDTH = 6, 80
-local STATES =
-  { running = { "● ", "PairlsAccent" }, done = { "✓ ", "PairlsDone" }, failed = { "✗ ", "PairlsFailed" } }
+local STATES = {
+  running = { "● ", "PairlsAccent" },
+  done = { "✓ ", "PairlsDone" },
+  failed = { "✗ ", "PairlsFailed" },
+  stopped = { "○ ", "PairlsWarning" },
+}
+local COMPACTIONS = { pruning = "Older output dropped", summary = "Summarised", handover = "Handed over" }
+local FOLDS = { tool = true, thinking = true, subagent = true, todos = true }
+
+local M = {}
 
 ---@type table<string, fun(entry: pairls.Entry): pairls.Block>
-local draw = {}
-
----@param entry pairls.Entry
----@return pairls.Chunk
-local function fold_mark(entry)
-  return { entry.is_open and "▾ " or "▸ ", "PairlsMuted" }
-end
+local draw = { todos = todos.block }
+local fold_mark = Block.fold_mark
 
 ---@param content string
 ---@param count integer
@@ -57,7 +62,9 @@ end
 function draw.tool(entry)
   local name, subject =
     text.one_line(entry.event.title, not entry.is_open and FOLDED_TITLE_WIDTH or nil):match("^(%S*)(.*)")
-  local block = Block.new():line({ fold_mark(entry), STATES[entry.state], { name, "PairlsAccent" }, { subject } })
+  local ending = entry.state == "stopped" and { " · not finished", "PairlsMuted" } or nil
+  local block = Block.new()
+    :line({ fold_mark(entry), STATES[entry.state], { name, "PairlsAccent" }, { subject }, ending })
   if entry.is_open then
     local arguments = entry.event.arguments
     for key, value in vim.spairs(type(arguments) == "table" and arguments or {}) do
@@ -74,6 +81,29 @@ function draw.tool(entry)
     block:text(last_lines(entry.text, LIVE_LINES), "PairlsMuted", "    ")
   elseif entry.state == "failed" then
     block:text(gist(entry.text), "PairlsFailed", "    ")
+  end
+  return block
+end
+
+function draw.subagent(entry)
+  return subagent.block(entry --[[@as pairls.Subagent]], M.block)
+end
+
+function draw.compaction(entry)
+  local event = entry.event --[[@as pairls.Event]]
+  local sizes = (" · %s → %s tokens ──"):format(
+    text.rounded(event.before_tokens),
+    text.rounded(event.after_tokens)
+  )
+  local block = Block.new():line({
+    M.folds(entry) and fold_mark(entry) or { "" },
+    { "── ", "PairlsMuted" },
+    { COMPACTIONS[event.method] or "Compacted", "PairlsAccent" },
+    { sizes, "PairlsMuted" },
+  })
+  block:text(event.method == "handover" and "What came before is not in context." or "", "PairlsMuted", "  ")
+  if entry.is_open then
+    block:append(markdown.block(entry.text):railed())
   end
   return block
 end
@@ -104,19 +134,29 @@ function draw.table(entry)
   return block
 end
 
-local M = {}
-
 ---@param entry pairls.Entry
 ---@return pairls.Block
 function M.block(entry)
-  entry.block = entry.block or draw[entry.kind](entry)
+  if not entry.block then
+    entry.block = draw[entry.kind](entry)
+    if M.folds(entry) then
+      table.insert(entry.block.folds, { entry = entry, row = 0, height = #entry.block.lines })
+    end
+  end
   return entry.block
 end
 
 ---@param entry? pairls.Entry
 ---@return boolean
 function M.folds(entry)
-  return entry ~= nil and (entry.kind == "tool" or entry.kind == "thinking")
+  return entry ~= nil and (FOLDS[entry.kind] or entry.kind == "compaction" and entry.text ~= "")
+end
+
+---Whether it is one of the agent's steps, which have no blank line between them.
+---@param entry? pairls.Entry
+---@return boolean
+function M.is_step(entry)
+  return entry ~= nil and (entry.kind == "tool" or entry.kind == "thinking" or entry.kind == "subagent")
 end
 
 return M

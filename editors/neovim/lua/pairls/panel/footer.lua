@@ -5,6 +5,8 @@ local hunks = require("pairls.review.hunks")
 local text = require("pairls.text")
 
 local MAX_FILES = 6
+---Below a longer plan the question is repeated, since its first line may be out of view.
+local MAX_PLAN_BYTES, MAX_PLAN_LINES = 500, 10
 
 ---@param block pairls.Block
 ---@param key string
@@ -59,7 +61,11 @@ function ask.permission_requested(block, prompt)
 end
 
 function ask.question_requested(block, prompt)
-  block:text(prompt.text, "PairlsWarning"):line({})
+  local question, plan = prompt.text:match("^([^\n]*)\n?(.*)")
+  block:text(question, "PairlsWarning"):text(plan):line({})
+  if #plan > MAX_PLAN_BYTES or #text.lines(plan) > MAX_PLAN_LINES then
+    block:text(question, "PairlsWarning")
+  end
   for index, option in ipairs(prompt.options) do
     offer(block, "g" .. index, option)
   end
@@ -114,8 +120,12 @@ function M.block(chat)
   elseif #chat.entries == 0 then
     welcome(block)
   end
-  if chat.can_continue then
-    offer(block, "g.", "Continue the turn")
+  if chat.status and chat.status.unfinished then
+    if #block.lines > 0 then
+      block:line({})
+    end
+    block:text(chat.status.unfinished, "PairlsWarning")
+    offer(block, "g.", "Go on", "or send /continue")
   end
   return block
 end

@@ -120,8 +120,8 @@ function M.draw()
     return
   end
   local chat = chats.current()
-  show(upper, transcript.buffer(chat), bars.above_transcript(chat))
-  show(lower, draft.buffer(chat), bars.above_draft(chat))
+  show(upper, transcript.buffer(chat), bars.above_transcript(chat, vim.api.nvim_win_get_width(upper)))
+  show(lower, draft.buffer(chat), bars.above_draft(chat, vim.api.nvim_win_get_width(lower)))
   -- The view follows new text, unless the user is reading further up.
   local is_reading = upper == vim.api.nvim_get_current_win()
   local follows = M.is_at_end() and not (is_reading and vim.fn.line(".") < vim.fn.line("$"))
@@ -202,7 +202,7 @@ function M.watch()
     draw_within(DRAW_PAUSE_MS)
   end
   vim.api.nvim_create_autocmd("User", { group = group, pattern = "PairlsUpdate", callback = draw_soon })
-  vim.api.nvim_create_autocmd("TabEnter", { group = group, callback = draw_soon })
+  vim.api.nvim_create_autocmd({ "TabEnter", "WinResized" }, { group = group, callback = draw_soon })
   vim.api.nvim_create_autocmd("WinClosed", {
     group = group,
     callback = vim.schedule_wrap(function()

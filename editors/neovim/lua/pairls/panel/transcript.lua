@@ -1,19 +1,23 @@
--- A chat's buffer. Each drawing rewrites it only from the first block that has changed.
+-- A chat's buffer. Each drawing rewrites only the blocks that have changed.
 
 local entries = require("pairls.panel.entries")
 local footer = require("pairls.panel.footer")
 local keys = require("pairls.keys")
+local log = require("pairls.chat.log")
 
 local NAMESPACE = vim.api.nvim_create_namespace("pairls.transcript")
 
 ---@class pairls.Placed
 ---@field block pairls.Block
 ---@field row integer Where it starts, from 0.
+---@field gap integer How many blank lines are above it.
 ---@field entry? pairls.Entry
+---@field mark_ids? integer[]
 
 ---@class pairls.Transcript
 ---@field buffer integer
 ---@field placed pairls.Placed[]
+---@field dimming? integer The mark over what a handover has left behind.
 
 local M = {}
 
@@ -26,14 +30,18 @@ local function lay_out(chat)
   local function place(block, entry)
     if #block.lines > 0 then
       local last = placed[#placed]
-      local is_tight = not last or entries.folds(entry) and entries.folds(last.entry)
-      row = row + (is_tight and 0 or 1)
-      table.insert(placed, { block = block, row = row, entry = entry })
+      local gap = (not last or entries.is_step(entry) and entries.is_step(last.entry)) and 0 or 1
+      row = row + gap
+      table.insert(placed, { block = block, row = row, gap = gap, entry = entry })
       row = row + #block.lines
     end
   end
   for _, entry in ipairs(chat.entries) do
     place(entries.block(entry), entry)
+  end
+  -- A prompt may be about this very list, and needs the room.
+  if chat.todos and not chat.prompts[1] then
+    place(entries.block(chat.todos), chat.todos)
   end
   place(footer.block(chat))
   return placed
@@ -41,65 +49,116 @@ end
 
 ---Lines that stay the same are left alone, and with them the user's cursor and selection.
 ---@param buffer integer
----@param row integer
+---@param first integer
+---@param last integer Exclusive, or -1.
 ---@param lines string[]
-local function set_tail(buffer, row, lines)
-  local old, same = vim.api.nvim_buf_get_lines(buffer, row, -1, false), 0
-  while same < #lines and old[same + 1] == lines[same + 1] do
-    same = same + 1
+local function set_lines(buffer, first, last, lines)
+  local old, head, tail = vim.api.nvim_buf_get_lines(buffer, first, last, false), 0, 0
+  local most = math.min(#old, #lines)
+  while head < most and old[head + 1] == lines[head + 1] do
+    head = head + 1
   end
-  if same < #old or same < #lines then
+  while tail < most - head and old[#old - tail] == lines[#lines - tail] do
+    tail = tail + 1
+  end
+  if head + tail < math.max(#old, #lines) then
+    local changed = vim.list_slice(lines, head + 1, #lines - tail)
     vim.bo[buffer].modifiable = true
-    vim.api.nvim_buf_set_lines(buffer, row + same, -1, false, vim.list_slice(lines, same + 1))
+    vim.api.nvim_buf_set_lines(buffer, first + head, first + #old - tail, false, changed)
     vim.bo[buffer].modifiable, vim.bo[buffer].modified = false, false
+  end
+end
+
+---@param buffer integer
+---@param placed? pairls.Placed
+local function unmark(buffer, placed)
+  for _, id in ipairs(placed and placed.mark_ids or {}) do
+    vim.api.nvim_buf_del_extmark(buffer, NAMESPACE, id)
+  end
+end
+
+---Puts a block where `old` is, or else at the end. All above it must be in place.
+---@param buffer integer
+---@param old? pairls.Placed
+---@param new pairls.Placed
+local function replace(buffer, old, new)
+  local first, lines = new.row - new.gap, vim.list_extend(new.gap > 0 and { "" } or {}, new.block.lines)
+  unmark(buffer, old)
+  set_lines(buffer, first, old and first + old.gap + #old.block.lines or -1, lines)
+  new.mark_ids = {}
+  for index, mark in ipairs(new.block.marks) do
+    local row, options = new.row + mark.row, mark.options
+    options.end_row, options.strict = mark.height and row + mark.height, false
+    new.mark_ids[index] = vim.api.nvim_buf_set_extmark(buffer, NAMESPACE, row, mark.column, options)
+  end
+end
+
+---@param transcript pairls.Transcript
+local function dim_before_handover(transcript)
+  local end_row = 0
+  for _, placed in ipairs(transcript.placed) do
+    if placed.entry and placed.entry.kind == "compaction" and placed.entry.event.method == "handover" then
+      end_row = placed.row
+    end
+  end
+  if end_row > 0 or transcript.dimming then
+    local options = { id = transcript.dimming, end_row = end_row, hl_group = "PairlsHandedOver", priority = 5000 }
+    transcript.dimming = vim.api.nvim_buf_set_extmark(transcript.buffer, NAMESPACE, 0, 0, options)
   end
 end
 
 ---@param chat pairls.Chat
 function M.draw(chat)
   local buffer = M.buffer(chat)
-  local old, new, kept = chat.transcript.placed, lay_out(chat), 0
-  while new[kept + 1] and old[kept + 1] and new[kept + 1].block == old[kept + 1].block do
-    kept = kept + 1
-  end
-  local first_row, changed = kept > 0 and new[kept].row + #new[kept].block.lines or 0, vim.list_slice(new, kept + 1)
-  local lines = {}
-  for _, placed in ipairs(changed) do
-    if first_row + #lines < placed.row then
-      table.insert(lines, "")
+  local old, new = chat.transcript.placed, lay_out(chat)
+  for index, placed in ipairs(new) do
+    local before = old[index]
+    if before and before.block == placed.block and before.gap == placed.gap then
+      placed.mark_ids = before.mark_ids
+    else
+      replace(buffer, before, placed)
     end
-    vim.list_extend(lines, placed.block.lines)
   end
-  vim.api.nvim_buf_clear_namespace(buffer, NAMESPACE, first_row, -1)
-  set_tail(buffer, first_row, lines)
-  for _, placed in ipairs(changed) do
-    for _, mark in ipairs(placed.block.marks) do
-      local row, options = placed.row + mark.row, mark.options
-      options.end_row, options.strict = mark.height and row + mark.height, false
-      vim.api.nvim_buf_set_extmark(buffer, NAMESPACE, row, mark.column, options)
-    end
+  for index = #new + 1, #old do
+    unmark(buffer, old[index])
+  end
+  if #old > #new then
+    set_lines(buffer, #new > 0 and new[#new].row + #new[#new].block.lines or 0, -1, {})
   end
   chat.transcript.placed = new
+  dim_before_handover(chat.transcript)
 end
 
+---Folds or unfolds the innermost entry at the cursor.
 ---@param chat pairls.Chat
 local function toggle_fold(chat)
+  local row = vim.fn.line(".") - 1
   local here = vim.iter(chat.transcript.placed):rfind(function(placed)
-    return placed.row < vim.fn.line(".")
+    return placed.row <= row
   end)
-  if here and entries.folds(here.entry) then
-    here.entry.is_open, here.entry.block = not here.entry.is_open, nil
-    M.draw(chat)
-    vim.api.nvim_win_set_cursor(0, { here.row + 1, 0 })
+  for _, fold in ipairs(here and here.block.folds or {}) do
+    local first = here.row + fold.row
+    if first <= row and row < first + fold.height then
+      fold.entry.is_open = not fold.entry.is_open
+      log.touch(fold.entry)
+      M.draw(chat)
+      vim.fn.cursor(first + 1, 1)
+      return
+    end
   end
 end
 
 ---@param chat pairls.Chat
 ---@param is_open boolean
 local function fold_all(chat, is_open)
-  for entry in vim.iter(chat.entries):filter(entries.folds) do
-    entry.is_open, entry.block = is_open, nil
+  ---@param entry pairls.Entry
+  local function fold(entry)
+    if entries.folds(entry) then
+      entry.is_open, entry.block = is_open, nil
+    end
   end
+  log.walk(chat.entries, fold)
+  log.walk({ chat.todos }, fold)
   M.draw(chat)
 end
 
@@ -115,7 +174,7 @@ function M.buffer(chat)
   vim.api.nvim_buf_set_name(buffer, "pairls://chat/" .. buffer)
   vim.bo[buffer].undolevels, vim.bo[buffer].modifiable = -1, false
   -- A wrapped list item or tool call hangs under its own text.
-  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●✓✗]\) ]]
+  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●○✓✗◇◆]\|[●○✓✗–]\) ]]
   keys.map_in_panel(buffer)
   for _, key in ipairs({ "<CR>", "<Tab>", "za" }) do
     vim.keymap.set("n", key, function()

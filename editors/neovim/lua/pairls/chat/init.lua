@@ -1,32 +1,23 @@
 -- One chat, as its events have told it so far.
 
+local log = require("pairls.chat.log")
+local subagents = require("pairls.chat.subagents")
 local tell = require("pairls.tell")
 local text = require("pairls.text")
 
----@class pairls.Entry One thing in a transcript.
----@field kind "user"|"answer"|"thinking"|"tool"|"notice"|"table"|"summary"
----@field text string
----@field number? integer Of the event that began it, or of the last one before it.
----@field event? pairls.Event
----@field level? "info"|"warning"
----@field view? pairls.View
----@field state? "running"|"done"|"failed"
----@field is_open? boolean Whether it is unfolded.
----@field block? pairls.Block How it is drawn. Any change clears it.
-
----@class pairls.Chat
+---@class pairls.Chat: pairls.Log
 ---@field id? string Missing until the server has made it.
 ---@field is_connected boolean
 ---@field waiting? fun(failure: pairls.Failure?)[] What is to happen once it has connected.
 ---@field status? pairls.Status
 ---@field last_number integer
----@field entries pairls.Entry[]
 ---@field reply pairls.Entry[] Those of the reply that is streaming.
----@field calls table<string, pairls.Entry> By id. One that a crash cut off may end in a later turn.
+---@field subagents table<string, pairls.Subagent> The latest entry of each, by id.
+---@field todos? pairls.Entry
+---@field spent? pairls.Event The running turn's last `budget_used`.
 ---@field prompts pairls.Event[] The open ones, oldest first.
 ---@field is_running boolean
 ---@field is_by_hand boolean Whether the turn is the user's own `!command`.
----@field can_continue boolean
 ---@field has_spoken? boolean Whether a message was sent, whose events may yet come.
 ---@field tokens integer How much of the window is used.
 ---@field cost number
@@ -46,23 +37,20 @@ function Chat.new(id)
     entries = {},
     reply = {},
     calls = {},
+    subagents = {},
     prompts = {},
     is_running = false,
     is_by_hand = false,
-    can_continue = false,
     tokens = 0,
     cost = 0,
   }, Chat)
 end
 
 function Chat:end_turn()
-  for _, call in pairs(self.calls) do
-    if call.state == "running" then
-      call.state, call.block = "failed", nil
-    end
-  end
+  log.stop_calls(self)
+  subagents.stop_all(self)
   self:end_reply()
-  self.prompts, self.is_running = {}, false
+  self.prompts, self.is_running, self.spent = {}, false, nil
 end
 
 function Chat:end_reply()
@@ -76,7 +64,7 @@ end
 ---@return pairls.Entry
 function Chat:add(entry)
   entry.number = self.last_number
-  table.insert(self.entries, entry)
+  log.add(self, entry)
   tell.changed()
   return entry
 end
@@ -93,6 +81,9 @@ end
 
 ---@return string
 function Chat:title()
+  if self.status and (self.status.title or "") ~= "" then
+    return text.one_line(self.status.title)
+  end
   local first = vim.iter(self.entries):find(function(entry)
     return entry.kind == "user"
   end)
@@ -120,7 +111,12 @@ function Chat.prompt_tokens(usage)
 end
 
 ---@type table<string, fun(chat: pairls.Chat, event: pairls.Event)>
-local on = {}
+local on = {
+  tool_output = log.update_call,
+  tool_executed = log.update_call,
+  subagent_started = subagents.start,
+  subagent_event = subagents.receive,
+}
 
 function on.user_message(chat, event)
   chat:add({ kind = "user", text = event.text, event = event })
@@ -128,7 +124,10 @@ end
 
 function on.turn_started(chat, event)
   chat:end_turn()
-  chat.is_running, chat.is_by_hand, chat.can_continue = true, event.model == "", false
+  chat.is_running, chat.is_by_hand = true, event.model == ""
+  if chat:is_news(event) then
+    chat.status.unfinished = nil
+  end
 end
 
 function on.assistant_chunk(chat, event)
@@ -152,7 +151,9 @@ end
 
 function on.reply_finished(chat, event)
   chat:end_reply()
-  chat.tokens = Chat.prompt_tokens(event.usage) + event.usage.output_tokens
+  -- Some replies come with no count, which does not mean an empty window.
+  local used = Chat.prompt_tokens(event.usage) + event.usage.output_tokens
+  chat.tokens = used > 0 and used or chat.tokens
 end
 
 function on.tool_requested(chat, event)
@@ -160,18 +161,17 @@ function on.tool_requested(chat, event)
     chat:add({ kind = "tool", text = "", event = event, state = "running", is_open = chat.is_by_hand })
 end
 
-function on.tool_output(chat, event)
-  local call = chat.calls[event.id]
-  if call then
-    call.text, call.block = event.text, nil
-  end
+function on.todos_changed(chat, event)
+  chat.todos = { kind = "todos", text = "", event = event, is_open = chat.todos and chat.todos.is_open }
 end
 
-function on.tool_executed(chat, event)
-  local call = chat.calls[event.id]
-  if call then
-    call.text, call.state, call.block = event.output, event.is_error and "failed" or "done", nil
-  end
+function on.compacted(chat, event)
+  chat.tokens = event.after_tokens
+  chat:add({ kind = "compaction", text = event.summary, event = event })
+end
+
+function on.budget_used(chat, event)
+  chat.spent = event
 end
 
 ---@param chat pairls.Chat
@@ -192,10 +192,15 @@ on.permission_requested, on.question_requested, on.review_requested = open_promp
 on.permission_replied, on.question_answered, on.review_finished = close_prompt, close_prompt, close_prompt
 
 function on.chat_rewound(chat, event)
-  chat.can_continue = false
   chat.entries = vim.tbl_filter(function(entry)
     return entry.number < event.turn
   end, chat.entries)
+  chat.subagents = {}
+  log.walk(chat.entries, function(entry)
+    if entry.kind == "subagent" then
+      chat.subagents[entry.event.id] = entry --[[@as pairls.Subagent]]
+    end
+  end)
 end
 
 function on.agent_notice(chat, event)
@@ -210,7 +215,6 @@ end
 function on.turn_finished(chat, event)
   chat:end_turn()
   if event.outcome ~= "completed" then
-    chat.can_continue = not chat.is_by_hand
     chat:note(event.reason or "Stopped.", event.outcome == "cancelled" and "info" or "warning")
   end
 end

@@ -1,0 +1,35 @@
+-- A plan is rejected and then approved; its nested subagents are stopped, resumed, and read afterwards.
+
+local user = require("user")
+
+user.asks("/effort 3", "The effort is now")
+user.runs("Pairls ask Make a plan.")
+user.sees("Run this plan, each task in a subagent?", "1. Rush", "g2  Reject")
+user.runs("Pairls")
+user.types("<Esc>g2")
+user.sees("What should change in the plan?")
+user.types("ga")
+user.types("mind the tests<CR>")
+user.sees("▎ 1. Survey", "Context: Start at the notes", "▎ 2. Polish", "g1  Approve")
+user.types("g1")
+
+user.sees("0 of 2 done · approved", "● Survey · subagent 1", "○ Polish", "2 subagents")
+user.sees("1.1 Read the notes · working · 1 call", "┆ ┆ ▸ ✓ read notes.txt")
+user.types("<C-c>")
+user.sees("1.1 Read the notes · stopped", "The todo list has 2 of 2 tasks left.")
+assert(not user.can_see("▸ ●") and not user.can_see("◇"), "something still looks as if it runs")
+user.signals("cancelled")
+
+user.types("g.")
+user.sees("1.1 Read the notes · resumed · working", "Allow this?")
+user.types("ga")
+user.sees("All is done.", "┆ Surveyed.", "Todo · 1 of 2 done")
+user.sees_no("Working")
+assert(not user.can_see("touch surveyed") and not user.can_see("Go on"), "not compact, or still unfinished")
+
+user.types("<C-w>kG?resumed<CR><CR>")
+user.sees("1.1 Read the notes · resumed · done")
+user.types("/1\\.1 Read<CR><CR>")
+user.sees("┆ ┆ ▸ ✓ bash touch surveyed", "┆ ┆ The notes are short.")
+user.types("G?Todo ·<CR><CR>")
+user.sees("✓ Survey", "– Polish", "Outcome: No need")
