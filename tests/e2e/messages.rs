@@ -94,7 +94,8 @@ fn a_hidden_tool_is_neither_offered_nor_run_and_the_todo_list_is_kept() {
     assert_has(&results[0], "there is no tool `bash`");
     let shown = |command| home.run(&["run", "--continue", command]).exited(0).stdout;
     assert_lacks(shown("/debug prompt").lines().last().unwrap(), "bash");
-    for (command, part) in [("/todo", "1. Prune [in progress]"), ("/status", "generic_openai/scripted"), ("/perf", "Engine started")]
+    for (command, part) in
+        [("/todo", "1. Prune [in progress]"), ("/status", "generic_openai/scripted"), ("/perf", "Engine started")]
     {
         assert_has(shown(command), part);
     }

@@ -221,7 +221,7 @@ fn plan_mode_changes_nothing_even_under_yes_and_still_searches() {
 
     home.run(&["run", "--continue", "/agent general"]).exited(0);
     home.turn_with(&["--yes", "--continue", "Now do it."], [edit("f", "apple", "x")]);
-    assert_has(home.model.last_request(), "You may change files again");
+    assert_has(home.model.last_request(), "no longer applies, nor do its limits");
     assert_eq!(home.read("f"), "x\n");
 }
 

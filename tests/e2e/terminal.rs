@@ -174,6 +174,32 @@ fn typing_steers_a_turn_escape_stops_it_and_it_can_go_on() {
 }
 
 #[test]
+fn a_plan_is_approved_its_subagents_are_watched_and_it_goes_on_after_a_restart() {
+    let (home, gate) = (Home::new([("f", "text\n")]).with_settings(allow_all()), Gate::default());
+    home.model.script([todos(&["Survey", "Mend"]), bare("todo_approve"), bare("todo_next"), delegate("Look closer")]);
+    home.model.script([read("f"), say("Never seen.").held_by(&gate)]);
+    let terminal = Tmux::start(&home, (100, 32), "pairls --effort 2");
+    terminal.shows(READY);
+    terminal.enter("Go.");
+    terminal.shows("2. Mend");
+    terminal.press("C-y");
+    assert_has(terminal.shows("┆   ┆ ● read f"), "general 1.1 Look closer · working");
+    terminal.keep_picture("terminal-subagents");
+    home.model.wait_for_requests(6);
+    drop(terminal);
+    gate.open();
+
+    home.model.script([say("It is text."), say("Surveyed."), say("One is done.")]);
+    let terminal = until("the lock to be free", || {
+        let status = home.run(&["run", "--continue", "/effort 2"]);
+        (status.code == Some(0)).then(|| Tmux::start(&home, (100, 32), "pairls --continue"))
+    });
+    terminal.shows("The todo list has 2 of 2 tasks left.");
+    terminal.enter("/continue");
+    assert_has(terminal.shows("The todo list has 1 of 2 tasks left."), "Survey · done");
+}
+
+#[test]
 fn a_newcomer_is_led_to_a_model() {
     let mut home = Home::new([]);
     std::fs::remove_file(home.settings_file()).unwrap();

@@ -18,7 +18,7 @@ use crate::{
     record::{Prefix, Record},
 };
 
-const BRIEFING_ENDS: &str = "The role or mode that you were given before no longer applies.";
+const BRIEFING_ENDS: &str = "The role or mode that you were given before no longer applies, nor do its limits.";
 /// Of a past turn's message, which is kept only to name it.
 const LABEL_BYTES: usize = 500;
 

@@ -69,8 +69,9 @@ impl History {
     pub(crate) fn used_tokens(&self) -> u64 {
         let estimate = self.prefix.tokens() + tokens_of(&self.messages);
         let Some((count, tokens)) = self.measured else { return estimate };
+        let counted = tokens.saturating_add(tokens_of(self.messages.get(count..).unwrap_or_default()));
         // Some local servers do not count what they had cached.
-        tokens.saturating_add(tokens_of(self.messages.get(count..).unwrap_or_default())).max(estimate * 2 / 3)
+        if counted < estimate / 2 { estimate } else { counted }
     }
 
     /// The largest first. They add up to about [`Self::used_tokens`].

@@ -135,10 +135,11 @@ fn open(path: &Path, migrations: &[Migrations]) -> anyhow::Result<Connection> {
 
     // A transaction that starts as a reader fails, without waiting, if another process writes before it does.
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
-    // With `auto_vacuum`, deleting a chat gives its space back.
+    // With `auto_vacuum`, deleting a chat gives its space back. Setting it is a write, which only a new file needs.
+    let vacuum = if fs::metadata(path)?.len() == 0 { "PRAGMA auto_vacuum = FULL;" } else { "" };
     set_up(
         &connection,
-        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON",
+        &format!("{vacuum} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"),
     )?;
     [log::MIGRATIONS].iter().chain(migrations).try_for_each(|owner| owner.apply(&mut connection))?;
     Ok(connection)

@@ -197,6 +197,14 @@ impl Editor {
         asked
     }
 
+    /// Answers the question that has `skipped` others before it, and returns its text.
+    #[track_caller]
+    pub(crate) fn reply(&self, skipped: usize, text: &str) -> Value {
+        let mut asked = self.event("question_requested", skipped);
+        self.request("pairls/prompt/answer", json!({ "id": asked["id"], "text": text }));
+        asked["text"].take()
+    }
+
     pub(crate) fn open(&self, name: &str) {
         let uri = self.uri(name);
         let text = std::fs::read_to_string(Url::parse(&uri).unwrap().to_file_path().unwrap()).unwrap_or_default();

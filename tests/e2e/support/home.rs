@@ -83,6 +83,15 @@ impl Home {
         self.root.join(".config/pairls/config.json")
     }
 
+    /// As another program would open it. pairls must have made it.
+    pub(crate) fn database(&self) -> pairls_store::rusqlite::Connection {
+        pairls_store::rusqlite::Connection::open(self.database_file()).unwrap()
+    }
+
+    pub(crate) fn database_file(&self) -> PathBuf {
+        self.root.join(".local/share/pairls/pairls.db")
+    }
+
     pub(crate) fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.project.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -79,6 +79,30 @@ pub(crate) fn numbered_lines() -> String {
     (0..30).map(|number| format!("line {number}.\n")).collect()
 }
 
+pub(crate) fn delegate(task: &str) -> Reply {
+    call("new_task", json!({ "task": task }))
+}
+
+/// A call with no arguments.
+pub(crate) fn bare(name: &str) -> Reply {
+    call(name, json!({}))
+}
+
+pub(crate) fn todos(tasks: &[&str]) -> Reply {
+    call("todo_write", json!({ "todos": tasks.iter().map(|task| json!({ "content": task })).collect::<Value>() }))
+}
+
+/// Whether a request is for a summary or a title.
+pub(crate) fn is_aside(request: &Value) -> bool {
+    request.get("tools").is_none()
+}
+
+/// The texts of a request's messages in one role.
+pub(crate) fn said_by<'a>(role: &str, request: &'a Value) -> Vec<&'a str> {
+    let messages = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
+    messages.map(|message| message["content"].as_str().unwrap_or_default()).collect()
+}
+
 pub(crate) fn bash(command: &str) -> Reply {
     call("bash", json!({ "command": command }))
 }

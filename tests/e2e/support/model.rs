@@ -8,6 +8,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    time::{Duration, Instant},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -33,7 +34,7 @@ pub(crate) struct Reply {
     /// Whether the stream stays open, with nothing but pings.
     pub(crate) then_pings: bool,
     /// Before each event.
-    pub(crate) pause: std::time::Duration,
+    pub(crate) pause: Duration,
     /// A status, extra header lines and a body, in place of a stream.
     pub(crate) refusal: Option<(u16, &'static str, Value)>,
     pub(crate) before: Option<Box<dyn FnOnce() + Send>>,
@@ -91,9 +92,17 @@ pub(crate) struct Model {
     state: Arc<Mutex<State>>,
 }
 
+type Improviser = dyn FnMut(&Value) -> Option<Reply> + Send;
+
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
+    improviser: Option<Box<Improviser>>,
+    /// Whether only the last request is kept.
+    is_forgetful: bool,
+    /// For each request: the time from the last answer to its arrival.
+    gaps: Vec<Duration>,
+    answered_at: Option<Instant>,
     requests: Vec<(Api, Value)>,
     last_head: String,
     faults: Vec<String>,
@@ -121,6 +130,22 @@ impl Model {
 
     pub(crate) fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().script.extend(replies);
+    }
+
+    /// Has `improviser` see each request first. Those that it does not answer take a step of the script.
+    pub(crate) fn improvise(&self, improviser: impl FnMut(&Value) -> Option<Reply> + Send + 'static) {
+        self.state.lock().improviser = Some(Box::new(improviser));
+    }
+
+    /// For a chat that is too long to keep every request of.
+    pub(crate) fn be_forgetful(&self) {
+        self.state.lock().is_forgetful = true;
+    }
+
+    /// How long pairls took before each request.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub(crate) fn gaps(&self) -> Vec<Duration> {
+        self.state.lock().gaps.clone()
     }
 
     /// Serves `body` at `path`, as for a list of models.
@@ -177,6 +202,7 @@ impl Model {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let (exact_head, body) = read_request(&stream)?;
+        let gap = self.state.lock().answered_at.map(|at| at.elapsed());
         let (head, body) = (exact_head.to_lowercase(), String::from_utf8_lossy(&body));
         let path = head.split(' ').nth(1).unwrap_or_default();
         let Some(api) = Api::at(path) else {
@@ -188,6 +214,7 @@ impl Model {
                 .and_then(|pages| if pages.len() > 1 { pages.pop_front() } else { pages.front().cloned() });
             return send_json(&mut stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or_default());
         };
+        self.state.lock().gaps.push(gap.unwrap_or_default());
         let mut reply = self.next_reply(api, head.clone(), serde_json::from_str(&body)?);
         reply.before.take().into_iter().for_each(|action| action());
         if let Some((status, headers, body)) = &reply.refusal {
@@ -200,6 +227,7 @@ impl Model {
             .exchanges
             .push(json!({ "api": api_name, "head": exact_head, "body": body, "stream": whole, "said": said }));
         write!(stream, "HTTP/1.1 200 OK\r\nContent-Type: {}\r\nConnection: close\r\n\r\n", api.content_type())?;
+        self.state.lock().answered_at = Some(Instant::now());
         for event in events {
             std::thread::sleep(reply.pause);
             stream.write_all(&event)?;
@@ -212,7 +240,7 @@ impl Model {
                 .for_each(|action| action());
         }
         while reply.then_pings && stream.write_all(b": ping\n\n").is_ok() {
-            std::thread::sleep(std::time::Duration::from_millis(50));
+            std::thread::sleep(Duration::from_millis(50));
         }
         Ok(())
     }
@@ -223,9 +251,13 @@ impl Model {
             state.faults.push(format!("{fault}: {:?}", rules::items(api, &body)));
             return Reply::refusal(400, "", json!({ "type": "invalid_request_error", "message": fault }));
         }
+        let improvised = state.improviser.as_mut().and_then(|improviser| improviser(&body));
+        if state.is_forgetful {
+            (state.requests, state.exchanges) = Default::default();
+        }
         state.requests.push((api, body));
         state.last_head = head;
-        state.script.pop_front().unwrap_or_else(|| say("Done."))
+        improvised.or_else(|| state.script.pop_front()).unwrap_or_else(|| say("Done."))
     }
 }
 
