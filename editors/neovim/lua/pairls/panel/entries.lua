@@ -7,7 +7,7 @@ local subagent = require("pairls.panel.subagent")
 local text = require("pairls.text")
 local todos = require("pairls.panel.todos")
 
-local LIVE_LINES, FOLDED_TITLE_WIDTH = 6, 80
+local LIVE_LINES, FOLDED_TITLE_WIDTH, SHORT_CELLS_WIDTH = 6, 80, 16
 local STATES = {
   running = { "● ", "PairlsAccent" },
   done = { "✓ ", "PairlsDone" },
@@ -122,14 +122,19 @@ function draw.summary(entry)
   return Block.new():text(table.concat(parts, " · "), "PairlsMuted")
 end
 
----A panel is too narrow for columns, so each row is its first cell, with the others below it.
+---A panel is too narrow for columns, so each row is its first cell, with the others below it unless they are short.
 function draw.table(entry)
   local block = Block.new():text(text.one_line(table.concat(entry.view.columns, " · ")), "PairlsMuted")
   for _, row in ipairs(entry.view.rows) do
     local rest = vim.tbl_filter(function(cell)
       return cell ~= ""
     end, vim.list_slice(row, 2))
-    block:text(text.one_line(row[1] or ""), "PairlsAccent"):text(text.one_line(table.concat(rest, " · ")), nil, "  ")
+    local name, others = text.one_line(row[1] or ""), text.one_line(table.concat(rest, " · "))
+    if others ~= "" and vim.api.nvim_strwidth(others) <= SHORT_CELLS_WIDTH then
+      block:line({ { name, "PairlsAccent" }, { "  " .. others } })
+    else
+      block:text(name, "PairlsAccent"):text(others, nil, "  ")
+    end
   end
   return block
 end
