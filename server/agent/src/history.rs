@@ -320,9 +320,9 @@ impl History {
 
 /// Each call's id, with the text of its result.
 fn results(messages: &[Message]) -> HashMap<&str, &str> {
-    let result =
-        |message| if let &Message::Tool(ref result) = message { Some((&*result.call_id, &*result.text)) } else { None };
-    messages.iter().filter_map(result).collect()
+    let results =
+        messages.iter().filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None });
+    results.map(|result| (&*result.call_id, &*result.text)).collect()
 }
 
 #[cfg(test)]

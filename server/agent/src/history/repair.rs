@@ -8,10 +8,10 @@ const LOST: &str = "The result of this call was lost. It may have taken effect: 
 const LOST_START: &str = "[The start of this chat was lost.]";
 
 /// The user speaks first, no text is blank, and each call is answered once, directly after its reply.
-pub(crate) fn is_valid(messages: &[Message]) -> bool {
+pub(crate) fn is_valid<'a>(messages: &'a [Message]) -> bool {
     let mut waiting: Vec<&str> = Vec::new();
-    let is_in_place = |message| match message {
-        &Message::Tool(ref result) => {
+    let is_in_place = |message: &'a Message| match message {
+        Message::Tool(result) => {
             let call = waiting.iter().position(|id| *id == result.call_id);
             call.map(|index| waiting.swap_remove(index)).is_some() && !is_blank(&result.text)
         }
