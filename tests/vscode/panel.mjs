@@ -14,6 +14,21 @@ export class Panel {
     await this.draft.press("Enter");
   }
 
+  /** Types inside the page, since hundreds of round trips to the browser take a minute. */
+  async askRepeatedly(text, times) {
+    await this.draft.evaluate(
+      (field, [text, times]) => {
+        const { Event, KeyboardEvent } = field.ownerDocument.defaultView;
+        for (let count = 0; count < times; count++) {
+          field.value = text;
+          field.dispatchEvent(new Event("input"));
+          field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+        }
+      },
+      [text, times],
+    );
+  }
+
   async shows(text) {
     await this.frame.getByText(text).first().waitFor();
   }
@@ -26,6 +41,10 @@ export class Panel {
 
   button(name) {
     return this.frame.getByRole("button", { name, exact: true });
+  }
+
+  subagent(id) {
+    return this.log.getByRole("group", { name: `Subagent ${id}`, exact: true });
   }
 
   option(name) {

@@ -5,8 +5,29 @@ import type { ChatView } from "./chat-view";
 import type { Selection } from "./protocol";
 import { activeSelection, selectionOf } from "./selection";
 
-const PICKERS = { newChat: "/new", pastChats: "/resume", pickModel: "/model", pickMode: "/mode" };
-const ACTIONS = { cancel: "/cancel", undo: "/undo", redo: "/redo" };
+const PICKERS = {
+  newChat: "/new",
+  pastChats: "/resume",
+  forkChat: "/fork",
+  deleteChat: "/delete",
+  pickModel: "/model",
+  pickMode: "/mode",
+  pickAgent: "/agent",
+  pickEffort: "/effort",
+  showSubagents: "/tasks",
+  autopilotOn: "/autopilot on",
+};
+const ACTIONS = {
+  cancel: "/cancel",
+  resume: "/continue",
+  undo: "/undo",
+  redo: "/redo",
+  autopilotOff: "/autopilot off",
+  showTodos: "/todo",
+  showContext: "/context",
+  compact: "/compact",
+  exportChat: "/export",
+};
 
 export function registerAsking(chat: ChatView): vscode.Disposable {
   const command = (name: string, run: (selection: Selection) => unknown): vscode.Disposable =>
@@ -21,6 +42,7 @@ export function registerAsking(chat: ChatView): vscode.Disposable {
     ...Object.entries(ACTIONS).map(([name, content]) => command(name, () => chat.send(content))),
     command("ask", () => chat.focus()),
     command("rewrite", () => rewrite(chat)),
+    command("renameChat", () => rename(chat)),
     command("fix", (selection) => chat.send("Fix this.", selection)),
     command("allow", () => chat.answer("allow")),
     command("deny", () => chat.answer("deny")),
@@ -40,6 +62,14 @@ async function rewrite(chat: ChatView): Promise<void> {
     placeHolder: "How should these lines change?",
   });
   if (instruction?.trim()) await chat.send(instruction, { ...selection, rewrite: true });
+}
+
+async function rename(chat: ChatView): Promise<void> {
+  const title = await vscode.window.showInputBox({
+    title: "Rename the chat",
+    placeHolder: "Leave this empty to have a model name it",
+  });
+  if (title !== undefined) await chat.send(`/title ${title}`);
 }
 
 function fixes(uri: vscode.Uri, diagnostics: readonly vscode.Diagnostic[]): vscode.CodeAction[] {

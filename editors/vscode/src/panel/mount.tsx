@@ -7,8 +7,10 @@ import { Composer } from "./parts/composer";
 import { Button } from "./parts/controls";
 import { Conversation } from "./parts/conversation";
 import { DialogCard } from "./parts/dialogs";
+import { Progress, Unfinished } from "./parts/progress";
 import { PromptCard } from "./parts/prompts";
 import { Tabs } from "./parts/tabs";
+import { TodoCard } from "./parts/todos";
 import type { Host, Transport } from "./transport";
 
 export function mount(root: HTMLElement, transport: Transport, host: Host): void {
@@ -29,14 +31,17 @@ function App({ panel }: { panel: Panel }): JSX.Element {
   const prompt = chat.transcript.prompts[0];
   return (
     <>
-      {panel.chats.length > 1 && <Tabs panel={panel} />}
+      {(panel.chats.length > 1 || chat.status?.title) && <Tabs panel={panel} />}
       <Conversation key={chat.id} panel={panel} />
       <footer>
         <Trouble panel={panel} />
+        {chat.transcript.todos && <TodoCard key={chat} panel={panel} list={chat.transcript.todos} />}
         {panel.files.length > 0 && <Changes panel={panel} />}
         {/* With its own key, a prompt does not inherit the focus from the last one's button. */}
         {prompt && <PromptCard key={prompt.id} panel={panel} prompt={prompt} />}
         {chat.dialog && <DialogCard key={chat.dialog} panel={panel} dialog={chat.dialog} />}
+        <Unfinished panel={panel} />
+        <Progress panel={panel} />
         <Composer panel={panel} />
       </footer>
     </>

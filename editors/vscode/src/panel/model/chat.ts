@@ -8,6 +8,8 @@ export type Dialog = Extract<View, { kind: "picker" | "form" }>;
 export class Chat {
   readonly transcript = new Transcript();
   status: Status | undefined;
+  /** `stale` is `asking`, when something has happened since that the answer may not have in it. */
+  statusRequest: "none" | "asking" | "stale" = "none";
   dialog: Dialog | undefined;
   /** How many sends the server has yet to answer. Listing models, for one, takes a while. */
   unanswered = 0;
@@ -19,7 +21,7 @@ export class Chat {
   constructor(public id: SessionId) {}
 
   get title(): string {
-    return this.transcript.entries.find((entry) => entry.kind === "message")?.text ?? "New chat";
+    return this.status?.title || "New chat";
   }
 
   get isUnused(): boolean {

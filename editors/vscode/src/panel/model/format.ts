@@ -1,5 +1,7 @@
 // Numbers and names, as they are shown.
 
+import type { CostSummary, Usage } from "../../protocol";
+
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export function compact(number: number): string {
@@ -12,6 +14,16 @@ export function dollars(amount: number): string {
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function promptTokens(usage: Usage): number {
+  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+}
+
+export function costSummary(cost: CostSummary): string {
+  const tokens = cost.output_tokens > 0 && `${compact(promptTokens(cost))} in, ${compact(cost.output_tokens)} out`;
+  const seconds = `${(cost.duration_ms / 1000).toFixed(1)} s`;
+  return [tokens, cost.cost_usd && dollars(cost.cost_usd), seconds].filter(Boolean).join(" · ");
 }
 
 export function lastPart(path: string): string {

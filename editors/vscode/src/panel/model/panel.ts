@@ -1,6 +1,6 @@
 // The panel's state, and all that the user can do to it. It draws nothing.
 
-import type { AnswerPrompt, Decision, Hunk, Selection, SendMessage, Sent, SessionId } from "../../protocol";
+import type { AnswerPrompt, Decision, Hunk, Numbered, Selection, SendMessage, Sent, SessionId } from "../../protocol";
 import {
   type ChangedFile,
   type Connection,
@@ -12,6 +12,15 @@ import {
 } from "../transport";
 import { Chat } from "./chat";
 import { type Verdict, resolution } from "./hunks";
+
+/** After these, `session/status` may answer otherwise. */
+const STATUS_EVENTS = new Set<Numbered["type"]>([
+  "status_changed",
+  "turn_started",
+  "turn_finished",
+  "chat_rewound",
+  "todos_changed",
+]);
 
 export class Panel {
   connection: Connection = { state: "starting" };
@@ -93,11 +102,13 @@ export class Panel {
   close(chat: Chat): void {
     const index = this.chats.indexOf(chat);
     const neighbour = this.chats[index + 1] ?? this.chats[index - 1];
-    if (!neighbour) return;
+    if (index < 0 || !neighbour) return;
     if (chat.transcript.isRunning) this.cancel(chat);
     this.chats.splice(index, 1);
     if (chat === this.current) this.current = neighbour;
-    void this.attempt(neighbour, () => this.transport.request("session/unsubscribe", { session: chat.id }));
+    void this.attempt(neighbour, () =>
+      this.transport.request("session/unsubscribe", { session: chat.id }).catch(unlessNotFound),
+    );
   }
 
   private hear(notice: Notice): void {
@@ -107,7 +118,7 @@ export class Panel {
       case "event": {
         const chat = this.chats.find(({ id }) => id === notice.event.session);
         chat?.transcript.fold(notice.event);
-        if (chat && notice.event.type === "status_changed") void this.attempt(chat, () => this.refresh(chat));
+        if (chat && STATUS_EVENTS.has(notice.event.type)) void this.attempt(chat, () => this.refresh(chat));
         return;
       }
       case "changes":
@@ -159,15 +170,33 @@ export class Panel {
     await this.refresh(chat);
   }
 
+  /** One request at a time, since a long chat's history would otherwise set off thousands. */
   private async refresh(chat: Chat): Promise<void> {
-    chat.status = await this.transport.request("session/status", { session: chat.id });
+    const isAsking = chat.statusRequest !== "none";
+    chat.statusRequest = "stale";
+    if (isAsking) return;
+    try {
+      while (chat.statusRequest === "stale") await this.askForStatus(chat);
+    } finally {
+      chat.statusRequest = "none";
+    }
+  }
+
+  private async askForStatus(chat: Chat): Promise<void> {
+    chat.statusRequest = "asking";
+    const session = chat.id;
+    const status = await this.transport.request("session/status", { session }).catch(unlessNotFound);
+    if (status) this.update(() => (chat.status = status));
+    else if (session === chat.id) this.close(chat);
   }
 
   private async follow(chat: Chat, sent: Sent): Promise<void> {
-    if (sent.type === "accepted") return;
-    if (sent.switch_to) return this.switchTo(sent.switch_to, chat);
-    this.update(() => chat.show(sent.view));
-    await this.refresh(chat);
+    // A first message gives the chat its title. A failure here must not pass for one to send it.
+    if (sent.type === "accepted") return void this.attempt(chat, () => this.refresh(chat));
+    if (sent.switch_to) await this.switchTo(sent.switch_to, chat);
+    else this.update(() => chat.show(sent.view));
+    // A command can change or delete any chat, and no event tells of a deletion.
+    await Promise.all(this.chats.map((open) => this.attempt(open, () => this.refresh(open))));
   }
 
   private async switchTo(id: SessionId, from: Chat): Promise<void> {

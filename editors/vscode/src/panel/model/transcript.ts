@@ -1,37 +1,12 @@
 // Folds a chat's events into what is drawn.
 
-import type { Channel, CostSummary, Level, Numbered, Outcome, Usage, View } from "../../protocol";
+import type { CostSummary, Numbered, Spent, TodoList } from "../../protocol";
+import { type Content, type Entry, type EventOf, append, foldStep, halt, release } from "./entries";
+import { promptTokens } from "./format";
+import { foldSubagent, startSubagent } from "./subagents";
+import { isActive } from "./todos";
 
-export type EventOf<Type extends Numbered["type"]> = Extract<Numbered, { type: Type }>;
 export type Prompt = EventOf<"permission_requested" | "question_requested" | "review_requested">;
-
-export interface Call {
-  kind: "call";
-  request: EventOf<"tool_requested">;
-  state: "running" | "done" | "failed";
-  output: string;
-  /** Whether the user ran it, as `!command`. */
-  isUsers: boolean;
-}
-
-export interface Ending {
-  kind: "ending";
-  outcome: Outcome;
-  reason?: string | null;
-  cost?: CostSummary;
-  hasChangedFiles: boolean;
-}
-
-export type Content =
-  | { kind: "message"; text: string; images: number }
-  | { kind: "reply"; channel: Channel; text: string; isWhole: boolean }
-  | { kind: "notice"; level: Level; text: string }
-  | { kind: "view"; view: View }
-  | Call
-  | Ending;
-
-/** `number` is that of the event that made it, or of the last one before it. */
-export type Entry = Content & { key: number; number: number };
 
 export class Transcript {
   entries: Entry[] = [];
@@ -40,15 +15,17 @@ export class Transcript {
   /** The size of the last request and its reply. */
   usedTokens = 0;
   costUsd = 0;
+  todos: TodoList | undefined;
+  /** By the running turn, if it has limits. */
+  spent: Spent | undefined;
   private turn: { isUsers: boolean; hasChangedFiles: boolean; cost?: CostSummary } | undefined;
-  private lastKey = 0;
 
   get isRunning(): boolean {
     return this.turn !== undefined;
   }
 
   add(content: Content): void {
-    this.entries.push({ ...content, key: ++this.lastKey, number: this.lastNumber });
+    append(this.entries, content, this.lastNumber);
   }
 
   fold(event: Numbered): void {
@@ -58,22 +35,16 @@ export class Transcript {
       case "user_message":
         return this.add({ kind: "message", text: event.text, images: event.images ?? 0 });
       case "turn_started":
-        this.turn = { isUsers: event.model === "", hasChangedFiles: false };
-        return;
+        return this.startTurn(event);
       case "assistant_chunk":
         return this.extendReply(event);
       case "reply_discarded":
         this.entries = this.entries.filter((entry) => entry.kind !== "reply" || entry.isWhole);
         return;
       case "reply_finished":
-        this.usedTokens = promptTokens(event.usage) + event.usage.output_tokens;
+        // A reply that no request was made for has no usage.
+        this.usedTokens = promptTokens(event.usage) + event.usage.output_tokens || this.usedTokens;
         return this.closeReplies();
-      case "tool_requested":
-        return this.add({ kind: "call", request: event, state: "running", output: "", isUsers: !!this.turn?.isUsers });
-      case "tool_output":
-        return this.updateCall(event.id, { output: event.text });
-      case "tool_executed":
-        return this.updateCall(event.id, { output: event.output, state: event.is_error ? "failed" : "done" });
       case "permission_requested":
       case "question_requested":
       case "review_requested":
@@ -89,15 +60,35 @@ export class Transcript {
       case "chat_rewound":
         this.entries = this.entries.filter(({ number }) => number < event.turn);
         return;
-      case "agent_notice":
-        return this.add({ kind: "notice", level: event.level, text: event.text });
+      case "todos_changed":
+        this.todos = event.todos.length > 0 ? event : undefined;
+        return;
+      case "subagent_started":
+        return startSubagent(this.entries, event, event.number);
+      case "subagent_event":
+        return foldSubagent(this.entries, event, event.number);
+      case "compacted":
+        this.usedTokens = event.after_tokens;
+        return foldStep(this.entries, event, event.number);
+      case "budget_used":
+        this.spent = event;
+        return;
       case "run_cost_summary":
         this.costUsd += event.cost_usd ?? 0;
         if (this.turn) this.turn.cost = event;
         return;
       case "turn_finished":
         return this.finishTurn(event);
+      default:
+        return foldStep(this.entries, event, event.number, this.turn?.isUsers);
     }
+  }
+
+  private startTurn({ model }: EventOf<"turn_started">): void {
+    this.turn = { isUsers: model === "", hasChangedFiles: false };
+    if (this.turn.isUsers) return;
+    release(this.entries);
+    if (this.todos && !isActive(this.todos)) this.todos = undefined;
   }
 
   private extendReply({ channel, text }: EventOf<"assistant_chunk">): void {
@@ -111,20 +102,11 @@ export class Transcript {
     for (const entry of this.entries) if (entry.kind === "reply") entry.isWhole = true;
   }
 
-  private updateCall(id: string, change: Partial<Call>): void {
-    const call = this.entries.findLast((entry) => entry.kind === "call" && entry.request.id === id);
-    if (call) Object.assign(call, change);
-  }
-
   private finishTurn({ outcome, reason }: EventOf<"turn_finished">): void {
     this.closeReplies();
-    for (const entry of this.entries) if (entry.kind === "call" && entry.state === "running") entry.state = "failed";
+    halt(this.entries);
     this.add({ kind: "ending", outcome, reason, cost: this.turn?.cost, hasChangedFiles: !!this.turn?.hasChangedFiles });
     this.prompts = [];
-    this.turn = undefined;
+    this.turn = this.spent = undefined;
   }
-}
-
-export function promptTokens(usage: Usage): number {
-  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
 }

@@ -2,11 +2,12 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Call, fieldOf, textIn } from "../model/entries";
 import { diffOf } from "../model/hunks";
-import type { Call } from "../model/transcript";
 import type { Host } from "../transport";
 import { Diff } from "./code";
 import { Button, Fold, Icon } from "./controls";
+import { Markdown } from "./markdown";
 
 const ICONS: Record<string, string> = {
   bash: "terminal",
@@ -20,13 +21,21 @@ const ICONS: Record<string, string> = {
   apply_patch: "edit",
   rm: "trash",
   ask_user: "question",
+  todo_write: "checklist",
+  todo_approve: "checklist",
+  todo_next: "checklist",
+  todo_mark: "checklist",
+  task_complete: "pass",
 };
 
 export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Element {
   const { request, state, output } = call;
-  const icon = { running: "loading", failed: "error", done: ICONS[request.name] ?? "tools" }[state];
+  const icon = { running: "loading", held: "debug-pause", failed: "error", done: ICONS[request.name] ?? "tools" }[
+    state
+  ];
   const path = textIn(request.arguments, "path");
   const subject = request.title.startsWith(request.name) ? request.title.slice(request.name.length) : request.title;
+  const plan = textIn(request.arguments, "plan");
   const replacements = replacementsIn(request.arguments);
   return (
     <Fold
@@ -38,13 +47,18 @@ export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Elemen
           <span class="title" title={request.title}>
             {request.name} <span class="subject">{subject}</span>
           </span>
+          {state === "held" && <span class="state">not finished</span>}
         </>
       }
       aside={path && <Button look="icon" icon="go-to-file" label={`Open ${path}`} onPress={() => host.open(path)} />}
     >
       <div class="body">
         {replacements.length > 0 && <Diff lines={replacements} />}
-        <Output text={output || "No output."} isLive={state === "running"} />
+        {plan && <Markdown text={plan} />}
+        <Output
+          text={output || (state === "done" || state === "failed" ? "No output." : "No result yet.")}
+          isLive={state === "running"}
+        />
       </div>
     </Fold>
   );
@@ -60,16 +74,6 @@ function Output({ text, isLive }: { text: string; isLive: boolean }): JSX.Elemen
       {text}
     </pre>
   );
-}
-
-/** Arguments are whatever the model wrote, so nothing about their shape is assumed. */
-function fieldOf(value: unknown, name: string): unknown {
-  return typeof value === "object" && value !== null ? (value as Record<string, unknown>)[name] : undefined;
-}
-
-function textIn(value: unknown, name: string): string {
-  const field = fieldOf(value, name);
-  return typeof field === "string" ? field : "";
 }
 
 function replacementsIn(callArguments: unknown): string[] {

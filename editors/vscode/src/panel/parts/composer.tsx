@@ -10,6 +10,8 @@ import { Button, Options, moved } from "./controls";
 import { compact, dollars, lastPart } from "../model/format";
 
 const ICONS: Record<CompletionKind, string> = { command: "symbol-event", file: "file", symbol: "symbol-method" };
+const USUAL_AGENT = "general";
+const USUAL_EFFORT = "zen";
 
 export function Composer({ panel }: { panel: Panel }): JSX.Element {
   const chat = panel.current;
@@ -100,12 +102,22 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
     />
   );
   const used = status?.window && usedTokens && `${compact(usedTokens)} / ${compact(status.window)}`;
+  const usage = [used, costUsd && dollars(costUsd)].filter(Boolean).join(" · ");
   return (
     <div class="toolbar">
       {status && picker("/mode", "shield", status.yolo ? `${status.mode}, yolo` : status.mode)}
       {status?.model && picker("/model", "sparkle", lastPart(status.model))}
-      <span class="usage" title="Tokens in the model's window, and the chat's estimated cost">
-        {[used, costUsd && dollars(costUsd)].filter(Boolean).join(" · ")}
+      {status?.agent && status.agent !== USUAL_AGENT && picker("/agent", "person", status.agent)}
+      {status?.effort && status.effort !== USUAL_EFFORT && picker("/effort", "type-hierarchy-sub", status.effort)}
+      <span class="usage">
+        {usage && (
+          <Button
+            look="quiet"
+            label={usage}
+            tooltip="Tokens in the model's window, and the chat's estimated cost"
+            onPress={() => void panel.send("/context")}
+          />
+        )}
       </span>
       {isRunning && draft === "" ? (
         <Button key="stop" look="icon" icon="stop-circle" label="Stop" onPress={() => panel.cancel()} />

@@ -34,11 +34,15 @@ export function Button({ label, icon, look = "secondary", tooltip, onPress }: Bu
 
 interface FoldProps {
   class: string;
+  /** Makes it a named group. */
+  label?: string;
   heading: ComponentChildren;
   /** Stands beside the heading, and does not fold. */
   aside?: ComponentChildren;
   /** Holds until the user chooses. */
   isOpen: boolean;
+  /** Shown in place of the children while it is folded. */
+  preview?: ComponentChildren;
   children: ComponentChildren;
 }
 
@@ -46,7 +50,7 @@ export function Fold(props: FoldProps): JSX.Element {
   const [chosen, choose] = useState<boolean>();
   const isOpen = chosen ?? props.isOpen;
   return (
-    <section class={`fold ${props.class}`}>
+    <section class={`fold ${props.class}`} role={props.label ? "group" : undefined} aria-label={props.label}>
       <header>
         <button type="button" class="heading" aria-expanded={isOpen} onClick={() => choose(!isOpen)}>
           {props.heading}
@@ -54,7 +58,7 @@ export function Fold(props: FoldProps): JSX.Element {
         </button>
         {props.aside}
       </header>
-      {isOpen && props.children}
+      {isOpen ? props.children : props.preview}
     </section>
   );
 }

@@ -2,14 +2,18 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { CostSummary, Outcome } from "../../protocol";
+import type { Outcome } from "../../protocol";
+import type { Ending, Entry } from "../model/entries";
+import { costSummary, counted } from "../model/format";
 import type { Panel } from "../model/panel";
-import { type Ending, type Entry, promptTokens } from "../model/transcript";
 import { CallFold } from "./call";
+import { Divider } from "./compaction";
 import { Button, Fold, Icon } from "./controls";
-import { compact, counted, dollars } from "../model/format";
 import { Markdown, Table } from "./markdown";
+import { SubagentBlock } from "./subagent";
 
+/** Each keystroke redraws, so only this many entries are drawn until the user asks for more. */
+const PAGE = 200;
 /** Within this many pixels of the end, the view follows new text. */
 const FOLLOWING_DISTANCE = 24;
 
@@ -21,6 +25,17 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   const isFollowing = useRef(true);
   const lastAsked = entries.findLast(({ kind }) => kind === "message" || kind === "view");
   const lastEnding = isRunning ? undefined : entries.findLast(({ kind }) => kind === "ending");
+
+  // The top stays put while the user is reading back.
+  const first = useRef(0);
+  const latestPage = Math.max(0, entries.length - PAGE);
+  first.current = isFollowing.current ? latestPage : Math.min(first.current, latestPage);
+  const showEarlier = (): void => {
+    isFollowing.current = false;
+    // At the very top, a browser does not keep the reader's place when more is put above it.
+    if (view.current?.scrollTop === 0) view.current.scrollTop = 1;
+    panel.update(() => (first.current = Math.max(0, first.current - PAGE)));
+  };
 
   const follow = (): void => {
     if (isFollowing.current) view.current?.scrollTo({ top: view.current.scrollHeight });
@@ -39,7 +54,12 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   return (
     <main ref={view} role="log" aria-busy={isRunning} onScroll={noteScroll}>
       {entries.length === 0 && <Welcome />}
-      {entries.map((entry) => (
+      {first.current > 0 && (
+        <div class="earlier">
+          <Button look="quiet" icon="fold-up" label="Show earlier" onPress={showEarlier} />
+        </div>
+      )}
+      {entries.slice(first.current).map((entry) => (
         <Said key={entry.key} panel={panel} entry={entry} isLast={entry === (lastEnding ?? entries.at(-1))} />
       ))}
       {(isRunning || panel.current.unanswered > 0) && prompts.length === 0 && (
@@ -93,6 +113,16 @@ function Said({ panel, entry, isLast }: { panel: Panel; entry: Entry; isLast: bo
       );
     case "call":
       return <CallFold call={entry} host={panel.host} />;
+    case "subagent":
+      return (
+        <SubagentBlock
+          panel={panel}
+          subagent={entry}
+          draw={(step) => <Said key={step.key} panel={panel} entry={step} isLast={false} />}
+        />
+      );
+    case "compaction":
+      return <Divider compaction={entry.compaction} />;
     case "notice":
       return <Remark level={entry.level} text={entry.text} />;
     case "view":
@@ -130,10 +160,7 @@ function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLa
         />
       )}
       <div class="ending">
-        <span title={cost?.model}>{cost && summary(cost)}</span>
-        {isLast && isCutShort && (
-          <Button look="quiet" icon="debug-continue" label="Resume" onPress={() => panel.resume()} />
-        )}
+        <span title={cost?.model}>{cost && costSummary(cost)}</span>
         {isUndoable && (
           <Button
             look="quiet"
@@ -146,10 +173,4 @@ function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLa
       </div>
     </>
   );
-}
-
-function summary(cost: CostSummary): string {
-  const tokens = cost.output_tokens > 0 && `${compact(promptTokens(cost))} in, ${compact(cost.output_tokens)} out`;
-  const seconds = `${(cost.duration_ms / 1000).toFixed(1)} s`;
-  return [tokens, cost.cost_usd && dollars(cost.cost_usd), seconds].filter(Boolean).join(" · ");
 }

@@ -3,11 +3,13 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Decision } from "../../protocol";
+import type { EventOf } from "../model/entries";
 import { diffOf } from "../model/hunks";
 import type { Panel } from "../model/panel";
-import type { EventOf, Prompt } from "../model/transcript";
+import type { Prompt } from "../model/transcript";
 import { Diff } from "./code";
 import { Button, Icon } from "./controls";
+import { Markdown } from "./markdown";
 import { counted, unmasked } from "../model/format";
 
 const MAX_PREVIEWED_HUNKS = 30;
@@ -107,19 +109,36 @@ function Question({
 }: Props<EventOf<"question_requested">>): JSX.Element {
   const [typed, setTyped] = useState("");
   const answer = (text: string): void => panel.answer({ id, text });
+  const [heading, ...rest] = text.trim().split("\n");
   return (
     <>
       <h2>
         <Icon name={is_secret ? "key" : "question"} />
-        <span class="title">{text}</span>
+        <span class="title">{heading}</span>
       </h2>
-      <div class="actions">
-        {options.map((option) => (
-          <Button label={option} onPress={() => answer(option)} />
-        ))}
+      {rest.length > 0 && (
+        <div class="details" tabIndex={0}>
+          <Markdown text={rest.join("\n")} />
+        </div>
+      )}
+      {options.length > 0 && (
+        <div class="actions">
+          {options.map((option) => (
+            <Button label={option} onPress={() => answer(option)} />
+          ))}
+        </div>
+      )}
+      <div class="reply">
+        <Line
+          label={options.length > 0 ? "Or answer in your own words" : "Your answer"}
+          isSecret={is_secret}
+          value={typed}
+          onChange={setTyped}
+          onEnter={() => answer(typed)}
+        />
+        {typed !== "" && <Button look="primary" label="Answer" onPress={() => answer(typed)} />}
         <Button look="quiet" label="Skip" onPress={() => panel.answer({ id, decision: "deny" })} />
       </div>
-      <Line label="Your answer" isSecret={is_secret} value={typed} onChange={setTyped} onEnter={() => answer(typed)} />
     </>
   );
 }

@@ -15,12 +15,14 @@ export function Tabs({ panel }: { panel: Panel }): JSX.Element {
               {icon && <Icon name={icon} />}
               <span>{chat.title}</span>
             </button>
-            <Button
-              look="icon"
-              icon="close"
-              label={isRunning ? "Stop and close" : "Close"}
-              onPress={() => panel.close(chat)}
-            />
+            {panel.chats.length > 1 && (
+              <Button
+                look="icon"
+                icon="close"
+                label={isRunning ? "Stop and close" : "Close"}
+                onPress={() => panel.close(chat)}
+              />
+            )}
           </div>
         );
       })}

@@ -1,0 +1,72 @@
+// A subagent's work, as one block that holds its steps and its own subagents.
+
+import type { JSX } from "preact";
+import type { Entry, Subagent } from "../model/entries";
+import { costSummary, counted } from "../model/format";
+import type { Panel } from "../model/panel";
+import { isWorking } from "../model/subagents";
+import { Button, Fold, Icon } from "./controls";
+import { Tasks } from "./todos";
+
+/** How many steps of a working subagent show while it is folded. */
+const LIVE_STEPS = 4;
+
+const STATES: Record<Subagent["state"], { icon: string; word: string }> = {
+  working: { icon: "loading", word: "working" },
+  completed: { icon: "pass", word: "done" },
+  failed: { icon: "error", word: "failed" },
+  limited: { icon: "debug-pause", word: "paused" },
+  cancelled: { icon: "circle-slash", word: "stopped" },
+};
+
+interface Props {
+  panel: Panel;
+  subagent: Subagent;
+  draw: (step: Entry) => JSX.Element;
+}
+
+export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
+  const { id, agent, title, task, state, steps, todos, cost } = subagent;
+  const isLive = state === "working";
+  const calls = steps.filter(({ kind }) => kind === "call").length;
+  const facts = [
+    `${agent} ${id}`,
+    isLive && subagent.isBackground ? "in the background" : STATES[state].word,
+    calls > 0 && counted(calls, "call"),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+  const latest = steps.filter((step, index) => index >= steps.length - LIVE_STEPS || isWorking(step));
+  const last = steps.at(-1);
+  const lastWords = (last?.kind === "reply" || last?.kind === "notice") && last.text;
+  const stop = (): void => void panel.send(`/tasks cancel ${id}`);
+  return (
+    <Fold
+      class={`subagent is-${state}`}
+      label={`Subagent ${id}`}
+      isOpen={false}
+      heading={
+        <>
+          <Icon name={STATES[state].icon} />
+          <span class="title" title={title}>
+            {title}
+          </span>
+          <span class="facts" title={facts}>
+            {facts}
+          </span>
+        </>
+      }
+      aside={isLive && <Button look="icon" icon="stop-circle" label={`Stop subagent ${id}`} onPress={stop} />}
+      preview={
+        <div class="steps brief">{isLive ? latest.map(draw) : lastWords && <p class="gist">{lastWords}</p>}</div>
+      }
+    >
+      <div class="steps">
+        {task && task !== title && <p class="task">{task}</p>}
+        {steps.map(draw)}
+        {todos && <Tasks list={todos} />}
+        {cost && !isLive && <div class="ending">{costSummary(cost)}</div>}
+      </div>
+    </Fold>
+  );
+}
