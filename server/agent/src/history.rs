@@ -31,6 +31,8 @@ pub(crate) struct History {
     pub(crate) measured: Option<(usize, u64)>,
     /// The number of the last record that replaced the messages.
     pub(crate) last_rewrite: u64,
+    /// Changes whenever messages do, other than by growing.
+    pub(crate) revision: u64,
     /// What the user has said since the latest turn began.
     pub(crate) request: Vec<String>,
     /// Messages that the model has yet to get.
@@ -214,6 +216,7 @@ impl History {
         Arc::make_mut(&mut self.messages).truncate(self.turns[index].messages_before);
         self.briefing = std::mem::take(&mut self.turns[index].briefing_before);
         self.turns.truncate(index);
+        self.revision += 1;
         self.subagents.iter_mut().for_each(|subagent| subagent.is_reported = true);
         (self.measured, self.request, self.conclusion) = Default::default();
         // The notes describe what the model has seen, some of which it has now forgotten.
@@ -231,6 +234,7 @@ impl History {
 
     /// Providers tie reasoning to the exact prompt that led to it, so it cannot outlast a change to that.
     fn drop_reasoning(&mut self) {
+        self.revision += 1;
         for message in Arc::make_mut(&mut self.messages) {
             if let Message::Assistant(blocks) = message {
                 blocks.retain(|block| !matches!(block, Block::Reasoning { .. }));

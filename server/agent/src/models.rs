@@ -111,7 +111,7 @@ impl Context {
         let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
         let asking = async {
             loop {
-                match model.complete(prompt, &mut drop).await {
+                match model.complete(prompt, &mut Default::default(), &mut drop).await {
                     Err(error) if error.is_outage() => {
                         model = Arc::new(self.providers().first_of(&model.fallbacks).await.or(Err(error))?)
                     }

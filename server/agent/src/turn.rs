@@ -39,6 +39,8 @@ pub(crate) struct Turn {
     /// How many replies in a row have called nothing. A conclusion counts for all that autopilot allows.
     idle_replies: u32,
     pressure: room::Pressure,
+    /// With the history's revision that it is of.
+    encoded: Option<(u64, pairls_llm::Encoded)>,
 }
 
 /// Why a turn stops, short of a failure.
@@ -58,8 +60,10 @@ impl Turn {
         opening.push(Record::Shown(Event::TurnStarted { model: model.name() }));
         session.journal.append(opening).await?;
         session.running.send_replace(Some(context.cancel().clone()));
-        let (guard, pressure) = Default::default();
-        tokio::spawn(Self { context, model, guard, stumbles: 0, objections: 0, idle_replies: 0, pressure }.run(claim));
+        let (guard, pressure, encoded) = Default::default();
+        tokio::spawn(
+            Self { context, model, guard, stumbles: 0, objections: 0, idle_replies: 0, pressure, encoded }.run(claim),
+        );
         Ok(())
     }
 

@@ -9,8 +9,8 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::{bytes::Bytes, codec::FramedRead, io::StreamReader};
 
 use crate::{
-    Block, Error, Message, Model, Prompt, Remedy, Reply, codec::Codec, constrained::Constrained, draft::Draft,
-    framing::Framing, http, presets::LOCAL, written_calls,
+    Block, Encoded, Error, Message, Model, Prompt, Remedy, Reply, body::Body, codec::Codec, constrained::Constrained,
+    draft::Draft, framing::Framing, http, presets::LOCAL, written_calls,
 };
 
 /// A longer wait than this is the user's decision.
@@ -43,8 +43,13 @@ pub(crate) struct Patience {
 }
 
 impl Model {
-    /// Dropping the future cancels the request.
-    pub async fn complete(&self, prompt: Prompt<'_>, listener: Listener<'_>) -> Result<Reply, Error> {
+    /// `encoded` is from the chat's last request, or else new. Dropping the future cancels the request.
+    pub async fn complete(
+        &self,
+        prompt: Prompt<'_>,
+        encoded: &mut Encoded,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Error> {
         let is_blind = !self.sees_images && prompt.messages.iter().any(Message::has_images);
         let messages = if is_blind {
             prompt.messages.iter().cloned().map(Message::without_images).collect()
@@ -53,7 +58,11 @@ impl Model {
         };
         let prompt = Prompt { messages: &messages, ..prompt };
         if !self.is_small || prompt.tools.is_empty() {
-            return Ok(written_calls::recover(self.ask(prompt, None, listener).await?, prompt.tools, listener));
+            return Ok(written_calls::recover(
+                self.ask(prompt, None, encoded, listener).await?,
+                prompt.tools,
+                listener,
+            ));
         }
         let constrained = Constrained::new(prompt);
         // The chunks are JSON, which means nothing to the user until it is whole.
@@ -62,18 +71,25 @@ impl Model {
                 listener(progress);
             }
         };
-        let reply =
-            Constrained::read(self.ask(constrained.prompt(), Some(constrained.schema()), &mut without_chunks).await?);
+        let reply = Constrained::read(
+            self.ask(constrained.prompt(), Some(constrained.schema()), &mut Encoded::default(), &mut without_chunks)
+                .await?,
+        );
         listener(Progress::Chunk(Channel::Answer, Block::text_of(&reply.blocks)));
         Ok(reply)
     }
 
-    async fn ask(&self, prompt: Prompt<'_>, schema: Option<&Value>, listener: Listener<'_>) -> Result<Reply, Error> {
+    async fn ask(
+        &self,
+        prompt: Prompt<'_>,
+        schema: Option<&Value>,
+        encoded: &mut Encoded,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Error> {
         if self.provider.preset.name == LOCAL {
             return self.run_here(prompt, schema, listener).await;
         }
-        let (mut body, mut attempt) = (self.api.codec().body(self, prompt, schema), 0);
-        self.provider.host().adjust(self, &mut body);
+        let (body, mut attempt) = (encoded.body(self, prompt, schema), 0);
         loop {
             attempt += 1;
             let error = match self.attempt(prompt, &body, listener).await {
@@ -105,7 +121,7 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, prompt: Prompt<'_>, body: &Value, listener: Listener<'_>) -> Result<Reply, Error> {
+    async fn attempt(&self, prompt: Prompt<'_>, body: &Body, listener: Listener<'_>) -> Result<Reply, Error> {
         // A CPU can take many minutes over a prompt, and Ollama is silent while it writes a call.
         let is_slow = self.provider.preset.is_self_hosted;
         let limit = |seconds: Option<u64>, usual| match seconds.unwrap_or(if is_slow { 0 } else { usual }) {
@@ -140,13 +156,14 @@ impl Model {
     async fn exchange(
         &self,
         prompt: Prompt<'_>,
-        body: &Value,
+        body: &Body,
         patience: &Patience,
         listener: Listener<'_>,
     ) -> Result<Reply, Error> {
         let (host, codec) = (self.provider.host(), self.api.codec());
         let url = host.endpoint(self)?;
-        let (endpoint, sent) = (http::shown(&url), self.provider.send(self.api, url, Some(body), host.headers(prompt)));
+        let (endpoint, sent) =
+            (http::shown(&url), self.provider.send(self.api, url, Some(body.json.clone()), host.headers(prompt)));
         let response = timeout_at(patience.first_by, sent).await.map_err(|_| silence())??;
         let is_of_type = |kind: &str| {
             response.headers().get("content-type").is_some_and(|own| own.as_bytes().starts_with(kind.as_bytes()))
@@ -157,7 +174,7 @@ impl Model {
         let framing = Framing::new(is_of_type("application/vnd.amazon.eventstream"));
         let bytes = response.bytes_stream().map_err(|error| io::Error::other(error.without_url()));
         let reply = read_reply(codec, framing, bytes, patience, listener).await?;
-        codec.check(body, &reply)?;
+        codec.check(&body.fields, &reply)?;
         Ok(Reply { endpoint, ..reply })
     }
 }

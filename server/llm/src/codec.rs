@@ -25,8 +25,16 @@ pub(crate) trait Codec: Sync {
         key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
     }
 
-    /// The request. With a `schema`, the server is to force the reply's text to fit it.
-    fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value;
+    /// The field that holds the entries.
+    fn list_name(&self) -> &'static str {
+        "messages"
+    }
+
+    /// Messages as the format has them. Those from one reply up to the next depend on no others.
+    fn entries(&self, model: &Model, messages: &[Message]) -> Vec<Value>;
+
+    /// The request, with only the `latest` entries. With a `schema`, the server is to force the reply's text to fit it.
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, schema: Option<&Value>) -> Value;
 
     /// Adds one JSON event to the draft, and breaks after the last. Unknown events and fields are ignored.
     fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error>;
@@ -52,8 +60,7 @@ impl Api {
 
 /// For formats whose roles must alternate: the runs of messages, each with whether it is the model's.
 fn turns(messages: &[Message]) -> impl Iterator<Item = (bool, &[Message])> {
-    let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
-    messages.chunk_by(move |a, b| is_reply(a) == is_reply(b)).map(move |turn| (is_reply(&turn[0]), turn))
+    messages.chunk_by(|a, b| a.is_reply() == b.is_reply()).map(|turn| (turn[0].is_reply(), turn))
 }
 
 /// From the counts of input, output, cache reads and cache writes, where the first includes the last two.

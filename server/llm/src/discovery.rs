@@ -141,7 +141,11 @@ impl Provider {
     pub(crate) async fn probe(&self, path: &str, body: Option<&Value>) -> Result<Value, Error> {
         let (url, wants_json) = (self.url(self.api, path)?, vec![("accept", "application/json".to_owned())]);
         let answer = async {
-            self.send(self.api, url, body, wants_json).await?.json().await.map_err(|error| self.failure(error))
+            self.send(self.api, url, body.map(|body| body.to_string().into()), wants_json)
+                .await?
+                .json()
+                .await
+                .map_err(|error| self.failure(error))
         };
         let late = || Error::transient(format!("{} did not answer", self.name));
         tokio::time::timeout(PROBE_TIMEOUT, answer).await.map_err(|_| late())?

@@ -55,8 +55,11 @@ pub(crate) trait Host: Sync {
         model.provider.url(model.api, &model.api.codec().path(&model.id))
     }
 
-    /// Changes the codec's request.
+    /// Changes the codec's request, which has only the latest messages.
     fn adjust(&self, _model: &Model, _body: &mut Value) {}
+
+    /// Changes each message, as the codec wrote it.
+    fn adjust_entry(&self, _model: &Model, _entry: &mut Value) {}
 
     fn headers(&self, _prompt: Prompt) -> Headers {
         Vec::new()

@@ -4,10 +4,10 @@ use std::{error::Error as _, net::IpAddr, sync::OnceLock, time::Duration};
 
 use reqwest::{
     Client, RequestBuilder, Response, Url,
-    header::{HeaderName, HeaderValue},
+    header::{CONTENT_TYPE, HeaderName, HeaderValue},
     redirect::Policy,
 };
-use serde_json::Value;
+use tokio_util::bytes::Bytes;
 
 use crate::{Error, Provider, Remedy, host::Headers, settings::Api};
 
@@ -20,13 +20,13 @@ impl Provider {
         &self,
         api: Api,
         url: Url,
-        body: Option<&Value>,
+        body: Option<Bytes>,
         headers: Headers,
     ) -> Result<Response, Error> {
         // A redirect would carry the key to another host.
         let client = client_for(&url, false)?;
         let request = match body {
-            Some(body) => client.post(url).json(body),
+            Some(body) => client.post(url).header(CONTENT_TYPE, "application/json").body(body),
             None => client.get(url),
         };
         let mut request = request.build().map_err(|error| self.failure(error))?;

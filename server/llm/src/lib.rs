@@ -3,6 +3,7 @@
 //! A codec knows a wire format, and a host knows how one service departs from it. This crate knows nothing of sessions
 //! or of what a tool does.
 
+mod body;
 mod catalogue;
 mod client;
 mod codec;
@@ -25,6 +26,7 @@ mod router;
 mod settings;
 mod written_calls;
 
+pub use body::Encoded;
 pub use client::Progress;
 pub use error::{Error, Remedy};
 pub use facts::{Level, Limit, Price, Thinking};

@@ -106,6 +106,9 @@ pub enum Stop {
 }
 
 impl Message {
+    pub(crate) fn is_reply(&self) -> bool {
+        matches!(self, Self::Assistant(_))
+    }
     pub fn has_images(&self) -> bool {
         match self {
             Self::Tool(result) => !result.images.is_empty(),

@@ -84,18 +84,20 @@ impl Turn {
 
     async fn request_once(&mut self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
         self.prepare().await?;
-        let (context, model) = (&self.context, &self.model);
-        let (prefix, messages) = {
+        let (prefix, messages, revision) = {
             let history = self.journal().history();
-            (Arc::clone(&history.prefix), Arc::clone(&history.messages))
+            (Arc::clone(&history.prefix), Arc::clone(&history.messages), history.revision)
         };
+        let mut encoded = self.encoded.take().filter(|(of, _)| *of == revision).unwrap_or_default().1;
+        let (context, model, so_far) = (&self.context, &self.model, &mut encoded);
         let (sender, receiver) = mpsc::unbounded_channel();
         let request = async move {
             let prompt = Prompt { system: &prefix.system, tools: &prefix.tools, messages: &messages };
             let mut listener = move |progress| drop(sender.send(progress));
-            context.cancel().run_until_cancelled(model.complete(prompt, &mut listener)).await
+            context.cancel().run_until_cancelled(model.complete(prompt, so_far, &mut listener)).await
         };
         let (reply, shown) = tokio::join!(request, self.show_progress(receiver));
+        self.encoded = Some((revision, encoded));
         shown.map(|()| reply)
     }
 

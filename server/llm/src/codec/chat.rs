@@ -19,7 +19,11 @@ impl Codec for Chat {
         "chat/completions".to_owned()
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value {
+    fn entries(&self, _: &Model, messages: &[Message]) -> Vec<Value> {
+        entries(messages)
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, schema: Option<&Value>) -> Value {
         let mut body = json!({ "model": model.id, "stream": true, "stream_options": { "include_usage": true } });
         if let Some(tokens) = model.limit.output {
             body["max_tokens"] = tokens.into();
@@ -35,7 +39,7 @@ impl Codec for Chat {
         if !prompt.tools.is_empty() {
             body["tools"] = functions(prompt.tools);
         }
-        body["messages"] = messages(prompt).into();
+        body["messages"] = [json!({ "role": "system", "content": prompt.system })].into_iter().chain(latest).collect();
         body
     }
 
@@ -67,10 +71,9 @@ impl Codec for Chat {
     }
 }
 
-fn messages(prompt: Prompt) -> Vec<Value> {
-    let mut wire = vec![json!({ "role": "system", "content": prompt.system })];
-    let mut images = Vec::new();
-    for (index, message) in prompt.messages.iter().enumerate() {
+fn entries(messages: &[Message]) -> Vec<Value> {
+    let (mut wire, mut images) = (Vec::new(), Vec::new());
+    for (index, message) in messages.iter().enumerate() {
         wire.push(match message {
             Message::User(text) => json!({ "role": "user", "content": text }),
             Message::Images(attached) => {
@@ -83,7 +86,7 @@ fn messages(prompt: Prompt) -> Vec<Value> {
             }
         });
         // A result can hold only text, and nothing may come between results.
-        if !images.is_empty() && !matches!(prompt.messages.get(index + 1), Some(Message::Tool(_))) {
+        if !images.is_empty() && !matches!(messages.get(index + 1), Some(Message::Tool(_))) {
             wire.push(json!({ "role": "user", "content": std::mem::take(&mut images) }));
         }
     }

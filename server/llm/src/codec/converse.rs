@@ -22,7 +22,15 @@ impl Codec for Converse {
         format!("model/{}/converse-stream", escaped(model))
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
+    fn entries(&self, model: &Model, messages: &[Message]) -> Vec<Value> {
+        let entry = |(is_reply, turn): (bool, &[Message])| {
+            let content: Value = turn.iter().flat_map(|message| content(message, model)).collect();
+            json!({ "role": if is_reply { "assistant" } else { "user" }, "content": content })
+        };
+        turns(messages).map(entry).collect()
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, mut latest: Vec<Value>, _: Option<&Value>) -> Value {
         let is_claude = model.id.contains("claude") || model.is_budgeted;
         // Other models refuse the mark.
         let cache_point =
@@ -48,14 +56,11 @@ impl Codec for Converse {
         if !prompt.tools.is_empty() {
             body["toolConfig"] = json!({ "tools": prompt.tools.iter().map(tool).collect::<Value>() });
         }
-        let mut contents: Vec<_> = turns(prompt.messages)
-            .map(|(is_reply, turn)| {
-                (is_reply, turn.iter().flat_map(|message| content(message, model)).collect::<Vec<_>>())
-            })
-            .collect();
         // Nova refuses the mark after a tool's result.
-        contents.last_mut().filter(|_| is_claude).into_iter().for_each(|(_, last)| last.extend(cache_point.clone()));
-        body["messages"] = contents.into_iter().map(|(is_reply, content)| json!({ "role": if is_reply { "assistant" } else { "user" }, "content": content })).collect();
+        if let Some(content) = latest.last_mut().filter(|_| is_claude).and_then(|last| last["content"].as_array_mut()) {
+            content.extend(cache_point);
+        }
+        body["messages"] = latest.into();
         body
     }
 

@@ -28,7 +28,15 @@ impl Codec for Gemini {
         key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
+    fn list_name(&self) -> &'static str {
+        "contents"
+    }
+
+    fn entries(&self, _: &Model, messages: &[Message]) -> Vec<Value> {
+        contents(messages)
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, _: Option<&Value>) -> Value {
         let mut body = json!({ "systemInstruction": { "parts": [{ "text": prompt.system }] }, "generationConfig": {} });
         if let Some(tokens) = model.limit.output {
             body["generationConfig"]["maxOutputTokens"] = tokens.into();
@@ -44,7 +52,7 @@ impl Codec for Gemini {
         if !prompt.tools.is_empty() {
             body["tools"] = json!([{ "functionDeclarations": prompt.tools.iter().map(tool).collect::<Value>() }]);
         }
-        body["contents"] = contents(prompt.messages);
+        body["contents"] = latest.into();
         body
     }
 
@@ -90,7 +98,7 @@ fn image(image: &Image) -> Value {
     json!({ "inlineData": { "mimeType": image.media_type, "data": image.base64 } })
 }
 
-fn contents(messages: &[Message]) -> Value {
+fn contents(messages: &[Message]) -> Vec<Value> {
     // An id goes back only if one came.
     let mut own_ids = HashSet::new();
     let content = |(is_reply, turn): (bool, &[Message])| {

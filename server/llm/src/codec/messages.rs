@@ -29,7 +29,11 @@ impl Codec for Messages {
         [("anthropic-version", "2023-06-01".to_owned())].into_iter().chain(key).collect()
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
+    fn entries(&self, _: &Model, messages: &[Message]) -> Vec<Value> {
+        entries(messages)
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, _: Option<&Value>) -> Value {
         let cached = json!({ "type": "ephemeral" });
         let mut body = thinking_fields(model);
         (body["model"], body["stream"], body["max_tokens"]) =
@@ -39,7 +43,7 @@ impl Codec for Messages {
         if !prompt.tools.is_empty() {
             body["tools"] = prompt.tools.iter().map(tool).collect();
         }
-        body["messages"] = messages(prompt.messages);
+        body["messages"] = latest.into();
         // Only Anthropic's own service is sure to place that mark by itself.
         let last_block =
             body["messages"].as_array_mut().and_then(|all| all.last_mut()?["content"].as_array_mut()?.last_mut());
@@ -102,7 +106,7 @@ fn tool(tool: &ToolSpec) -> Value {
     json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })
 }
 
-fn messages(messages: &[Message]) -> Value {
+fn entries(messages: &[Message]) -> Vec<Value> {
     let turns = turns(messages).map(|(is_reply, turn)| {
         let content = turn.iter().flat_map(|message| match message {
             Message::User(text) => vec![json!({ "type": "text", "text": text })],

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{CONSTRAINED_TEMPERATURE, Codec, functions};
 use crate::{
-    Block, Error, Level, Message, Model, Prompt, Remedy, Reply, Stop,
+    Block, Error, Image, Level, Message, Model, Prompt, Remedy, Reply, Stop,
     draft::{Draft, Kind},
 };
 
@@ -24,15 +24,19 @@ impl Codec for Ollama {
         "api/chat".to_owned()
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Value {
+    fn entries(&self, _: &Model, messages: &[Message]) -> Vec<Value> {
+        messages.iter().map(message).collect()
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, schema: Option<&Value>) -> Value {
         let system = json!({ "role": "system", "content": prompt.system });
         let mut body = json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
         if !prompt.tools.is_empty() {
             body["tools"] = functions(prompt.tools);
         }
-        body["messages"] = [system].into_iter().chain(prompt.messages.iter().map(message)).collect();
+        body["messages"] = [system].into_iter().chain(latest).collect();
         if model.provider.preset.name != "ollama_cloud" {
-            body["options"] = json!({ "num_ctx": window_for(&body, model) });
+            body["options"] = json!({ "num_ctx": window_for(prompt, model) });
         }
         match model.level() {
             Level::Auto => {}
@@ -92,13 +96,17 @@ impl Codec for Ollama {
 }
 
 /// A whole window can take more memory than the model, and each change reloads it, so it grows by doubling.
-fn window_for(body: &Value, model: &Model) -> u64 {
+fn window_for(prompt: Prompt, model: &Model) -> u64 {
     // Two bytes to a token allows for dense text.
-    let messages = body["messages"].as_array().into_iter().flatten();
-    let images: Vec<_> =
-        messages.filter_map(|message| message["images"].as_array()).flatten().filter_map(Value::as_str).collect();
-    let text_bytes = body.to_string().len() - images.iter().map(|image| image.len()).sum::<usize>();
-    let needed = text_bytes as u64 / 2 + images.len() as u64 * IMAGE_TOKENS + ROOM_FOR_REPLY;
+    let tokens = |bytes: usize, images: &[Image]| bytes as u64 / 2 + images.len() as u64 * IMAGE_TOKENS;
+    let of_message = |message: &Message| match message {
+        Message::User(text) => tokens(text.len(), &[]),
+        Message::Images(images) => tokens(0, images),
+        Message::Assistant(blocks) => tokens(json!(blocks).to_string().len(), &[]),
+        Message::Tool(result) => tokens(result.text.len(), &result.images),
+    };
+    let prefix = tokens(prompt.system.len() + functions(prompt.tools).to_string().len(), &[]);
+    let needed = prefix + prompt.messages.iter().map(of_message).sum::<u64>() + ROOM_FOR_REPLY;
     needed.next_power_of_two().max(SMALLEST_WINDOW).min(model.window())
 }
 

@@ -23,9 +23,21 @@ impl Codec for Responses {
         "responses".to_owned()
     }
 
-    fn body(&self, model: &Model, prompt: Prompt, _: Option<&Value>) -> Value {
-        let (input, mut chat): (Vec<_>, _) = (prompt.messages.iter().flat_map(items).collect(), DefaultHasher::new());
-        (prompt.system, input.first().map(Value::to_string)).hash(&mut chat);
+    fn list_name(&self) -> &'static str {
+        "input"
+    }
+
+    fn entries(&self, _: &Model, messages: &[Message]) -> Vec<Value> {
+        messages.iter().flat_map(items).collect()
+    }
+
+    fn body(&self, model: &Model, prompt: Prompt, latest: Vec<Value>, _: Option<&Value>) -> Value {
+        let mut chat = DefaultHasher::new();
+        let first = prompt
+            .messages
+            .iter()
+            .find_map(|message| if let Message::User(text) = message { Some(text) } else { None });
+        (prompt.system, first).hash(&mut chat);
         let mut body = json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": format!("{:x}", chat.finish()) });
         if let Some(tokens) = model.limit.output.filter(|tokens| *tokens < model.window()) {
             body["max_output_tokens"] = tokens.max(MIN_OUTPUT_TOKENS).into();
@@ -42,7 +54,7 @@ impl Codec for Responses {
         if !prompt.tools.is_empty() {
             body["tools"] = prompt.tools.iter().map(tool).collect();
         }
-        body["input"] = input.into();
+        body["input"] = latest.into();
         body
     }
 

@@ -49,11 +49,12 @@ impl Host for DeepSeek {
         if model.level() == Level::Off && take(body, "reasoning_effort", model).is_some() {
             body["thinking"] = json!({ "type": "disabled" });
         }
+    }
+
+    fn adjust_entry(&self, model: &Model, entry: &mut Value) {
         // It refuses a reply that lacks the field, as another model's does.
-        let messages = body["messages"].as_array_mut().filter(|_| model.api == Api::Chat).into_iter().flatten();
-        for reply in messages.filter(|message| message["role"] == "assistant" && message["reasoning_content"].is_null())
-        {
-            reply["reasoning_content"] = "".into();
+        if model.api == Api::Chat && entry["role"] == "assistant" && entry["reasoning_content"].is_null() {
+            entry["reasoning_content"] = "".into();
         }
     }
 }
