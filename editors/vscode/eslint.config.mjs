@@ -1,7 +1,17 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-const globals = ["Buffer", "DataTransfer", "ClipboardEvent", "File", "URL", "console", "process", "setTimeout"];
+const globals = [
+  "Buffer",
+  "DataTransfer",
+  "ClipboardEvent",
+  "File",
+  "URL",
+  "console",
+  "fetch",
+  "process",
+  "setTimeout",
+];
 
 export default typescript.config(
   { ignores: ["**/dist", "**/src/protocol.ts"] },
@@ -20,5 +30,8 @@ export default typescript.config(
     },
   },
   // The panel must also run in a plain web page.
-  { files: ["**/src/panel/**"], rules: { "no-restricted-imports": ["error", { patterns: ["vscode*", "node:*"] }] } },
+  {
+    files: ["**/src/{panel,web}/**"],
+    rules: { "no-restricted-imports": ["error", { patterns: ["vscode*", "node:*"] }] },
+  },
 );

@@ -2,13 +2,12 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { PATIENCE_MS, read, until } from "./support.mjs";
+import { launchChromium } from "./chromium.mjs";
+import { PATIENCE_MS, find, read, until } from "./support.mjs";
 
 const EXTENSION = join(import.meta.dirname, "../../editors/vscode");
-const { chromium } = createRequire(join(EXTENSION, "package.json"))("playwright-core");
 
 const DATA = join(homedir(), "vscode");
 const EXTENSIONS = join(homedir(), "extensions");
@@ -27,16 +26,6 @@ const SETTINGS = {
 };
 
 const SERVER_FLAGS = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--disable-proxy"];
-
-const BROWSER_FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-];
 
 /** Writes the `User` or `Machine` settings. VS Code notices the latter while it runs. */
 export function configure(scope, settings) {
@@ -66,7 +55,7 @@ export async function launch({ settings, companion }) {
   server.stdout.on("data", (text) => (log += text)).unref();
   server.unref();
 
-  const browser = await chromium.launch({ executablePath: find("chromium"), args: BROWSER_FLAGS });
+  const browser = await launchChromium();
   const page = await browser.newPage({ viewport: { width: 1200, height: 720 } });
   page.setDefaultTimeout(PATIENCE_MS);
   const address = await until("code-server listens", () => log.match(/http:\/\/127\.0\.0\.1:\d+\//)?.[0]);
@@ -78,12 +67,4 @@ export async function launch({ settings, companion }) {
 export function logs() {
   const names = readdirSync(DATA, { recursive: true }).filter((name) => /(exthost|pairls)\.log$/.test(name));
   return names.map((name) => read(join(DATA, name))).join("\n");
-}
-
-export function find(program) {
-  const path = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, program))
-    .find(existsSync);
-  if (!path) throw new Error(`${program} is not on PATH.`);
-  return path;
 }

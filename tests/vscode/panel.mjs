@@ -1,8 +1,9 @@
 // The chat panel, as a user works it.
 
 export class Panel {
-  constructor(page) {
-    this.frame = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  /** `frame` is the page or the frame that holds it. */
+  constructor(frame) {
+    this.frame = frame;
     this.draft = this.frame.getByRole("textbox", { name: "Message" });
     this.log = this.frame.getByRole("log");
     this.prompt = this.frame.getByRole("group", { name: "Prompt" });

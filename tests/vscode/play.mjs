@@ -15,7 +15,7 @@ const story = process.argv[2];
 const { play, ...setup } = await import(`./plays/${story}.mjs`);
 const { page, close } = await launch(setup);
 const editor = new Editor(page);
-const panel = new Panel(page);
+const panel = new Panel(page.frameLocator("iframe.webview").frameLocator("#active-frame"));
 try {
   await editor.start(panel);
   await play(editor, panel);

@@ -1,6 +1,6 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 
 export const PATIENCE_MS = 45_000;
@@ -23,4 +23,12 @@ export function signal(name) {
 
 export function read(path) {
   return readFileSync(path, "utf8");
+}
+
+export function find(program) {
+  const path = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+  if (!path) throw new Error(`${program} is not on PATH.`);
+  return path;
 }

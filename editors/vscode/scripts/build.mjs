@@ -1,7 +1,8 @@
 // Bundles the extension and its webview into dist/, with the licences of all that went in.
 
-import { readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 
 const shared = { bundle: true, minify: true, metafile: true, outdir: "dist", target: "es2023" };
 
@@ -18,11 +19,4 @@ const bundles = await Promise.all([
   }),
 ]);
 
-const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const packages = new Set(inputs.flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
-const licences = [...packages].sort().flatMap((folder) =>
-  readdirSync(folder)
-    .filter((name) => /^licen[cs]e/i.test(name))
-    .map((name) => `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`),
-);
-writeFileSync("dist/LICENSES.txt", [readFileSync("../../LICENSE", "utf8"), ...licences].join("\n\n"));
+writeFileSync("dist/LICENSES.txt", licencesOf(bundles));

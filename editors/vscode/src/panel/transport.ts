@@ -16,6 +16,7 @@ export interface Transport {
 
 /** The editor or page around the panel. */
 export interface Host {
+  canOpen(path: string): boolean;
   open(path: string, asDiff?: boolean): void;
   remedy(remedy: Remedy): void;
   report(activity: Activity): void;

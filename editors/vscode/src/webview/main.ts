@@ -36,6 +36,7 @@ const transport: Transport = {
 };
 
 const host: Host = {
+  canOpen: () => true,
   open: (path, asDiff = false) => vscode.postMessage({ type: "open", path, asDiff }),
   remedy: (remedy) => vscode.postMessage({ type: "remedy", remedy }),
   report: (activity) => vscode.postMessage({ type: "activity", activity }),

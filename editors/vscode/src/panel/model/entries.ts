@@ -35,7 +35,10 @@ export interface Subagent {
   state: "working" | Outcome;
   steps: Entry[];
   todos?: TodoList;
+  /** Of all its runs so far, with its own subagents. */
   cost?: CostSummary;
+  /** Of the runs before the latest one. */
+  earlierCost?: CostSummary;
 }
 
 export interface Ending {

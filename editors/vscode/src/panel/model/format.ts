@@ -26,6 +26,16 @@ export function costSummary(cost: CostSummary): string {
   return [tokens, cost.cost_usd && dollars(cost.cost_usd), seconds].filter(Boolean).join(" · ");
 }
 
+/** In dollars, or in tokens for a model that is free or whose price is not known. */
+export function briefCost(cost: CostSummary): string {
+  return cost.cost_usd ? dollars(cost.cost_usd) : `${compact(promptTokens(cost) + cost.output_tokens)} tokens`;
+}
+
+export function duration(seconds: number): string {
+  if (seconds % 3600 === 0) return `${seconds / 3600} h`;
+  return seconds % 60 === 0 ? `${seconds / 60} min` : `${seconds} s`;
+}
+
 export function lastPart(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }

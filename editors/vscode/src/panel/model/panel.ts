@@ -98,6 +98,15 @@ export class Panel {
     void this.attempt(this.current, () => this.transport.request("review/resolve", resolution(hunks, verdict)));
   }
 
+  /** Shows a stored chat, or else a new one. */
+  open(id?: SessionId): Promise<boolean> {
+    const from = this.current;
+    return this.attempt(from, async () => {
+      await this.connected;
+      await this.switchTo(id ?? (await this.transport.request("session/create", {})).id, from);
+    });
+  }
+
   /** Stops its turn too, whose prompts nobody would see. */
   close(chat: Chat): void {
     const index = this.chats.indexOf(chat);
@@ -163,6 +172,7 @@ export class Panel {
     const subscribe = (): Promise<null> =>
       this.transport.request("session/subscribe", { session: chat.id, after: chat.transcript.lastNumber });
     if (chat.id === "" || (await subscribe().catch(unlessNotFound)) === undefined) {
+      if (chat.status?.title) chat.warn("This chat has been deleted. What you send now begins a new one.");
       chat.id = (await this.transport.request("session/create", {})).id;
       chat.transcript.lastNumber = 0;
       await subscribe();
@@ -193,8 +203,10 @@ export class Panel {
   private async follow(chat: Chat, sent: Sent): Promise<void> {
     // A first message gives the chat its title. A failure here must not pass for one to send it.
     if (sent.type === "accepted") return void this.attempt(chat, () => this.refresh(chat));
-    if (sent.switch_to) await this.switchTo(sent.switch_to, chat);
-    else this.update(() => chat.show(sent.view));
+    if (sent.switch_to) {
+      this.focusRequests++;
+      await this.switchTo(sent.switch_to, chat);
+    } else this.update(() => chat.show(sent.view));
     // A command can change or delete any chat, and no event tells of a deletion.
     await Promise.all(this.chats.map((open) => this.attempt(open, () => this.refresh(open))));
   }
@@ -204,7 +216,7 @@ export class Panel {
     const chat = (this.current = open ?? new Chat(id));
     if (!open) this.chats.push(chat);
     if (from !== chat && from.isUnused) this.close(from);
-    this.update(() => this.focusRequests++);
+    this.update();
     if (!open) await this.subscribe(chat);
   }
 

@@ -1,6 +1,6 @@
 // Puts each subagent, and each of its steps, in its place in the tree.
 
-import type { SubagentId } from "../../protocol";
+import type { CostSummary, SubagentId } from "../../protocol";
 import { type Entry, type EventOf, type Subagent, append, foldStep, halt, release, textIn } from "./entries";
 
 export function startSubagent(entries: Entry[], event: EventOf<"subagent_started">, number: number): void {
@@ -9,7 +9,7 @@ export function startSubagent(entries: Entry[], event: EventOf<"subagent_started
   const resumed = take(siblings, (entry) => entry.kind === "subagent" && entry.id === id);
   if (resumed?.kind === "subagent") {
     // It moves to the end, where the user is looking.
-    siblings.push(Object.assign(resumed, { state: "working", isBackground }));
+    siblings.push(Object.assign(resumed, { state: "working", isBackground, earlierCost: resumed.cost }));
     return release(resumed.steps);
   }
   // The block stands in for the call that made it, which would say all the same things.
@@ -29,7 +29,8 @@ export function foldSubagent(entries: Entry[], { id, event }: EventOf<"subagent_
       subagent.todos = event;
       return;
     case "run_cost_summary":
-      subagent.cost = event;
+      // Each is the running total of one run, so it replaces the last.
+      subagent.cost = subagent.earlierCost ? sumOf(subagent.earlierCost, event) : event;
       return;
     case "turn_finished":
       if (event.reason) append(steps, { kind: "notice", level: "warning", text: event.reason }, number);
@@ -47,6 +48,19 @@ export function isWorking(entry: Entry): entry is Entry & Subagent {
 /** At all depths. */
 export function countWorking(entries: Entry[]): number {
   return entries.filter(isWorking).reduce((sum, { steps }) => sum + 1 + countWorking(steps), 0);
+}
+
+/** The price is known only if both are. */
+function sumOf(earlier: CostSummary, later: CostSummary): CostSummary {
+  return {
+    model: later.model,
+    input_tokens: earlier.input_tokens + later.input_tokens,
+    output_tokens: earlier.output_tokens + later.output_tokens,
+    cache_read_tokens: earlier.cache_read_tokens + later.cache_read_tokens,
+    cache_write_tokens: earlier.cache_write_tokens + later.cache_write_tokens,
+    cost_usd: earlier.cost_usd == null || later.cost_usd == null ? null : earlier.cost_usd + later.cost_usd,
+    duration_ms: earlier.duration_ms + later.duration_ms,
+  };
 }
 
 function find(entries: Entry[], id: SubagentId): Subagent | undefined {

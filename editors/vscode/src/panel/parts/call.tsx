@@ -50,7 +50,12 @@ export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Elemen
           {state === "held" && <span class="state">not finished</span>}
         </>
       }
-      aside={path && <Button look="icon" icon="go-to-file" label={`Open ${path}`} onPress={() => host.open(path)} />}
+      aside={
+        path &&
+        host.canOpen(path) && (
+          <Button look="icon" icon="go-to-file" label={`Open ${path}`} onPress={() => host.open(path)} />
+        )
+      }
     >
       <div class="body">
         {replacements.length > 0 && <Diff lines={replacements} />}

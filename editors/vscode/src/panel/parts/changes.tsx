@@ -58,7 +58,7 @@ function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; fi
   );
 }
 
-function Tally({ hunks }: { hunks: Hunk[] }): JSX.Element {
+export function Tally({ hunks }: { hunks: Hunk[] }): JSX.Element {
   const [added, removed] = [countLines(hunks, "new_text"), countLines(hunks, "old_text")];
   return (
     <span class="tally">

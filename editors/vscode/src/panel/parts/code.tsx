@@ -20,7 +20,10 @@ export function CodeBlock({ text, language }: { text: string; language: string }
   return (
     <div class="code">
       <pre>{coloured}</pre>
-      <Button look="icon" icon="copy" label="Copy" onPress={() => void navigator.clipboard.writeText(text)} />
+      {/* A page that came over plain HTTP from another machine has no clipboard. */}
+      {isSecureContext && (
+        <Button look="icon" icon="copy" label="Copy" onPress={() => void navigator.clipboard.writeText(text)} />
+      )}
     </div>
   );
 }

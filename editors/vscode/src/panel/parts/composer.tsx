@@ -77,6 +77,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
       <textarea
         ref={box}
         aria-label="Message"
+        enterkeyhint="send"
         placeholder={chat.transcript.isRunning ? "Add to what pairls is doing" : "Ask, or say what to change"}
         value={chat.draft}
         onInput={(event) => edited(event.currentTarget)}

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Spent } from "../../protocol";
-import { compact, counted, dollars } from "../model/format";
+import { compact, counted, dollars, duration } from "../model/format";
 import type { Panel } from "../model/panel";
 import { countWorking } from "../model/subagents";
 import { Button, Icon } from "./controls";
@@ -48,6 +48,7 @@ function counters({ steps, tokens, usd, limits }: Spent): string {
     `step ${steps}${limits.steps ? ` / ${limits.steps}` : ""}`,
     `${compact(tokens)}${limits.tokens ? ` / ${compact(limits.tokens)}` : ""} tokens`,
     limits.usd && `${dollars(usd ?? 0)} / ${dollars(limits.usd)}`,
+    limits.seconds && `${duration(limits.seconds)} at most`,
   ]
     .filter(Boolean)
     .join(" · ");

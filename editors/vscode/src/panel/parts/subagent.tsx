@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Entry, Subagent } from "../model/entries";
-import { costSummary, counted } from "../model/format";
+import { briefCost, costSummary, counted } from "../model/format";
 import type { Panel } from "../model/panel";
 import { isWorking } from "../model/subagents";
 import { Button, Fold, Icon } from "./controls";
@@ -33,6 +33,7 @@ export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
     `${agent} ${id}`,
     isLive && subagent.isBackground ? "in the background" : STATES[state].word,
     calls > 0 && counted(calls, "call"),
+    cost && briefCost(cost),
   ]
     .filter(Boolean)
     .join(" · ");
@@ -48,11 +49,11 @@ export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
       heading={
         <>
           <Icon name={STATES[state].icon} />
-          <span class="title" title={title}>
-            {title}
-          </span>
-          <span class="facts" title={facts}>
-            {facts}
+          <span class="summary">
+            <span class="title" title={title}>
+              {title}
+            </span>
+            <span class="facts">{facts}</span>
           </span>
         </>
       }

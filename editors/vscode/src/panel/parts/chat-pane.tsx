@@ -1,0 +1,59 @@
+// The current chat: its record, and below that all that waits for the user.
+
+import type { JSX } from "preact";
+import type { Panel } from "../model/panel";
+import { Changes } from "./changes";
+import { Composer } from "./composer";
+import { Button } from "./controls";
+import { Conversation } from "./conversation";
+import { DialogCard } from "./dialogs";
+import { Progress, Unfinished } from "./progress";
+import { PromptCard } from "./prompts";
+import { TodoCard } from "./todos";
+
+export function ChatPane({ panel }: { panel: Panel }): JSX.Element {
+  const chat = panel.current;
+  const prompt = chat.transcript.prompts[0];
+  return (
+    <>
+      <Conversation key={chat.id} panel={panel} />
+      <footer>
+        <Trouble panel={panel} />
+        {chat.transcript.todos && <TodoCard key={chat} panel={panel} list={chat.transcript.todos} />}
+        {panel.files.length > 0 && <Changes panel={panel} />}
+        {/* With its own key, a prompt does not inherit the focus from the last one's button. */}
+        {prompt && <PromptCard key={prompt.id} panel={panel} prompt={prompt} />}
+        {chat.dialog && <DialogCard key={chat.dialog} panel={panel} dialog={chat.dialog} />}
+        <Unfinished panel={panel} />
+        <Progress panel={panel} />
+        <Composer panel={panel} />
+      </footer>
+    </>
+  );
+}
+
+/** What stands between the user and a working chat. */
+function Trouble({ panel }: { panel: Panel }): JSX.Element | null {
+  const { connection, current, host } = panel;
+  if (connection.state === "failed") {
+    return (
+      <section class="card trouble" role="alert">
+        <p>{connection.problem}</p>
+        <div class="actions">
+          <Button look="primary" label="Restart" onPress={() => host.remedy("restart")} />
+          <Button label="Show the log" onPress={() => host.remedy("log")} />
+        </div>
+      </section>
+    );
+  }
+  if (!current.status || current.status.model || current.dialog) return null;
+  return (
+    <section class="card trouble">
+      <h2>pairls needs a model</h2>
+      <p class="muted">{current.status.problem}</p>
+      <div class="actions">
+        <Button look="primary" label="Choose a provider" onPress={() => void panel.send("/provider")} />
+      </div>
+    </section>
+  );
+}
