@@ -38,26 +38,49 @@ have_python_package() {
     "$PAIRLS_PYTHON" -m pip install --quiet --disable-pip-version-check "$1==$2"
 }
 
-# The VS Code extension's packages, as its lock file has them.
+# have_node_modules FOLDER: its packages, as its lock file has them.
 have_node_modules() {
     have npm 'nodejs>=20' || return 1
-    [[ editors/vscode/node_modules/.package-lock.json -nt editors/vscode/package-lock.json ]] ||
-        npm --prefix editors/vscode ci --ignore-scripts --no-audit --no-fund --loglevel error
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+        npm --prefix "$1" ci --ignore-scripts --no-audit --no-fund --loglevel error
+}
+
+# The MCP project's reference servers and conformance suite, which needs Node.js 22.
+have_mcp_packages() {
+    is_recent() { "$1" -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null; }
+    for PAIRLS_NODE in "$(command -v node)" "$cache/code-server/bin/node" "$cache/node/bin/node"; do
+        ! is_recent "$PAIRLS_NODE" || break
+    done
+    export PAIRLS_NODE
+    is_recent "$PAIRLS_NODE" || fetch 'nodejs=22' node || return 1
+    have_node_modules tests/mcp
+}
+
+# fetch_model REPOSITORY REVISION FILE...: from Hugging Face, into a folder of the model's name.
+fetch_model() {
+    local file folder=$cache/models/${1#*/}
+    mkdir -p "$folder"
+    for file in "${@:3}"; do
+        [[ -f $folder/$file ]] && continue
+        curl -fsSL --retry 3 -o "$folder/part" "${HF_ENDPOINT:-https://huggingface.co}/$1/resolve/$2/$file" || return 1
+        mv "$folder/part" "$folder/$file"
+    done
+}
+
+have_embedding_model() {
+    export PAIRLS_EMBEDDING_MODEL=$cache/models/all-MiniLM-L6-v2
+    fetch_model sentence-transformers/all-MiniLM-L6-v2 1110a243fdf4706b3f48f1d95db1a4f5529b4d41 \
+        {config,tokenizer}.json model.safetensors
 }
 
 # A small model, and the two servers that run it. In one folder, Ollama would load llama.cpp's libraries and crash.
 have_real_models() {
-    local file hub=${HF_ENDPOINT:-https://huggingface.co}/HuggingFaceTB/SmolLM2-135M-Instruct
     export PAIRLS_OLLAMA=$cache/ollama/bin/ollama PAIRLS_LLAMA_SERVER=$cache/llama/bin/llama-server
     export PAIRLS_TINY_MODEL=$cache/models/SmolLM2-135M-Instruct PAIRLS_OLLAMA_MODELS=$cache/models/ollama
     [[ -x $PAIRLS_OLLAMA ]] || fetch 'ollama=0.24.*=cpu*' ollama || return 1
     [[ -x $PAIRLS_LLAMA_SERVER ]] || fetch 'llama.cpp=9222=cpu*' llama || return 1
-    mkdir -p "$PAIRLS_TINY_MODEL"
-    for file in {config,generation_config,tokenizer,tokenizer_config,special_tokens_map}.json model.safetensors; do
-        [[ -f $PAIRLS_TINY_MODEL/$file ]] && continue
-        curl -fsSL --retry 3 -o "$cache/models/part" "$hub/resolve/12fd25f77366fa6b3b4b768ec3050bf629380bac/$file" || return 1
-        mv "$cache/models/part" "$PAIRLS_TINY_MODEL/$file"
-    done
+    fetch_model HuggingFaceTB/SmolLM2-135M-Instruct 12fd25f77366fa6b3b4b768ec3050bf629380bac \
+        {config,generation_config,tokenizer,tokenizer_config,special_tokens_map}.json model.safetensors || return 1
     [[ -d $PAIRLS_OLLAMA_MODELS/manifests && -n $(find "$PAIRLS_OLLAMA_MODELS/manifests" -type f) ]] || import_into_ollama
 }
 

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 /// A tool call that needs the user's consent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Permission {
-    /// The name that rules use: `read`, `edit`, `bash`, `web` or `unsandboxed`.
+    /// The name that rules use: `read`, `edit`, `bash`, `web`, `mcp`, `memory`, `skill` or `unsandboxed`.
     pub permission: String,
     /// One sentence that says what would happen.
     pub action: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// The whole command line, for `bash`.
+    /// The whole command line, for `bash`; what the call is about, for `mcp` and `memory`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     /// Seconds since the Unix epoch.

@@ -51,6 +51,14 @@ impl View {
         Self::Markdown { text: text.into() }
     }
 
+    /// With what could not be loaded below it.
+    pub fn with_problems(self, problems: impl Iterator<Item = String>) -> Self {
+        match problems.collect::<Vec<_>>().join("\n") {
+            problems if problems.is_empty() => self,
+            problems => Self::markdown(format!("{}\n\nProblems:\n{}", self.to_markdown(), code_block("", &problems))),
+        }
+    }
+
     /// The view for a client that can only show text: a picker or form becomes the commands to type.
     pub fn to_markdown(&self) -> String {
         match self {

@@ -63,9 +63,15 @@ impl Launcher {
     ) -> anyhow::Result<Engine> {
         let sources = Sources::new(self.folders.clone(), self.environment.clone(), workspace.root().to_owned());
         let sources = Sources { from_editor, named_file: self.config_file.clone(), ..sources };
-        let features = [adapters, pairls_tools::features(), pairls_features::features(), pairls_lsp::features()]
-            .into_iter()
-            .flatten();
+        let features = [
+            adapters,
+            pairls_tools::features(),
+            pairls_features::features(),
+            pairls_integrations::features(),
+            pairls_lsp::features(),
+        ]
+        .into_iter()
+        .flatten();
         Engine::start(sources, workspace, options, features.collect())
     }
 }

@@ -2,12 +2,6 @@
 
 use crate::support::*;
 
-#[track_caller]
-fn assert_each_has(results: &[String], parts: &[&str]) {
-    assert_eq!(results.len(), parts.len(), "{results:#?}");
-    results.iter().zip(parts).for_each(|(result, part)| assert_has(result, part));
-}
-
 #[test]
 fn nothing_runs_unapproved_and_a_rejection_discards_the_list() {
     let home = Home::new([]);

@@ -48,13 +48,16 @@ impl Agent {
             "agentCapabilities": {
                 "loadSession": true,
                 "promptCapabilities": { "image": true, "embeddedContext": true },
+                "mcpCapabilities": { "http": true },
                 "sessionCapabilities": { "list": {} },
             },
         }))
     }
 
     pub(crate) async fn new_session(&self, request: NewSessionRequest, peer: Peer) -> anyhow::Result<Value> {
-        let id = self.project(&request.cwd, &peer)?.0.request(CreateSession {}).await?.id;
+        let engine = self.project(&request.cwd, &peer)?.0;
+        engine.set_editor_settings(input::settings(&request.mcp_servers));
+        let id = engine.request(CreateSession {}).await?.id;
         let thread = self.open(&request.cwd, &request.additional_directories, id.clone(), peer)?;
         Ok(json!({ "sessionId": id, "modes": self.introduce(thread).await? }))
     }
@@ -62,6 +65,7 @@ impl Agent {
     pub(crate) async fn load_session(&self, request: LoadSessionRequest, peer: Peer) -> anyhow::Result<Value> {
         let id = SessionId(request.session_id.to_string());
         let thread = self.open(&request.cwd, &request.additional_directories, id, peer)?;
+        thread.engine.set_editor_settings(input::settings(&request.mcp_servers));
         thread.replay().await?;
         Ok(json!({ "modes": self.introduce(thread).await? }))
     }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
+use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, McpServer};
 use pairls_agent::{Action, Context, Effect};
 use pairls_protocol::{code_block, mention, request::SendMessage};
 
+use serde_json::{Value, json};
 use url::Url;
 
 /// Also gives the files that it mentions, which the engine will read.
@@ -60,4 +61,20 @@ fn file(uri: &str) -> Option<(PathBuf, String)> {
         .filter(|part| part.parse::<usize>().is_ok())
         .collect();
     Some((url.to_file_path().ok()?, if numbers.is_empty() { String::new() } else { format!(":{}", numbers.join("-")) }))
+}
+
+/// The MCP servers that the editor offers, as our settings.
+pub(crate) fn settings(servers: &[McpServer]) -> Value {
+    let by_name = |pairs: &Value| -> Value {
+        let pairs = pairs.as_array().into_iter().flatten();
+        pairs.filter_map(|pair| Some((pair["name"].as_str()?, pair["value"].clone()))).collect()
+    };
+    let ours = |theirs: Value| match theirs.get("url") {
+        Some(url) => json!({ "name": theirs["name"], "url": url, "headers": by_name(&theirs["headers"]) }),
+        None => {
+            let arguments = theirs["args"].as_array().cloned().unwrap_or_default();
+            json!({ "name": theirs["name"], "command": theirs["command"], "args": arguments, "env": by_name(&theirs["env"]) })
+        }
+    };
+    json!({ "mcp": { "servers": servers.iter().map(|server| ours(json!(server))).collect::<Value>() } })
 }

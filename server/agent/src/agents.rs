@@ -6,6 +6,7 @@ use pairls_config::{Config, Setting, Untrusted};
 use pairls_protocol::{Error, ErrorKind, request::Mode};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{Context, Rule};
 
@@ -54,6 +55,8 @@ pub struct Agent {
     pub model: Option<String>,
     /// The only tools that it and its subagents may call: names, or starts of names such as `todo`.
     pub tools: Option<Vec<String>>,
+    /// Tools that it and its subagents may not call, named in the same way.
+    pub denied_tools: Vec<String>,
     /// Whether it is always in plan mode.
     pub read_only: bool,
     /// Rules that come after the general ones. They bind its subagents too.
@@ -72,7 +75,16 @@ pub(crate) struct Agents(BTreeMap<String, Agent>);
 
 impl Setting for Agents {
     const KEY: &str = "agent";
-    const UNTRUSTED: Untrusted = Untrusted::Nothing;
+    const IS_CATALOGUE: bool = true;
+    // A prompt is no more than `AGENTS.md` is, and a list of tools only takes away.
+    const UNTRUSTED: Untrusted = Untrusted::Only(|agents| {
+        for agent in
+            agents.as_object_mut().into_iter().flat_map(|all| all.values_mut()).filter_map(Value::as_object_mut)
+        {
+            agent.shift_remove("model");
+            agent.get_mut("permissions").map(crate::permission::keep_denials);
+        }
+    });
 }
 
 /// The agent of a chat that has not chosen one: `general` by default, and in place of one that does not exist.
@@ -108,6 +120,11 @@ impl Agent {
         built_in.into_iter().chain(configured.into_iter().map(|(name, agent)| Self { name, ..agent })).collect()
     }
 
+    /// The file that defines or changes it, if any does.
+    pub fn source<'a>(&self, config: &'a Config) -> Option<&'a str> {
+        config.source_of(Agents::KEY, &self.name)
+    }
+
     /// One that can have a chat.
     pub fn named(config: &Config, name: &str) -> Result<Self, Error> {
         let all: Vec<_> = Self::all(config).into_iter().filter(|agent| !agent.is_helper).collect();
@@ -127,12 +144,13 @@ impl Agent {
     }
 
     pub(crate) fn may_call(&self, names: &[&str]) -> bool {
-        let covers = |listed: &String, name: &str| {
-            listed.eq_ignore_ascii_case(name) || name.split_once('_').is_some_and(|(group, _)| group == listed)
+        let covers = |listed: &String| {
+            let group = listed.trim_end_matches(['*', '_']);
+            let is_in_group = names[0].strip_prefix(group).is_some_and(|rest| rest.starts_with("__"))
+                || names[0].split_once('_').is_some_and(|(own, _)| own == group);
+            is_in_group || listed == "*" || names.iter().any(|name| name.eq_ignore_ascii_case(listed))
         };
-        self.tools
-            .as_ref()
-            .is_none_or(|tools| tools.iter().any(|listed| covers(listed, names[0]) || names.contains(&listed.as_str())))
+        self.tools.as_ref().is_none_or(|tools| tools.iter().any(covers)) && !self.denied_tools.iter().any(covers)
     }
 }
 
@@ -141,8 +159,9 @@ impl Context {
     pub(crate) fn briefing(&self) -> String {
         let (policy, is_subagent) = (self.policy(), self.parent().is_some());
         let is_read_only = policy.mode() == Mode::Plan;
+        let prompt = self.filled_once(&policy.agent.prompt);
         let notes = [
-            (true, policy.agent.prompt.as_str()),
+            (true, prompt.as_str()),
             (is_read_only && !policy.agent.read_only && !is_subagent, prompt!("plan")),
             (is_read_only, include_str!("../../../assets/prompts/read-only.md")),
             (is_subagent, include_str!("../../../assets/prompts/subagent.md")),

@@ -2,14 +2,49 @@
 
 use pairls_llm::ToolCall;
 use pairls_protocol::{ErrorKind, Event, Outcome, code_block, request::Sent};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Context, Output, dispatch::Pending, journal::Claim, record::Record, turn::Turn};
 
 /// The last records of the work, and whether it succeeded.
 type Ending = anyhow::Result<(Vec<Record>, bool)>;
 
+/// Shows how far work that the user started has got.
+#[derive(Clone)]
+pub struct Progress {
+    context: Context,
+    id: String,
+}
+
+impl Progress {
+    /// In place of what was shown before.
+    pub async fn show(&self, text: String) -> anyhow::Result<()> {
+        self.context.session().show(Event::ToolOutput { id: self.id.clone(), text }).await
+    }
+}
+
 impl Context {
+    /// Starts slow work of a command's, which can then be watched and cancelled, and returns at once.
+    pub async fn work_by_hand<Work>(
+        &self,
+        typed: String,
+        work: impl FnOnce(Context, Progress) -> Work,
+    ) -> anyhow::Result<Sent>
+    where
+        Work: Future<Output = anyhow::Result<String>> + Send + 'static,
+    {
+        let (id, title) = (ToolCall::fresh_id(), typed.trim_start_matches('/').to_owned());
+        let name = title.split(' ').next().unwrap_or_default().to_owned();
+        let requested = Event::ToolRequested { id: id.clone(), name: name.clone(), arguments: json!({}), title };
+        let (work, cancel) =
+            (work(self.clone(), Progress { context: self.clone(), id: id.clone() }), self.cancel().clone());
+        let work = async move {
+            let done = cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(anyhow::anyhow!("cancelled")));
+            let Output { text, is_error, .. } = done.map_or_else(Output::from, Output::from);
+            Ok((vec![Record::Shown(Event::ToolExecuted { id, name, output: text, is_error })], !is_error))
+        };
+        self.run_aside(typed, Some(requested), work).await
+    }
     /// Starts the call, which needs no permission, and returns at once. The model hears of it when it is next asked.
     ///
     /// `typed` is what the user wrote.

@@ -23,6 +23,13 @@ pub(crate) fn feature() -> Feature {
 }
 
 impl Engine {
+    /// A page of a chat's stored events, read without opening it, and the number to go on after. `None` at the end.
+    pub async fn stored_events(&self, chat: &str, after: u64) -> anyhow::Result<Option<(Vec<(u64, Event)>, u64)>> {
+        let entries = self.store().entries(chat, after, crate::feed::PAGE_ENTRIES).await?;
+        let events =
+            entries.iter().filter_map(|entry| Some((entry.number, crate::record::Record::parse(entry).ok()?.event()?)));
+        Ok(entries.last().map(|last| (events.collect(), last.number)))
+    }
     /// Puts a chat first in the list, and titles it after `message` if it is new.
     pub(crate) async fn note_use(&self, session: &Session, message: &str) -> anyhow::Result<()> {
         self.store().touch(&session.id().0, self.title_from(message), jiff::Timestamp::now().as_millisecond()).await

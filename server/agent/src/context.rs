@@ -120,9 +120,9 @@ impl Context {
     }
 
     /// The tools that neither the settings nor the agent's own list keep from the model.
-    pub fn tools(&self) -> impl Iterator<Item = &Arc<dyn crate::AnyTool>> {
+    pub fn tools(&self) -> impl Iterator<Item = Arc<dyn crate::AnyTool>> {
         let (visibility, policy) = (self.config().get::<crate::ToolVisibility>(), self.policy());
-        self.engine().tools().filter(move |tool| {
+        self.engine().tools().cloned().chain(self.engine().other_tools()).filter(move |tool| {
             let names = tool.names();
             visibility.shows(names[0]) && policy.agents().all(|agent| agent.may_call(&names))
         })

@@ -58,9 +58,13 @@ impl Call {
         self.session().show(Event::ToolOutput { id: self.id.clone(), text }).await
     }
 
-    /// Calls another tool as part of this call, permissions included.
+    /// Calls another tool as part of this call, permissions included, unless the user made this call.
     pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
-        self.context.call(&ToolCall { id: self.id.clone(), ..ToolCall::new(name, arguments.clone()) }).await
+        let inner = ToolCall { id: self.id.clone(), ..ToolCall::new(name, arguments.clone()) };
+        if self.consent == Consent::ByHand {
+            return Ok(Pending::new(self, &inner)?.by_hand().run(self).await);
+        }
+        self.context.call(&inner).await
     }
 }
 
@@ -74,9 +78,9 @@ pub(crate) struct Pending {
 
 impl Pending {
     pub(crate) fn new(context: &Context, ToolCall { id, name, arguments, .. }: &ToolCall) -> anyhow::Result<Self> {
-        let tools = || context.tools();
-        let Some(tool) = tools().find(|tool| tool.names().iter().any(|known| known.eq_ignore_ascii_case(name))) else {
-            let advice = pairls_config::nearest(name, tools().flat_map(|tool| tool.names()));
+        let Some(tool) = context.tool(name) else {
+            let tools: Vec<_> = context.tools().collect();
+            let advice = pairls_config::nearest(name, tools.iter().flat_map(|tool| tool.names()));
             bail!(
                 "there is no tool `{name}`{}",
                 advice.map(|right| format!("; did you mean `{right}`?")).unwrap_or_default()
@@ -88,7 +92,7 @@ impl Pending {
 
     /// Such calls can run side by side, and again after a crash.
     pub(crate) fn only_reads(&self) -> bool {
-        self.prepared.effects.iter().all(|effect| matches!(effect, Effect::Read(_)))
+        self.prepared.effects.iter().all(|effect| matches!(effect, Effect::Read(_) | Effect::Skill(_)))
     }
 
     pub(crate) fn is_resumable(&self) -> bool {
@@ -105,7 +109,10 @@ impl Pending {
     /// Asks the user where the rules say so. The error is worded for the model.
     pub(crate) async fn authorized(self, context: &Context) -> anyhow::Result<Self> {
         let Prepared { effects, subject, .. } = &self.prepared;
-        let command = effects.iter().any(|effect| matches!(effect, Effect::Run(_))).then_some(subject.as_str());
+        let command = effects
+            .iter()
+            .any(|effect| matches!(effect, Effect::Run(_) | Effect::Mcp { .. } | Effect::Remember(_)))
+            .then_some(subject.as_str());
         let consent = context.authorize(effects, command).await?;
         Ok(Self { consent, ..self })
     }
@@ -163,6 +170,7 @@ impl Context {
     }
 
     async fn call(&self, call: &ToolCall) -> anyhow::Result<Output> {
+        self.wait_for_tool(&call.name).await;
         Ok(Pending::new(self, call)?.authorized(self).await?.run(self).await)
     }
 }

@@ -1,7 +1,7 @@
 //! The engine of one project: its features, its sessions, and the door that every front end comes through.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -11,7 +11,7 @@ use std::{
 use anyhow::Context as _;
 use pairls_changes::Changes;
 use pairls_config::{Config, Folders, Sections, Sources};
-use pairls_protocol::{Error, ErrorKind, Request, SessionId};
+use pairls_protocol::{Error, ErrorKind, Request, SessionId, request::Named};
 use pairls_store::Store;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
@@ -41,7 +41,8 @@ pub(crate) struct Shared {
     sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
     /// The chat that a client last turned to.
     pub(crate) current: Mutex<Option<SessionId>>,
-    reported_warnings: Mutex<HashSet<String>>,
+    /// These take the place of those that the editor gave at the start.
+    from_editor: Mutex<Option<Value>>,
     states: States,
 }
 
@@ -77,7 +78,8 @@ impl Engine {
         let engine = Self(Arc::new(Shared {
             changes: Arc::new(Changes::new(Arc::new(workspace), store.clone(), &sources.folders.cache)),
             secrets: Arc::new(Secrets::new(&sources.environment)),
-            sections: features.iter().flat_map(|feature| feature.settings.iter().copied()).collect(),
+            sections: Sections::from_iter(features.iter().flat_map(|feature| feature.settings.clone()))
+                .importing(features.iter().flat_map(|feature| feature.importers.clone())),
             store,
             options,
             features,
@@ -87,7 +89,7 @@ impl Engine {
             stopping: CancellationToken::new(),
             sessions: Mutex::default(),
             current: Mutex::default(),
-            reported_warnings: Mutex::default(),
+            from_editor: Mutex::default(),
             states: States::default(),
         }));
         for task in engine.0.features.iter().flat_map(|feature| &feature.tasks) {
@@ -190,13 +192,14 @@ impl Engine {
 
     /// The settings as they are now.
     pub fn config(&self) -> Result<Config, Error> {
-        self.0.sources.load(&self.0.sections).map_err(|problem| ErrorKind::Config.because(problem.to_string()))
+        let later =
+            self.0.from_editor.lock().clone().map(|from_editor| Sources { from_editor, ..self.0.sources.clone() });
+        let loaded = later.as_ref().unwrap_or(&self.0.sources).load(&self.0.sections);
+        loaded.map_err(|problem| ErrorKind::Config.because(problem.to_string()))
     }
 
-    /// The warnings about these settings that this engine has not handed out before.
-    pub fn unreported(&self, config: &Config) -> Vec<String> {
-        let mut reported = self.0.reported_warnings.lock();
-        config.warnings.iter().map(ToString::to_string).filter(|warning| reported.insert(warning.clone())).collect()
+    pub fn set_editor_settings(&self, settings: Value) {
+        *self.0.from_editor.lock() = Some(settings);
     }
 
     pub fn setting_sections(&self) -> &Sections {
@@ -209,6 +212,16 @@ impl Engine {
 
     pub fn commands(&self) -> impl Iterator<Item = &dyn Command> {
         self.0.features.iter().flat_map(|feature| &feature.commands).map(Box::as_ref)
+    }
+
+    /// The commands that are only known at run time, less those whose names are taken.
+    pub fn other_commands(&self) -> Vec<Named> {
+        let sources = self.0.features.iter().flat_map(|feature| &feature.command_sources);
+        sources.flat_map(|source| source.list(self)).filter(|other| self.command(&other.name).is_none()).collect()
+    }
+
+    pub fn command(&self, name: &str) -> Option<&dyn Command> {
+        self.commands().find(|command| command.usage().name == name || command.aliases().contains(&name))
     }
 
     pub fn sources(&self) -> &Sources {

@@ -4,18 +4,25 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
-use pairls_config::{Section, Setting};
-use pairls_protocol::{ErrorKind, Request, request::Sent};
+use pairls_config::{Importer, Section, Setting};
+use pairls_protocol::{
+    ErrorKind, Request,
+    request::{Named, Sent},
+};
 use pairls_store::Migrations;
 use serde_json::Value;
 
-use crate::{AnyTool, Call, Context, Engine, Output, Tool};
+use crate::{AnyTool, Call, Context, Engine, Output, Tool, ToolSource};
 
 /// All that one capability adds to pairls. The engine is built from a list of these.
 #[derive(Default)]
 pub struct Feature {
     pub(crate) tools: Vec<Arc<dyn AnyTool>>,
     pub(crate) commands: Vec<Box<dyn Command>>,
+    pub(crate) tool_sources: Vec<Box<dyn ToolSource>>,
+    pub(crate) command_sources: Vec<Box<dyn CommandSource>>,
+    pub(crate) importers: Vec<Importer>,
+    pub(crate) variables: Vec<Variable>,
     pub(crate) prompt_sections: Vec<PromptSection>,
     pub(crate) briefings: Vec<Remark>,
     pub(crate) restatements: Vec<Remark>,
@@ -29,6 +36,7 @@ pub struct Feature {
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
 type Remark = fn(&Context) -> Option<String>;
+type Variable = (&'static str, fn(&Context) -> String);
 type Attacher = fn(&Context, &str) -> Vec<String>;
 type Handler = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
 type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
@@ -57,6 +65,15 @@ pub trait Command: Send + Sync {
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent>;
 }
 
+/// Slash commands that are only known at run time. A built-in command of the same name comes first.
+#[async_trait]
+pub trait CommandSource: Send + Sync {
+    fn list(&self, engine: &Engine) -> Vec<Named>;
+
+    /// `None` if it has no such command.
+    async fn run(&self, context: &Context, name: &str, arguments: &str) -> anyhow::Result<Option<Sent>>;
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Usage {
     /// Without the slash.
@@ -68,6 +85,11 @@ pub struct Usage {
 /// Sees each tool call that permissions have let through.
 #[async_trait]
 pub trait Interceptor: Send + Sync {
+    /// Runs when a chat's turn begins, before the model hears the `message`, which is empty if the turn is resumed.
+    async fn at_start(&self, _context: &Context, _message: &str) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// An error stops the call, and the model is told it.
     async fn before(&self, _call: &Call) -> anyhow::Result<()> {
         Ok(())
@@ -90,6 +112,28 @@ impl Feature {
 
     pub fn command(mut self, command: impl Command + 'static) -> Self {
         self.commands.push(Box::new(command));
+        self
+    }
+
+    pub fn tool_source(mut self, source: impl ToolSource + 'static) -> Self {
+        self.tool_sources.push(Box::new(source));
+        self
+    }
+
+    pub fn command_source(mut self, source: impl CommandSource + 'static) -> Self {
+        self.command_sources.push(Box::new(source));
+        self
+    }
+
+    /// Reads settings from files of another form. Of two that name the same thing, the later wins.
+    pub fn importer(mut self, importer: Importer) -> Self {
+        self.importers.push(importer);
+        self
+    }
+
+    /// What `{{NAME}}` stands for in the prompts that people write.
+    pub fn variable(mut self, name: &'static str, value: fn(&Context) -> String) -> Self {
+        self.variables.push((name, value));
         self
     }
 

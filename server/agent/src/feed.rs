@@ -13,18 +13,31 @@ use crate::record::Record;
 
 /// How many events stay in memory. A reader that is further behind is served from the database.
 const RECENT_EVENTS: usize = 32;
-const PAGE_ENTRIES: u32 = 512;
+pub(crate) const PAGE_ENTRIES: u32 = 512;
+/// How much of a log that has just been opened waits in memory for its first reader, until the next event.
+const OPENING_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub(crate) struct Feed {
     /// Every event with a number above `floor`.
     recent: VecDeque<(u64, Event)>,
     floor: u64,
+    opening_bytes: usize,
 }
 
 impl Feed {
     pub(crate) fn starting_after(floor: u64) -> Self {
-        Self { recent: VecDeque::new(), floor }
+        Self { floor, ..Self::default() }
+    }
+
+    /// Keeps a record that was read from the database, so that showing a chat need not read it again.
+    pub(crate) fn recall(&mut self, number: u64, record: &Record, bytes: usize) {
+        if self.opening_bytes > OPENING_BYTES {
+            (self.recent, self.floor) = (VecDeque::new(), number);
+        } else if let Some(event) = record.event() {
+            self.opening_bytes += bytes;
+            self.recent.push_back((number, event));
+        }
     }
 
     pub(crate) fn push(&mut self, number: u64, event: Event) {
@@ -40,7 +53,7 @@ impl Feed {
             return;
         }
         self.recent.push_back((number, event));
-        if self.recent.len() > RECENT_EVENTS {
+        while self.recent.len() > RECENT_EVENTS {
             self.floor = self.recent.pop_front().map_or(self.floor, |(number, _)| number);
         }
     }
@@ -65,7 +78,8 @@ impl Subscription {
             let (floor, mut events) = {
                 self.feed.mark_unchanged();
                 let feed = self.feed.borrow();
-                let unseen = feed.recent.iter().filter(|(number, _)| self.after >= feed.floor && *number > self.after);
+                let unseen = feed.recent.range(feed.recent.partition_point(|(number, _)| *number <= self.after)..);
+                let unseen = unseen.take(if self.after >= feed.floor { PAGE_ENTRIES as usize } else { 0 });
                 (feed.floor, unseen.map(|(number, event)| self.unseen_part(*number, event)).collect::<Vec<_>>())
             };
             if self.after < floor {

@@ -77,7 +77,7 @@ impl Journal {
     /// The history as it was just before the record `end`.
     pub(crate) async fn history_before(&self, end: u64) -> anyhow::Result<History> {
         let mut history = History::default();
-        self.read(0, end, |number, record| history.fold(number, record)).await?;
+        self.read(0, end, |entry, record| history.fold(entry.number, record)).await?;
         Ok(history)
     }
 
@@ -176,20 +176,21 @@ impl Journal {
     }
 
     async fn catch_up(&self, writer: &mut Writer) -> anyhow::Result<()> {
-        let known = writer.last_number;
-        let fold = |number, record| {
-            self.history().fold(number, record);
-            writer.last_number = number;
+        let (known, mut feed) = (writer.last_number, Feed::starting_after(writer.last_number));
+        let fold = |entry: &Entry, record| {
+            feed.recall(entry.number, &record, entry.record.len());
+            self.history().fold(entry.number, record);
+            writer.last_number = entry.number;
         };
         let read = self.read(known, u64::MAX, fold).await;
         if writer.last_number > known {
-            self.feed.send_replace(Feed::starting_after(writer.last_number));
+            self.feed.send_replace(feed);
         }
         read
     }
 
     /// The stored records between two numbers. Each page is fetched while the one before is parsed.
-    async fn read(&self, after: u64, end: u64, mut take: impl FnMut(u64, Record)) -> anyhow::Result<()> {
+    async fn read(&self, after: u64, end: u64, mut take: impl FnMut(&Entry, Record)) -> anyhow::Result<()> {
         let page = |after| self.store.entries(&self.session.0, after, PAGE_ENTRIES);
         let mut next = Some(page(after));
         while let Some(fetching) = next {
@@ -197,7 +198,7 @@ impl Journal {
             next =
                 entries.get(PAGE_ENTRIES as usize - 1).filter(|last| last.number < end).map(|last| page(last.number));
             for entry in entries.iter().take_while(|entry| entry.number < end) {
-                take(entry.number, Record::parse(entry)?);
+                take(entry, Record::parse(entry)?);
             }
         }
         Ok(())

@@ -11,5 +11,5 @@ pub use approval::{Decided, Decisions};
 pub use effect::{Doubt, Effect, Layer, ShellCommand};
 pub use policy::{Policy, Ruling};
 pub use rules::{Action, Rule};
-pub(crate) use settings::with_settings;
 pub use settings::{Approved, DefaultMode, Dirs, Rules, Yolo};
+pub(crate) use settings::{keep_denials, with_settings};

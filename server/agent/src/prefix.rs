@@ -1,9 +1,11 @@
 //! Builds the start of every request: the system prompt and the tools.
 
+use std::sync::Arc;
+
 use pairls_llm::Model;
 use pairls_protocol::Level;
 
-use crate::{Context, PromptSize, record::Prefix};
+use crate::{AnyTool, Context, Offered, PromptSize, record::Prefix};
 
 impl Prefix {
     pub(crate) fn suits(&self, context: &Context, model: &Model) -> bool {
@@ -30,8 +32,14 @@ impl Prefix {
                 Err(error) => context.session().notify(Level::Warning, format!("{error:#}")).await?,
             }
         }
-        let tools = context.tools().filter(|tool| tool.offered().includes(model)).map(|tool| tool.spec());
-        let (tools, limited_to) = (tools.collect(), tool_lists(context));
+        let limited_to = tool_lists(context);
+        let is_listed = |name: &str| limited_to.iter().flatten().any(|listed| listed == name);
+        // An agent with a list may have no way to search.
+        let is_offered = |tool: &Arc<dyn AnyTool>| match tool.offered() {
+            Offered::OnSearch => is_listed(tool.names()[0]),
+            offered => offered.includes(model),
+        };
+        let tools = context.tools().filter(is_offered).map(|tool| tool.spec()).collect();
         Ok(Self { model: model.name(), is_compact: model.is_small, system, tools, sections, limited_to })
     }
 }

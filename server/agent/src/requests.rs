@@ -4,7 +4,8 @@ use pairls_protocol::{
     ErrorKind,
     chats::ListAgents,
     request::{
-        AnswerPrompt, CancelTurn, GetStatus, ListCommands, ListTools, Named, ResumeTurn, SendMessage, Sent, Status,
+        AnswerPrompt, CancelTurn, GetStatus, ListCommands, ListTools, Named, ResumeTurn, Selection, SendMessage, Sent,
+        Status,
     },
 };
 
@@ -86,29 +87,48 @@ async fn send_message(
     if let Some((command, arguments)) = short {
         return command.run(&context, arguments).await;
     }
-    // How much can be attached depends on the model.
-    context.model_for(Some(&content), !images.is_empty()).await?;
-    let (text, attaching) = (content.clone(), context.clone());
-    let said = move || {
-        let (images, notes) = attachments::images(&images)?;
-        let attached = attaching.attachments(&text, selection.as_ref()).into_iter().chain(notes.clone());
-        anyhow::Ok((Record::Said { context: attached.reduce(|all, next| all + "\n\n" + &next), text, images }, notes))
-    };
-    let (said, left_out) = tokio::task::spawn_blocking(said).await??;
+    context.send(content, None, selection, images).await
+}
 
-    let _gate = session.open_gate().await;
-    let claim = session.journal.claim().await?;
-    let after = session.journal.last_number().await;
-    if session.is_running() {
-        session.journal.append([said]).await?;
-    } else {
-        Turn::start(context, claim, vec![said]).await?;
+impl Context {
+    /// Sends a message as the user. They see what they `typed`, and the model gets what it `means` too.
+    pub async fn say(&self, typed: String, means: String) -> anyhow::Result<Sent> {
+        self.send(typed, Some(means), None, Vec::new()).await
     }
-    for note in left_out {
-        session.notify(pairls_protocol::Level::Warning, note).await?;
+
+    async fn send(
+        &self,
+        content: String,
+        means: Option<String>,
+        selection: Option<Selection>,
+        images: Vec<String>,
+    ) -> anyhow::Result<Sent> {
+        let whole = means.iter().fold(content.clone(), |whole, means| whole + "\n" + means);
+        // How much can be attached depends on the model.
+        self.model_for(Some(&whole), !images.is_empty()).await?;
+        let (text, attaching, session) = (content.clone(), self.clone(), self.session());
+        let said = move || {
+            let (images, notes) = attachments::images(&images)?;
+            let attached = attaching.attachments(&whole, selection.as_ref()).into_iter().chain(notes.clone());
+            let context = attached.chain(means).reduce(|all, next| all + "\n\n" + &next);
+            anyhow::Ok((Record::Said { context, text, images }, notes))
+        };
+        let (said, left_out) = tokio::task::spawn_blocking(said).await??;
+
+        let _gate = session.open_gate().await;
+        let claim = session.journal.claim().await?;
+        let after = session.journal.last_number().await;
+        if session.is_running() {
+            session.journal.append([said]).await?;
+        } else {
+            Turn::start(self.clone(), claim, vec![said]).await?;
+        }
+        for note in left_out {
+            session.notify(pairls_protocol::Level::Warning, note).await?;
+        }
+        self.engine().note_use(session, &content).await?;
+        Ok(Sent::Accepted { after })
     }
-    engine.note_use(&session, &content).await?;
-    Ok(Sent::Accepted { after })
 }
 
 async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyhow::Result<Sent> {
@@ -146,17 +166,26 @@ impl Session {
 fn slash_command(content: &str) -> Option<(&str, &str)> {
     let line = content.trim().strip_prefix('/')?;
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let is_name = !name.is_empty() && name.chars().all(|char| char.is_alphanumeric() || matches!(char, '-' | '_'));
+    let is_name =
+        !name.is_empty() && name.chars().all(|char| char.is_alphanumeric() || matches!(char, '-' | '_' | ':'));
     is_name.then(|| (name, arguments.trim()))
 }
 
 async fn run_command(context: &Context, name: &str, arguments: &str) -> anyhow::Result<Sent> {
-    let commands = || context.engine().commands();
-    let Some(command) = commands().find(|command| command.usage().name == name || command.aliases().contains(&name))
-    else {
-        let nearest = pairls_config::nearest(name, commands().map(|command| command.usage().name));
-        let advice = nearest.map(|right| format!("; did you mean /{right}?")).unwrap_or_default();
-        return Err(ErrorKind::Invalid.because(format!("there is no command /{name}{advice}")).into());
+    let engine = context.engine();
+    let Some(command) = engine.command(name) else {
+        for source in engine.0.features.iter().flat_map(|feature| &feature.command_sources) {
+            if let Some(sent) = source.run(context, name, arguments).await? {
+                return Ok(sent);
+            }
+        }
+        let others = engine.other_commands();
+        let names =
+            engine.commands().map(|command| command.usage().name).chain(others.iter().map(|other| &*other.name));
+        let advice = pairls_config::nearest(name, names).map(|right| format!("; did you mean /{right}?"));
+        return Err(ErrorKind::Invalid
+            .because(format!("there is no command /{name}{}", advice.unwrap_or_default()))
+            .into());
     };
     let sent = command.run(context, arguments).await?;
     if let Sent::CommandAnswered { switch_to: Some(next), .. } = &sent {
@@ -183,7 +212,7 @@ async fn list_commands(engine: Engine, _: ListCommands) -> anyhow::Result<Vec<Na
         aliases: command.aliases().iter().map(|&alias| alias.into()).collect(),
         description: command.usage().description.into(),
     };
-    Ok(engine.commands().map(named).collect())
+    Ok(engine.commands().map(named).chain(engine.other_commands()).collect())
 }
 
 async fn list_agents(engine: Engine, _: ListAgents) -> anyhow::Result<Vec<Named>> {

@@ -51,7 +51,10 @@ pub enum Offered {
     Always,
     UnlessSmall,
     To(fn(&Model) -> bool),
+    /// Unless an agent's list names it.
     OnSearch,
+    /// For a tool whose schema a provider might refuse.
+    Never,
 }
 
 impl Offered {
@@ -60,7 +63,7 @@ impl Offered {
             Self::Always => true,
             Self::UnlessSmall => !model.is_small,
             Self::To(suits) => suits(model),
-            Self::OnSearch => false,
+            Self::OnSearch | Self::Never => false,
         }
     }
 }

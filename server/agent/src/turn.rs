@@ -84,6 +84,7 @@ impl Turn {
                     break (end, gate);
                 }
             };
+            let _ = context.show_warnings().await;
             let (outcome, reason) = self.outcome(end);
             let cost = Record::Shown(Event::RunCostSummary(context.cost(&self.model)));
             self.journal().close_turn([cost], outcome, reason).await;
@@ -142,6 +143,15 @@ impl Turn {
         }
         session.changes().prepare(settings);
         session.changes().clean_up(settings).await?;
+        let message = {
+            let history = self.journal().history();
+            if history.inbox.is_empty() { String::new() } else { history.request.join("\n") }
+        };
+        for interceptor in self.context.engine().interceptors().collect::<Vec<_>>() {
+            if let Err(error) = interceptor.at_start(&self.context, &message).await {
+                self.context.engine().warn(format!("{error:#}"));
+            }
+        }
         let Some(route) = &self.model.route else { return Ok(()) };
         session.notify(Level::Info, format!("The router chose {} ({route})", self.model.name())).await
     }

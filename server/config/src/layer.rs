@@ -4,6 +4,7 @@ use std::{fmt, fs, io, path::Path};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
 use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
@@ -28,7 +29,7 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 impl Problem {
-    pub(crate) fn in_file(path: &Path, message: impl fmt::Display) -> Self {
+    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
         Self { source: path.display().to_string(), position: None, message: message.to_string() }
     }
 }
@@ -44,6 +45,14 @@ pub(crate) enum Step {
 }
 
 impl Key {
+    pub(crate) fn of(path: &serde_path_to_error::Path) -> Self {
+        let steps = path.iter().filter_map(|segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } => Some(Step::Name(key.clone())),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        });
+        Self(steps.collect())
+    }
     pub(crate) fn name(&self, name: &str) -> Self {
         Self([&self.0[..], &[Step::Name(name.to_owned())]].concat())
     }
@@ -69,6 +78,7 @@ pub(crate) struct Layer {
     text: String,
     /// Whether `text` starts below the first step of a key.
     is_one_value: bool,
+    pub(crate) is_imported: bool,
     pub(crate) values: Map<String, Value>,
 }
 
@@ -101,13 +111,17 @@ impl Layer {
     }
 
     pub(crate) fn new(source: String, text: String, value: Value) -> Result<Self, Problem> {
-        let empty = Self { source, text, is_one_value: false, values: Map::new() };
+        let empty = Self { source, text, is_one_value: false, is_imported: false, values: Map::new() };
         match value {
             Value::Object(values) => Ok(Self { values, ..empty }),
             Value::Null => Ok(empty),
             _ => Err(empty
                 .problem(&Key::default(), "the settings must be an object, such as { \"model\": \"provider/model\" }")),
         }
+    }
+
+    pub(crate) fn imported(crate::Imported { file, settings }: crate::Imported) -> Result<Self, Problem> {
+        Ok(Self { is_imported: true, ..Self::new(file.display().to_string(), String::new(), settings)? })
     }
 
     pub(crate) fn problem(&self, key: &Key, message: impl Into<String>) -> Problem {

@@ -5,6 +5,7 @@
 mod credentials;
 mod edit;
 mod folders;
+mod import;
 mod layer;
 mod load;
 mod section;
@@ -16,6 +17,7 @@ use std::{collections::HashMap, ffi::OsString};
 pub use credentials::{Credentials, KeyPlace};
 pub use edit::write_whole;
 pub use folders::Folders;
+pub use import::{Imported, Importer, Scope, read_json};
 pub use layer::Problem;
 pub use load::{Config, Sources};
 pub use section::{Section, Sections, Setting, Untrusted};

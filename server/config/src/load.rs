@@ -1,11 +1,14 @@
 //! Reads the layers, checks each, and merges them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Map, Value};
 
 use crate::{
-    Credentials, Environment, Folders, Problem, Section, Sections, Setting, edit,
+    Credentials, Environment, Folders, Problem, Scope, Section, Sections, Setting, edit,
     layer::{Key, Layer},
     spelling, trust,
 };
@@ -50,6 +53,12 @@ impl Config {
         &self.values
     }
 
+    /// The last layer that has an entry of a catalogue.
+    pub fn source_of(&self, key: &str, name: &str) -> Option<&str> {
+        let has_it = |values: &Map<String, Value>| values.get(key).is_some_and(|all| all.get(name).is_some());
+        self.layers.iter().rfind(|(_, values)| has_it(values)).map(|(source, _)| source.as_str())
+    }
+
     /// The items of a list, each with the name of the layer that gave it.
     pub fn items(&self, key: &[&str]) -> Vec<(&str, &Value)> {
         let lists = self.layers.iter().filter_map(|(source, values)| {
@@ -77,20 +86,30 @@ impl Sources {
         if commented.exists() { commented } else { self.folders.config.join("config.json") }
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.environment.get("HOME").unwrap_or("/").into()
+    }
+
     /// The user's own settings for this project. They are outside it, where neither a clone nor the agent can write.
     pub fn personal_file(&self) -> PathBuf {
         self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(&self.project)))
     }
 
     pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
-        let mut loader = Loader { sections, environment: &self.environment, config: Config::default() };
+        let mut loader =
+            Loader { sections, environment: &self.environment, config: Config::default(), own_keys: HashSet::new() };
         let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
-        for layer in side_files(&users_folders)?.into_iter().chain(Layer::read(&self.user_file())?) {
+        let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings);
+        imported.extend(Layer::read(&users_folders[0].join("ragent.json"))?);
+        for layer in imported.into_iter().chain(side_files(&users_folders)?).chain(Layer::read(&self.user_file())?) {
             loader.add(layer, true)?;
         }
-        let project = self.project_layers()?;
+        let mut project = self.project_layers(sections, &mut loader.config.warnings)?;
         let sensitive = sensitive(&project, &sections.all);
         loader.config.is_trusted = trust::is_granted(&self.folders, &self.project, &sensitive);
+        if !loader.config.is_trusted {
+            project.iter_mut().for_each(|layer| loader.drop_namesakes(layer));
+        }
         let is_trusted = sensitive.is_empty() || loader.config.is_trusted;
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
         if let Some(layer) = Layer::read(&self.personal_file())? {
@@ -135,7 +154,7 @@ impl Sources {
 
     /// The project's settings that apply only with trust.
     pub fn needing_trust(&self, sections: &Sections) -> Result<Map<String, Value>, Problem> {
-        Ok(sensitive(&self.project_layers()?, &sections.all))
+        Ok(sensitive(&self.project_layers(sections, &mut Vec::new())?, &sections.all))
     }
 
     /// Trusts what [`Self::needing_trust`] gave, until it changes.
@@ -143,10 +162,15 @@ impl Sources {
         trust::grant(&self.folders, &self.project, settings)
     }
 
-    fn project_layers(&self) -> Result<Vec<Layer>, Problem> {
+    fn imported(&self, sections: &Sections, scope: Scope, warnings: &mut Vec<Problem>) -> Vec<Layer> {
+        let all = sections.importers.iter().flat_map(|import| import(self, scope));
+        all.filter_map(|found| found.and_then(Layer::imported).map_err(|problem| warnings.push(problem)).ok()).collect()
+    }
+
+    fn project_layers(&self, sections: &Sections, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
         let side = side_files(&[".ragent", ".pairls"].map(|folder| self.project.join(folder)))?;
         let main = PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose());
-        side.into_iter().map(Ok).chain(main).collect()
+        self.imported(sections, Scope::Project, warnings).into_iter().chain(side).map(Ok).chain(main).collect()
     }
 }
 
@@ -168,10 +192,41 @@ struct Loader<'a> {
     sections: &'a Sections,
     environment: &'a Environment,
     config: Config,
+    /// Those that our own files have set, which no import overrules.
+    own_keys: HashSet<String>,
 }
 
 impl Loader<'_> {
-    fn add(&mut self, layer: Layer, is_trusted: bool) -> Result<(), Problem> {
+    /// What is wrong in an imported layer costs only the key that it is under.
+    fn add(&mut self, mut layer: Layer, is_trusted: bool) -> Result<(), Problem> {
+        if !layer.is_imported {
+            self.own_keys.extend(layer.values.keys().cloned());
+            return self.add_whole(&layer, is_trusted);
+        }
+        for (key, value) in std::mem::take(&mut layer.values) {
+            if value.is_object() || value.is_array() || !self.own_keys.contains(&key) {
+                layer.values = Map::from_iter([(key, value)]);
+                let problem = self.add_whole(&layer, is_trusted).err();
+                self.config.warnings.extend(problem);
+            }
+        }
+        Ok(())
+    }
+
+    /// A clone must not put its own agent, say, behind a name that the user relies on.
+    fn drop_namesakes(&mut self, layer: &mut Layer) {
+        for key in self.sections.all.iter().filter(|section| section.is_catalogue).map(|section| section.key) {
+            let own = self.config.values.get(key).and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            for name in own {
+                if layer.values.get_mut(key).and_then(|all| all.as_object_mut()?.remove(name)).is_some() {
+                    let message = format!("your own `{name}` is used, since this project is not trusted");
+                    self.config.warnings.push(layer.problem(&Key::default().name(key).name(name), message));
+                }
+            }
+        }
+    }
+
+    fn add_whole(&mut self, layer: &Layer, is_trusted: bool) -> Result<(), Problem> {
         let unknown = spelling::unknown_keys(&layer.values, self.sections.schema());
         let mut warnings: Vec<_> = unknown.iter().map(|(key, message)| layer.problem(key, message)).collect();
         warnings.extend(layer.repeated_keys());
@@ -205,8 +260,14 @@ impl Loader<'_> {
                     format!("`{key}`: {error}{}", clue.map(|clue| format!(" ({clue})")).unwrap_or_default()),
                 )
             })?;
+            if let Some(earlier) = self.config.values.get_mut(section.key).and_then(Value::as_object_mut)
+                && section.is_catalogue
+                && layer.is_imported
+            {
+                earlier.retain(|name, _| value.get(name).is_none());
+            }
         }
-        self.config.layers.push((layer.source, values.clone()));
+        self.config.layers.push((layer.source.clone(), values.clone()));
         merge(&mut self.config.values, values);
         self.config.warnings.extend(warnings);
         Ok(())

@@ -5,14 +5,18 @@ use std::sync::OnceLock;
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use serde_path_to_error::Segment;
 
-use crate::layer::{Key, Step};
+use crate::{
+    Importer,
+    layer::{Key, Step},
+};
 
 /// The value of one top-level key. Its doc comments become the schema's descriptions.
 pub trait Setting: DeserializeOwned + JsonSchema + Default {
     const KEY: &'static str;
     const UNTRUSTED: Untrusted;
+    /// Whether its keys name separate things. An imported one replaces its namesake, and an untrusted one gives way to it.
+    const IS_CATALOGUE: bool = false;
 }
 
 /// What a project's own file may do with a setting before the user trusts it.
@@ -29,29 +33,40 @@ pub enum Untrusted {
 pub struct Section {
     pub(crate) key: &'static str,
     pub(crate) untrusted: Untrusted,
+    pub(crate) is_catalogue: bool,
     pub(crate) check: fn(&Value) -> Result<(), (Key, String)>,
     schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
 impl Section {
     pub fn of<S: Setting>() -> Self {
-        Self { key: S::KEY, untrusted: S::UNTRUSTED, check: check::<S>, schema: SchemaGenerator::subschema_for::<S> }
+        Self {
+            key: S::KEY,
+            untrusted: S::UNTRUSTED,
+            is_catalogue: S::IS_CATALOGUE,
+            check: check::<S>,
+            schema: SchemaGenerator::subschema_for::<S>,
+        }
     }
 }
 
 /// All the top-level keys that there are.
 pub struct Sections {
     pub(crate) all: Vec<Section>,
+    pub(crate) importers: Vec<Importer>,
     schema: OnceLock<Value>,
 }
 
 impl FromIterator<Section> for Sections {
     fn from_iter<All: IntoIterator<Item = Section>>(all: All) -> Self {
-        Self { all: all.into_iter().collect(), schema: OnceLock::new() }
+        Self { all: all.into_iter().collect(), importers: Vec::new(), schema: OnceLock::new() }
     }
 }
 
 impl Sections {
+    pub fn importing(self, importers: impl IntoIterator<Item = Importer>) -> Self {
+        Self { importers: importers.into_iter().collect(), ..self }
+    }
     /// The JSON Schema of a settings file. Making it costs more than reading the settings, so it is kept.
     pub fn schema(&self) -> &Value {
         self.schema.get_or_init(|| Self::schema_of(&self.all))
@@ -74,11 +89,9 @@ impl Sections {
 
 fn check<S: Setting>(value: &Value) -> Result<(), (Key, String)> {
     serde_path_to_error::deserialize::<_, S>(value).map(drop).map_err(|error| {
-        let inner = error.path().iter().filter_map(|segment| match segment {
-            Segment::Seq { index } => Some(Step::Index(*index)),
-            Segment::Map { key } => Some(Step::Name(key.clone())),
-            Segment::Enum { .. } | Segment::Unknown => None,
-        });
-        (Key([Step::Name(S::KEY.to_owned())].into_iter().chain(inner).collect()), error.inner().to_string())
+        (
+            Key([Step::Name(S::KEY.to_owned())].into_iter().chain(Key::of(error.path()).0).collect()),
+            error.inner().to_string(),
+        )
     })
 }

@@ -20,6 +20,8 @@ impl Command for Help {
         let rows = context.engine().commands().map(Command::usage).map(|Usage { name, arguments, description }| {
             vec![format!("/{name} {arguments}").trim_end().to_owned(), description.to_owned()]
         });
+        let others = context.engine().other_commands().into_iter();
+        let rows = rows.chain(others.map(|other| vec![format!("/{}", other.name), other.description]));
         Ok(View::Table { columns: vec!["Command".into(), "What it does".into()], rows: rows.collect() }.into())
     }
 }

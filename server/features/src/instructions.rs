@@ -1,51 +1,126 @@
-//! Tells the model where it is, and what the project asks of it in `AGENTS.md`.
+//! `AGENTS.md` and its kin. Those for the whole project are in the prompt, and the others arrive with their files.
 
-use anyhow::{Context as _, ensure};
-use pairls_agent::{Context, Feature, PromptSize};
+mod places;
+mod reader;
 
-const FILE_NAME: &str = "AGENTS.md";
-const MAX_BYTES: usize = 256 * 1024;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use pairls_agent::{Call, Command, Context, Effect, Feature, Interceptor, Output, Usage};
+use pairls_protocol::{View, request::Sent};
+use places::{ExtraInstructions, Rule, When};
+use reader::{Loaded, Reader};
+
+/// `/instructions` looks no further for those in folders.
+const MAX_WALKED: usize = 100_000;
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().prompt_section(surroundings).prompt_section(instructions)
+    Feature::default()
+        .setting::<ExtraInstructions>()
+        .prompt_section(|context, _| Ok(Some(for_the_prompt(context)).filter(|text| !text.is_empty())))
+        .variable("AGENTS_MD", for_the_prompt)
+        .interceptor(Nested)
+        .command(ListInstructions)
 }
 
-fn surroundings(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
-    let roots: Vec<_> = context.workspace().roots().iter().map(|root| root.display().to_string()).collect();
-    let others = match &roots[1..] {
-        [] => String::new(),
-        others => {
-            format!(" It also has these folders, whose files you name by their full path: {}.", others.join(", "))
-        }
-    };
-    Ok(Some(match size {
-        PromptSize::Compact => format!("Write paths relative to the project, as the user does.{others}"),
-        PromptSize::Full => {
-            let (system, date) = (std::env::consts::OS, jiff::ZonedDateTime::now().date());
-            format!(
-                "# Surroundings\nThe project is {}, and paths are relative to it.{others} \
-                 The system is {system}. This chat began on {date}.",
-                roots[0]
-            )
-        }
-    }))
+/// The reader has seen them, and will not repeat them.
+fn at_start<'a>(context: &'a Context, rules: &[Rule]) -> (Reader<'a>, Vec<Loaded>) {
+    let mut reader = Reader::new(context);
+    let always = rules.iter().filter(|rule| matches!(rule.when, When::Always)).map(|rule| rule.place.clone());
+    let loaded = places::at_start(context).into_iter().chain(always).filter_map(|place| reader.load(&place)).collect();
+    (reader, loaded)
 }
 
-fn instructions(context: &Context, _: PromptSize) -> anyhow::Result<Option<String>> {
-    let (workspace, mut sections) = (context.workspace(), Vec::new());
-    for path in workspace.roots().iter().map(|root| root.join(FILE_NAME)).filter(|path| workspace.exists(path)) {
-        let left_out = || format!("{} is left out of the prompt", workspace.show(&path));
-        ensure!(context.may_read(&path), "{}: the rules do not allow reading the file that it leads to", left_out());
-        let text = workspace.text(&workspace.resolve(&path)).with_context(left_out)?.unwrap_or_default();
-        ensure!(text.len() <= MAX_BYTES, "{}: instructions are limited to 256 KiB", left_out());
-        let lines: Vec<_> = pairls_text::lines(text.trim()).map(|line| line.content).collect();
-        if !lines.is_empty() {
-            sections.push(format!(
-                "# The project's instructions, from {}\n{}",
-                workspace.show(&path),
-                lines.join("\n")
-            ));
+fn for_the_prompt(context: &Context) -> String {
+    let rules = places::rules(context);
+    let (reader, loaded) = at_start(context, &rules.found);
+    reader.problems.into_iter().chain(rules.problems.clone()).for_each(|problem| context.engine().warn(problem));
+    let on_request: String = rules
+        .found
+        .iter()
+        .filter_map(|rule| match &rule.when {
+            When::Relevant(description) => {
+                Some(format!("\n- {}: {description}", context.workspace().show(&rule.place.file)))
+            }
+            _ => None,
+        })
+        .collect();
+    let on_request = (!on_request.is_empty()).then(|| format!("# Rules to read when they apply{on_request}"));
+    loaded.iter().map(Loaded::section).chain(on_request).collect::<Vec<_>>().join("\n\n")
+}
+
+struct Nested;
+
+#[async_trait]
+impl Interceptor for Nested {
+    async fn after(&self, call: &Call, output: &mut Output) {
+        let files = call.effects.iter().filter_map(Effect::path).filter(|path| !output.is_error && !path.is_dir());
+        for loaded in files.flat_map(|file| for_file(call, file)).collect::<Vec<_>>() {
+            if let Err(error) = call.keep_model_told(loaded.section()).await {
+                call.engine().warn(format!("{error:#}"));
+            }
         }
     }
-    Ok((!sections.is_empty()).then(|| sections.join("\n\n")))
+}
+
+fn for_file(context: &Context, file: &Path) -> Vec<Loaded> {
+    let rules = places::rules(context);
+    let places = places::for_file(context, &rules.found, file);
+    if places.is_empty() {
+        return Vec::new();
+    }
+    let mut reader = at_start(context, &rules.found).0;
+    let loaded = places.iter().filter_map(|place| reader.load(place)).collect();
+    reader.problems.into_iter().for_each(|problem| context.engine().warn(problem));
+    loaded
+}
+
+struct ListInstructions;
+
+#[async_trait]
+impl Command for ListInstructions {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "instructions",
+            arguments: "",
+            description: "List the instruction files, and which the model has",
+        }
+    }
+
+    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+        let context = context.clone();
+        Ok(tokio::task::spawn_blocking(move || listing(&context)).await?.into())
+    }
+}
+
+fn listing(context: &Context) -> View {
+    let (rules, workspace, prompt) = (places::rules(context), context.workspace(), context.session().prompt().0);
+    let (mut reader, first) = at_start(context, &rules.found);
+    let show = |file: &PathBuf| workspace.show(file);
+    let row = |loaded: &Loaded, otherwise: &str| {
+        let is_sent = prompt.contains(&loaded.section()) || !context.session().told_under(&loaded.heading).is_empty();
+        let includes: Vec<_> = loaded.includes.iter().map(show).collect();
+        let state = if is_sent { "sent" } else { otherwise };
+        vec![show(&loaded.file), loaded.text.len().to_string(), state.to_owned(), includes.join(", ")]
+    };
+    let mut rows: Vec<_> = first.iter().map(|loaded| row(loaded, "when a chat begins")).collect();
+    let entries = workspace.walk(workspace.root(), None).take(MAX_WALKED);
+    let nested = entries.filter(|entry| entry.depth() > 1 && places::is_named_so(entry.path()));
+    for place in nested.flat_map(|entry| places::for_file(context, &[], entry.path())) {
+        rows.extend(reader.load(&place).map(|loaded| row(&loaded, "with the first file of its folder")));
+    }
+    for rule in &rules.found {
+        let when = if matches!(rule.when, When::Matching(_)) {
+            "with the first file that matches"
+        } else {
+            "if the model reads it"
+        };
+        rows.extend(reader.load(&rule.place).map(|loaded| row(&loaded, when)));
+    }
+    let list = if rows.is_empty() {
+        View::markdown("There are no instruction files. `/init` has the agent write an `AGENTS.md`.")
+    } else {
+        View::Table { columns: ["File", "Bytes", "Given to the model", "Includes"].map(String::from).into(), rows }
+    };
+    list.with_problems(reader.problems.into_iter().chain(rules.problems.clone()))
 }

@@ -1,18 +1,26 @@
 //! Features built on the engine, a module each. A module gives one [`Feature`].
 
 mod auth;
+mod authored;
 mod autopilot;
 mod chats;
+mod custom_agents;
 mod export;
 mod help;
+mod initiatives;
 mod insight;
 mod instructions;
+mod memory;
 mod models;
 mod modes;
+mod opencode;
 mod permissions;
+mod prompt_methods;
 mod review;
 mod settings;
+mod skills;
 mod subagents;
+mod surroundings;
 mod thinking;
 mod titles;
 mod undo;
@@ -40,6 +48,13 @@ pub fn features() -> Vec<Feature> {
         undo::feature(),
         insight::feature(),
         settings::feature(),
+        surroundings::feature(),
         instructions::feature(),
+        opencode::feature(),
+        custom_agents::feature(),
+        skills::feature(),
+        memory::feature(),
+        initiatives::feature(),
+        prompt_methods::feature(),
     ]
 }

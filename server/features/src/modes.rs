@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use pairls_agent::{Agent, Command, Context, DefaultMode, Feature, Usage, Yolo};
 use pairls_config::Setting;
 use pairls_protocol::{
-    Choice, ErrorKind, View, code_span,
+    Choice, ErrorKind, View, code_span, gist,
     request::{Mode, Sent},
 };
 
@@ -92,17 +92,22 @@ impl Command for ListAgents {
 
     async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
         let row = |agent: Agent| {
+            let source = agent.source(context.config()).map(|file| context.workspace().show(file.as_ref()));
             let traits = [
                 agent.is_helper.then(|| "side requests only".to_owned()),
                 agent.read_only.then(|| "read-only".to_owned()),
                 agent.model,
                 agent.tools.map(|tools| format!("tools: {}", tools.join(", "))),
+                (!agent.denied_tools.is_empty()).then(|| format!("without {}", agent.denied_tools.join(", "))),
                 (!agent.permissions.is_empty()).then(|| "rules of its own".to_owned()),
             ];
-            vec![agent.name, agent.description, traits.into_iter().flatten().collect::<Vec<_>>().join("; ")]
+            let limits = traits.into_iter().flatten().collect::<Vec<_>>().join("; ");
+            vec![agent.name, gist(&agent.description).to_string(), limits, source.unwrap_or_default()]
         };
-        let columns = ["Agent", "What it does", "Limits"].map(String::from).into();
-        Ok(View::Table { columns, rows: Agent::all(context.config()).into_iter().map(row).collect() }.into())
+        let columns = ["Agent", "What it does", "Limits", "From"].map(String::from).into();
+        let table = View::Table { columns, rows: Agent::all(context.config()).into_iter().map(row).collect() };
+        let problems = context.config().warnings.iter().map(ToString::to_string);
+        Ok(table.with_problems(problems.filter(|problem| problem.contains("agent"))).into())
     }
 }
 
@@ -121,10 +126,11 @@ impl Command for ChooseAgent {
     async fn run(&self, context: &Context, name: &str) -> anyhow::Result<Sent> {
         if name.is_empty() {
             let (agents, policy) = (Agent::all(context.config()), context.policy());
-            let choices = agents
-                .iter()
-                .filter(|agent| !agent.is_helper)
-                .map(|agent| choice("agent", &agent.name, &agent.description, agent.name == policy.agent.name));
+            let choices = agents.iter().filter(|agent| !agent.is_helper).map(|agent| {
+                let badge = if agent.source(context.config()).is_some() { "[custom] " } else { "" };
+                let description = format!("{badge}{}", gist(&agent.description));
+                choice("agent", &agent.name, &description, agent.name == policy.agent.name)
+            });
             return Ok(View::Picker { title: "Agent".into(), choices: choices.collect() }.into());
         }
         context.choose_agent(name).await?;

@@ -1,11 +1,12 @@
-//! `/config` and `/init config`: seeing the settings, and keeping copies of the user's file.
+//! `/config` and `/init`: seeing the settings, and keeping copies of the user's file.
 
 use std::{fs, path::PathBuf};
 
 use anyhow::Context as _;
 use async_trait::async_trait;
-use pairls_agent::{Command, Context, Feature, Usage};
+use pairls_agent::{Command, Context, Feature, Secrets, Usage};
 use pairls_protocol::{Choice, ErrorKind, View, code_block, code_span, request::Sent};
+use serde_json::Value;
 
 const STARTER: &str = include_str!("../../../assets/config.starter.jsonc");
 
@@ -15,18 +16,24 @@ pub(crate) fn feature() -> Feature {
 
 /// The merged settings as JSON, with no key in it.
 pub fn show_settings(context: &Context) -> String {
-    fn hide_keys(values: &mut serde_json::Map<String, serde_json::Value>, is_secret: bool) {
-        for (name, value) in values {
-            match value.as_object_mut() {
-                Some(inner) => hide_keys(inner, name == "headers"),
-                None if is_secret || name == "apiKey" => *value = "[redacted]".into(),
-                None => {}
-            }
+    fn hide_keys(value: &mut Value, is_secret: bool) {
+        match value {
+            Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| {
+                hide_keys(
+                    value,
+                    is_secret
+                        || ["headers", "apiKey", "client_secret"].contains(&name.as_str())
+                        || (value.is_string() && Secrets::is_named_so(name)),
+                );
+            }),
+            Value::Array(items) => items.iter_mut().for_each(|item| hide_keys(item, is_secret)),
+            _ if is_secret => *value = "[redacted]".into(),
+            _ => {}
         }
     }
-    let mut values = context.config().values().clone();
+    let mut values = Value::Object(context.config().values().clone());
     hide_keys(&mut values, false);
-    let mut text = format!("{:#}", serde_json::Value::Object(values));
+    let mut text = format!("{values:#}");
     context.secrets().mask(&mut text);
     text
 }
@@ -112,12 +119,17 @@ struct Init;
 #[async_trait]
 impl Command for Init {
     fn usage(&self) -> Usage {
-        Usage { name: "init", arguments: "config", description: "Make a settings file to start from" }
+        Usage {
+            name: "init",
+            arguments: "[config]",
+            description: "Have the agent write AGENTS.md, or make a settings file",
+        }
     }
 
     async fn run(&self, context: &Context, what: &str) -> anyhow::Result<Sent> {
         if what != "config" {
-            return Err(ErrorKind::Invalid.because("/init takes `config`").into());
+            let task = include_str!("../../../assets/prompts/init.md");
+            return context.say(format!("/init {what}").trim_end().to_owned(), task.to_owned()).await;
         }
         let file = context.engine().sources().user_file();
         let name = code_span(&file.display().to_string());

@@ -98,7 +98,7 @@ fn is_local(url: &Url) -> bool {
 }
 
 /// A server on this machine needs no proxy, nor the system's certificates, which take a while to load.
-fn client_for(url: &Url, follows_redirects: bool) -> Result<Client, Error> {
+pub fn client_for(url: &Url, follows_redirects: bool) -> Result<Client, Error> {
     static CLIENTS: [[OnceLock<Result<Client, Error>>; 2]; 2] = [const { [OnceLock::new(), OnceLock::new()] }; 2];
     let is_direct = url.scheme() == "http" && is_local(url);
     let build = || {

@@ -1,6 +1,6 @@
 //! `local`: a small model that runs in this process, for a machine with no key and no server.
 
-mod download;
+pub(crate) mod download;
 
 use std::{
     fs::{self, File},
@@ -155,8 +155,8 @@ impl Model {
         let source = own.clone().unwrap_or_else(|| models.join(BUILT_IN));
         if own.is_none() && !target.exists() {
             listener(Progress::Waiting(format!("{OFFER}.")));
-            let hub = self.provider.variable("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/');
-            download::all(&format!("{hub}/{REVISION}"), &FILES, &source, CONVERTED_BYTES, listener).await?;
+            let base = download::address(&self.provider.surroundings.environment, REVISION);
+            download::all(&base, &FILES, &source, CONVERTED_BYTES, listener).await?;
         }
         on_a_thread(listener, move |tell| {
             let (_lock, pace) = (lock, Mutex::new(Pace::default()));
@@ -189,7 +189,7 @@ fn fingerprint(source: &Path) -> String {
             .unwrap_or_default()
 }
 
-async fn lock(models: &Path, listener: Listener<'_>) -> std::io::Result<File> {
+pub(crate) async fn lock(models: &Path, listener: Listener<'_>) -> std::io::Result<File> {
     fs::create_dir_all(models)?;
     let (file, mut waiting) =
         (File::create(models.join("lock"))?, Some("Waiting for another pairls, which is preparing a model"));

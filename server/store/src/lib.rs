@@ -139,7 +139,9 @@ fn open(path: &Path, migrations: &[Migrations]) -> anyhow::Result<Connection> {
     let vacuum = if fs::metadata(path)?.len() == 0 { "PRAGMA auto_vacuum = FULL;" } else { "" };
     set_up(
         &connection,
-        &format!("{vacuum} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON"),
+        &format!(
+            "{vacuum} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"
+        ),
     )?;
     [log::MIGRATIONS].iter().chain(migrations).try_for_each(|owner| owner.apply(&mut connection))?;
     Ok(connection)

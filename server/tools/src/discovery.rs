@@ -1,15 +1,19 @@
 //! Reaches the tools that are not in the prompt, which keeps the prompt small and the same for a whole chat.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Tool};
+use pairls_agent::{About, AnyTool, Call, Context, Effect, Feature, Offered, Output, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub(crate) const TOOL_CALL: &str = "tool_call";
 const MAX_RESULTS: usize = 5;
+const MAX_NAMED: usize = 150;
+/// For servers that are still starting, when other tools match and when none does.
+const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE_WITH_NOTHING: Duration = Duration::from_secs(10);
 const NAME_WEIGHT: usize = 3;
 
 pub(crate) fn feature() -> Feature {
@@ -44,22 +48,35 @@ impl Tool for ToolSearch {
     }
 
     async fn run(&self, SearchArguments { query }: SearchArguments, call: &Call) -> anyhow::Result<Output> {
-        let query = query.to_lowercase();
-        let words: Vec<_> = query.split(|char: char| !char.is_alphanumeric()).filter(|word| word.len() > 1).collect();
-        let hits = |text: String| words.iter().filter(|word| text.contains(word.trim_end_matches('s'))).count();
-        let scored = call.tools().map(|tool| {
-            let spec = tool.spec();
-            (NAME_WEIGHT * hits(tool.names().join(" ").to_lowercase()) + hits(spec.description.to_lowercase()), spec)
-        });
-        let mut found: Vec<_> = scored.filter(|(score, _)| *score > 0).collect();
-        found.sort_by_key(|(score, _)| Reverse(*score));
+        let is_built_in = |tool: &Arc<dyn AnyTool>| call.engine().tools().any(|own| Arc::ptr_eq(own, tool));
+        let patience = if ranked(call, &query).is_empty() { PATIENCE_WITH_NOTHING } else { PATIENCE };
+        call.wait_for_tools(patience, || !ranked(call, &query).iter().all(is_built_in)).await;
+        let found = ranked(call, &query);
+        let mut output = Output::default();
         if found.is_empty() {
-            let names: Vec<_> = call.tools().map(|tool| tool.names()[0]).collect();
-            return Ok(format!("No tool matches. There are: {}", names.join(", ")).into());
+            let names: Vec<_> = call.tools().take(MAX_NAMED).map(|tool| tool.names()[0].to_owned()).collect();
+            output.remark(&format!("No tool matches. There are: {}", names.join(", ")));
         }
-        let lines = found.iter().take(MAX_RESULTS).map(|(_, spec)| serde_json::to_string(spec));
-        Ok(lines.collect::<Result<Vec<_>, _>>()?.join("\n").into())
+        for tool in found {
+            output.remark(&serde_json::to_string(&tool.spec())?);
+        }
+        call.engine().absent_tools().iter().for_each(|why| output.remark(why));
+        Ok(output)
     }
+}
+
+fn ranked(context: &Context, query: &str) -> Vec<Arc<dyn AnyTool>> {
+    let query = query.to_lowercase();
+    let words: Vec<_> = query.split(|char: char| !char.is_alphanumeric()).filter(|word| word.len() > 1).collect();
+    let hits = |text: String| words.iter().filter(|word| text.contains(word.trim_end_matches('s'))).count();
+    let scored = context.tools().map(|tool| {
+        let name = tool.names().join(" ").to_lowercase();
+        let is_named = words.iter().any(|word| name.ends_with(word));
+        ((NAME_WEIGHT * hits(name) + hits(tool.spec().description.to_lowercase()), is_named), tool)
+    });
+    let mut found: Vec<_> = scored.filter(|((score, _), _)| *score > 0).collect();
+    found.sort_by_key(|(score, _)| Reverse(*score));
+    found.into_iter().take(MAX_RESULTS).map(|(_, tool)| tool).collect()
 }
 
 struct ToolCall;

@@ -65,7 +65,8 @@ impl Interceptor for RunHooks {
         let hooks = call.config().get::<Hooks>();
         // A guard with a misspelled name would guard nothing.
         for name in hooks.before_tool.iter().chain(&hooks.after_tool).flat_map(|hook| &hook.tools) {
-            let is_known = call.engine().tools().any(|tool| tool.names()[0].eq_ignore_ascii_case(name));
+            let is_known = call.engine().tools().any(|tool| tool.names()[0].eq_ignore_ascii_case(name))
+                || name.starts_with("mcp__");
             if !is_known && call.session().state::<Reported>().0.lock().insert(name.clone()) {
                 call.session()
                     .notify(Level::Warning, format!("a hook is for `{name}`, which `pairls tools` does not list"))

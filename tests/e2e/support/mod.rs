@@ -56,6 +56,12 @@ pub(crate) fn assert_lacks(text: impl std::fmt::Display, part: &str) {
     assert!(!text.to_string().contains(part), "{part:?} is in: {text}");
 }
 
+#[track_caller]
+pub(crate) fn assert_each_has(results: &[String], parts: &[&str]) {
+    assert_eq!(results.len(), parts.len(), "{results:#?}");
+    results.iter().zip(parts).for_each(|(result, part)| assert_has(result, part));
+}
+
 pub(crate) fn read(path: &str) -> Reply {
     call("read", json!({ "path": path }))
 }

@@ -16,6 +16,15 @@ pub enum Effect {
     Unsandboxed(String),
     /// A host name.
     Connect(String),
+    /// Calling `server/tool`. Whether it only reads is the server's word, which counts only for plan mode and checkpoints.
+    Mcp {
+        tool: String,
+        only_reads: bool,
+    },
+    /// Changing what later chats are told: those of this `project`, or all (`global`). `bulk` is forgetting by a filter.
+    Remember(&'static str),
+    /// Loading the skill of this name.
+    Skill(String),
     /// Changes only pairls's own state, or acts through other tools. It never asks, and never runs twice.
     Internal,
     /// Like `Internal`, but running it again goes on from where it was, as with a subagent's work.
@@ -99,6 +108,9 @@ impl Effect {
             Self::Run(_) => Some(Kind::Bash),
             Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
             Self::Connect(_) => Some(Kind::Web),
+            Self::Mcp { .. } => Some(Kind::Mcp),
+            Self::Remember(_) => Some(Kind::Memory),
+            Self::Skill(_) => Some(Kind::Skill),
             Self::Internal | Self::Resumable => None,
         }
     }
@@ -107,9 +119,9 @@ impl Effect {
         if let Self::Read(path) | Self::Write(path) = self { Some(path) } else { None }
     }
 
-    /// Whether it is a command that could change files.
+    /// Whether it has a program run that could change files.
     pub fn runs_a_writer(&self) -> bool {
-        matches!(self, Self::Run(command) if !command.only_reads)
+        matches!(self, Self::Run(ShellCommand { only_reads: false, .. }) | Self::Mcp { only_reads: false, .. })
     }
 
     pub fn describe(&self, workspace: &Workspace) -> String {
@@ -119,6 +131,10 @@ impl Effect {
             Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
             Self::Connect(host) => format!("connect to {host}"),
+            Self::Mcp { tool, .. } => format!("call the MCP tool {tool}"),
+            Self::Remember("bulk") => "forget every memory that matches a filter".to_owned(),
+            Self::Remember(scope) => format!("change the {scope} memory"),
+            Self::Skill(name) => format!("load the skill {name}"),
             Self::Internal | Self::Resumable => "act within pairls".to_owned(),
         }
     }

@@ -23,7 +23,8 @@ const SOURCE_STORES: &[(&str, &str, &str)] = &[
 ];
 const SOURCE_FOLDERS: &[&str] = &["site-packages", "dist-packages", "node_modules"];
 /// What is in these decides what the agent may do.
-const SETTINGS: &[&str] = &[".pairls", ".ragent", ".aiignore"];
+const SETTINGS: &[&str] =
+    &[".pairls", ".ragent", ".aiignore", ".claude", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc"];
 
 pub(super) struct Places {
     pub(super) workspace: Arc<Workspace>,

@@ -177,9 +177,15 @@ impl Policy {
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
-            (Effect::Internal | Effect::Resumable, ..) => Action::Allow.because("it changes nothing outside pairls"),
+            (Effect::Remember("bulk"), ..) => Action::Ask.because("that cannot be undone"),
+            (Effect::Remember("global"), ..) => Action::Ask.because("every project's chats would be told it"),
+            (Effect::Internal | Effect::Resumable | Effect::Remember(_) | Effect::Skill(_), ..) => {
+                Action::Allow.because("it changes nothing outside pairls")
+            }
             (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then write wherever you can"),
-            (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_), ..) => Action::Ask.because("no rule allows it"),
+            (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_) | Effect::Mcp { .. }, ..) => {
+                Action::Ask.because("no rule allows it")
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use super::Effect;
 #[serde(expecting = "a rule: an object with `permission`, `pattern` and `action`")]
 pub struct Rule {
     permission: Kind,
-    /// A glob for a path, or a wildcard for one simple command or a host. `*` alone matches everything.
+    /// A glob for a path, or a wildcard for one simple command, a host, a skill or an MCP `server/tool`. `*` alone matches everything.
     #[schemars(with = "String")]
     pattern: Pattern,
     pub(super) action: Action,
@@ -32,12 +32,19 @@ pub(crate) enum Kind {
     Bash,
     Unsandboxed,
     Web,
+    Mcp,
+    Memory,
+    Skill,
     Todo,
     PlanEnter,
     #[serde(rename = "file:read")]
     FileRead,
     #[serde(rename = "file:write")]
     FileWrite,
+    #[serde(rename = "storage:write")]
+    StorageWrite,
+    #[serde(rename = "skill:manage")]
+    SkillManage,
     #[serde(rename = "*")]
     Any,
 }
@@ -50,6 +57,9 @@ impl Kind {
             Self::Bash => "bash",
             Self::Unsandboxed => "unsandboxed",
             Self::Web => "web",
+            Self::Mcp => "mcp",
+            Self::Memory | Self::StorageWrite => "memory",
+            Self::Skill | Self::SkillManage => "skill",
             Self::Todo => "todo",
             Self::PlanEnter => "plan_enter",
             Self::Any => "*",
@@ -87,7 +97,11 @@ impl Rule {
                 let family = command.family.iter().map(|family| rule(format!("{family} *"), false));
                 family.chain([exactly(&command.source)]).collect()
             }
-            Effect::Unsandboxed(text) | Effect::Connect(text) => vec![exactly(text)],
+            Effect::Unsandboxed(text)
+            | Effect::Connect(text)
+            | Effect::Mcp { tool: text, .. }
+            | Effect::Skill(text) => vec![exactly(text)],
+            Effect::Remember(scope) => vec![rule((*scope).to_owned(), true)],
             Effect::Internal | Effect::Resumable => Vec::new(),
         }
     }
@@ -118,7 +132,11 @@ impl Rule {
                     let disguised = command.disguised.iter().filter(|_| self.action != Action::Allow);
                     disguised.chain([&command.text]).any(|text| self.matches_text(text))
                 }
-                Effect::Unsandboxed(text) | Effect::Connect(text) => self.matches_text(text),
+                Effect::Unsandboxed(text)
+                | Effect::Connect(text)
+                | Effect::Mcp { tool: text, .. }
+                | Effect::Skill(text) => self.matches_text(text),
+                Effect::Remember(scope) => self.matches_text(scope),
                 Effect::Internal | Effect::Resumable => false,
             }
     }

@@ -25,12 +25,14 @@ pub struct Rules(pub(super) Vec<Rule>);
 
 impl Setting for Rules {
     const KEY: &str = "permissions";
-    // Even `ask` would loosen an earlier `deny`.
-    const UNTRUSTED: Untrusted = Untrusted::Only(|rules| {
-        if let Some(rules) = rules.as_array_mut() {
-            rules.retain(|rule| rule["action"] != "allow" && rule["action"] != "ask");
-        }
-    });
+    const UNTRUSTED: Untrusted = Untrusted::Only(keep_denials);
+}
+
+/// Even `ask` would loosen an earlier `deny`.
+pub(crate) fn keep_denials(rules: &mut serde_json::Value) {
+    if let Some(rules) = rules.as_array_mut() {
+        rules.retain(|rule| rule["action"] != "allow" && rule["action"] != "ask");
+    }
 }
 
 /// The rules that answers of "always" have saved. They spare a question, and never overrule a denial.

@@ -33,6 +33,10 @@ impl Turn {
                 self.close_calls(|_| !is_held).await?;
                 return Ok(Some(end));
             }
+            let next = self.journal().history().open_calls.first().map(|open| open.call.name.clone());
+            if let Some(name) = next {
+                self.context.wait_for_tool(&name).await;
+            }
             let batch = self.next_batch();
             if batch.is_empty() {
                 return Ok(None);

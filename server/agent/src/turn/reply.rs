@@ -79,6 +79,7 @@ impl Turn {
         if !prefix.suits(&self.context, &self.model) {
             self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
         }
+        self.context.show_warnings().await?;
         self.make_room().await
     }
 

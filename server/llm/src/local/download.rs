@@ -11,7 +11,6 @@ use reqwest::{StatusCode, header::RANGE};
 use ring::digest::{Context, SHA256};
 use tokio::time::timeout;
 
-use super::Pace;
 use crate::{
     Error, Progress, Remedy,
     client::{Listener, backoff},
@@ -22,21 +21,28 @@ const SILENCE: Duration = Duration::from_secs(120);
 /// In a row, with no byte gained.
 const MAX_FAILURES: u32 = 4;
 
-pub(super) struct Remote {
-    pub(super) name: &'static str,
-    pub(super) bytes: u64,
-    pub(super) sha256: &'static str,
+/// Each report on a download is a step of its bar.
+const BAR_STEPS: u64 = 20;
+
+pub(crate) struct Remote {
+    pub(crate) name: &'static str,
+    pub(crate) bytes: u64,
+    pub(crate) sha256: &'static str,
+}
+
+pub(crate) fn address(environment: &pairls_config::Environment, revision: &str) -> String {
+    format!("{}/{revision}", environment.get("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/'))
 }
 
 /// `spare_bytes` must be free besides.
-pub(super) async fn all(
+pub(crate) async fn all(
     base: &str,
     files: &[Remote],
     folder: &Path,
     spare_bytes: u64,
     listener: Listener<'_>,
 ) -> Result<(), Error> {
-    let (total, mut pace) = (files.iter().map(|file| file.bytes).sum::<u64>(), Pace::default());
+    let (total, mut shown) = (files.iter().map(|file| file.bytes).sum::<u64>().max(1), None);
     let had = || {
         folder
             .read_dir()
@@ -63,10 +69,14 @@ pub(super) async fn all(
         let (part, mut failures) = (folder.join(format!("{}.part", file.name)), 0);
         loop {
             let before = had();
-            let report = || {
-                pace.is_due().then(|| {
-                    listener(Progress::Waiting(format!("Downloading the model: {} of {}", size(had()), size(total))))
-                })
+            let elsewhere = before.saturating_sub(part.metadata().map_or(0, |found| found.len()));
+            let report = |of_file: u64| {
+                let steps = ((elsewhere + of_file) * BAR_STEPS / total).min(BAR_STEPS);
+                if shown.replace(steps) != Some(steps) {
+                    let bar = "█".repeat(steps as usize) + &"░".repeat((BAR_STEPS - steps) as usize);
+                    let amount = format!("{} of {}", size(elsewhere + of_file), size(total));
+                    listener(Progress::Waiting(format!("Downloading the model: {bar} {amount}")));
+                }
             };
             let Err(error) = rest_of(&format!("{base}/{}", file.name), file.bytes, &part, report).await else { break };
             failures = if had() > before { 1 } else { failures + 1 };
@@ -93,7 +103,7 @@ pub(super) async fn all(
     Ok(())
 }
 
-async fn rest_of(address: &str, bytes: u64, part: &Path, mut report: impl FnMut() -> Option<()>) -> Result<(), Error> {
+async fn rest_of(address: &str, bytes: u64, part: &Path, mut report: impl FnMut(u64)) -> Result<(), Error> {
     let mut file = File::options().create(true).append(true).open(part).map_err(|error| unwritable(part, &error))?;
     let mut had = file.metadata()?.len();
     if had >= bytes {
@@ -112,7 +122,7 @@ async fn rest_of(address: &str, bytes: u64, part: &Path, mut report: impl FnMut(
         }
     }
     while had < bytes {
-        report();
+        report(had);
         let chunk = timeout(SILENCE, response.chunk())
             .await
             .map_err(silent)?
@@ -137,7 +147,7 @@ fn unwritable(path: &Path, error: &io::Error) -> Error {
 }
 
 fn size(bytes: u64) -> String {
-    format!("{:.1} GB", bytes as f64 / 1e9)
+    if bytes < 1_000_000_000 { format!("{} MB", bytes / 1_000_000) } else { format!("{:.1} GB", bytes as f64 / 1e9) }
 }
 
 #[cfg(test)]

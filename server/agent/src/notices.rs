@@ -1,0 +1,75 @@
+//! What the user, or the model, should be told once and no more.
+
+use std::collections::HashSet;
+
+use pairls_config::Config;
+use pairls_llm::Message;
+use pairls_protocol::Level;
+use parking_lot::Mutex;
+
+use crate::{Context, Engine, Session};
+
+#[derive(Default)]
+struct Warnings {
+    seen: Mutex<HashSet<String>>,
+    waiting: Mutex<Vec<String>>,
+}
+
+/// Calls that run side by side may have the same thing to tell.
+#[derive(Default)]
+struct Telling(tokio::sync::Mutex<()>);
+
+impl Engine {
+    /// The warnings about these settings that this engine has not handed out before.
+    pub fn unreported(&self, config: &Config) -> Vec<String> {
+        let warnings = self.state::<Warnings>();
+        let all = config.warnings.iter().map(ToString::to_string);
+        all.filter(|warning| warnings.seen.lock().insert(warning.clone())).collect()
+    }
+
+    /// Shows a warning in the chat that next takes a step, unless this engine has shown it before.
+    pub fn warn(&self, warning: String) {
+        let warnings = self.state::<Warnings>();
+        if warnings.seen.lock().insert(warning.clone()) {
+            warnings.waiting.lock().push(warning);
+        }
+    }
+}
+
+impl Context {
+    pub(crate) async fn show_warnings(&self) -> anyhow::Result<()> {
+        let waiting = std::mem::take(&mut *self.engine().state::<Warnings>().waiting.lock());
+        for warning in waiting {
+            self.session().chat().notify(Level::Warning, warning).await?;
+        }
+        Ok(())
+    }
+
+    /// Tells the model what stands under a heading, which is the first line, unless that is what it last read there.
+    ///
+    /// So it is told again once a compaction or a rewind has taken that away.
+    pub async fn keep_model_told(&self, mut text: String) -> anyhow::Result<()> {
+        let telling = self.session().state::<Telling>();
+        let _alone = telling.0.lock().await;
+        self.secrets().mask(&mut text);
+        let heading = text.lines().next().unwrap_or_default();
+        if self.session().told_under(heading).last() == Some(&text) {
+            Ok(())
+        } else {
+            self.session().tell_model(text).await
+        }
+    }
+}
+
+impl Session {
+    /// What the model still has, or is about to get, with this first line.
+    pub fn told_under(&self, heading: &str) -> Vec<String> {
+        let history = self.journal.history();
+        let said = history
+            .messages
+            .iter()
+            .filter_map(|message| if let Message::User(text) = message { Some(text) } else { None });
+        let is_under = |text: &&String| text.strip_prefix(heading).is_some_and(|rest| rest.starts_with('\n'));
+        said.chain(&history.asides).filter(is_under).cloned().collect()
+    }
+}

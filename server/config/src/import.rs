@@ -1,0 +1,34 @@
+//! Settings that are written in some other form: another tool's file, or one file for each agent.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{
+    Problem, Sources,
+    layer::{Key, Layer},
+};
+
+/// Whose files these are. A project's get no more trust than its settings do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    User,
+    Project,
+}
+
+/// What a file amounts to in our own settings.
+pub struct Imported {
+    pub file: PathBuf,
+    pub settings: Value,
+}
+
+/// Its layers come before our own files of the same scope. A problem is a warning, and the rest still load.
+pub type Importer = fn(&Sources, Scope) -> Vec<Result<Imported, Problem>>;
+
+/// An object in JSON with comments, or `None` if there is no such file.
+pub fn read_json<Content: DeserializeOwned>(path: &Path) -> Result<Option<Content>, Problem> {
+    let Some(mut layer) = Layer::read(path)? else { return Ok(None) };
+    let content = serde_path_to_error::deserialize(Value::Object(std::mem::take(&mut layer.values)));
+    content.map(Some).map_err(|error| layer.problem(&Key::of(error.path()), error.to_string()))
+}

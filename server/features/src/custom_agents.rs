@@ -1,0 +1,168 @@
+//! Agents in files of their own, as JSON or as Markdown with front matter, in our form or another tool's.
+
+use std::{collections::BTreeMap, path::Path};
+
+use pairls_agent::{Feature, Rule};
+use pairls_config::{Imported, Problem, Scope, Sources};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::json;
+
+use crate::{
+    authored::{self, List},
+    opencode::{self, Permissions},
+};
+
+/// A misspelling of one of these would leave an agent with more rights than its author meant.
+const LIMITING_FIELDS: [&str; 6] =
+    ["tools", "denied_tools", "disallowedTools", "permissions", "permission", "read_only"];
+const LOOKALIKES: [&str; 3] = ["hooks", "permissionMode", "version"];
+/// Other agents' names for tools, where ours differ in more than case.
+const TOOL_NAMES: &[(&str, &[&str])] = &[
+    ("edit", &["edit", "multiedit", "apply_patch"]),
+    ("ls", &["list"]),
+    ("task", &["new_task", "wait_tasks"]),
+    ("todowrite", &["todo"]),
+    ("todoread", &["todo_read"]),
+    ("skill", &["skill_manage"]),
+    ("askuserquestion", &["ask_user"]),
+];
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().importer(import)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Definition {
+    name: Option<String>,
+    description: Option<String>,
+    #[serde(alias = "system_prompt")]
+    pub(crate) prompt: Option<String>,
+    model: Option<String>,
+    tools: Option<Tools>,
+    #[serde(alias = "disallowedTools")]
+    denied_tools: Option<List>,
+    permissions: Vec<Rule>,
+    permission: Option<Permissions>,
+    #[serde(rename = "permissionMode")]
+    permission_mode: Option<String>,
+    read_only: bool,
+    delegates_to: Option<String>,
+    pub(crate) disable: bool,
+    /// An OASF record may have the rest in one of these.
+    modules: Vec<Module>,
+}
+
+#[derive(Deserialize)]
+struct Module {
+    #[serde(default, alias = "data")]
+    payload: Definition,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a list of tools")]
+enum Tools {
+    Only(List),
+    Switches(BTreeMap<String, bool>),
+}
+
+impl Definition {
+    /// As an entry of the setting `agent`.
+    pub(crate) fn into_setting(mut self) -> serde_json::Value {
+        if let Some(Module { payload }) = self.modules.drain(..).find(|module| module.payload.prompt.is_some()) {
+            return Self { description: payload.description.clone().or(self.description), ..payload }.into_setting();
+        }
+        let (rules, mut denied) = self.permission.map(Permissions::translated).unwrap_or_default();
+        denied.extend(self.denied_tools.map(List::items).unwrap_or_default());
+        let mut tools = match self.tools {
+            Some(Tools::Only(list)) => Some(our_names(list.items())),
+            Some(Tools::Switches(switches)) => {
+                let those = |are_on| {
+                    switches
+                        .iter()
+                        .filter(move |(name, is_on)| **is_on == are_on && *name != "*")
+                        .map(|(name, _)| name.clone())
+                };
+                denied.extend(those(false));
+                (switches.get("*") == Some(&false)).then(|| our_names(those(true).collect()))
+            }
+            None => None,
+        };
+        if let Some(tools) = tools.as_mut().filter(|tools| tools.iter().any(|name| name.starts_with("mcp"))) {
+            tools.extend(["tool_search", "tool_call"].map(String::from));
+        }
+        let denied = our_names(denied);
+        // Denying just these names would leave the other tools that change files.
+        let edits_nothing = ["edit", "write"].iter().all(|name| denied.iter().any(|denied| denied == name));
+        let no_edits = edits_nothing.then(|| json!({ "permission": "edit", "pattern": "*", "action": "deny" }));
+        let rules: Vec<_> = self.permissions.iter().map(|rule| json!(rule)).chain(rules).chain(no_edits).collect();
+        let mut setting = json!({
+            "description": self.description,
+            "prompt": self.prompt,
+            "model": self.model.and_then(|name| opencode::our_model(&name)),
+            "tools": tools,
+            "denied_tools": denied,
+            "permissions": rules,
+            "read_only": self.read_only || self.permission_mode.as_deref() == Some("plan"),
+            "delegates_to": self.delegates_to,
+        });
+        setting.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        setting
+    }
+}
+
+/// `Bash(git diff:*)` counts as `bash`, whose commands the rules then judge.
+pub(crate) fn our_names(names: Vec<String>) -> Vec<String> {
+    let words = names.iter().flat_map(|name| name.split('(').next().unwrap_or_default().split_whitespace());
+    let ours = |name: &str| match TOOL_NAMES.iter().find(|(theirs, _)| theirs.eq_ignore_ascii_case(name)) {
+        Some((_, ours)) => ours.iter().map(|&name| name.to_owned()).collect(),
+        None if name.starts_with("mcp__") => vec![name.to_owned()],
+        None => vec![name.to_lowercase()],
+    };
+    words.flat_map(ours).collect()
+}
+
+fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
+    let folders =
+        authored::homes(sources, scope).into_iter().flat_map(|home| ["agent", "agents"].map(|name| home.join(name)));
+    let files = folders.flat_map(|folder| authored::files_in(&folder, 3));
+    let files = files
+        .filter(|file| authored::has_extension(file, &["md", "json", "jsonc"]) && authored::stem(file) != "README");
+    files
+        .filter_map(|file| authored::ensure_inside(sources, scope, &file).and_then(|()| read(&file)).transpose())
+        .collect()
+}
+
+fn read(file: &Path) -> Result<Option<Imported>, Problem> {
+    let text = authored::read(file)?;
+    let (definition, fields): (Definition, BTreeMap<String, IgnoredAny>) = if authored::has_extension(file, &["md"]) {
+        let (fields, body) = authored::front_matter(file, &text)?;
+        let definition: Definition = authored::yaml(file, &fields)?;
+        let prompt = Some(body).filter(|body| !body.is_empty()).or(definition.prompt.clone());
+        (Definition { prompt, ..definition }, authored::yaml(file, &fields)?)
+    } else {
+        (pairls_config::read_json(file)?.unwrap_or_default(), pairls_config::read_json(file)?.unwrap_or_default())
+    };
+    for field in fields
+        .keys()
+        .filter(|field| !LIMITING_FIELDS.contains(&field.as_str()) && !LOOKALIKES.contains(&field.as_str()))
+    {
+        if let Some(meant) = pairls_config::nearest(field, LIMITING_FIELDS) {
+            let line = text
+                .lines()
+                .position(|line| line.trim_start_matches([' ', '\t', '{', '"']).starts_with(field.as_str()));
+            return Err(authored::at(
+                file,
+                line.unwrap_or(0) + 1,
+                1,
+                format!("there is no field `{field}`; did you mean `{meant}`?"),
+            ));
+        }
+    }
+    if fields.is_empty() && definition.prompt.is_none() {
+        return Err(Problem::in_file(file, "this agent's file is empty"));
+    }
+    let name = authored::as_name(file, &definition.name.clone().unwrap_or_else(|| authored::stem(file)))?;
+    Ok((!definition.disable)
+        .then(|| Imported { file: file.to_owned(), settings: json!({ "agent": { name: definition.into_setting() } }) }))
+}

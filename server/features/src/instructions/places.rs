@@ -1,0 +1,185 @@
+//! Which instruction files there are, and when each applies.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use globset::{Glob, GlobSet};
+use pairls_agent::Context;
+use pairls_config::{Problem, Scope, Setting, Untrusted};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::authored::{self, List};
+
+const NAMES: [&str; 5] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".ragent.md", "INSTRUCTIONS.md"];
+const AT_THE_TOP: [&str; 3] = [".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules"];
+/// Each with whether a rule that names no files always applies.
+const RULE_FOLDERS: [(&str, bool); 3] =
+    [(".claude/rules", true), (".cursor/rules", false), (".github/instructions", false)];
+/// What their authors ask of an agent is not what the user asks.
+const OTHERS_CODE: [&str; 4] = ["node_modules", "site-packages", "vendor", "third_party"];
+const MAX_EXTRA_FILES: usize = 100;
+
+/// More instruction files for every chat: paths or globs, from the project's folder or from `~/`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct ExtraInstructions(Vec<String>);
+
+impl Setting for ExtraInstructions {
+    const KEY: &str = "instructions";
+    const UNTRUSTED: Untrusted = Untrusted::Only(|patterns| {
+        if let Some(patterns) = patterns.as_array_mut() {
+            patterns.retain(|pattern| !pattern.as_str().is_some_and(is_users));
+        }
+    });
+}
+
+fn is_users(pattern: &str) -> bool {
+    pattern.starts_with(['/', '~'])
+}
+
+#[derive(Clone)]
+pub(super) struct Place {
+    pub(super) file: PathBuf,
+    pub(super) scope: Scope,
+    /// Includes cannot leave it.
+    pub(super) bound: PathBuf,
+    /// Whose instructions they are, as the model is told.
+    pub(super) title: String,
+}
+
+impl Place {
+    fn users(file: PathBuf) -> Self {
+        let bound = file.parent().unwrap_or(&file).to_owned();
+        Self { file, scope: Scope::User, bound, title: "The user's instructions".to_owned() }
+    }
+
+    fn projects(file: PathBuf, root: &Path) -> Self {
+        Self {
+            file,
+            scope: Scope::Project,
+            bound: repository(root).to_owned(),
+            title: "The project's instructions".to_owned(),
+        }
+    }
+}
+
+fn repository(root: &Path) -> &Path {
+    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+}
+
+pub(super) fn is_named_so(file: &Path) -> bool {
+    NAMES.iter().any(|name| file.ends_with(name))
+}
+
+/// The most general first.
+pub(super) fn at_start(context: &Context) -> Vec<Place> {
+    let (sources, workspace) = (context.engine().sources(), context.workspace());
+    let homes =
+        authored::homes(sources, Scope::User).into_iter().chain([sources.folders.data.with_file_name("ragent")]);
+    let mut places: Vec<_> =
+        homes.flat_map(|home| ["AGENTS.md", "CLAUDE.md"].map(|name| Place::users(home.join(name)))).collect();
+    for root in workspace.roots() {
+        let folders: Vec<_> = root.ancestors().take_while(|folder| folder.starts_with(repository(&root))).collect();
+        let files = folders.iter().rev().flat_map(|folder| NAMES.map(|name| folder.join(name)));
+        let files = files.chain(AT_THE_TOP.map(|name| root.join(name))).filter(|file| workspace.exists(file));
+        places.extend(files.map(|file| Place::projects(file, &root)));
+    }
+    for pattern in context.config().get::<ExtraInstructions>().0 {
+        let (base, rest) =
+            pattern.strip_prefix("~/").map_or((workspace.root().to_owned(), &*pattern), |rest| (sources.home(), rest));
+        let whole = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
+        let files = glob::glob(&whole.to_string_lossy()).into_iter().flatten().flatten().take(MAX_EXTRA_FILES);
+        places.extend(
+            files.map(
+                |file| if is_users(&pattern) { Place::users(file) } else { Place::projects(file, workspace.root()) },
+            ),
+        );
+    }
+    places.retain(|place| workspace.exists(&place.file));
+    places
+}
+
+/// Those of the folders above a file, the nearest last, and the rules that match it.
+pub(super) fn for_file(context: &Context, rules: &[Rule], file: &Path) -> Vec<Place> {
+    let workspace = context.workspace();
+    let is_own = |relative: &&Path| !relative.iter().any(|part| OTHERS_CODE.iter().any(|name| part == *name));
+    let Some(relative) = workspace.relative(file).filter(is_own) else { return Vec::new() };
+    let folders: Vec<_> = file.ancestors().skip(1).take(relative.iter().count()).collect();
+    let Some((root, folders)) = folders.split_last() else { return Vec::new() };
+    let nested = folders.iter().rev().flat_map(|folder| {
+        NAMES.map(|name| folder.join(name)).into_iter().filter(|file| workspace.exists(file)).map(move |file| Place {
+            title: format!("Instructions for the files under {}", workspace.show(folder)),
+            ..Place::projects(file, root)
+        })
+    });
+    let matching = rules.iter().filter(|rule| matches!(&rule.when, When::Matching(globs) if globs.is_match(relative)));
+    nested.chain(matching.map(|rule| rule.place.clone())).collect()
+}
+
+pub(super) struct Rule {
+    pub(super) place: Place,
+    pub(super) when: When,
+}
+
+pub(super) enum When {
+    Always,
+    Matching(GlobSet),
+    /// The model judges by this description.
+    Relevant(String),
+    /// Only if the user mentions the file.
+    Asked,
+}
+
+#[derive(Default)]
+pub(super) struct Rules {
+    pub(super) found: Vec<Rule>,
+    pub(super) problems: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RuleFields {
+    description: Option<String>,
+    #[serde(alias = "applyTo", alias = "paths")]
+    globs: Option<List>,
+    always_apply: Option<bool>,
+}
+
+/// Read once for each session, since every call that touches a file asks.
+pub(super) fn rules(context: &Context) -> Arc<Rules> {
+    let read_all = || {
+        let mut rules = Rules::default();
+        for (folder, is_always) in RULE_FOLDERS {
+            let files = authored::files_in(&context.workspace().root().join(folder), 4);
+            for file in files.into_iter().filter(|file| authored::has_extension(file, &["md", "mdc"])) {
+                match read_rule(context, file, is_always) {
+                    Ok(rule) => rules.found.push(rule),
+                    Err(problem) => rules.problems.push(problem.to_string()),
+                }
+            }
+        }
+        Arc::new(rules)
+    };
+    Arc::clone(context.session().state::<OnceLock<Arc<Rules>>>().get_or_init(read_all))
+}
+
+fn read_rule(context: &Context, file: PathBuf, is_always: bool) -> Result<Rule, Problem> {
+    authored::ensure_inside(context.engine().sources(), Scope::Project, &file)?;
+    let RuleFields { description, globs, always_apply } =
+        authored::yaml(&file, &authored::front_matter(&file, &authored::read(&file)?)?.0)?;
+    let (patterns, mut place) =
+        (globs.map(List::items).unwrap_or_default(), Place::projects(file, context.workspace().root()));
+    let when = if always_apply == Some(true) || (patterns.is_empty() && is_always) || patterns == ["**"] {
+        When::Always
+    } else if patterns.is_empty() {
+        description.filter(|text| !text.is_empty()).map_or(When::Asked, When::Relevant)
+    } else {
+        place.title = format!("Instructions for {}", patterns.join(", "));
+        let globs = patterns.iter().map(|pattern| Glob::new(pattern)).collect::<Result<Vec<_>, _>>();
+        When::Matching(globs.and_then(GlobSet::new).map_err(|error| Problem::in_file(&place.file, error))?)
+    };
+    Ok(Rule { place, when })
+}

@@ -1,0 +1,54 @@
+//! A secret is never remembered, whether pairls knows it or it only looks like one.
+
+use std::sync::LazyLock;
+
+use anyhow::ensure;
+use pairls_agent::Context;
+use regex::RegexSet;
+
+const SHAPES: [&str; 8] = [
+    r"\[redacted ",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY",
+    r"(?-u:\b)(sk|rk|pk|xox[a-z]|glpat|gh[pousr]|github_pat|hf|npm|xai|gsk)[-_][A-Za-z0-9_-]*[A-Za-z0-9]{16}",
+    r"(?-u:\b)(A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30})",
+    r"eyJ[A-Za-z0-9_-]{8,}\.eyJ",
+    r"://[^/\s:@]+:[^/\s@$<{]{3,}@",
+    r"(?i-u:bearer) [A-Za-z0-9._~+/-]{20}",
+    // A value with letters and a digit, so that "the token is in the vault" passes.
+    r#"(?i-u:password|passwd|passphrase|secret|token|api[ _-]?key|_key)["']?( [a-z]+){0,4}?\s*(:|=| is )\s*["'`]?([A-Za-z][!#-&*+.0-9?-Za-z^_-]{4,}[0-9]|[A-Za-z!-]*[0-9][0-9]*[A-Za-z][!#-&*+.0-9?-Za-z^_-]{4})"#,
+];
+
+fn looks_secret(text: &str) -> bool {
+    #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
+    static SET: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new(SHAPES).unwrap());
+    SET.is_match(text)
+}
+
+pub(crate) fn ensure_no_secret(context: &Context, text: &str) -> anyhow::Result<()> {
+    let has_one = context.secrets().mask(&mut text.to_owned()) || looks_secret(text);
+    ensure!(!has_one, "nothing was stored, since that seems to hold a secret; say where it is kept instead");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_caught_and_talk_of_them_is_not() {
+        let key = ["ghp", &"a1".repeat(18)].join("_");
+        for text in [&key, "The password for staging is hunter2", "DB_PASSWORD=s3cretly", "postgres://app:plum@db/x"] {
+            assert!(looks_secret(text), "{text}");
+        }
+        let talk = [
+            "The token is in the vault.",
+            "Set API_KEY=$KEY",
+            "https://user@host:8080/a",
+            "The token limit is 4096.",
+            "Use sk-learn",
+        ];
+        for text in talk {
+            assert!(!looks_secret(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `/opt`: sets a request in one of twelve frames. No model is asked.
+
+use async_trait::async_trait;
+use pairls_agent::{Command, Context, Feature, Usage};
+use pairls_protocol::{ErrorKind, View, code_block, request::Sent};
+
+/// Each starts with a line `=== name: description`, and has `{request}` once.
+const METHODS: &str = include_str!("../../../assets/prompts/methods.txt");
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().command(Optimise)
+}
+
+struct Method {
+    name: &'static str,
+    description: &'static str,
+    template: &'static str,
+}
+
+fn methods() -> impl Iterator<Item = Method> {
+    METHODS.split("=== ").filter_map(|section| {
+        let (heading, template) = section.split_once('\n')?;
+        heading.split_once(": ").map(|(name, description)| Method { name, description, template })
+    })
+}
+
+struct Optimise;
+
+#[async_trait]
+impl Command for Optimise {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "opt",
+            arguments: "[METHOD REQUEST]",
+            description: "Set a request in one of twelve frames for prompts",
+        }
+    }
+
+    async fn run(&self, _: &Context, words: &str) -> anyhow::Result<Sent> {
+        if ["", "help"].contains(&words) {
+            let rows = methods().map(|method| vec![method.name.to_owned(), method.description.to_owned()]).collect();
+            return Ok(View::Table { columns: vec!["Method".into(), "What it adds".into()], rows }.into());
+        }
+        let (name, request) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+        let plain = |name: &str| name.replace(['-', '_'], "").to_lowercase();
+        let Some(method) = methods().find(|method| plain(method.name) == plain(name)) else {
+            let names: Vec<_> = methods().map(|method| method.name).collect();
+            return Err(ErrorKind::Invalid
+                .because(format!("there is no method `{name}`; there are {}", names.join(", ")))
+                .into());
+        };
+        if request.is_empty() {
+            return Err(ErrorKind::Invalid.because(format!("give the request too: /opt {name} REQUEST")).into());
+        }
+        Ok(View::markdown(code_block("text", &method.template.replace("{request}", request.trim()))).into())
+    }
+}

@@ -1,0 +1,34 @@
+//! The Model Context Protocol: other programs' tools, resources and prompts.
+
+mod command;
+mod connection;
+mod content;
+mod discovery;
+mod elicitation;
+mod oauth;
+mod prompts;
+mod servers;
+mod settings;
+mod tools;
+
+use pairls_agent::{Context, Feature, PromptSize};
+
+pub(crate) fn feature() -> Feature {
+    Feature::default()
+        .setting::<settings::Mcp>()
+        .importer(discovery::import)
+        .task(servers::keep)
+        .interceptor(servers::Servers::default())
+        .prompt_section(for_the_prompt)
+        .tool_source(servers::Servers::default())
+        .tool(tools::CallByName)
+        .tool(tools::Resources)
+        .command(command::McpCommand)
+        .command_source(prompts::Prompts)
+}
+
+fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
+    let names: Vec<_> = settings::enabled(context.config()).into_iter().map(|server| server.name).collect();
+    let is_wanted = size == PromptSize::Full && !names.is_empty() && context.tool("tool_search").is_some();
+    Ok(is_wanted.then(|| format!("# MCP servers\ntool_search finds the tools of: {}.", names.join(", "))))
+}

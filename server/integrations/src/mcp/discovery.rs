@@ -1,0 +1,127 @@
+//! Servers that are set up elsewhere. `.mcp.json` is read as settings, and the rest are offered by `/mcp discover`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use pairls_config::{Environment, Imported, Problem, Scope, Sources, read_json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The programs of well-known servers, and their names here. Any `mcp-server-NAME` counts too.
+const PROGRAMS: [(&str, &[&str]); 2] = [("github-mcp-server", &["stdio"]), ("mcp-server-filesystem", &["."])];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    #[serde(rename = "mcpServers", alias = "servers")]
+    servers: BTreeMap<String, Entry>,
+    /// Claude Code keeps those of each project here.
+    projects: BTreeMap<PathBuf, File>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Entry {
+    command: Option<String>,
+    args: Option<Vec<String>>,
+    env: Option<BTreeMap<String, String>>,
+    cwd: Option<String>,
+    #[serde(alias = "httpUrl", alias = "serverUrl")]
+    url: Option<String>,
+    headers: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing)]
+    disabled: bool,
+}
+
+impl File {
+    fn into_settings(mut self, sources: &Sources) -> Vec<Value> {
+        self.servers.extend(self.projects.remove(&sources.project).unwrap_or_default().servers);
+        let server = |(name, entry): (String, Entry)| {
+            let mut server = json!(entry);
+            server.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+            with_our_variables(&mut server, sources);
+            server["name"] = name.into();
+            if entry.disabled {
+                server["enabled"] = false.into();
+            }
+            server
+        };
+        self.servers.into_iter().map(server).collect()
+    }
+}
+
+fn with_our_variables(value: &mut Value, sources: &Sources) {
+    match value {
+        Value::String(text) => {
+            *text =
+                respelled(&text.replace("${workspaceFolder}", &sources.project.to_string_lossy()), &sources.environment)
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| with_our_variables(item, sources)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| with_our_variables(field, sources)),
+        _ => {}
+    }
+}
+
+/// `${NAME}` and `${NAME:-default}` as the settings write them, so that no value is read before the project is trusted.
+fn respelled(text: &str, environment: &Environment) -> String {
+    let mut pieces = text.split("${");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| match piece.split_once('}') {
+        None => text + "${" + piece,
+        Some((variable, rest)) => match variable.split_once(":-").unwrap_or((variable, "")) {
+            (name, default) if variable.contains(":-") && environment.get(name).is_none() => text + default + rest,
+            (name, _) => format!("{text}{{env:{}}}{rest}", name.trim_start_matches("env:")),
+        },
+    })
+}
+
+pub(super) fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
+    let file = sources.project.join(".mcp.json");
+    let found = (scope == Scope::Project).then(|| read_json::<File>(&file).transpose()).flatten();
+    let imported = |found: File| Imported {
+        settings: json!({ "mcp": { "servers": found.into_settings(sources) } }),
+        file: file.clone(),
+    };
+    found.into_iter().map(|found| found.map(imported)).collect()
+}
+
+/// Each as an item of `mcp.servers`, with where it was found. Nothing is started or fetched.
+pub(super) fn candidates(sources: &Sources) -> Vec<(Value, PathBuf)> {
+    let (home, project) = (sources.home(), &sources.project);
+    let files = [
+        home.join(".claude.json"),
+        sources.folders.config.with_file_name("Claude").join("claude_desktop_config.json"),
+        home.join("Library/Application Support/Claude/claude_desktop_config.json"),
+        home.join(".cursor/mcp.json"),
+        home.join(".gemini/settings.json"),
+        project.join(".cursor/mcp.json"),
+        project.join(".vscode/mcp.json"),
+    ];
+    let configured = files.into_iter().flat_map(|file| {
+        let servers = read_json::<File>(&file).ok().flatten().unwrap_or_default().into_settings(sources);
+        servers.into_iter().map(move |server| (server, file.clone()))
+    });
+    let folders = std::env::split_paths(sources.environment.get("PATH").unwrap_or_default());
+    let installed = folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).filter_map(|entry| {
+        let program = entry.file_name().into_string().ok()?;
+        let name = program.strip_prefix("mcp-server-").or(program.strip_suffix("-mcp-server"))?;
+        let arguments =
+            PROGRAMS.iter().find(|(known, _)| *known == program).map_or(&[][..], |(_, arguments)| arguments);
+        Some((json!({ "name": name, "command": program, "args": arguments }), entry.path()))
+    });
+    let mut names = std::collections::HashSet::new();
+    configured.chain(installed).filter(|(server, _)| names.insert(server["name"].to_string())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_are_named_and_not_read() {
+        let environment = Environment::from_iter([("SET", "secret")]);
+        assert_eq!(
+            respelled("${SET} ${SET:-a} ${UNSET:-b}/${env:X} ${open", &environment),
+            "{env:SET} {env:SET} b/{env:X} ${open"
+        );
+    }
+}

@@ -1,0 +1,245 @@
+//! Signing in to a server, through the user's browser. Its tokens are kept with the other keys, encrypted.
+
+use std::{error::Error, process::Stdio, time::Duration};
+
+use anyhow::{Context as _, bail, ensure};
+use async_trait::async_trait;
+use pairls_agent::Context;
+use pairls_config::{Credentials, KeyPlace, Sources};
+use pairls_protocol::{Level, Question};
+use rmcp::transport::{
+    auth::{
+        AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, ClientCredentialsConfig,
+        CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials,
+    },
+    streamable_http_client::{AuthRequiredError, InsufficientScopeError},
+};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::settings::ServerSettings;
+
+const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+const PATIENCE: Duration = Duration::from_secs(300);
+const MAX_REQUEST_BYTES: u64 = 16 * 1024;
+const SIGN_IN: &str = "Sign in";
+const FAREWELL: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\nYou can close this page, and go back to pairls.";
+
+/// Whether a browser may be opened when a server wants that.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum SignIn {
+    /// The user has just asked for this server.
+    Freely,
+    IfUserAgrees,
+    Never,
+}
+
+impl SignIn {
+    pub(super) async fn is_granted(self, context: &Context, server: &str) -> anyhow::Result<bool> {
+        let text = format!("The MCP server {server} needs you to sign in, in your browser.");
+        let question = Question { text, options: vec![SIGN_IN.to_owned(), "Not now".to_owned()], is_secret: false };
+        if self != Self::IfUserAgrees {
+            return Ok(self == Self::Freely);
+        }
+        Ok(context.ask(question).await?.is_some_and(|answer| answer.eq_ignore_ascii_case(SIGN_IN)))
+    }
+}
+
+/// The library does not always give a transport's error as a source.
+pub(super) fn causes(error: &anyhow::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    let first: &(dyn Error + 'static) = match error.downcast_ref() {
+        Some(rmcp::service::ClientInitializeError::TransportError { error, .. }) => error,
+        _ => error.as_ref(),
+    };
+    std::iter::successors(Some(first), |&cause| match cause.downcast_ref() {
+        Some(rmcp::transport::streamable_http_client::StreamableHttpError::<reqwest::Error>::Client(inner)) => {
+            Some(inner as &(dyn Error + 'static))
+        }
+        _ => cause.source(),
+    })
+}
+
+/// What the server said in `WWW-Authenticate`, if it refused for want of a sign-in.
+pub(super) fn challenge_in(error: &anyhow::Error) -> Option<String> {
+    causes(error).find_map(|cause| {
+        let missing = cause.downcast_ref::<AuthRequiredError>().map(|error| &error.www_authenticate_header);
+        let narrow = cause.downcast_ref::<InsufficientScopeError>().map(|error| &error.www_authenticate_header);
+        missing
+            .or(narrow)
+            .cloned()
+            .or(matches!(cause.downcast_ref(), Some(AuthError::AuthorizationRequired)).then(String::new))
+    })
+}
+
+/// The tokens for one address, so that a server of the same name elsewhere never gets them.
+#[derive(Clone)]
+pub(super) struct Tokens {
+    credentials: Credentials,
+    name: String,
+}
+
+impl Tokens {
+    pub(super) fn of(sources: &Sources, settings: &ServerSettings) -> Self {
+        let address = blake3::hash(settings.url.as_deref().unwrap_or_default().as_bytes()).to_hex();
+        Self { credentials: sources.credentials.clone(), name: format!("mcp:{}:{}", settings.name, &address[..16]) }
+    }
+
+    /// A keyring may block.
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Credentials, &str) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, AuthError> {
+        let Self { credentials, name } = self.clone();
+        let done =
+            tokio::task::spawn_blocking(move || work(&credentials, &name)).await.map_err(anyhow::Error::from).flatten();
+        done.map_err(|error| AuthError::CredentialStoreError(format!("{error:#}")))
+    }
+}
+
+#[async_trait]
+impl CredentialStore for Tokens {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        self.with(|credentials, name| Ok(credentials.all()?.get(name).and_then(|json| serde_json::from_str(json).ok())))
+            .await
+    }
+
+    async fn save(&self, stored: StoredCredentials) -> Result<(), AuthError> {
+        self.with(move |credentials, name| {
+            credentials.set(name, &serde_json::to_string(&stored)?, KeyPlace::Keyring).map(drop)
+        })
+        .await
+    }
+
+    async fn clear(&self) -> Result<(), AuthError> {
+        self.with(|credentials, name| credentials.remove(name).and(credentials.remove(&issuer_key(name))).map(drop))
+            .await
+    }
+}
+
+/// Where the tokens' issuer is kept. Some servers name it only when they refuse a request.
+fn issuer_key(name: &str) -> String {
+    format!("{name}:issuer")
+}
+
+/// What renews the tokens, if there are any or no user is needed to get them.
+pub(super) async fn signed_in(
+    sources: &Sources,
+    settings: &ServerSettings,
+) -> anyhow::Result<Option<AuthorizationManager>> {
+    let (address, oauth, tokens) =
+        (settings.url.clone().unwrap_or_default(), settings.oauth.clone(), Tokens::of(sources, settings));
+    if oauth.client_credentials {
+        let (client_id, client_secret) = oauth
+            .client_id
+            .zip(oauth.client_secret)
+            .context("`client_credentials` needs a `client_id` and a `client_secret`")?;
+        let mut state = OAuthState::new(&address, None).await?;
+        let config = ClientCredentialsConfig::ClientSecret {
+            client_id,
+            client_secret,
+            scopes: oauth.scopes,
+            resource: Some(address),
+        };
+        state.authenticate_client_credentials(config).await?;
+        return Ok(state.into_authorization_manager());
+    }
+    if tokens.load().await?.is_none() {
+        return Ok(None);
+    }
+    let mut manager = AuthorizationManager::new(&address).await?;
+    let issuer = tokens.with(|credentials, name| Ok(credentials.all()?.remove(&issuer_key(name)))).await?;
+    if let Some(issuer) = issuer.and_then(|json| serde_json::from_str(&json).ok()) {
+        manager.set_metadata(issuer);
+    }
+    manager.set_credential_store(tokens);
+    let is_signed_in = manager.initialize_from_store().await?;
+    if let Some((id, secret)) = oauth.client_id.zip(oauth.client_secret) {
+        manager.configure_client(OAuthClientConfig::new(id, address).with_client_secret(secret))?;
+    }
+    Ok(is_signed_in.then_some(manager))
+}
+
+pub(super) async fn sign_in(context: &Context, settings: &ServerSettings, challenge: &str) -> anyhow::Result<()> {
+    let (oauth, tokens) = (&settings.oauth, Tokens::of(context.engine().sources(), settings));
+    let listener = TcpListener::bind(("127.0.0.1", oauth.port)).await.context("cannot listen for the browser")?;
+    let origin = format!("http://{}", listener.local_addr()?);
+    let mut request = AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("pairls");
+    (request.client_id, request.client_secret) = (oauth.client_id.clone(), oauth.client_secret.clone());
+    (request.client_metadata_url, request.scopes) = (oauth.client_metadata_url.clone(), oauth.scopes.clone());
+    request.challenge = (!challenge.is_empty()).then(|| challenge.to_owned());
+
+    let mut manager = AuthorizationManager::new(settings.url.as_deref().context("it has no `url`")?).await?;
+    let failed = || format!("cannot sign in to {}", settings.name);
+    let issuer =
+        manager.resolve_metadata_from_challenge(request.challenge.as_deref()).await.with_context(failed)?.metadata;
+    let stored_issuer = serde_json::to_string(&issuer)?;
+    manager.set_metadata(issuer);
+    manager.set_credential_store(tokens.clone());
+    let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error).with_context(failed)?;
+    let address = session.get_authorization_url();
+    context.session().chat().notify(Level::Info, format!("Sign in to {} at {address}", settings.name)).await?;
+    open_browser(context, address);
+    let callback = returned(context, listener, &origin).await?;
+    session.handle_callback_url(&callback).await.with_context(failed)?;
+    tokens.with(move |credentials, name| credentials.set(&issuer_key(name), &stored_issuer, KeyPlace::Keyring)).await?;
+    Ok(())
+}
+
+/// The address that the browser was sent back to. A browser on another machine cannot reach us, so it can be pasted.
+async fn returned(context: &Context, listener: TcpListener, origin: &str) -> anyhow::Result<String> {
+    let over = CancellationToken::new();
+    let from_browser = async {
+        let target = over.run_until_cancelled(tokio::time::timeout(PATIENCE, callback(listener))).await;
+        over.cancel();
+        target
+    };
+    let from_user = async {
+        let text =
+            "Waiting for your browser. If it ends on a page that does not load, paste that page's address".to_owned();
+        let pasted = context.ask_until(Question { text, options: Vec::new(), is_secret: true }, over.cancelled()).await;
+        if context.engine().is_attended() {
+            over.cancel();
+        }
+        pasted
+    };
+    match tokio::join!(from_browser, from_user) {
+        (Some(target), _) => Ok(format!("{origin}{}", target.context("nobody signed in within five minutes")??)),
+        (None, Ok(Some(pasted))) => Ok(pasted.trim().to_owned()),
+        (None, _) => bail!("the sign-in was given up"),
+    }
+}
+
+/// Browsers open connections that they do not use, and ask for icons.
+async fn callback(listener: TcpListener) -> anyhow::Result<String> {
+    let mut visits = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => drop(visits.spawn(target_of(accepted?.0))),
+            Some(visit) = visits.join_next() => if let Ok(Ok(target)) = visit { return Ok(target) },
+        }
+    }
+}
+
+async fn target_of(mut stream: TcpStream) -> anyhow::Result<String> {
+    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
+    let target = lines.next_line().await?.unwrap_or_default().split(' ').nth(1).unwrap_or_default().to_owned();
+    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
+    ensure!(target.starts_with("/callback?"));
+    stream.write_all(FAREWELL.as_bytes()).await?;
+    Ok(target)
+}
+
+/// The user has the address too, so a failure is no loss.
+pub(super) fn open_browser(context: &Context, address: &str) {
+    let environment = &context.engine().sources().environment;
+    let words = environment.get("BROWSER").and_then(shlex::split).unwrap_or_else(|| vec![OPENER.to_owned()]);
+    let is_web = address.starts_with("https://") || address.starts_with("http://");
+    let Some((program, arguments)) = words.split_first().filter(|_| is_web) else { return };
+    let mut command = tokio::process::Command::new(program);
+    command.args(arguments).arg(address).envs(environment.exactly()).process_group(0);
+    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+}
