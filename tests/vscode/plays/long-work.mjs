@@ -39,7 +39,7 @@ async function approvePlan(editor, panel) {
 async function watchSubagents(editor, panel) {
   const outer = panel.subagent("1");
   await outer.getByRole("group", { name: "Subagent 1.1" }).waitFor();
-  await panel.subagent("1.1").getByText("working · 1 call").waitFor();
+  await panel.subagent("1.1").getByText("working · 1 call · 1.1k tokens").waitFor();
   await panel.button("2 subagents working").waitFor();
   await editor.photograph("subagents");
   signal("read");
@@ -86,13 +86,13 @@ async function flyOnAutopilot(editor, panel) {
   await editor.run("pairls: Turn Autopilot Off");
   await progress.waitFor({ state: "hidden" });
 
-  await panel.ask("/autopilot on --max-steps 9 Keep an eye on things");
+  await panel.ask("/autopilot on --max-steps 9 --max-time 600 Keep an eye on things");
   // The question holds the chat back until its subagent has taken the next step of the script.
   await panel.subagent("4").getByText("touch watched").waitFor();
   await panel.button("It is").click();
   await panel.shows("Meanwhile the");
   await progress.getByText("AUTOPILOT").waitFor();
-  await progress.getByText("step 3 / 9 · 2.2k tokens").waitFor();
+  await progress.getByText("step 3 / 9 · 2.2k tokens · 10 min at most").waitFor();
   await editor.photograph("autopilot");
   await panel.button("Stop subagent 4").click();
   await panel.subagent("4").getByText("stopped").waitFor();

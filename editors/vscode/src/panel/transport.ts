@@ -68,3 +68,8 @@ export class Failure extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function unlessNotFound(error: unknown): undefined {
+  if (error instanceof Failure && error.kind === "not_found") return undefined;
+  throw error;
+}

@@ -4,11 +4,11 @@ import type { AnswerPrompt, Decision, Hunk, Numbered, Selection, SendMessage, Se
 import {
   type ChangedFile,
   type Connection,
-  Failure,
   type Host,
   type Notice,
   type Transport,
   messageOf,
+  unlessNotFound,
 } from "../transport";
 import { Chat } from "./chat";
 import { type Verdict, resolution } from "./hunks";
@@ -245,9 +245,4 @@ export class Panel {
     this.host.remember(open);
     this.host.report(activity);
   }
-}
-
-function unlessNotFound(error: unknown): undefined {
-  if (error instanceof Failure && error.kind === "not_found") return undefined;
-  throw error;
 }

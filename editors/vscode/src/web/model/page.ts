@@ -2,9 +2,9 @@
 
 import { type Verdict, resolution } from "../../panel/model/hunks";
 import { Panel } from "../../panel/model/panel";
-import { type Activity, type Host, messageOf } from "../../panel/transport";
-import type { Hunk, SessionId, SessionInfo } from "../../protocol";
-import { Api, Disconnected, type Project } from "../server/api";
+import type { Activity, Host } from "../../panel/transport";
+import type { Hunk, SessionId } from "../../protocol";
+import { Api, type Project } from "../server/api";
 import { Link, type Listener } from "../server/link";
 import { HttpTransport } from "../server/transport";
 import { byFile, fileAt } from "./files";
@@ -17,30 +17,34 @@ import {
   showInAddress,
   takeTokenFromAddress,
 } from "./memory";
+import { Problem } from "./problem";
 import { refreshing } from "./refreshing";
+import { StoredChats } from "./stored-chats";
 
 export type Access = "connecting" | "connected" | "reconnecting" | "no-token" | "wrong-token";
 
 export class Page {
   access: Access = "connecting";
+  /** Why the server will not let the page reconnect. */
+  refusal: string | undefined;
   project: Project | undefined;
-  storedChats: SessionInfo[] = [];
   isDrawerOpen = false;
   /** Set while the review is shown. Each request to see a file is a new object, so that it is scrolled to again. */
   review: { path?: string } | undefined;
-  /** Why something failed that was done outside the chat, which may be out of sight. */
-  problem: string | undefined;
+  readonly problem: Problem;
   readonly panel: Panel;
+  readonly storedChats: StoredChats;
 
-  readonly refreshChats = refreshing(() => this.attempt(() => this.listChats()));
-  private readonly refreshHunks = refreshing(() => this.attempt(() => this.listHunks()));
+  private readonly refreshHunks = refreshing(() => this.problem.attempt(() => this.listHunks()));
   private readonly api = new Api(takeTokenFromAddress() ?? recallToken());
   private readonly link = new Link(this.api, this.listener());
-  private readonly transport = new HttpTransport(this.api, this.link, this.refreshChats);
+  private readonly transport = new HttpTransport(this.api, this.link, () => this.storedChats.refresh());
   private activity: Activity = { isWorking: false, prompts: 0 };
 
   constructor(private readonly redraw: () => void) {
     this.panel = new Panel(this.transport, this.host(), redraw);
+    this.problem = new Problem(redraw);
+    this.storedChats = new StoredChats(this.panel, this.problem);
     void this.link.run();
     addEventListener("hashchange", () => this.followAddress());
     addEventListener("offline", () => this.link.drop());
@@ -69,47 +73,34 @@ export class Page {
   async showChat(id?: SessionId): Promise<void> {
     this.update(() => (this.isDrawerOpen = false));
     await this.panel.open(id);
-    // On a touch screen, the keyboard would cover half of the chat.
-    if (matchMedia("(hover: hover)").matches) this.panel.update(() => this.panel.focusRequests++);
-  }
-
-  rename(session: SessionId, title: string): void {
-    void this.act(() => this.transport.request("session/rename", { session, title })).then(this.refreshChats);
-  }
-
-  delete(session: SessionId): void {
-    const { panel } = this;
-    void this.act(async () => {
-      await this.transport.request("session/delete", { session });
-      // At once, since a stream that names a deleted chat is refused.
-      this.link.unsubscribe(session);
-      if (panel.current.id === session) await panel.open();
-      const open = panel.chats.find(({ id }) => id === session);
-      if (open) panel.update(() => panel.close(open));
-    }).then(this.refreshChats);
+    this.storedChats.refresh();
+    this.focusDraft();
   }
 
   decide(hunks: Hunk[], verdict: Verdict): void {
-    void this.act(() => this.transport.request("review/resolve", resolution(hunks, verdict))).then(this.refreshHunks);
+    void this.problem
+      .act(() => this.transport.request("review/resolve", resolution(hunks, verdict)))
+      .then(this.refreshHunks);
   }
 
   private listener(): Listener {
     return {
       connected: (project) => {
-        const isFirst = this.project === undefined;
+        if (!this.project) this.focusDraft();
         this.access = "connected";
         this.project = project;
-        if (isFirst && matchMedia("(hover: hover)").matches) this.panel.focusRequests++;
         this.transport.tell({ type: "connection", connection: { state: "ready" } });
-        this.refreshChats();
+        this.storedChats.refresh();
         this.showTitle();
       },
-      disconnected: (isTokenRefused) => {
+      disconnected: (isTokenRefused, refusal) => {
+        this.refusal = refusal;
         this.access = !isTokenRefused ? "reconnecting" : this.api.token === "" ? "no-token" : "wrong-token";
         this.transport.tell({ type: "connection", connection: { state: "starting" } });
       },
       event: (event) => this.transport.tell({ type: "event", event }),
       hunksChanged: this.refreshHunks,
+      failed: (message) => this.storedChats.explainEnd(message),
     };
   }
 
@@ -128,10 +119,6 @@ export class Page {
     };
   }
 
-  private async listChats(): Promise<void> {
-    this.storedChats = await this.transport.request("session/list", {});
-  }
-
   private async listHunks(): Promise<void> {
     const files = byFile(await this.transport.request("review/list", {}), this.project?.root ?? "");
     if (files.length === 0) this.review = undefined;
@@ -147,8 +134,13 @@ export class Page {
     else showInAddress(this.panel.current.id);
   }
 
+  /** Not on a touch screen, where the keyboard would cover half of the chat. */
+  private focusDraft(): void {
+    if (matchMedia("(hover: hover)").matches) this.panel.update(() => this.panel.focusRequests++);
+  }
+
   private wake(): void {
-    if (this.access === "connected") this.refreshChats();
+    if (this.access === "connected") this.storedChats.refresh();
     if (this.access === "connected" || this.access === "reconnecting") this.link.retry();
   }
 
@@ -157,19 +149,5 @@ export class Page {
     const { prompts, isWorking } = this.activity;
     const mark = prompts > 0 ? `(${prompts}) ` : isWorking ? "● " : "";
     document.title = mark + [this.project?.name, "pairls"].filter(Boolean).join(" · ");
-  }
-
-  /** Does what the user asked for, and shows why if that fails. */
-  private act(work: () => Promise<unknown>): Promise<void> {
-    this.problem = undefined;
-    return this.attempt(() => work().catch((error: unknown) => (this.problem = messageOf(error))));
-  }
-
-  /** A lost connection is shown anyway, and what was missed is asked for again once it is back. */
-  private async attempt(work: () => Promise<unknown>): Promise<void> {
-    await work().catch((error: unknown) => {
-      if (!(error instanceof Disconnected)) this.problem = messageOf(error);
-    });
-    this.redraw();
   }
 }

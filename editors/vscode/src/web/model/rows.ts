@@ -22,7 +22,7 @@ const UNITS = [
 ] as const;
 
 export function rowsOf({ panel, storedChats }: Page): Row[] {
-  const stored = storedChats.map(({ id, title, updated_at }) => {
+  const stored = storedChats.all.map(({ id, title, updated_at }) => {
     const chat = panel.chats.find((open) => open.id === id);
     return { id, title: chat?.status?.title || title || "New chat", updatedAt: updated_at, chat };
   });

@@ -21,7 +21,7 @@ export function App({ page }: { page: Page }): JSX.Element {
   const closeDrawer = (): void => page.update(() => (page.isDrawerOpen = false));
   return (
     <>
-      <Alerts page={page} />
+      <Alerts page={page} isChatCovered={isChatCovered} />
       <div class="panes">
         {isDrawerOpen && <div class="shade" onClick={closeDrawer} />}
         {(isListDocked || isDrawerOpen) && (
@@ -37,21 +37,31 @@ export function App({ page }: { page: Page }): JSX.Element {
   );
 }
 
-function Alerts({ page }: { page: Page }): JSX.Element {
-  const dismiss = (): void => page.update(() => (page.problem = undefined));
+function Alerts({ page, isChatCovered }: { page: Page; isChatCovered: boolean }): JSX.Element {
+  // A permission expires, so it must not wait unseen.
+  const isAskedUnseen =
+    isChatCovered && page.panel.current.transcript.prompts.some(({ type }) => type !== "review_requested");
+  const dismiss = (): void => page.problem.show(undefined);
   return (
     <>
       {page.access === "reconnecting" && (
         <div class="alert" role="alert">
           <Icon name="loading" />
-          <span>Reconnecting…</span>
+          <span>Reconnecting… {page.refusal}</span>
           <Button label="Try now" onPress={() => page.retry()} />
         </div>
       )}
-      {page.problem && (
+      {isAskedUnseen && (
+        <div class="alert" role="alert">
+          <Icon name="bell-dot" />
+          <span>pairls is asking.</span>
+          <Button label="Show" onPress={() => page.update(() => (page.review = undefined))} />
+        </div>
+      )}
+      {page.problem.text && (
         <div class="alert" role="alert">
           <Icon name="warning" />
-          <span>{page.problem}</span>
+          <span>{page.problem.text}</span>
           <Button look="icon" icon="close" label="Dismiss" onPress={dismiss} />
         </div>
       )}

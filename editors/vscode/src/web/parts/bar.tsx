@@ -12,7 +12,7 @@ export function Bar({ page, hasMenu }: { page: Page; hasMenu: boolean }): JSX.El
   const hunks = files.reduce((sum, file) => sum + file.hunks.length, 0);
   const openDrawer = (): void => {
     page.update(() => (page.isDrawerOpen = true));
-    page.refreshChats();
+    page.storedChats.refresh();
   };
   const toggleReview = (): void => page.update(() => (page.review = page.review ? undefined : {}));
   return (

@@ -57,12 +57,12 @@ function ChatRow({ page, row: { id, title, updatedAt, chat } }: { page: Page; ro
   return (
     <li ref={item} tabIndex={-1}>
       {doing === "renaming" && (
-        <RowForm verb="Rename" onSubmit={(typed) => page.rename(id, typed)} onFinish={finish}>
+        <RowForm verb="Rename" onSubmit={(typed) => page.storedChats.rename(id, typed)} onFinish={finish}>
           <input aria-label="Title" autocomplete="off" defaultValue={title} required />
         </RowForm>
       )}
       {doing === "deleting" && (
-        <RowForm verb="Delete" onSubmit={() => page.delete(id)} onFinish={finish}>
+        <RowForm verb="Delete" onSubmit={() => page.storedChats.delete(id)} onFinish={finish}>
           <p>Delete “{title}” for good? The project's files stay as they are.</p>
         </RowForm>
       )}

@@ -41,7 +41,8 @@ export class Api {
     // No other token fits in a header, and `fetch` would fail as if the server were away.
     if (!/^[ -~]+$/.test(this.token)) throw new Disconnected(true);
     const headers = { Authorization: `Bearer ${this.token}`, "Content-Type": "application/json" };
-    const response = await fetch(path, { ...init, headers, cache: "no-store" }).catch(() => undefined);
+    // Under the page's own policy, some browsers send `Origin: null`, which the server refuses.
+    const response = await fetch(path, { ...init, headers, referrerPolicy: "same-origin" }).catch(() => undefined);
     if (!response || response.status === 401) throw new Disconnected(response !== undefined);
     if (response.ok) return response;
 

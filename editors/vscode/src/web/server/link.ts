@@ -1,5 +1,6 @@
 // Keeps one stream of events open for all the subscribed chats, and opens it again whenever it drops.
 
+import { Failure } from "../../panel/transport";
 import type { Numbered, SessionId } from "../../protocol";
 import { type Api, Disconnected, type Project } from "./api";
 import { readEvents } from "./sse";
@@ -7,10 +8,15 @@ import { readEvents } from "./sse";
 export interface Listener {
   /** No chat is subscribed to at this point. */
   connected(project: Project): void;
-  disconnected(isTokenRefused: boolean): void;
+  /** `refusal` is what the server said, if it answered with an error that may last. */
+  disconnected(isTokenRefused: boolean, refusal?: string): void;
   event(event: Numbered): void;
   hunksChanged(): void;
+  /** One chat's events have ended: it was deleted, or cannot be read. The others go on. */
+  failed(message: string): void;
 }
+
+type Streamed = Numbered | { type: "hunks_changed" } | { type: "error"; error: string };
 
 const RETRY_DELAYS_MS = [250, 500, 1000, 2000, 4000, 8000];
 /** A connection that has lasted this long is retried from the shortest delay. */
@@ -38,7 +44,9 @@ export class Link {
       const began = Date.now();
       const error = await this.connect().catch((error: unknown) => error);
       const isTokenRefused = error instanceof Disconnected && error.isTokenRefused;
-      this.listener.disconnected(isTokenRefused);
+      // A chat that is gone is replaced on the next connection.
+      const isRefusal = error instanceof Failure && !(error instanceof Disconnected) && error.kind !== "not_found";
+      this.listener.disconnected(isTokenRefused, isRefusal ? error.message : undefined);
       if (Date.now() - began > STEADY_MS) failures = 0;
       await new Promise<void>((resolve) => {
         this.endWait = resolve;
@@ -89,11 +97,12 @@ export class Link {
       // What was already read must not move a place that has just been set.
       signal.throwIfAborted();
       this.lastHeard = Date.now();
-      for (const data of batch) this.hear(JSON.parse(data) as Numbered | { type: "hunks_changed" });
+      for (const data of batch) this.hear(JSON.parse(data) as Streamed);
     }).finally(() => this.request.abort());
   }
 
-  private hear(event: Numbered | { type: "hunks_changed" }): void {
+  private hear(event: Streamed): void {
+    if (event.type === "error") return this.listener.failed(event.error);
     if (event.type === "hunks_changed") return this.listener.hunksChanged();
     if (this.places.has(event.session)) this.places.set(event.session, event.number);
     this.listener.event(event);
