@@ -21,7 +21,10 @@ pub enum ErrorKind {
     NotFound,
     /// The chat is busy, here or in another process.
     InUse,
+    /// It was understood, and could not be done.
     Failed,
+    /// A fault in pairls, or in its database.
+    Internal,
 }
 
 impl ErrorKind {

@@ -109,7 +109,7 @@ pub enum Event {
     },
     /// The agent's whole todo list.
     TodosChanged(TodoList),
-    /// A subagent has begun, or goes on after an interruption. Its prompts and `files_changed` come as the chat's own.
+    /// A subagent has begun, or goes on after an interruption or a rest. Its prompts and `files_changed` come as the chat's own.
     SubagentStarted {
         id: SubagentId,
         agent: String,
@@ -118,7 +118,7 @@ pub enum Event {
         is_background: bool,
     },
     /// A step of a subagent's: a whole reply as one chunk, a call and the ends of its output, a notice, a compaction, its
-    /// own todo list or its cost. Its `turn_finished` is the last, unless the chat's comes first.
+    /// own todo list, or its cost since `subagent_started`. Its `turn_finished` is the last, unless the chat's comes first.
     SubagentEvent {
         id: SubagentId,
         event: Box<Event>,
@@ -239,6 +239,27 @@ pub struct CostSummary {
     /// An estimate from list prices; null when the model's price is not known.
     pub cost_usd: Option<f64>,
     pub duration_ms: u64,
+}
+
+impl AddAssign<&Self> for CostSummary {
+    fn add_assign(&mut self, other: &Self) {
+        if !self.model.split(", ").any(|model| model == other.model) {
+            self.model = format!("{}, {}", self.model, other.model);
+        }
+        self.usage += other.usage;
+        self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(so_far, more)| so_far + more);
+        self.duration_ms += other.duration_ms;
+    }
+}
+
+impl CostSummary {
+    /// In money or, where the price is not known, in tokens.
+    pub fn brief(&self) -> String {
+        let tokens = self.usage.prompt_tokens().saturating_add(self.usage.output_tokens);
+        self.cost_usd
+            .filter(|cost| *cost > 0.0)
+            .map_or_else(|| format!("{tokens} tokens"), |cost| format!("${cost:.4}"))
+    }
 }
 
 impl std::fmt::Display for CostSummary {

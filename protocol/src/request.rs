@@ -41,6 +41,7 @@ requests! {
     "session/subscribe": Subscribe => (),
     "session/unsubscribe": Unsubscribe => (),
     "prompt/answer": AnswerPrompt => (),
+    "prompt/optimize": OptimizePrompt => Optimized,
     "input/complete": Complete => Completions,
     "command/list": ListCommands => Vec<Named>,
     "tool/list": ListTools => Vec<Named>,
@@ -228,6 +229,19 @@ pub struct AnswerPrompt {
     pub id: PromptId,
     #[serde(flatten)]
     pub answer: Answer,
+}
+
+/// Sets a request in one of the frames that `/opt` lists. No model is asked.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OptimizePrompt {
+    pub method: String,
+    pub prompt: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Optimized {
+    pub method: String,
+    pub result: String,
 }
 
 /// Completes the slash command or the `@` mention that is being typed.

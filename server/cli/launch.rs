@@ -34,7 +34,7 @@ impl Launcher {
 
     pub(super) fn for_terminal(&self, options: Options) -> anyhow::Result<Engine> {
         let adapter = Feature::default().task(|engine| pairls_socket::listen(engine, Remote::TERMINAL));
-        self.start(self.current_folder()?, Value::Null, options, vec![adapter])
+        self.start(self.current_folder()?, Value::Null, Options { is_lasting: true, ..options }, vec![adapter])
     }
 
     pub(super) fn for_lsp(&self, Handshake { root, settings, buffers, editor }: Handshake) -> anyhow::Result<Engine> {
@@ -47,10 +47,15 @@ impl Launcher {
 
     fn for_editor(&self, workspace: Workspace, settings: Value, adapter: Feature) -> anyhow::Result<Engine> {
         let adapter = adapter.task(|engine| pairls_socket::listen(engine, Remote::EDITOR));
-        self.start(workspace, settings, Options { is_attended: true, ..Options::default() }, vec![adapter])
+        self.start(
+            workspace,
+            settings,
+            Options { is_attended: true, is_lasting: true, ..Options::default() },
+            vec![adapter],
+        )
     }
 
-    fn current_folder(&self) -> anyhow::Result<Workspace> {
+    pub(super) fn current_folder(&self) -> anyhow::Result<Workspace> {
         Ok(Workspace::on_disk(&std::env::current_dir().context("cannot tell the current folder")?, &self.folders.all()))
     }
 
@@ -69,6 +74,7 @@ impl Launcher {
             pairls_features::features(),
             pairls_integrations::features(),
             pairls_lsp::features(),
+            pairls_http::features(),
         ]
         .into_iter()
         .flatten();

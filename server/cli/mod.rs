@@ -8,8 +8,10 @@ mod inspect;
 mod interface;
 mod launch;
 mod login_shell;
+mod patch;
 mod report;
 mod run;
+mod serve;
 mod setup;
 mod terminal;
 
@@ -51,6 +53,8 @@ enum Command {
     },
     /// Serve an editor that speaks the Agent Client Protocol, such as Zed
     Acp,
+    /// Serve this project's chats as a web page and an HTTP API
+    Serve(serve::Arguments),
     /// Add pairls to an editor's configuration
     Setup(setup::Arguments),
     /// Store, list or delete providers' keys
@@ -113,6 +117,7 @@ async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::
             let launcher = launcher.with_login_environment().await;
             pairls_acp::serve(move |project| launcher.for_acp(project)).await.map(|()| Status::Done)
         }
+        Command::Serve(arguments) => serve::run(arguments, &launcher).await,
         Command::Setup(arguments) => setup::run(arguments, &launcher.folders).await,
         Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Index(arguments) => index::run(arguments, &launcher.on_disk(Options::default())?).await,

@@ -1,6 +1,9 @@
 //! Shows a turn on the standard streams: the answer alone on stdout, and all else on stderr.
 
-use std::io::{IsTerminal, stderr, stdout};
+use std::{
+    collections::HashMap,
+    io::{IsTerminal, stderr, stdout},
+};
 
 use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, SubagentId, gist};
 
@@ -18,6 +21,8 @@ pub(super) struct Report {
     is_by_hand: bool,
     /// The last whole line of a running command that has been shown.
     last_printed: String,
+    /// What each subagent has used so far.
+    costs: HashMap<SubagentId, String>,
 }
 
 fn subagent_step(event: &Event) -> Option<String> {
@@ -43,6 +48,7 @@ impl Report {
             is_mid_line: false,
             is_by_hand: false,
             last_printed: String::new(),
+            costs: HashMap::new(),
         }
     }
 
@@ -70,7 +76,7 @@ impl Report {
             Event::AgentNotice { level: Level::Info, text } => self.progress(text),
             Event::Compacted(compaction) => self.progress(&compaction.to_string()),
             Event::SubagentStarted { id, agent, title, .. } => self.nested(id, &format!("{agent}: {title}")),
-            Event::SubagentEvent { id, event } => subagent_step(event).iter().for_each(|step| self.nested(id, step)),
+            Event::SubagentEvent { id, event } => self.show_step(id, event),
             Event::RunCostSummary(cost) => {
                 self.text.truncate(self.whole_bytes);
                 self.take_text().iter().for_each(|answer| print(answer));
@@ -85,6 +91,17 @@ impl Report {
             Event::TurnFinished { reason: Some(reason), .. } => self.progress(&format!("pairls: {reason}")),
             _ => {}
         }
+    }
+
+    fn show_step(&mut self, id: &SubagentId, event: &Event) {
+        let cost = match event {
+            Event::RunCostSummary(cost) => self.costs.insert(id.clone(), format!(" · {}", cost.brief())),
+            Event::TurnFinished { .. } => self.costs.remove(id),
+            _ => None,
+        };
+        subagent_step(event)
+            .into_iter()
+            .for_each(|step| self.nested(id, &(step + cost.as_deref().unwrap_or_default())));
     }
 
     fn nested(&mut self, id: &SubagentId, line: &str) {

@@ -1,6 +1,6 @@
 //! `pairls run`: a client of the engine for one turn.
 
-use std::{collections::VecDeque, io::Read, num::NonZero};
+use std::{collections::VecDeque, io::Read, num::NonZero, path::PathBuf};
 
 use anyhow::Context;
 use futures::future::OptionFuture;
@@ -11,7 +11,7 @@ use pairls_protocol::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Launcher, Status, asking, history::latest_session, report::Report, terminal};
+use super::{Launcher, Status, asking, history::latest_session, patch::Patch, report::Report, terminal};
 
 /// More than the engine takes, so that it is the one to name the limit.
 const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
@@ -24,6 +24,9 @@ pub(super) struct Arguments {
     /// Print each event as a line of JSON
     #[arg(long)]
     json: bool,
+    /// Write what the run changes to this file too, as a patch for `git apply`
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
 }
@@ -74,6 +77,7 @@ impl Choices {
             agent: self.agent.clone(),
             says_yes: self.yes,
             is_attended: terminal::is_interactive(),
+            is_lasting: false,
         }
     }
 
@@ -87,6 +91,14 @@ impl Choices {
 }
 
 pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
+    let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, launcher)).transpose()?;
+    let status = run_turn(arguments, launcher).await;
+    // What a run that stopped short has done is worth having too.
+    patch.map(Patch::write).transpose()?;
+    status
+}
+
+async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
     let is_json = arguments.json;
     let finished = |outcome, reason| serde_json::to_string(&Event::TurnFinished { outcome, reason });
     match start(arguments, launcher).await {

@@ -5,8 +5,6 @@ use crate::support::*;
 #[test]
 fn every_story_plays() {
     for (name, story) in Story::all(&["stories", "acp/stories"]) {
-        story.play(|home| {
-            home.drive(&[&std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into())], "acp/play.py", &name)
-        });
+        story.play(|home| home.drive(&[&python()], "acp/play.py", &name));
     }
 }

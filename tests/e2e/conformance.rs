@@ -135,10 +135,7 @@ fn oracles_take_every_request_and_stream_and_agree_on_signatures() {
     listing.run(&["models", "bedrock"]);
     let exchanges: Vec<_> = homes.iter().chain([&listing]).flat_map(|home| home.model.exchanges()).collect();
     listing.write("exchanges.json", json!(exchanges).to_string());
-    let (python, judge) = (
-        std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into()),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles/judge.py"),
-    );
+    let (python, judge) = (python(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles/judge.py"));
     assert_eq!(
         listing.run_program(&python, &[judge, "exchanges.json"]).exited(0).stdout,
         "28 exchanges and 9 signatures hold\n"

@@ -178,3 +178,39 @@ fn opt_sets_a_request_in_each_of_twelve_frames() {
     assert_has(home.run(&["run", "/opt cat x"]).exited(2).stderr, "there are co_star");
     assert!(home.model.requests().is_empty());
 }
+
+#[test]
+fn what_another_tools_file_forbids_stays_forbidden_whatever_else_is_wrong_in_it() {
+    let broken_elsewhere = json!({ "model": 7, "agent": { "build": { "prompt": "{file:./absent.txt}", "permission": { "edit": " Deny" } } }, "permission": { "bash": { "rm *": "deny" } } });
+    let record = json!({ "read_only": true, "modules": [{ "payload": { "system_prompt": "Look." } }] });
+    let home = Home::new([
+        ("opencode.json", &broken_elsewhere.to_string()),
+        ("keep", "x"),
+        (".pairls/agents/looker.json", &record.to_string()),
+    ]);
+    assert_each_has(&home.turn([bash("rm keep").and(write("new", "x"))]), &["forbids it", "forbids it"]);
+    home.turn_with(&["--yes", "--agent", "looker", "Go."], [bash("touch new")]);
+    assert_has(&home.model.results()[0], "read-only");
+
+    home.write("opencode.json", r#"{ "permission": { "bash": { "*": "alow", "rm *": "deny" } } }"#);
+    assert_has(home.run(&["run", "Go."]).exited(2).stderr, "opencode.json:1:");
+}
+
+#[test]
+fn the_model_hears_of_the_users_agents_and_the_user_can_complete_their_commands() {
+    let home = Home::new([
+        (
+            ".claude/agents/rv.md",
+            "---\nname: rv # mine\ndescription: Reviews migrations\ndisallowedTools: Bsh, Bash(rm:*)\n---\nReview.",
+        ),
+        (".claude/commands/fixup.md", "Fix it."),
+    ]);
+    let finished = home.turn_with(&["--yes", "--agent", "rv", "Go."], [bash("ls").and(bash("rm x"))]);
+    assert_has(home.model.last_request(), "- rv: Reviews migrations");
+    assert_has(finished.stderr, "did you mean `bash`?");
+    assert_each_has(&home.model.results(), &["no output", "forbids it"]);
+    let editor = Editor::start(&home);
+    let completions =
+        editor.request("pairls/input/complete", json!({ "session": editor.new_session(), "text": "/fixu" }));
+    assert_eq!(completions["items"][0]["text"], "/fixup");
+}

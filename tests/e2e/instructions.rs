@@ -114,3 +114,18 @@ fn init_has_the_agent_write_the_file() {
     assert!(asked.starts_with("Write AGENTS.md") && asked.ends_with("/init mind the tests"), "{asked}");
     assert_eq!(home.read("AGENTS.md"), "Run make.");
 }
+
+#[test]
+fn a_document_that_is_named_in_a_line_and_the_folder_of_a_mentioned_file_are_heard_from() {
+    let rules = "See @docs/git.md, ask @someone, and never `@docs/other.md`.";
+    let files = [
+        ("AGENTS.md", rules),
+        ("docs/git.md", "git-rule"),
+        ("docs/other.md", "other-rule"),
+        ("web/AGENTS.md", "web-rule"),
+        ("web/a.js", "1"),
+    ];
+    let home = Home::new(files);
+    assert_lacks(home.turn_with(&["Fix\u{A0}@web/a.js:1."], []).stderr, "warning");
+    assert_eq!(["git-rule", "other-rule", "web-rule"].map(|text| times_sent(&home, text)), [1, 0, 1]);
+}

@@ -17,7 +17,7 @@ fn install(home: &Home, script: &str) {
 }
 
 fn trusted(home: Home) -> Home {
-    let python = std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into());
+    let python = python();
     let home = home.with_settings(json!({ "language_servers": { "python": { "command": [python, "-m", "pylsp"] } } }));
     home.run(&["trust"]).exited(0);
     home

@@ -10,10 +10,6 @@ fn odd(name: &str, fault: &str) -> Value {
     json!({ "name": name, "command": python(), "args": [format!("{FOLDER}/odd_server.py"), fault] })
 }
 
-fn python() -> String {
-    std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into())
-}
-
 fn with_servers<const N: usize>(servers: [Value; N]) -> Home {
     Home::new([]).with_settings(json!({ "mcp": { "servers": servers[..] } }))
 }
@@ -90,6 +86,18 @@ fn a_server_that_dies_or_hangs_in_a_call_costs_that_call() {
     let home = with_servers([server]);
     let results = home.turn(["die", "grow", "hang", "grown"].map(|tool| mcp("odd", tool, json!({}))));
     assert_each_has(&results, &["out of plums", "grow got", "did not answer within 5 s", "grown got"]);
+}
+
+#[test]
+fn a_bad_entry_costs_only_itself_and_opencodes_denial_of_a_tool_holds() {
+    let mut good = odd("odd", "");
+    good["env"] = json!({ "PORT": 8080 });
+    let servers = json!({ "mcpServers": { "odd": good, "bad": { "args": 7 } } }).to_string();
+    let home = Home::new([(".mcp.json", &servers), ("opencode.json", r#"{ "tools": { "odd_pid": false } }"#)]);
+    home.run(&["trust"]).exited(0);
+    let finished = home.turn_with(&["--yes", "Go."], [bare("mcp__odd__echo"), bare("mcp__odd__pid")]);
+    assert_has(finished.stderr, "the server `bad`");
+    assert_each_has(&home.model.results(), &["echo got", "forbids it"]);
 }
 
 #[test]

@@ -8,14 +8,6 @@ fn in_background(task: &str) -> Reply {
     call("new_task", json!({ "task": task, "background": true }))
 }
 
-/// Has the subagent whose task is `task` play `replies`, whenever it asks.
-fn cast(home: &Home, task: &'static str, replies: Vec<Reply>) {
-    let mut replies = replies.into_iter();
-    home.model.improvise(move |request| {
-        said_by("user", request).iter().any(|said| said.ends_with(task)).then(|| replies.next())?
-    });
-}
-
 #[test]
 fn a_subagent_starts_fresh_and_reports_all_that_was_changed_under_it_as_one_checkpoint() {
     let home = Home::new([]);
@@ -44,7 +36,7 @@ fn a_subagents_prompts_reach_the_user_and_its_steps_the_chat_file() {
     let editor = Editor::start(&home);
     editor.ask("Go.");
     let chat = editor.wait_for_chat("subagent 1 (general) asks");
-    assert_has(chat, "- Subagent 1, working: `general: Make it.`\n  - `bash touch made` …");
+    assert_has(chat, "- Subagent 1, working, 1100 tokens: `general: Make it.`\n  - `bash touch made` …");
     editor.execute("pairls.allow", json!([]));
     editor.wait_for_chat("Subagent 1, done");
     assert!(home.has("made"));
@@ -85,7 +77,7 @@ fn a_turn_waits_for_its_background_subagents_and_their_edits_are_not_credited_tw
     let (home, has_begun) = (Home::new([("f", "one\n")]), Gate::default());
     let started = home.project.join("started");
     let edits = edit("f", "one", "two").after(move || wait("the parent's command", || started.exists()));
-    cast(&home, "Edit it.", vec![edits, write("../project/go", "x"), say("Edited, plum.").held_by(&has_begun)]);
+    home.model.cast([("Edit it.", vec![edits, write("../project/go", "x"), say("Edited, plum.").held_by(&has_begun)])]);
     let waits = bash("touch started; while [ ! -e go ]; do sleep 0.01; done; sleep 0.2");
     let gate = has_begun.clone();
     home.turn([
@@ -106,7 +98,7 @@ fn a_background_subagent_is_waited_for_cancelled_and_resumed() {
     let (home, gate) = (Home::new([]), Gate::default());
     let (asked, has_asked) = (gate.clone(), gate);
     let silent = Reply { breaks_off: true, then_pings: true, ..say("Hm") }.after(move || asked.open());
-    cast(&home, "Slow.", vec![silent, say("Second try.")]);
+    home.model.cast([("Slow.", vec![silent, say("Second try.")])]);
     let wait_for = |arguments| call("wait_tasks", arguments);
     let results = home.turn([
         in_background("Slow."),

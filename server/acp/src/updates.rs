@@ -161,12 +161,25 @@ fn update_for(event: &Event, running: &mut Running) -> Option<Value> {
         Event::TodosChanged(list) => {
             json!({ "sessionUpdate": "plan", "entries": list.todos.iter().map(plan_entry).collect::<Value>() })
         }
-        Event::SubagentEvent { id, event } => return update_for(&as_nested(id, event)?, running),
+        Event::SubagentStarted { id, agent, title, .. } => {
+            let title = format!("Subagent {id}, {agent}: {title}");
+            json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "kind": "think", "status": "in_progress" })
+        }
+        Event::SubagentEvent { id, event } => match &**event {
+            Event::RunCostSummary(cost) => {
+                json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "content": [printed(&cost.to_string())] })
+            }
+            Event::TurnFinished { outcome, .. } => {
+                let status = if *outcome == Outcome::Completed { "completed" } else { "failed" };
+                json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status })
+            }
+            step => return update_for(&as_nested(id, step)?, running),
+        },
         _ => return None,
     })
 }
 
-/// ACP has no nesting, so a subagent's calls stand among the chat's, marked by their titles.
+/// ACP has no nesting, so a subagent and its calls stand among the chat's, marked by their titles.
 fn as_nested(subagent: &SubagentId, event: &Event) -> Option<Event> {
     let mut event = event.clone();
     match &mut event {

@@ -98,6 +98,8 @@ async fn delete(engine: Engine, DeleteSession { session }: DeleteSession) -> any
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
     engine.store().delete(&session.id().0).await?;
+    let copies = engine.copies_of(session.id());
+    let _ = tokio::task::spawn_blocking(|| std::fs::remove_dir_all(copies)).await;
     engine.forget_session(session.id());
     engine.0.current.lock().take_if(|current| current == session.id());
     Ok(())

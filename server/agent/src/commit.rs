@@ -32,16 +32,18 @@ impl Call {
             );
         }
         changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
+        // Work in a copy is reviewed and recorded when it is merged.
+        if self.session().is_in_copy() && paths.iter().all(|path| self.workspace().relative(path).is_some()) {
+            self.workspace().apply(changeset).await?;
+            for context in self.lineage().take_while(|context| context.session().is_in_copy()) {
+                context.session().show(files_changed(&paths)).await?;
+            }
+            return Ok(Committed::Whole);
+        }
         let policy = self.policy();
-        if self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect)) {
-            return self.propose(changeset).await;
-        }
-        let landed = self.session().changes().apply(&self.author(), changeset).await?;
-        if let Some(error) = landed.unrecorded {
-            self.warn(format!("this change cannot be reviewed or undone: {error:#}")).await?;
-        }
-        self.announce(paths).await?;
-        Ok(Committed::Whole)
+        let needs_review =
+            self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect));
+        self.land(changeset, needs_review).await
     }
 
     /// A mask in a file would take the place of the secret that it stands for.
@@ -59,6 +61,28 @@ impl Call {
             ),
             None => Ok(()),
         }
+    }
+}
+
+fn files_changed(paths: &[PathBuf]) -> Event {
+    let mut paths: Vec<_> = paths.iter().filter(|path| path.to_str().is_some()).cloned().collect();
+    paths.dedup();
+    Event::FilesChanged { paths }
+}
+
+impl Context {
+    /// Changes the project itself, whatever this session works in. The rules must have been heard.
+    pub(crate) async fn land(&self, changeset: Changeset, needs_review: bool) -> anyhow::Result<Committed> {
+        if needs_review {
+            return self.propose(changeset).await;
+        }
+        let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
+        let landed = self.session().changes().apply(&self.author(), changeset).await?;
+        if let Some(error) = landed.unrecorded {
+            self.warn(format!("this change cannot be reviewed or undone: {error:#}")).await?;
+        }
+        self.announce(paths).await?;
+        Ok(Committed::Whole)
     }
 
     async fn propose(&self, changeset: Changeset) -> anyhow::Result<Committed> {
@@ -105,9 +129,6 @@ impl Call {
         report.is_error = hunks.iter().all(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
         Ok(Committed::Otherwise(report))
     }
-}
-
-impl Context {
     /// Runs commands, and puts what they change into the turn's checkpoint.
     pub async fn with_checkpoint(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
         self.with_reloading(self.watched(run)).await
@@ -148,15 +169,14 @@ impl Context {
         Ok(output)
     }
 
-    async fn warn(&self, text: String) -> anyhow::Result<()> {
+    pub(crate) async fn warn(&self, text: String) -> anyhow::Result<()> {
         self.session().chat().notify(Level::Warning, text).await
     }
 
-    async fn announce(&self, mut paths: Vec<PathBuf>) -> anyhow::Result<()> {
-        paths.retain(|path| path.to_str().is_some());
-        paths.dedup();
-        for context in self.lineage().filter(|_| !paths.is_empty()) {
-            context.session().show(Event::FilesChanged { paths: paths.clone() }).await?;
+    async fn announce(&self, paths: Vec<PathBuf>) -> anyhow::Result<()> {
+        let has_any = paths.iter().any(|path| path.to_str().is_some());
+        for context in self.lineage().filter(|context| has_any && !context.session().is_in_copy()) {
+            context.session().show(files_changed(&paths)).await?;
         }
         Ok(())
     }

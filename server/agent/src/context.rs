@@ -119,13 +119,29 @@ impl Context {
         &self.0.providers
     }
 
+    /// Whether there is a user to answer this work's prompts.
+    pub fn is_attended(&self) -> bool {
+        self.engine().is_attended() && !self.session().is_left_alone()
+    }
+
+    fn features(&self) -> impl Iterator<Item = &crate::Feature> {
+        let is_in_copy = self.session().is_in_copy();
+        self.engine().0.features.iter().filter(move |feature| !(is_in_copy && feature.is_only_in_project))
+    }
+
+    pub(crate) fn interceptors(&self) -> Vec<&dyn crate::Interceptor> {
+        self.features().flat_map(|feature| &feature.interceptors).map(Box::as_ref).collect()
+    }
+
     /// The tools that neither the settings nor the agent's own list keep from the model.
     pub fn tools(&self) -> impl Iterator<Item = Arc<dyn crate::AnyTool>> {
         let (visibility, policy) = (self.config().get::<crate::ToolVisibility>(), self.policy());
-        self.engine().tools().cloned().chain(self.engine().other_tools()).filter(move |tool| {
-            let names = tool.names();
-            visibility.shows(names[0]) && policy.agents().all(|agent| agent.may_call(&names))
-        })
+        self.features().flat_map(|feature| feature.tools.iter().cloned()).chain(self.engine().other_tools()).filter(
+            move |tool| {
+                let names = tool.names();
+                visibility.shows(names[0]) && policy.agents().all(|agent| agent.may_call(&names))
+            },
+        )
     }
 
     pub fn secrets(&self) -> &Secrets {

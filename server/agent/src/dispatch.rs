@@ -111,7 +111,9 @@ impl Pending {
         let Prepared { effects, subject, .. } = &self.prepared;
         let command = effects
             .iter()
-            .any(|effect| matches!(effect, Effect::Run(_) | Effect::Mcp { .. } | Effect::Remember(_)))
+            .any(|effect| {
+                matches!(effect, Effect::Run(_) | Effect::Mcp { .. } | Effect::Remember(_) | Effect::Schedule(_))
+            })
             .then_some(subject.as_str());
         let consent = context.authorize(effects, command).await?;
         Ok(Self { consent, ..self })
@@ -127,7 +129,7 @@ impl Pending {
         let call = Call { context: context.clone(), id, name, arguments, effects, consent };
         let work = async move {
             let (mut passed, mut refusal) = (Vec::new(), None);
-            for interceptor in call.engine().interceptors() {
+            for interceptor in call.interceptors() {
                 refusal = interceptor.before(&call).await.err();
                 if refusal.is_some() {
                     break;

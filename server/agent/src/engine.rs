@@ -6,6 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
+    time::{Duration, Instant},
 };
 
 use anyhow::Context as _;
@@ -19,9 +20,12 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    AnyTool, Command, Feature, Interceptor, Secrets, Session, history::TurnState, prompts::Prompts, requests,
-    states::States,
+    AnyTool, Command, Feature, Secrets, Session, history::TurnState, prompts::Prompts, requests, states::States,
 };
+
+/// With more chats than this in memory, those that have not been used for that long are left to the database.
+const KEPT_SESSIONS: usize = 100;
+const KEPT_UNUSED: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 pub struct Engine(pub(crate) Arc<Shared>);
@@ -38,7 +42,8 @@ pub(crate) struct Shared {
     sections: Sections,
     changes: Arc<Changes>,
     store: Store,
-    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+    /// Each with when it was last asked for.
+    sessions: Mutex<HashMap<SessionId, (Arc<Session>, Instant)>>,
     /// The chat that a client last turned to.
     pub(crate) current: Mutex<Option<SessionId>>,
     /// These take the place of those that the editor gave at the start.
@@ -60,6 +65,8 @@ pub struct Options {
     pub says_yes: bool,
     /// Whether someone is there to answer prompts. If not, `ask` means no.
     pub is_attended: bool,
+    /// Whether it stays until it is told to go, rather than for one turn or one answer.
+    pub is_lasting: bool,
 }
 
 impl Engine {
@@ -102,7 +109,7 @@ impl Engine {
     /// Cancels every turn, and waits for each to log its end.
     pub async fn shutdown(&self) {
         self.0.stopping.cancel();
-        let sessions: Vec<_> = self.0.sessions.lock().values().cloned().collect();
+        let sessions: Vec<_> = self.0.sessions.lock().values().map(|(session, _)| Arc::clone(session)).collect();
         for session in sessions {
             session.until_idle().await;
         }
@@ -115,7 +122,9 @@ impl Engine {
             return Err(ErrorKind::NotFound.because(format!("there is no request {method}")));
         };
         let answer = tokio::spawn(handler(self.clone(), params)).await;
-        answer.context("internal error").flatten().map_err(|error| describe(&error))
+        answer
+            .map_err(|panic| ErrorKind::Internal.because(format!("internal error: {panic}")))?
+            .map_err(|error| describe(&error))
     }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Response, Error> {
@@ -124,7 +133,11 @@ impl Engine {
     }
 
     pub fn answers(&self, method: &str) -> bool {
-        self.0.features.iter().flat_map(|feature| &feature.handlers).any(|(name, _)| *name == method)
+        self.methods().any(|name| name == method)
+    }
+
+    pub fn methods(&self) -> impl Iterator<Item = &'static str> {
+        self.0.features.iter().flat_map(|feature| &feature.handlers).map(|(name, _)| *name)
     }
 
     /// A chat that works in the workspace of `changes`.
@@ -137,7 +150,8 @@ impl Engine {
     }
 
     pub async fn session(&self, id: &SessionId) -> anyhow::Result<Arc<Session>> {
-        if let Some(session) = self.0.sessions.lock().get(id) {
+        if let Some((session, used)) = self.0.sessions.lock().get_mut(id) {
+            *used = Instant::now();
             return Ok(Arc::clone(session));
         }
         let row = self
@@ -164,7 +178,12 @@ impl Engine {
     }
 
     fn keep(&self, session: Session) -> Arc<Session> {
-        Arc::clone(self.0.sessions.lock().entry(session.id().clone()).or_insert_with(|| Arc::new(session)))
+        let mut sessions = self.0.sessions.lock();
+        if sessions.len() >= KEPT_SESSIONS {
+            let is_in_use = |session: &Arc<Session>| Arc::strong_count(session) > 1 || session.journal.has_readers();
+            sessions.retain(|_, (session, used)| used.elapsed() < KEPT_UNUSED || is_in_use(session));
+        }
+        Arc::clone(&sessions.entry(session.id().clone()).or_insert_with(|| (Arc::new(session), Instant::now())).0)
     }
 
     /// Has running turns read the rules again.
@@ -182,12 +201,17 @@ impl Engine {
         self.0.options.is_attended
     }
 
-    pub fn secrets(&self) -> &Secrets {
-        &self.0.secrets
+    pub fn is_lasting(&self) -> bool {
+        self.0.options.is_lasting
     }
 
-    pub(crate) fn interceptors(&self) -> impl Iterator<Item = &dyn Interceptor> {
-        self.0.features.iter().flat_map(|feature| &feature.interceptors).map(Box::as_ref)
+    /// Is cancelled at its shutdown.
+    pub fn stopping(&self) -> &CancellationToken {
+        &self.0.stopping
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.secrets
     }
 
     /// The settings as they are now.
@@ -249,7 +273,8 @@ impl Engine {
 
 /// An error as a client is told it.
 pub fn describe(error: &anyhow::Error) -> Error {
-    error.downcast_ref::<Error>().map_or(ErrorKind::Failed, |error| error.kind).because(format!("{error:#}"))
+    let usual = if error.is::<pairls_store::Unusable>() { ErrorKind::Internal } else { ErrorKind::Failed };
+    error.downcast_ref::<Error>().map_or(usual, |error| error.kind).because(format!("{error:#}"))
 }
 
 pub(crate) fn fresh_id() -> String {

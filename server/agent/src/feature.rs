@@ -32,6 +32,7 @@ pub struct Feature {
     pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
     pub(crate) handlers: Vec<(&'static str, Handler)>,
     pub(crate) tasks: Vec<Task>,
+    pub(crate) is_only_in_project: bool,
 }
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
@@ -90,6 +91,11 @@ pub trait Interceptor: Send + Sync {
         Ok(())
     }
 
+    /// Runs in every turn, a subagent's too, whenever no call is open and the turn could go on or end.
+    async fn between_steps(&self, _context: &Context) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// An error stops the call, and the model is told it.
     async fn before(&self, _call: &Call) -> anyhow::Result<()> {
         Ok(())
@@ -105,6 +111,11 @@ pub trait Interceptor: Send + Sync {
 }
 
 impl Feature {
+    /// Keeps its tools and interceptors from the subagents that work in copies, which it would cost too much to serve.
+    pub fn only_in_project(self) -> Self {
+        Self { is_only_in_project: true, ..self }
+    }
+
     pub fn tool(mut self, tool: impl Tool) -> Self {
         self.tools.push(Arc::new(tool));
         self

@@ -5,7 +5,7 @@ pub(crate) mod repair;
 pub(crate) mod samples;
 
 use pairls_llm::{Block, Message, Reply, ToolCall};
-use pairls_protocol::{Event, Outcome, TodoList, request::Mode};
+use pairls_protocol::{CostSummary, Event, Outcome, TodoList, request::Mode};
 use serde_json::Value;
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -64,6 +64,8 @@ pub(crate) struct History {
     pub(crate) todos: TodoList,
     /// By this session or its subagents.
     pub(crate) changed: BTreeSet<PathBuf>,
+    /// Of the turns before the latest, and of that one so far.
+    costs: [Option<CostSummary>; 2],
     call_ids: HashSet<String>,
 }
 
@@ -180,7 +182,9 @@ impl History {
 
     fn fold_event(&mut self, event: Event) {
         match event {
+            Event::RunCostSummary(cost) => self.costs[1] = Some(cost),
             Event::TurnStarted { model } => {
+                self.costs = [self.cost(), None];
                 (self.last_turn, self.is_by_hand) = (Some(TurnState::Running), model.is_empty());
                 if !self.is_by_hand {
                     self.last_model = model;
@@ -199,6 +203,13 @@ impl History {
             Event::ChatRewound { turn } => self.rewind(turn),
             _ => {}
         }
+    }
+
+    pub(crate) fn cost(&self) -> Option<CostSummary> {
+        self.costs.iter().flatten().cloned().reduce(|mut total, cost| {
+            total += &cost;
+            total
+        })
     }
 
     /// A note lasts only as long as the model has the result that it came with.

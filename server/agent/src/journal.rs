@@ -81,6 +81,10 @@ impl Journal {
         Ok(history)
     }
 
+    pub(crate) fn has_readers(&self) -> bool {
+        self.feed.receiver_count() > 0
+    }
+
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
         self.history.lock()
     }

@@ -95,7 +95,7 @@ impl Context {
         opening: impl FnOnce(PromptId) -> Event,
         closing: impl FnOnce(PromptId, Option<&Answer>) -> Event,
     ) -> anyhow::Result<Option<Answer>> {
-        if !self.engine().is_attended() || self.cancel().is_cancelled() {
+        if !self.is_attended() || self.cancel().is_cancelled() {
             return Ok(None);
         }
         let (id, (answered, answer), prompts) = (PromptId(fresh_id()), oneshot::channel(), &self.engine().0.prompts.0);

@@ -1,13 +1,20 @@
 //! One chat, or one of its subagents.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use pairls_changes::Changes;
 use pairls_protocol::{Error, ErrorKind, Event, Level, SessionId, SubagentId, TodoList};
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -19,7 +26,13 @@ pub struct Session {
     parent: Option<(SubagentId, Arc<Session>)>,
     /// The subagents that the running turn has started, until it has their reports.
     pub(crate) children: Mutex<HashMap<SubagentId, Arc<Session>>>,
+    /// The project's, even for a subagent that works in a copy.
     changes: Arc<Changes>,
+    workspace: Arc<Workspace>,
+    /// The folder for its subagents' working copies.
+    pub(crate) copies: PathBuf,
+    is_left_alone: AtomicBool,
+    nudged: Notify,
     pub(crate) journal: Arc<Journal>,
     pub(crate) suggested: Mutex<Suggested>,
     /// Held while a turn starts or ends, so that no message falls between two turns.
@@ -31,15 +44,20 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(id: SessionId, changes: Arc<Changes>, engine: &Engine) -> Self {
+        let copies = engine.copies_of(&id);
         let journal = Journal::new(id, engine.project(), engine.store().clone(), Arc::clone(&engine.0.secrets));
-        Self { suggested: Suggested::by(&engine.0.options).into(), ..Self::over(journal, changes) }
+        Self { copies, suggested: Suggested::by(&engine.0.options).into(), ..Self::over(journal, changes) }
     }
 
     /// Reads a subagent from its log, which may be empty.
     pub(crate) async fn child(self: &Arc<Self>, id: &SubagentId) -> anyhow::Result<Arc<Self>> {
         let child = Self::over(self.chat().journal.for_subagent(id), Arc::clone(&self.changes));
         child.journal.load().await?;
-        Ok(Arc::new(Self { parent: Some((id.clone(), Arc::clone(self))), ..child }))
+        let workspace = match self.subagent(id)?.has_copy {
+            true => Arc::new(self.workspace.elsewhere(self.copy_for(id).root())),
+            false => Arc::clone(&self.workspace),
+        };
+        Ok(Arc::new(Self { parent: Some((id.clone(), Arc::clone(self))), workspace, ..child }))
     }
 
     fn over(journal: Journal, changes: Arc<Changes>) -> Self {
@@ -48,7 +66,11 @@ impl Session {
             children: Mutex::default(),
             journal: Arc::new(journal),
             suggested: Mutex::default(),
+            workspace: Arc::clone(changes.workspace()),
             changes,
+            copies: PathBuf::new(),
+            is_left_alone: AtomicBool::new(false),
+            nudged: Notify::new(),
             gate: tokio::sync::Mutex::default(),
             running: watch::Sender::default(),
             states: States::default(),
@@ -103,7 +125,7 @@ impl Session {
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
-        self.changes.workspace()
+        &self.workspace
     }
 
     pub fn changes(&self) -> &Arc<Changes> {
@@ -129,6 +151,37 @@ impl Session {
     /// Tells the model something when it is next asked, without asking it now.
     pub async fn tell_model(&self, text: String) -> anyhow::Result<()> {
         self.journal.append([Record::Aside(text)]).await.map(drop)
+    }
+
+    /// Has the model asked again, with this. Only for [`crate::Interceptor::between_steps`].
+    pub async fn remind_model(&self, text: String) -> anyhow::Result<()> {
+        self.journal.append([Record::Reminder(text)]).await.map(drop)
+    }
+
+    /// Ends its turn's present or next wait for subagents, so that it looks around. A subagent's end does too.
+    pub fn nudge(&self) {
+        self.nudged.notify_one();
+    }
+
+    /// False if it is the user who has said something.
+    pub async fn until_nudged(&self) -> bool {
+        tokio::select! {
+            biased;
+            () = self.journal.until_inbox_is_filled() => false,
+            () = self.nudged.notified() => true,
+        }
+    }
+
+    /// While `work` runs, nobody is asked anything, and only rules allow: neither `--yes`, `yolo` nor a mode does.
+    pub async fn unattended<T>(&self, work: impl Future<Output = T>) -> T {
+        self.is_left_alone.store(true, Ordering::SeqCst);
+        let result = work.await;
+        self.is_left_alone.store(false, Ordering::SeqCst);
+        result
+    }
+
+    pub(crate) fn is_left_alone(&self) -> bool {
+        self.chat().is_left_alone.load(Ordering::SeqCst)
     }
 
     /// Takes the gate, after waiting out a turn that has been cancelled, since it would not take another message.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context as _, bail, ensure};
-use pairls_protocol::{Event, Outcome, SubagentId};
+use pairls_protocol::{CostSummary, Event, Outcome, SubagentId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Call, Context, Output, Session, history::TurnState, record::Record, turn::Turn};
@@ -25,6 +25,8 @@ pub struct Assignment {
     pub agent: Option<String>,
     /// Whether the parent goes on meanwhile. It is told the result when there is one.
     pub is_background: bool,
+    /// The feature that sets it to work beside others. If it can write, it then gets a copy of the project.
+    pub crew: Option<&'static str>,
 }
 
 /// What a parent knows of its subagent.
@@ -34,7 +36,11 @@ pub struct Subagent {
     pub agent: String,
     pub task: String,
     pub is_background: bool,
-    /// The call that last set it to work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crew: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_copy: bool,
+    /// The call that last set it to work. Empty if it was enlisted.
     pub(crate) call: String,
     /// Whether the parent has been told how that work ended.
     #[serde(skip)]
@@ -50,9 +56,18 @@ pub struct Report {
     /// Its answer, or why it has none.
     pub text: String,
     pub changed: Vec<String>,
+    /// Whether those changes are in a copy of the project.
+    is_in_copy: bool,
+    /// Of all its turns, with its own subagents'.
+    pub cost: Option<CostSummary>,
 }
 
 impl Subagent {
+    /// Whether one call set both to work.
+    pub fn works_with(&self, other: &Self) -> bool {
+        self.call == other.call
+    }
+
     pub fn title(&self) -> String {
         self.task.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect()
     }
@@ -61,6 +76,15 @@ impl Subagent {
 impl Report {
     pub fn is_success(&self) -> bool {
         self.outcome == Some(Outcome::Completed)
+    }
+
+    /// Whether its answer begins as subagents are told to begin one that tells of failure.
+    pub fn admits_failure(&self) -> bool {
+        self.text.trim_start_matches(|char: char| !char.is_alphanumeric()).starts_with("FAILED")
+    }
+
+    pub fn spent(&self) -> String {
+        self.cost.as_ref().map(CostSummary::brief).unwrap_or_default()
     }
 
     pub fn state(&self) -> &'static str {
@@ -80,6 +104,8 @@ impl Report {
     /// The text and the changes, without saying whose they are.
     pub fn findings(&self) -> String {
         let changes = match self.changed.split_at(self.changed.len().min(MAX_NAMED_FILES)) {
+            ([], _) if self.is_in_copy => "It worked in its own copy.".to_owned(),
+            (named, _) if self.is_in_copy => format!("In its own copy, it edited: {}.", named.join(", ")),
             ([], _) => "It changed no file.".to_owned(),
             (named, []) => format!("It changed: {}.", named.join(", ")),
             (named, more) => format!("It changed: {} and {} more.", named.join(", "), more.len()),
@@ -104,37 +130,80 @@ impl Output {
 
 impl Call {
     /// Logs a new subagent, which [`Context::start`] sets going. Run again after a crash, it gives the same one.
-    pub async fn delegate(&self, Assignment { task, agent, is_background }: Assignment) -> anyhow::Result<Subagent> {
+    pub async fn delegate(&self, assignment: Assignment) -> anyhow::Result<Subagent> {
         if let Some(known) = self.own_subagent() {
             return Ok(known);
         }
-        self.ensure_may_delegate()?;
-        ensure!(!task.trim().is_empty(), "the task is empty");
         ensure!(
-            !is_background || self.session().chat().working_in_background() < MAX_IN_BACKGROUND,
+            !assignment.is_background || self.session().chat().working_in_background() < MAX_IN_BACKGROUND,
             "{MAX_IN_BACKGROUND} subagents are working in the background already; wait for one"
         );
-        let own = &self.policy().agent;
-        let agent =
-            Agent::named(self.config(), agent.as_ref().or(own.delegates_to.as_ref()).unwrap_or(&own.name))?.name;
-        let id = SubagentId::under(self.session().subagent_id(), self.session().journal.history().subagents.len() + 1);
-        self.take_on(Subagent { id, agent, task, is_background, call: String::new(), is_reported: false }).await
+        self.take_on(self.next_subagent(assignment, 0)?).await
+    }
+
+    /// Logs all of them or none.
+    pub async fn delegate_all(&self, assignments: Vec<Assignment>) -> anyhow::Result<Vec<Subagent>> {
+        let subagents =
+            assignments.into_iter().enumerate().map(|(before, assignment)| self.next_subagent(assignment, before));
+        self.take_on_all(subagents.collect::<anyhow::Result<_>>()?).await
     }
 
     /// The subagent that this call had set to work before it was interrupted.
     pub fn own_subagent(&self) -> Option<Subagent> {
-        self.session().journal.history().subagents.iter().rfind(|subagent| subagent.call == self.id).cloned()
+        self.own_subagents().pop()
+    }
+
+    pub fn own_subagents(&self) -> Vec<Subagent> {
+        self.session().journal.history().subagents.iter().filter(|subagent| subagent.call == self.id).cloned().collect()
     }
 
     /// Makes this call the one that a subagent works for.
     pub async fn take_on(&self, subagent: Subagent) -> anyhow::Result<Subagent> {
-        let subagent = Subagent { call: self.id.clone(), is_reported: false, ..subagent };
-        self.session().journal.append([Record::Delegated(subagent.clone())]).await?;
-        Ok(subagent)
+        Ok(self.take_on_all(vec![subagent]).await?.remove(0))
+    }
+
+    pub async fn take_on_all(&self, subagents: Vec<Subagent>) -> anyhow::Result<Vec<Subagent>> {
+        let taken = |subagent| Subagent { call: self.id.clone(), is_reported: false, ..subagent };
+        let subagents: Vec<_> = subagents.into_iter().map(taken).collect();
+        self.session().journal.append(subagents.iter().cloned().map(Record::Delegated).collect::<Vec<_>>()).await?;
+        Ok(subagents)
     }
 }
 
 impl Context {
+    /// `before` others are about to be logged too.
+    fn next_subagent(
+        &self,
+        Assignment { task, agent, is_background, crew }: Assignment,
+        before: usize,
+    ) -> anyhow::Result<Subagent> {
+        self.ensure_may_delegate()?;
+        ensure!(!task.trim().is_empty(), "the task is empty");
+        let own = &self.policy().agent;
+        let agent =
+            Agent::named(self.config(), agent.as_ref().or(own.delegates_to.as_ref()).unwrap_or(&own.name))?.name;
+        let number = self.session().journal.history().subagents.len() + before + 1;
+        Ok(Subagent {
+            id: SubagentId::under(self.session().subagent_id(), number),
+            has_copy: crew.is_some() && self.would_write(&agent),
+            crew: crew.map(str::to_owned),
+            agent,
+            task,
+            is_background,
+            call: String::new(),
+            is_reported: false,
+        })
+    }
+
+    /// Logs a subagent that belongs to no call. The turn waits for it, and leaves starting and hearing it to the caller.
+    pub async fn enlist(&self, assignment: Assignment) -> anyhow::Result<Subagent> {
+        let subagent = self.next_subagent(assignment, 0)?;
+        self.session()
+            .journal
+            .append([Record::Delegated(subagent.clone()), Record::Reported(subagent.id.clone())])
+            .await?;
+        Ok(subagent)
+    }
     pub fn may_delegate(&self) -> bool {
         self.session().depth() < self.session().effort().max_depth()
     }
@@ -151,16 +220,29 @@ impl Context {
         if let Some(started) = self.session().children.lock().get(&subagent.id) {
             return Ok(Arc::clone(started));
         }
+        self.start_with(subagent, None).await
+    }
+
+    /// Gives a subagent that is not working another turn.
+    pub async fn wake(&self, subagent: &Subagent, message: String) -> anyhow::Result<()> {
+        ensure!(!self.session().is_working(&subagent.id), "subagent {} is working", subagent.id);
+        self.start_with(subagent, Some(message)).await.map(drop)
+    }
+
+    async fn start_with(&self, subagent: &Subagent, message: Option<String>) -> anyhow::Result<Arc<Session>> {
         let child = self.session().child(&subagent.id).await?;
         let claim = child.journal.claim().await?;
         let last_turn = child.journal.history().last_turn;
-        if last_turn != Some(TurnState::Ended(Outcome::Completed)) {
-            let Subagent { id, agent, task, is_background, .. } = subagent.clone();
+        if last_turn != Some(TurnState::Ended(Outcome::Completed)) || message.is_some() {
+            let Subagent { id, agent, task, is_background, has_copy, .. } = subagent.clone();
+            if has_copy && !self.session().has_copy_for(&id) {
+                self.refresh_copy(&id).await?;
+            }
             let shown = Event::SubagentStarted { id, agent: agent.clone(), title: subagent.title(), is_background };
             self.session().chat().show(shown).await?;
             child.suggest_agent(agent);
-            let said = Record::Said { text: task, context: None, images: Vec::new() };
-            let opening = if last_turn.is_none() { vec![said] } else { Vec::new() };
+            let texts = last_turn.is_none().then_some(task).into_iter().chain(message);
+            let opening = texts.map(|text| Record::Said { text, context: None, images: Vec::new() }).collect();
             Turn::start(self.for_subagent(&child), claim, opening).await?;
         }
         self.session().children.lock().insert(subagent.id.clone(), Arc::clone(&child));
@@ -221,16 +303,21 @@ impl Session {
         Ok(session)
     }
 
+    pub fn is_working(&self, id: &SubagentId) -> bool {
+        self.children.lock().get(id).is_some_and(|child| child.is_running())
+    }
+
     fn working_in_background(&self) -> usize {
         let children: Vec<_> = self.children.lock().clone().into_iter().collect();
         let count = |(id, child): &(SubagentId, Arc<Self>)| {
-            let is_background = self.subagent(id).is_ok_and(|subagent| subagent.is_background);
+            let is_background =
+                self.subagent(id).is_ok_and(|subagent| subagent.is_background && subagent.crew.is_none());
             usize::from(is_background && child.is_running()) + child.working_in_background()
         };
         children.iter().map(count).sum()
     }
 
-    /// On this session, which is a subagent's.
+    /// On this session's latest turn.
     pub fn report(&self) -> Report {
         let (is_running, history) = (self.is_running(), self.journal.history());
         let (outcome, text) = match history.last_turn {
@@ -240,6 +327,7 @@ impl Session {
             Some(TurnState::Running) | None => (Some(Outcome::Cancelled), String::new()),
         };
         let changed = history.changed.iter().map(|path| self.workspace().show(path)).collect();
-        Report { id: self.subagent_id().cloned().unwrap_or_default(), outcome, text, changed }
+        let id = self.subagent_id().cloned().unwrap_or_default();
+        Report { id, outcome, text, changed, is_in_copy: self.is_in_copy(), cost: history.cost() }
     }
 }

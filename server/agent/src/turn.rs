@@ -90,6 +90,7 @@ impl Turn {
             self.journal().close_turn([cost], outcome, reason).await;
             drop(claim);
             context.session().running.send_replace(None);
+            context.parent().iter().for_each(|parent| parent.session().nudge());
         })
     }
 
@@ -115,6 +116,9 @@ impl Turn {
                 return Ok(end);
             }
             self.hear_subagents().await?;
+            for interceptor in self.context.interceptors() {
+                interceptor.between_steps(&self.context).await?;
+            }
             self.give_conclusion().await?;
             self.pass_on_news().await?;
             if !self.journal().history().awaits_reply() {
@@ -147,7 +151,7 @@ impl Turn {
             let history = self.journal().history();
             if history.inbox.is_empty() { String::new() } else { history.request.join("\n") }
         };
-        for interceptor in self.context.engine().interceptors().collect::<Vec<_>>() {
+        for interceptor in self.context.interceptors() {
             if let Err(error) = interceptor.at_start(&self.context, &message).await {
                 self.context.engine().warn(format!("{error:#}"));
             }
@@ -199,8 +203,7 @@ impl Turn {
         if is_on_autopilot && self.idle_replies < MAX_IDLE_REPLIES {
             return self.journal().append([Record::Reminder(ON_AUTOPILOT.to_owned())]).await.map(|_| None);
         }
-        let interceptors: Vec<_> = self.context.engine().interceptors().collect();
-        for interceptor in interceptors {
+        for interceptor in self.context.interceptors() {
             let objection = interceptor.at_end(&self.context).await?;
             if self.context.cancel().is_cancelled() {
                 return Ok(Some(End::Cancelled));
@@ -232,7 +235,9 @@ impl Turn {
         };
         self.stumbles = if reminder.is_some() { self.stumbles + 1 } else { 0 };
         let reminder = reminder.map(|text| Record::Reminder(text.to_owned()));
-        self.journal().append([Record::Replied(reply)].into_iter().chain(reminder)).await?;
+        // A subagent's cost is followed as it grows.
+        let cost = self.context.parent().map(|_| Record::Shown(Event::RunCostSummary(self.context.cost(&self.model))));
+        self.journal().append([Record::Replied(reply)].into_iter().chain(reminder).chain(cost)).await?;
         self.ease_pressure();
         match stop {
             Stop::Refused => bail!("the model or its provider refused to answer"),

@@ -42,7 +42,7 @@ pub(crate) fn committed(path: &Path) -> Option<Vec<u8>> {
     git(folder, &["cat-file", "blob", &format!("HEAD:./{}", path.strip_prefix(folder).ok()?.to_str()?)])
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut command = Command::new("git");
     command
         .args(arguments)

@@ -5,6 +5,7 @@
 mod baseline;
 mod checkpoints;
 mod command;
+mod copies;
 mod git;
 mod marks;
 mod packed;
@@ -15,6 +16,9 @@ use std::{path::Path, sync::Arc};
 
 pub use checkpoints::{CheckpointSettings, Direction};
 pub use command::CommandWatch;
+pub use copies::{
+    Conflict, Difference, Differences, Merged, Snapshot, WorkingCopy, git_patch, merge, prefix_in_repository,
+};
 use pairls_protocol::{SessionId, changes::name_some};
 use pairls_store::{Migrations, Store};
 use pairls_text::Changeset;

@@ -23,8 +23,10 @@ pub struct Imported {
     pub settings: Value,
 }
 
-/// Its layers come before our own files of the same scope. A problem is a warning, and the rest still load.
-pub type Importer = fn(&Sources, Scope) -> Vec<Result<Imported, Problem>>;
+/// Its layers come before our own files of the same scope. A file's problem is a warning, and the rest still load.
+///
+/// It fails as a whole where going on without a file would allow what the file forbids.
+pub type Importer = fn(&Sources, Scope) -> Result<Vec<Result<Imported, Problem>>, Problem>;
 
 /// An object in JSON with comments, or `None` if there is no such file.
 pub fn read_json<Content: DeserializeOwned>(path: &Path) -> Result<Option<Content>, Problem> {

@@ -23,6 +23,9 @@ pub use load::{Config, Sources};
 pub use section::{Section, Sections, Setting, Untrusted};
 pub use spelling::nearest;
 
+/// Holds the token of the HTTP API.
+pub const TOKEN_VARIABLE: &str = "PAIRLS_TOKEN";
+
 /// The process's environment, or a test's stand-in for it.
 #[derive(Debug, Clone, Default)]
 pub struct Environment(HashMap<OsString, OsString>);
@@ -37,9 +40,9 @@ impl Environment {
         self.0.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?.trim())))
     }
 
-    /// All of them as they are, for a child.
+    /// For a child: all as they are, less the server's token, with which a command could answer its own prompts.
     pub fn exactly(&self) -> impl Iterator<Item = (OsString, OsString)> {
-        self.0.clone().into_iter()
+        self.0.clone().into_iter().filter(|(name, _)| name != TOKEN_VARIABLE)
     }
 
     /// A variable that is set to nothing counts as unset.

@@ -99,7 +99,7 @@ impl Sources {
         let mut loader =
             Loader { sections, environment: &self.environment, config: Config::default(), own_keys: HashSet::new() };
         let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
-        let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings);
+        let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings)?;
         imported.extend(Layer::read(&users_folders[0].join("ragent.json"))?);
         for layer in imported.into_iter().chain(side_files(&users_folders)?).chain(Layer::read(&self.user_file())?) {
             loader.add(layer, true)?;
@@ -162,15 +162,16 @@ impl Sources {
         trust::grant(&self.folders, &self.project, settings)
     }
 
-    fn imported(&self, sections: &Sections, scope: Scope, warnings: &mut Vec<Problem>) -> Vec<Layer> {
-        let all = sections.importers.iter().flat_map(|import| import(self, scope));
-        all.filter_map(|found| found.and_then(Layer::imported).map_err(|problem| warnings.push(problem)).ok()).collect()
+    fn imported(&self, sections: &Sections, scope: Scope, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
+        let all = sections.importers.iter().map(|import| import(self, scope)).collect::<Result<Vec<_>, _>>()?;
+        let layers = all.into_iter().flatten().map(|found| found.and_then(Layer::imported));
+        Ok(layers.filter_map(|layer| layer.map_err(|problem| warnings.push(problem)).ok()).collect())
     }
 
     fn project_layers(&self, sections: &Sections, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
         let side = side_files(&[".ragent", ".pairls"].map(|folder| self.project.join(folder)))?;
         let main = PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose());
-        self.imported(sections, Scope::Project, warnings).into_iter().chain(side).map(Ok).chain(main).collect()
+        self.imported(sections, Scope::Project, warnings)?.into_iter().chain(side).map(Ok).chain(main).collect()
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) const MAX_BYTES: usize = 256 * 1024;
 const MAX_FILES: usize = 2_000;
 const MAX_NAME_CHARS: usize = 64;
 /// People write these as prose or as globs, with colons and stars that YAML would want quoted.
-const PLAIN_FIELDS: [&str; 6] = ["name", "description", "when_to_use", "argument-hint", "globs", "applyTo"];
+const PLAIN_FIELDS: [&str; 5] = ["description", "when_to_use", "argument-hint", "globs", "applyTo"];
 
 /// Where pairls and other agents keep such files. Ours is the last.
 pub(crate) fn homes(sources: &Sources, scope: Scope) -> Vec<PathBuf> {
@@ -60,12 +60,10 @@ pub(crate) fn stem(path: &Path) -> String {
 }
 
 /// A clone's link must not bring a file from elsewhere into a prompt.
-pub(crate) fn ensure_inside(sources: &Sources, scope: Scope, file: &Path) -> Result<(), Problem> {
+pub(crate) fn ensure_inside(project: &Path, scope: Scope, file: &Path) -> Result<(), Problem> {
     let target = file.canonicalize().map_err(|error| Problem::in_file(file, error))?;
     match scope {
-        Scope::Project if !target.starts_with(&sources.project) => {
-            Err(Problem::in_file(file, "it leads out of the project"))
-        }
+        Scope::Project if !target.starts_with(project) => Err(Problem::in_file(file, "it leads out of the project")),
         Scope::Project if target.extension() != file.extension() => {
             Err(Problem::in_file(file, "it leads to another kind of file"))
         }

@@ -7,6 +7,8 @@ use pairls_protocol::{
     request::{SendMessage, Sent},
 };
 
+use crate::next_word;
+
 pub(crate) fn feature() -> Feature {
     Feature::default().command(Switch).briefing(|context| {
         let is_told = is_on(context) && context.session().depth() == 0 && !context.has_small_model();
@@ -53,11 +55,6 @@ impl Command for Switch {
         ))
         .into())
     }
-}
-
-fn next_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (word, rest.trim_start())
 }
 
 /// The limits, and the text after them.

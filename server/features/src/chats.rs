@@ -105,6 +105,10 @@ impl Command for New {
         Usage { name: "new", arguments: "", description: "Start a new chat" }
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["clear"]
+    }
+
     async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
         let created = context.engine().request(CreateSession {}).await?;
         Ok(Sent::CommandAnswered { view: View::markdown("This is a new chat."), switch_to: Some(created.id) })

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use pairls_agent::{Feature, Rule};
+use pairls_agent::{Agent, Context, Feature, PromptSize, Rule};
 use pairls_config::{Imported, Problem, Scope, Sources};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
@@ -12,10 +12,21 @@ use crate::{
     opencode::{self, Permissions},
 };
 
+const MAX_LISTED: usize = 40;
+const DESCRIPTION_BYTES: usize = 300;
 /// A misspelling of one of these would leave an agent with more rights than its author meant.
-const LIMITING_FIELDS: [&str; 6] =
-    ["tools", "denied_tools", "disallowedTools", "permissions", "permission", "read_only"];
-const LOOKALIKES: [&str; 3] = ["hooks", "permissionMode", "version"];
+const LIMITING_FIELDS: [&str; 9] = [
+    "tools",
+    "allowed-tools",
+    "allowedTools",
+    "allowed_tools",
+    "denied_tools",
+    "disallowedTools",
+    "permissions",
+    "permission",
+    "read_only",
+];
+const LOOKALIKES: [&str; 4] = ["hooks", "permissionMode", "version", "top_p"];
 /// Other agents' names for tools, where ours differ in more than case.
 const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("edit", &["edit", "multiedit", "apply_patch"]),
@@ -28,7 +39,34 @@ const TOOL_NAMES: &[(&str, &[&str])] = &[
 ];
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().importer(import)
+    Feature::default().importer(|sources, scope| Ok(import(sources, scope))).prompt_section(for_the_prompt)
+}
+
+/// The model picks an agent for a task by what its author says of it.
+fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
+    warn_of_unknown_tools(context);
+    let is_own =
+        |agent: &Agent| agent.source(context.config()).is_some() && !agent.is_helper && !agent.description.is_empty();
+    let line = |Agent { name, description, .. }| {
+        format!("\n- {name}: {}", description[..description.floor_char_boundary(DESCRIPTION_BYTES)].replace('\n', " "))
+    };
+    let lines: String = Agent::all(context.config()).into_iter().filter(is_own).take(MAX_LISTED).map(line).collect();
+    let is_of_use = size == PromptSize::Full && context.may_delegate() && !lines.is_empty();
+    Ok(is_of_use.then(|| format!("# The user's agents\nGive one as `agent` to new_task when a task fits it.{lines}")))
+}
+
+/// A name that is far from all of ours is most likely that of a tool which only another program has.
+fn warn_of_unknown_tools(context: &Context) {
+    let agent = &context.policy().agent;
+    let known: Vec<_> = context.engine().tools().flat_map(|tool| tool.names()).collect();
+    for name in agent.tools.iter().flatten().chain(&agent.denied_tools) {
+        let is_known = known.iter().any(|known| known.starts_with(name.trim_end_matches('*')));
+        if let Some(meant) = pairls_config::nearest(name, known.iter().copied()).filter(|_| !is_known) {
+            context
+                .engine()
+                .warn(format!("the agent `{}` names no tool with `{name}`; did you mean `{meant}`?", agent.name));
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -39,6 +77,7 @@ pub(crate) struct Definition {
     #[serde(alias = "system_prompt")]
     pub(crate) prompt: Option<String>,
     model: Option<String>,
+    #[serde(alias = "allowed-tools", alias = "allowedTools", alias = "allowed_tools")]
     tools: Option<Tools>,
     #[serde(alias = "disallowedTools")]
     denied_tools: Option<List>,
@@ -67,14 +106,39 @@ enum Tools {
 }
 
 impl Definition {
+    /// A module's fields, with those of its record where it has none, and the limits of both.
+    fn within(self, record: Self) -> Self {
+        let denied = [self.denied_tools, record.denied_tools].into_iter().flatten().flat_map(List::items);
+        Self {
+            description: self.description.or(record.description),
+            model: self.model.or(record.model),
+            tools: self.tools.or(record.tools),
+            denied_tools: Some(List::Items(denied.collect())),
+            permissions: [self.permissions, record.permissions].concat(),
+            permission: self.permission.or(record.permission),
+            permission_mode: self.permission_mode.or(record.permission_mode),
+            read_only: self.read_only || record.read_only,
+            ..self
+        }
+    }
+
     /// As an entry of the setting `agent`.
     pub(crate) fn into_setting(mut self) -> serde_json::Value {
-        if let Some(Module { payload }) = self.modules.drain(..).find(|module| module.payload.prompt.is_some()) {
-            return Self { description: payload.description.clone().or(self.description), ..payload }.into_setting();
+        if let Some(Module { payload }) =
+            std::mem::take(&mut self.modules).into_iter().find(|module| module.payload.prompt.is_some())
+        {
+            return payload.within(self).into_setting();
         }
-        let (rules, mut denied) = self.permission.map(Permissions::translated).unwrap_or_default();
-        denied.extend(self.denied_tools.map(List::items).unwrap_or_default());
+        let (mut rules, mut denied) = self.permission.map(Permissions::translated).unwrap_or_default();
+        for name in self.denied_tools.map(List::items).unwrap_or_default() {
+            match name.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')')) {
+                Some(command) => rules
+                    .push(json!({ "permission": "bash", "pattern": command.replace(":*", " *"), "action": "deny" })),
+                None => denied.push(name),
+            }
+        }
         let mut tools = match self.tools {
+            Some(Tools::Only(List::Line(line))) if line.eq_ignore_ascii_case("all tools") => None,
             Some(Tools::Only(list)) => Some(our_names(list.items())),
             Some(Tools::Switches(switches)) => {
                 let those = |are_on| {
@@ -91,6 +155,7 @@ impl Definition {
         if let Some(tools) = tools.as_mut().filter(|tools| tools.iter().any(|name| name.starts_with("mcp"))) {
             tools.extend(["tool_search", "tool_call"].map(String::from));
         }
+        rules.extend(opencode::mcp_denials(&denied));
         let denied = our_names(denied);
         // Denying just these names would leave the other tools that change files.
         let edits_nothing = ["edit", "write"].iter().all(|name| denied.iter().any(|denied| denied == name));
@@ -129,7 +194,9 @@ fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
     let files = files
         .filter(|file| authored::has_extension(file, &["md", "json", "jsonc"]) && authored::stem(file) != "README");
     files
-        .filter_map(|file| authored::ensure_inside(sources, scope, &file).and_then(|()| read(&file)).transpose())
+        .filter_map(|file| {
+            authored::ensure_inside(&sources.project, scope, &file).and_then(|()| read(&file)).transpose()
+        })
         .collect()
 }
 
@@ -141,7 +208,12 @@ fn read(file: &Path) -> Result<Option<Imported>, Problem> {
         let prompt = Some(body).filter(|body| !body.is_empty()).or(definition.prompt.clone());
         (Definition { prompt, ..definition }, authored::yaml(file, &fields)?)
     } else {
-        (pairls_config::read_json(file)?.unwrap_or_default(), pairls_config::read_json(file)?.unwrap_or_default())
+        let record: serde_json::Value = pairls_config::read_json(file)?.unwrap_or_default();
+        let payloads =
+            record["modules"].as_array().into_iter().flatten().flat_map(|module| [&module["payload"], &module["data"]]);
+        let objects = payloads.chain([&record]).filter_map(serde_json::Value::as_object);
+        let fields = objects.flat_map(|object| object.keys()).map(|field| (field.clone(), IgnoredAny)).collect();
+        (pairls_config::read_json(file)?.unwrap_or_default(), fields)
     };
     for field in fields
         .keys()

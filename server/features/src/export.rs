@@ -34,6 +34,14 @@ pub(crate) async fn events_of(session: &Session) -> anyhow::Result<Vec<Numbered>
                 | Event::StatusChanged
                 | Event::BudgetUsed(_)
                 | Event::SubagentEvent { .. } => {}
+                // A subagent's comes after each reply, in place of the last.
+                Event::RunCostSummary(_) => {
+                    let of_turn = kept.iter().rposition(|earlier| {
+                        matches!(earlier.event, Event::TurnStarted { .. } | Event::RunCostSummary(_))
+                    });
+                    of_turn.filter(|at| matches!(kept[*at].event, Event::RunCostSummary(_))).map(|at| kept.remove(at));
+                    kept.push(numbered);
+                }
                 Event::TurnStarted { .. } | Event::ReplyFinished { .. } => {
                     reply_start = kept.len();
                     kept.push(numbered);
@@ -91,12 +99,7 @@ fn total_cost(events: &[Numbered]) -> Option<CostSummary> {
         if let Event::RunCostSummary(cost) = &numbered.event { Some(cost.clone()) } else { None }
     });
     costs.reduce(|mut total, cost| {
-        if !total.model.split(", ").any(|model| model == cost.model) {
-            total.model = format!("{}, {}", total.model, cost.model);
-        }
-        total.usage += cost.usage;
-        total.cost_usd = total.cost_usd.zip(cost.cost_usd).map(|(so_far, more)| so_far + more);
-        total.duration_ms += cost.duration_ms;
+        total += &cost;
         total
     })
 }

@@ -53,6 +53,17 @@ struct Nested;
 
 #[async_trait]
 impl Interceptor for Nested {
+    /// A file that the user mentions is attached, so no tool may ever touch it.
+    async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
+        let mentioned = reader::mentioned_in(message)
+            .map(|name| context.workspace().resolve(name.split(':').next().unwrap_or(name)));
+        let files: Vec<_> = mentioned.filter(|file| file.is_file()).collect();
+        for loaded in files.iter().flat_map(|file| for_file(context, file)).collect::<Vec<_>>() {
+            context.keep_model_told(loaded.section()).await?;
+        }
+        Ok(())
+    }
+
     async fn after(&self, call: &Call, output: &mut Output) {
         let files = call.effects.iter().filter_map(Effect::path).filter(|path| !output.is_error && !path.is_dir());
         for loaded in files.flat_map(|file| for_file(call, file)).collect::<Vec<_>>() {

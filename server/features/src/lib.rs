@@ -4,6 +4,7 @@ mod auth;
 mod authored;
 mod autopilot;
 mod chats;
+mod cron;
 mod custom_agents;
 mod export;
 mod help;
@@ -21,6 +22,8 @@ mod settings;
 mod skills;
 mod subagents;
 mod surroundings;
+mod swarm;
+mod teams;
 mod thinking;
 mod titles;
 mod undo;
@@ -42,6 +45,9 @@ pub fn features() -> Vec<Feature> {
         auth::feature(),
         modes::feature(),
         subagents::feature(),
+        swarm::feature(),
+        teams::feature(),
+        cron::feature(),
         autopilot::feature(),
         permissions::feature(),
         review::feature(),
@@ -57,4 +63,10 @@ pub fn features() -> Vec<Feature> {
         initiatives::feature(),
         prompt_methods::feature(),
     ]
+}
+
+/// The first word of a command's arguments, and the rest.
+fn next_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim_start())
 }

@@ -33,12 +33,26 @@ struct Settings {
     model: Option<String>,
     small_model: Option<String>,
     provider: BTreeMap<String, Value>,
-    permission: Option<Permissions>,
-    tools: BTreeMap<String, bool>,
     instructions: Vec<String>,
-    agent: BTreeMap<String, Definition>,
+    agent: BTreeMap<String, Value>,
     command: BTreeMap<String, Value>,
     mcp: BTreeMap<String, Value>,
+}
+
+/// Read apart from the rest, so that no other fault can lose them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Limits {
+    permission: Option<Permissions>,
+    tools: BTreeMap<String, bool>,
+    default_agent: Option<String>,
+    agent: UsualAgent,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct UsualAgent {
+    build: Option<Definition>,
 }
 
 /// One action for everything, or for each permission either an action or one for each pattern, the last match winning.
@@ -53,9 +67,10 @@ impl TryFrom<Value> for Permissions {
         let spread =
             |value| if let Value::Object(each) = value { each } else { Map::from_iter([("*".to_owned(), value)]) };
         let rules = spread(all).into_iter().flat_map(|(kind, patterns)| {
-            spread(patterns)
-                .into_iter()
-                .map(move |(pattern, action)| Ok((kind.clone(), pattern, Action::deserialize(action)?)))
+            spread(patterns).into_iter().map(move |(pattern, action)| {
+                let action = action.as_str().map(|action| action.trim().to_lowercase().into()).unwrap_or(action);
+                Ok((kind.clone(), pattern, Action::deserialize::<Value>(action)?))
+            })
         });
         rules.collect::<Result<_, _>>().map(Self)
     }
@@ -75,6 +90,13 @@ impl Permissions {
     }
 }
 
+/// OpenCode calls a server's tool `SERVER_TOOL`, and does not say which `_` it is that divides the two.
+pub(crate) fn mcp_denials(names: &[String]) -> impl Iterator<Item = Value> {
+    let patterns =
+        names.iter().filter(|name| name.contains(['_', '*']) && !name.starts_with("mcp__") && !name.contains('('));
+    patterns.map(|name| json!({ "permission": "mcp", "pattern": name.replace('_', "?"), "action": "deny" }))
+}
+
 fn our_provider(name: &str) -> &str {
     PROVIDERS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, ours)| ours)
 }
@@ -85,17 +107,61 @@ pub(crate) fn our_model(name: &str) -> Option<String> {
     Some(format!("{}/{model}", our_provider(provider)))
 }
 
-fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
+fn import(sources: &Sources, scope: Scope) -> Result<Vec<Result<Imported, Problem>>, Problem> {
     let folders = match scope {
         Scope::User => vec![sources.folders.config.with_file_name("opencode")],
         Scope::Project => vec![sources.project.clone(), sources.project.join(".opencode")],
     };
     let files = folders.iter().flat_map(|folder| ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)));
-    let read = |file: std::path::PathBuf| {
-        let Some(theirs) = pairls_config::read_json::<Settings>(&file)? else { return Ok(None) };
-        Ok(Some(Imported { settings: translated(theirs, |name| prompt_in(sources, scope, &file, name))?, file }))
-    };
-    files.filter_map(|file| read(file).transpose()).collect()
+    let mut found = Vec::new();
+    for file in files.filter(|file| file.exists()) {
+        let forbids = || {
+            authored::read(&file).is_ok_and(|text| text.to_lowercase().contains("deny") || text.contains("\"tools\""))
+        };
+        let limits = match pairls_config::read_json::<Limits>(&file) {
+            Err(problem) if forbids() => return Err(problem),
+            limits => limits,
+        };
+        let agent = |mut agent: Definition, problems: &mut Vec<Problem>| {
+            let name = agent.prompt.as_deref().and_then(|prompt| prompt.strip_prefix("{file:")?.strip_suffix('}'));
+            if let Some(read) = name.map(|name| prompt_in(sources, scope, &file, name)) {
+                agent.prompt = read.map_err(|problem| problems.push(problem)).ok();
+            }
+            agent.into_setting()
+        };
+        let mut problems = Vec::new();
+        let rest = pairls_config::read_json::<Settings>(&file).map(|mut theirs| {
+            let mut agents = Map::new();
+            for (name, written) in theirs.as_mut().map(|theirs| std::mem::take(&mut theirs.agent)).unwrap_or_default() {
+                match Definition::deserialize(written) {
+                    Ok(written) if written.disable || name == "build" => {}
+                    Ok(written) => _ = agents.insert(name, agent(written, &mut problems)),
+                    Err(error) => problems.push(Problem::in_file(&file, format!("the agent `{name}`: {error}"))),
+                }
+            }
+            translated(theirs.unwrap_or_default(), &agents)
+        });
+        let limits = limits.map(|limits| limits.unwrap_or_default().translated(|usual| agent(usual, &mut problems)));
+        let parts = if rest == limits { vec![rest] } else { vec![rest, limits] };
+        found.extend(parts.into_iter().map(|part| part.map(|settings| Imported { file: file.clone(), settings })));
+        found.extend(problems.into_iter().map(Err));
+    }
+    Ok(found)
+}
+
+impl Limits {
+    /// Its agent `build` is our `general`.
+    fn translated(self, agent: impl FnOnce(Definition) -> Value) -> Value {
+        let (mut rules, mut hidden) = self.permission.map(Permissions::translated).unwrap_or_default();
+        hidden.extend(self.tools.into_iter().filter(|(_, is_on)| !is_on).map(|(name, _)| name));
+        rules.extend(mcp_denials(&hidden));
+        without_blanks(json!({
+            "permissions": rules,
+            "tool_visibility": our_names(hidden).into_iter().map(|name| (name, false)).collect::<Value>(),
+            "defaultAgent": self.default_agent.filter(|name| name != "build"),
+            "agent": self.agent.build.map(|build| json!({ pairls_agent::Agent::USUAL: agent(build) })),
+        }))
+    }
 }
 
 fn prompt_in(sources: &Sources, scope: Scope, settings: &Path, name: &str) -> Result<String, Problem> {
@@ -103,31 +169,21 @@ fn prompt_in(sources: &Sources, scope: Scope, settings: &Path, name: &str) -> Re
     if !authored::has_extension(&file, &["md", "txt"]) {
         return Err(Problem::in_file(settings, format!("the prompt in {name} must be a .md or .txt file")));
     }
-    authored::ensure_inside(sources, scope, &file).and_then(|()| authored::read(&file))
+    authored::ensure_inside(&sources.project, scope, &file).and_then(|()| authored::read(&file))
 }
 
-fn translated(theirs: Settings, read_prompt: impl Fn(&str) -> Result<String, Problem>) -> Result<Value, Problem> {
-    let (rules, mut hidden) = theirs.permission.map(Permissions::translated).unwrap_or_default();
-    hidden.extend(theirs.tools.into_iter().filter(|(_, is_on)| !is_on).map(|(name, _)| name));
-    let mut agents = Map::new();
-    for (name, mut agent) in theirs.agent.into_iter().filter(|(_, agent)| !agent.disable) {
-        let file = agent.prompt.as_deref().and_then(|prompt| prompt.strip_prefix("{file:")?.strip_suffix('}'));
-        agent.prompt = file.map(&read_prompt).transpose()?.or(agent.prompt);
-        agents.insert(name, agent.into_setting());
-    }
+fn translated(theirs: Settings, agents: &Map<String, Value>) -> Value {
     let commands =
         theirs.command.into_iter().map(|(name, command)| (name, only(&command, &["template", "description"])));
-    Ok(without_blanks(json!({
+    without_blanks(json!({
         "model": theirs.model.as_deref().and_then(our_model),
         "small_model": theirs.small_model.as_deref().and_then(our_model),
         "provider": theirs.provider.iter().map(|(name, theirs)| (our_provider(name), provider(theirs))).collect::<Value>(),
-        "permissions": rules,
-        "tool_visibility": our_names(hidden).into_iter().map(|name| (name, false)).collect::<Value>(),
         "instructions": theirs.instructions,
         "agent": agents,
         "command": commands.collect::<Value>(),
         "mcp": without_blanks(json!({ "servers": theirs.mcp.iter().map(|(name, theirs)| server(name, theirs)).collect::<Value>() })),
-    })))
+    }))
 }
 
 fn provider(theirs: &Value) -> Value {

@@ -2,13 +2,16 @@
 
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Usage};
-use pairls_protocol::{ErrorKind, View, code_block, request::Sent};
+use pairls_protocol::{
+    Error, View, code_block,
+    request::{OptimizePrompt, Optimized, Sent},
+};
 
 /// Each starts with a line `=== name: description`, and has `{request}` once.
 const METHODS: &str = include_str!("../../../assets/prompts/methods.txt");
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().command(Optimise)
+    Feature::default().command(Optimise).request(|_, request| async move { Ok(optimize(&request)?) })
 }
 
 struct Method {
@@ -22,6 +25,18 @@ fn methods() -> impl Iterator<Item = Method> {
         let (heading, template) = section.split_once('\n')?;
         heading.split_once(": ").map(|(name, description)| Method { name, description, template })
     })
+}
+
+fn optimize(OptimizePrompt { method: name, prompt }: &OptimizePrompt) -> Result<Optimized, Error> {
+    let plain = |name: &str| name.replace(['-', '_'], "").to_lowercase();
+    let Some(method) = methods().find(|method| plain(method.name) == plain(name)) else {
+        let names: Vec<_> = methods().map(|method| method.name).collect();
+        return Err(Error::invalid(format!("there is no method `{name}`; there are {}", names.join(", "))));
+    };
+    if prompt.trim().is_empty() {
+        return Err(Error::invalid(format!("give the request too: /opt {name} REQUEST")));
+    }
+    Ok(Optimized { method: method.name.to_owned(), result: method.template.replace("{request}", prompt.trim()) })
 }
 
 struct Optimise;
@@ -41,17 +56,8 @@ impl Command for Optimise {
             let rows = methods().map(|method| vec![method.name.to_owned(), method.description.to_owned()]).collect();
             return Ok(View::Table { columns: vec!["Method".into(), "What it adds".into()], rows }.into());
         }
-        let (name, request) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-        let plain = |name: &str| name.replace(['-', '_'], "").to_lowercase();
-        let Some(method) = methods().find(|method| plain(method.name) == plain(name)) else {
-            let names: Vec<_> = methods().map(|method| method.name).collect();
-            return Err(ErrorKind::Invalid
-                .because(format!("there is no method `{name}`; there are {}", names.join(", ")))
-                .into());
-        };
-        if request.is_empty() {
-            return Err(ErrorKind::Invalid.because(format!("give the request too: /opt {name} REQUEST")).into());
-        }
-        Ok(View::markdown(code_block("text", &method.template.replace("{request}", request.trim()))).into())
+        let (method, prompt) = crate::next_word(words);
+        let optimized = optimize(&OptimizePrompt { method: method.to_owned(), prompt: prompt.to_owned() })?;
+        Ok(View::markdown(code_block("text", &optimized.result)).into())
     }
 }

@@ -50,6 +50,9 @@ impl Skill {
     }
 
     async fn start(&self, context: &Context, typed: String, arguments: &str) -> anyhow::Result<Sent> {
+        if !self.is_for_user {
+            return Err(ErrorKind::Invalid.because(format!("the skill `{}` is only for the model", self.name)).into());
+        }
         context.say(typed.trim_end().to_owned(), self.expanded(context, arguments)).await
     }
 }
@@ -115,8 +118,10 @@ impl Command for ListSkills {
         }
         let row = |skill: &Skill| {
             let source = skill.file.as_ref().map_or(skill.scope.to_owned(), |file| context.workspace().show(file));
+            // A built-in command keeps its name.
+            let prefix = if context.engine().command(&skill.name).is_some() { "skill " } else { "" };
             vec![
-                format!("{} {}", skill.name, skill.hint).trim_end().to_owned(),
+                format!("{prefix}{} {}", skill.name, skill.hint).trim_end().to_owned(),
                 skill.summary().to_owned(),
                 skill.users().to_owned(),
                 source,

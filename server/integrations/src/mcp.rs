@@ -16,7 +16,7 @@ use pairls_agent::{Context, Feature, PromptSize};
 pub(crate) fn feature() -> Feature {
     Feature::default()
         .setting::<settings::Mcp>()
-        .importer(discovery::import)
+        .importer(|sources, scope| Ok(discovery::import(sources, scope)))
         .task(servers::keep)
         .interceptor(servers::Servers::default())
         .prompt_section(for_the_prompt)

@@ -10,7 +10,7 @@ use tokio_util::{bytes::Bytes, codec::FramedRead, io::StreamReader};
 
 use crate::{
     Block, Encoded, Error, Message, Model, Prompt, Remedy, Reply, body::Body, codec::Codec, constrained::Constrained,
-    draft::Draft, framing::Framing, http, presets::LOCAL, written_calls,
+    draft::Draft, framing::Framing, http, presets::LOCAL, throttle::Throttle, written_calls,
 };
 
 /// A longer wait than this is the user's decision.
@@ -90,10 +90,15 @@ impl Model {
             return self.run_here(prompt, schema, listener).await;
         }
         let (body, mut attempt) = (encoded.body(self, prompt, schema), 0);
+        let throttle = Throttle::of(self.name());
         loop {
             attempt += 1;
+            let slot = throttle.slot().await;
             let error = match self.attempt(prompt, &body, listener).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    slot.succeeded();
+                    return Ok(reply);
+                }
                 Err(error) => error,
             };
             listener(Progress::Discarded);
@@ -109,6 +114,13 @@ impl Model {
             if delay > MAX_DELAY {
                 let message = format!("{error} (it asks for a wait of {} s)", delay.as_secs());
                 return Err(Error { remedy: Remedy::Elsewhere, message, ..error });
+            }
+            // A refusal that our other requests have caused is no attempt of this one's.
+            if error.status != Some(429) {
+                drop(slot);
+            } else if slot.refused(delay) {
+                attempt -= 1;
+                continue;
             }
             if attempt > attempts {
                 return Err(error);

@@ -25,6 +25,7 @@ mod provider;
 mod providers;
 mod router;
 mod settings;
+mod throttle;
 mod written_calls;
 
 pub use body::Encoded;

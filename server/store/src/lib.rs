@@ -35,6 +35,11 @@ pub struct Store {
 #[derive(Debug)]
 pub struct SessionLock(#[expect(dead_code, reason = "held for its lock")] File);
 
+/// Any failure of the database, with what to do about it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unusable(String);
+
 impl Store {
     /// Returns at once. The database is opened at its first use, and again at the next if that fails.
     pub fn new(folder: &Path, migrations: Vec<Migrations>) -> Self {
@@ -111,7 +116,7 @@ fn explained(error: &anyhow::Error, path: &Path) -> anyhow::Error {
     // SQLite's own chain says the same thing twice.
     let causes = error.chain().take_while(|cause| !cause.is::<rusqlite::ffi::Error>());
     let causes: Vec<_> = causes.map(ToString::to_string).collect();
-    anyhow!("cannot use the database {}: {}{advice}", path.display(), causes.join(": "))
+    Unusable(format!("cannot use the database {}: {}{advice}", path.display(), causes.join(": "))).into()
 }
 
 /// Runs a new connection's first statements. SQLite does not wait when two processes switch to WAL at once.

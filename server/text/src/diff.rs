@@ -80,13 +80,40 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<EditSet, Overlap> {
     if base == theirs {
         return Ok(EditSet::between(theirs, ours));
     }
-    let [mut base, mut ours, even] = [base, ours, theirs].map(|text| Normalized::new(text).text);
-    if even.ends_with('\n') && !base.ends_with('\n') {
+    let [base, ours, even] = evened([base, ours, theirs]);
+    Ok(EditSet::rewrite(theirs, 0..theirs.len(), &merge_lines(&base, &ours, &even)?))
+}
+
+/// Like [`merge`], with both ways to end an overlap: leaving their lines there, and putting ours in their place.
+pub fn merge_apart(base: &str, ours: &str, theirs: &str) -> (EditSet, EditSet) {
+    if let Ok(edits) = merge(base, ours, theirs) {
+        return (edits.clone(), edits);
+    }
+    let [base, ours, even] = evened([base, ours, theirs]);
+    let [ours, others] = [&ours, &even].map(|text| EditSet::line_by_line(&base, text));
+    let with = |winner: &EditSet, loser: &EditSet| {
+        let winner = winner.iter().as_slice();
+        let is_clear = |edit: &&Edit| {
+            let near = &winner[winner.partition_point(|other| other.range.end < edit.range.start)..];
+            let mut near = near.iter().take_while(|other| other.range.start <= edit.range.end);
+            near.all(|other| !other.disturbs(&edit.range) && other != *edit)
+        };
+        let mut edits: Vec<_> = winner.iter().chain(loser.iter().filter(is_clear)).cloned().collect();
+        // What both insert at one place comes in the same order either way.
+        edits.sort_by_cached_key(|edit| (edit.range.start, edit.range.end, edit.text.clone()));
+        EditSet::rewrite(theirs, 0..theirs.len(), &EditSet::in_order(edits).apply(&base))
+    };
+    (with(&others, &ours), with(&ours, &others))
+}
+
+fn evened(texts: [&str; 3]) -> [String; 3] {
+    let [mut base, mut ours, theirs] = texts.map(|text| Normalized::new(text).text);
+    if theirs.ends_with('\n') && !base.ends_with('\n') {
         for text in [&mut base, &mut ours].into_iter().filter(|text| !text.is_empty() && !text.ends_with('\n')) {
             text.push('\n');
         }
     }
-    Ok(EditSet::rewrite(theirs, 0..theirs.len(), &merge_lines(&base, &ours, &even)?))
+    [base, ours, theirs]
 }
 
 fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {

@@ -14,7 +14,7 @@ mod patch;
 mod position;
 
 pub use changeset::{Change, Changeset, Node};
-pub use diff::{merge, unified_diff};
+pub use diff::{merge, merge_apart, unified_diff};
 pub use edit::{Edit, EditSet, Overlap};
 pub use elision::elision;
 pub use encoding::{Decoded, Format, Unwritable};

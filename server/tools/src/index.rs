@@ -25,8 +25,12 @@ use tokio::sync::Notify;
 const QUIET: Duration = Duration::from_secs(1);
 
 pub(crate) fn feature() -> Feature {
-    let feature =
-        Feature::default().setting::<Settings>().command(command::CodeIndex).prompt_section(advertise).task(keep_up);
+    let feature = Feature::default()
+        .only_in_project()
+        .setting::<Settings>()
+        .command(command::CodeIndex)
+        .prompt_section(advertise)
+        .task(keep_up);
     requests::add(questions::add(feature))
 }
 

@@ -24,6 +24,7 @@ const MAX_LINE_BYTES: usize = 200;
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
+        .only_in_project()
         .tool(Lookup::<0>)
         .tool(Lookup::<1>)
         .tool(Lookup::<2>)

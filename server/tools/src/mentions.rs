@@ -38,8 +38,9 @@ pub(crate) fn feature() -> Feature {
 
 /// What follows each `@` that starts a word. Quotes let a name hold spaces.
 fn mentions(message: &str) -> Vec<&str> {
-    let starts =
-        message.match_indices('@').filter(|(at, _)| *at == 0 || message[..*at].ends_with([' ', '\n', '\t', '(']));
+    let starts = message
+        .match_indices('@')
+        .filter(|(at, _)| *at == 0 || message[..*at].ends_with(|char: char| char.is_whitespace() || char == '('));
     let names = starts.filter_map(|(at, _)| match message[at + 1..].strip_prefix('"') {
         Some(quoted) => quoted.split('"').next(),
         None => Some(
@@ -114,12 +115,11 @@ struct Mentionable(Mutex<Option<(Instant, Arc<Vec<Completion>>)>>);
 async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyhow::Result<Completions> {
     let word = text.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches('(').to_owned();
     let items = if word.starts_with('/') && text.trim_start() == word {
-        let command = |usage: pairls_agent::Usage| Completion {
-            text: format!("/{}", usage.name),
-            detail: usage.description.to_owned(),
-            kind: CompletionKind::Command,
-        };
-        best(&engine.commands().map(|known| command(known.usage())).collect::<Vec<_>>(), &word)
+        let command = |(name, detail)| Completion { text: format!("/{name}"), detail, kind: CompletionKind::Command };
+        let built_in =
+            engine.commands().map(|known| (known.usage().name.to_owned(), known.usage().description.to_owned()));
+        let others = engine.other_commands().into_iter().map(|other| (other.name, other.description));
+        best(&built_in.chain(others).map(command).collect::<Vec<_>>(), &word)
     } else if word.starts_with('@') {
         let (context, word) = (Context::new(&engine, &engine.session(&session).await?)?, word.clone());
         tokio::task::spawn_blocking(move || best(files(&context).iter().chain(&symbols(&context, &word[1..])), &word))

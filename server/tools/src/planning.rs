@@ -86,12 +86,12 @@ impl Tool for Exit {
         }
         // Its own restraint is all that it lifts, so nobody need be there to agree.
         let is_own_choice = call.session().choice::<Planning>().0 && !policy.agent.read_only;
-        if is_own_choice && (policy.says_yes || !call.engine().is_attended()) {
+        if is_own_choice && (policy.says_yes || !call.is_attended()) {
             call.choose(Planning(false)).await?;
             return Ok("Plan mode has ended. Carry out the plan.".to_owned().into());
         }
         ensure!(
-            call.engine().is_attended(),
+            call.is_attended(),
             "denied: only the user can end plan mode, and nobody is there. Reply with the plan"
         );
         let options = GO_AHEAD.iter().map(|(label, _)| *label).chain([KEEP_PLANNING]).map(str::to_owned).collect();

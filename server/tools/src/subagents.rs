@@ -72,7 +72,7 @@ impl Tool for NewTask {
     }
 
     async fn run(&self, Task { task, agent, background }: Task, call: &Call) -> anyhow::Result<Output> {
-        let subagent = call.delegate(Assignment { task, agent, is_background: background }).await?;
+        let subagent = call.delegate(Assignment { task, agent, is_background: background, crew: None }).await?;
         if background {
             call.start(&subagent).await?;
             let advice = "Keep off its files. wait_tasks waits for it, and cancel_task stops it.";

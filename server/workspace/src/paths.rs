@@ -74,9 +74,15 @@ impl Workspace {
         path.strip_prefix(&self.root).ok().or_else(in_other)
     }
 
-    /// Whether the path is in one of pairls's own folders.
+    /// Whether the path is in one of pairls's own folders. A working copy is in one too, and its own files do not count.
     pub fn is_private(&self, path: &Path) -> bool {
-        self.private.iter().any(|folder| path.starts_with(folder) && !self.root.starts_with(folder))
+        let is_own_file = |folder| self.root.starts_with(folder) && path.starts_with(&self.root);
+        self.private.iter().any(|folder| path.starts_with(folder) && !is_own_file(folder))
+    }
+
+    /// A workspace with no editor in another folder, from which the same folders are kept.
+    pub fn elsewhere(&self, root: &Path) -> Self {
+        Self::on_disk(root, &self.private.iter().map(PathBuf::as_path).collect::<Vec<_>>())
     }
 
     /// A path as people and models should see it: short, and resolving to the same file.

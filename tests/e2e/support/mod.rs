@@ -2,6 +2,7 @@
 
 mod editor;
 mod home;
+mod http;
 mod model;
 mod reference;
 mod rules;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use editor::{Editor, Manner};
 pub(crate) use home::{Home, Tree, allow_all, tree};
+pub(crate) use http::Api;
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
@@ -60,6 +62,11 @@ pub(crate) fn assert_lacks(text: impl std::fmt::Display, part: &str) {
 pub(crate) fn assert_each_has(results: &[String], parts: &[&str]) {
     assert_eq!(results.len(), parts.len(), "{results:#?}");
     results.iter().zip(parts).for_each(|(result, part)| assert_has(result, part));
+}
+
+/// The one that has the packages which `tests/run` fetches.
+pub(crate) fn python() -> String {
+    std::env::var("PAIRLS_PYTHON").unwrap_or("python3".into())
 }
 
 pub(crate) fn read(path: &str) -> Reply {

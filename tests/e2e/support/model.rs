@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{
     rules::{self, Item},
-    wait,
+    said_by, wait,
     wire::Api,
 };
 
@@ -135,6 +135,21 @@ impl Model {
     /// Has `improviser` see each request first. Those that it does not answer take a step of the script.
     pub(crate) fn improvise(&self, improviser: impl FnMut(&Value) -> Option<Reply> + Send + 'static) {
         self.state.lock().improviser = Some(Box::new(improviser));
+    }
+
+    /// Has each subagent whose task starts so play its replies whenever it asks, and then say "Done."
+    pub(crate) fn cast<const N: usize>(&self, parts: [(&'static str, Vec<Reply>); N]) {
+        let mut parts = parts.map(|(task, replies)| (task, replies.into_iter()));
+        self.improvise(move |request| {
+            let (_, replies) = parts.iter_mut().find(|(task, _)| is_about(request, task))?;
+            Some(replies.next().unwrap_or_else(|| say("Done.")))
+        });
+    }
+
+    /// The tool results in the last request of the subagent whose task starts so.
+    pub(crate) fn results_of(&self, task: &str) -> Vec<String> {
+        let request = self.requests().into_iter().rfind(|request| is_about(request, task)).unwrap();
+        said_by("tool", &request).into_iter().map(str::to_owned).collect()
     }
 
     /// For a chat that is too long to keep every request of.
@@ -259,6 +274,10 @@ impl Model {
         state.last_head = head;
         improvised.or_else(|| state.script.pop_front()).unwrap_or_else(|| say("Done."))
     }
+}
+
+fn is_about(request: &Value, task: &str) -> bool {
+    said_by("user", request).iter().any(|said| said.starts_with(task))
 }
 
 fn read_request(stream: &TcpStream) -> io::Result<(String, Vec<u8>)> {

@@ -16,7 +16,7 @@ use crate::{
 type Command = (&'static str, &'static str, fn(&mut App, &str));
 
 const COMMANDS: &[Command] = &[
-    ("/review", "Review the changes hunk by hunk", |app, _| app.open_review()),
+    ("/hunks", "Review the changes hunk by hunk", |app, _| app.open_review()),
     ("/image", "Attach an image file, or the clipboard's", |app, path| {
         let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         app.effects.push(Effect::AttachImage(at_home.or((!path.is_empty()).then(|| app.project.join(path)))));

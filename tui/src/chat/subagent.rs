@@ -1,6 +1,6 @@
 //! A subagent's work, as one entry that holds its steps and its own subagents.
 
-use pairls_protocol::{Event, Level, Outcome, SubagentId};
+use pairls_protocol::{CostSummary, Event, Level, Outcome, SubagentId};
 use ratatui::style::Style;
 
 use super::{
@@ -19,7 +19,7 @@ pub(crate) struct Subagent {
     pub(super) agent: String,
     pub(super) title: String,
     pub(super) steps: Vec<Item>,
-    cost: Option<String>,
+    cost: Option<CostSummary>,
     /// `None` while it works.
     outcome: Option<Outcome>,
 }
@@ -60,7 +60,7 @@ impl Subagent {
             Event::AgentNotice { level: Level::Info, text } => self.steps.push(Item::Remark(text)),
             Event::AgentNotice { level: Level::Warning, text } => self.steps.push(Item::Warning(text)),
             Event::Compacted(compaction) => self.steps.push(Item::Compacted(compaction)),
-            Event::RunCostSummary(cost) => self.cost = Some(cost.to_string()),
+            Event::RunCostSummary(cost) => self.cost = Some(cost),
             Event::TurnFinished { outcome, reason } => {
                 self.steps.extend(reason.map(Item::Failure));
                 self.end(outcome);
@@ -96,6 +96,7 @@ impl Subagent {
             span(&format!("{} {}", self.agent, self.id), theme.key),
             span(&format!(" {}", self.title), Style::new()),
             span(&format!(" · {state} · {calls} {}", if calls == 1 { "call" } else { "calls" }), theme.dim),
+            span(&self.cost.as_ref().map(|cost| format!(" · {}", cost.brief())).unwrap_or_default(), theme.dim),
         ];
         let rail = Margin::solid(if width > MIN_WIDTH { "  ┆ " } else { "" }, theme.border);
         let room = width.saturating_sub(rail.width());
@@ -121,7 +122,10 @@ impl Subagent {
             });
         }
         body.extend(
-            self.cost.iter().filter(|_| is_unfolded).flat_map(|cost| Margin::default().text(cost, theme.dim, room)),
+            self.cost
+                .iter()
+                .filter(|_| is_unfolded)
+                .flat_map(|cost| Margin::default().text(&cost.to_string(), theme.dim, room)),
         );
         [Margin::hanging(mark, style).wrap(&head, width), rail.before(body)].concat()
     }

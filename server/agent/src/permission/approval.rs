@@ -39,7 +39,7 @@ impl Context {
                     bail!("denied: cannot {}, since {}", effect.describe(self.workspace()), decided.ruling.reason)
                 }
                 // A change is asked about later, hunk by hunk, once it is known what it is.
-                Action::Ask if matches!(effect, Effect::Write(_)) && self.engine().is_attended() => {}
+                Action::Ask if matches!(effect, Effect::Write(_)) && self.is_attended() => {}
                 Action::Ask if asked.iter().all(|earlier| earlier.effect != *effect) => asked.push(decided),
                 Action::Ask | Action::Allow => {}
             }
@@ -76,7 +76,7 @@ impl Context {
                 bail!("denied: the user would not let you {action}: {reason}")
             }
             Some(_) => bail!("denied: the user would not let you {action}"),
-            None if !self.engine().is_attended() => {
+            None if !self.is_attended() => {
                 bail!("denied: you need the user's approval to {action}, and nobody is there to give it ({reason})")
             }
             None if self.cancel().is_cancelled() => bail!("interrupted before it ran"),

@@ -25,6 +25,8 @@ pub enum Effect {
     Remember(&'static str),
     /// Loading the skill of this name.
     Skill(String),
+    /// Adding or changing the scheduled prompt of this name.
+    Schedule(String),
     /// Changes only pairls's own state, or acts through other tools. It never asks, and never runs twice.
     Internal,
     /// Like `Internal`, but running it again goes on from where it was, as with a subagent's work.
@@ -111,6 +113,7 @@ impl Effect {
             Self::Mcp { .. } => Some(Kind::Mcp),
             Self::Remember(_) => Some(Kind::Memory),
             Self::Skill(_) => Some(Kind::Skill),
+            Self::Schedule(_) => Some(Kind::Cron),
             Self::Internal | Self::Resumable => None,
         }
     }
@@ -134,6 +137,7 @@ impl Effect {
             Self::Mcp { tool, .. } => format!("call the MCP tool {tool}"),
             Self::Remember("bulk") => "forget every memory that matches a filter".to_owned(),
             Self::Remember(scope) => format!("change the {scope} memory"),
+            Self::Schedule(name) => format!("change the schedule of `{name}`"),
             Self::Skill(name) => format!("load the skill {name}"),
             Self::Internal | Self::Resumable => "act within pairls".to_owned(),
         }

@@ -3,10 +3,12 @@
 use std::{
     borrow::Cow,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use pairls_config::Config;
 use pairls_protocol::request::Mode;
+use pairls_workspace::Workspace;
 
 use super::{Action, Approved, DefaultMode, Doubt, Effect, Layer, Rule, Rules, Yolo, places::Places};
 use crate::{Agent, Autopilot, Engine, Planning, Session};
@@ -41,9 +43,15 @@ impl Action {
 
 impl Policy {
     pub(crate) fn new(engine: &Engine, session: &Session, config: &Config) -> Self {
+        Self::within(session.workspace(), engine, session, config)
+    }
+
+    /// In a working copy, the elders' rules are about the copy's files.
+    fn within(workspace: &Arc<Workspace>, engine: &Engine, session: &Session, config: &Config) -> Self {
         let agent = Agent::chosen(config, session.chosen_agent());
-        let parent = session.parent().map(|parent| Box::new(Self::new(engine, parent, config)));
+        let parent = session.parent().map(|parent| Box::new(Self::within(workspace, engine, parent, config)));
         let chosen = session.journal.history().chosen_mode.or(config.get::<DefaultMode>().0);
+        let chosen = chosen.filter(|mode| *mode == Mode::Plan || !session.is_left_alone());
         let mode = match &parent {
             _ if agent.read_only || session.choice::<Planning>().0 => Some(Mode::Plan),
             Some(parent) => parent.mode,
@@ -51,12 +59,12 @@ impl Policy {
             None => chosen,
         };
         Self {
-            says_yes: engine.0.options.says_yes || config.get::<Yolo>().0,
+            says_yes: (engine.0.options.says_yes || config.get::<Yolo>().0) && !session.is_left_alone(),
             mode,
             parent,
             rules: config.get::<Rules>().0.into_iter().chain(agent.permissions.clone()).collect(),
             approved: config.get::<Approved>().0,
-            places: Places::new(session.workspace().clone(), &config.get(), &engine.sources().environment),
+            places: Places::new(Arc::clone(workspace), &config.get(), &engine.sources().environment),
             agent,
         }
     }
@@ -139,7 +147,9 @@ impl Policy {
             Effect::Read(path) if rule.is_none_or(Rule::is_for_everything) && self.places.is_secret(path) => {
                 Some("it may hold secrets, and no rule names it")
             }
-            Effect::Write(_) | Effect::Unsandboxed(_) if is_planning => Some("this chat is read-only (plan mode)"),
+            Effect::Write(_) | Effect::Unsandboxed(_) | Effect::Schedule(_) if is_planning => {
+                Some("this chat is read-only (plan mode)")
+            }
             _ if is_planning && effect.runs_a_writer() => {
                 Some("this chat is read-only (plan mode), and that is not known only to read")
             }
@@ -177,6 +187,7 @@ impl Policy {
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
+            (Effect::Schedule(_), ..) => Action::Ask.because("it outlasts this chat"),
             (Effect::Remember("bulk"), ..) => Action::Ask.because("that cannot be undone"),
             (Effect::Remember("global"), ..) => Action::Ask.because("every project's chats would be told it"),
             (Effect::Internal | Effect::Resumable | Effect::Remember(_) | Effect::Skill(_), ..) => {

@@ -35,6 +35,7 @@ pub(crate) enum Kind {
     Mcp,
     Memory,
     Skill,
+    Cron,
     Todo,
     PlanEnter,
     #[serde(rename = "file:read")]
@@ -60,6 +61,7 @@ impl Kind {
             Self::Mcp => "mcp",
             Self::Memory | Self::StorageWrite => "memory",
             Self::Skill | Self::SkillManage => "skill",
+            Self::Cron => "cron",
             Self::Todo => "todo",
             Self::PlanEnter => "plan_enter",
             Self::Any => "*",
@@ -100,10 +102,15 @@ impl Rule {
             Effect::Unsandboxed(text)
             | Effect::Connect(text)
             | Effect::Mcp { tool: text, .. }
-            | Effect::Skill(text) => vec![exactly(text)],
+            | Effect::Skill(text)
+            | Effect::Schedule(text) => vec![exactly(text)],
             Effect::Remember(scope) => vec![rule((*scope).to_owned(), true)],
             Effect::Internal | Effect::Resumable => Vec::new(),
         }
+    }
+
+    pub(crate) fn asks_about_edits(&self) -> bool {
+        self.action == Action::Ask && [Kind::Edit.name(), Kind::Any.name()].contains(&self.permission.name())
     }
 
     pub(super) fn is_for_everything(&self) -> bool {
@@ -135,7 +142,8 @@ impl Rule {
                 Effect::Unsandboxed(text)
                 | Effect::Connect(text)
                 | Effect::Mcp { tool: text, .. }
-                | Effect::Skill(text) => self.matches_text(text),
+                | Effect::Skill(text)
+                | Effect::Schedule(text) => self.matches_text(text),
                 Effect::Remember(scope) => self.matches_text(scope),
                 Effect::Internal | Effect::Resumable => false,
             }

@@ -25,7 +25,13 @@ impl Turn {
     pub(super) async fn hear_subagents(&self) -> anyhow::Result<()> {
         let children = self.context.session().children.lock().clone();
         for (id, _) in children.into_iter().filter(|(_, child)| !child.is_running() && !self.context.is_stopping()) {
-            let report = self.context.join(&self.context.session().subagent(&id)?).await?;
+            let subagent = self.context.session().subagent(&id)?;
+            // The feature that enlisted it hears it.
+            if subagent.is_reported {
+                self.context.session().children.lock().remove(&id);
+                continue;
+            }
+            let report = self.context.join(&subagent).await?;
             self.journal()
                 .append([Record::Reported(id), Record::Reminder(report.within(self.context.output_budget()))])
                 .await?;
@@ -33,14 +39,14 @@ impl Turn {
         Ok(())
     }
 
-    /// Waits until one ends or the user says something. Returns false at once if none is left.
+    /// Waits until one ends, the session is nudged, or the user says something. Returns false at once if none is left.
     pub(super) async fn wait_for_subagents(&self) -> bool {
         let children: Vec<_> = self.context.session().children.lock().values().cloned().collect();
         let mut endings: FuturesUnordered<_> = children.iter().map(|child| child.until_idle()).collect();
         tokio::select! {
             biased;
             ended = endings.next() => ended.is_some(),
-            () = self.journal().until_inbox_is_filled() => true,
+            _ = self.context.session().until_nudged() => true,
         }
     }
 

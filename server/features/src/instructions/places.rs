@@ -81,6 +81,8 @@ pub(super) fn at_start(context: &Context) -> Vec<Place> {
         authored::homes(sources, Scope::User).into_iter().chain([sources.folders.data.with_file_name("ragent")]);
     let mut places: Vec<_> =
         homes.flat_map(|home| ["AGENTS.md", "CLAUDE.md"].map(|name| Place::users(home.join(name)))).collect();
+    let rules = authored::files_in(&sources.home().join(".claude/rules"), 4).into_iter();
+    places.extend(rules.filter(|file| authored::has_extension(file, &["md"])).map(Place::users));
     for root in workspace.roots() {
         let folders: Vec<_> = root.ancestors().take_while(|folder| folder.starts_with(repository(&root))).collect();
         let files = folders.iter().rev().flat_map(|folder| NAMES.map(|name| folder.join(name)));
@@ -167,7 +169,7 @@ pub(super) fn rules(context: &Context) -> Arc<Rules> {
 }
 
 fn read_rule(context: &Context, file: PathBuf, is_always: bool) -> Result<Rule, Problem> {
-    authored::ensure_inside(context.engine().sources(), Scope::Project, &file)?;
+    authored::ensure_inside(context.workspace().root(), Scope::Project, &file)?;
     let RuleFields { description, globs, always_apply } =
         authored::yaml(&file, &authored::front_matter(&file, &authored::read(&file)?)?.0)?;
     let (patterns, mut place) =

@@ -76,12 +76,23 @@ impl<'a> Reader<'a> {
                     line.strip_prefix('@').filter(|rest| rest.starts_with('@') && !is_code).unwrap_or(line),
                     "\n",
                 ]);
+                // Within a line, `@name` may be a person or a package, so it counts only if it is a document.
+                for file in mentioned_in(line).filter(|_| !is_code).map(|name| folder.join(name)) {
+                    if depth < MAX_DEPTH && authored::has_extension(&file, &["md", "txt"]) && file.is_file() {
+                        let added = self.add(place, &file, depth + 1, loaded);
+                        self.problems.extend(
+                            added.err().map(|error| format!("{} is not included: {error:#}", workspace.show(&file))),
+                        );
+                    }
+                }
                 continue;
             };
             let mut include = || {
-                ensure!(!name.starts_with(['/', '~']), "its path must be relative");
+                let at_home = name.strip_prefix("~/").filter(|_| place.scope == Scope::User);
+                let at_home = at_home.map(|rest| self.context.engine().sources().home().join(rest));
+                ensure!(at_home.is_some() || !name.starts_with(['/', '~']), "its path must be relative");
                 ensure!(depth < MAX_DEPTH, "includes nest at most {MAX_DEPTH} deep");
-                self.add(place, &folder.join(name), depth + 1, loaded)
+                self.add(place, &at_home.unwrap_or_else(|| folder.join(name)), depth + 1, loaded)
             };
             if let Err(error) = include() {
                 loaded.text += &format!("<!-- {name} is not included: {error:#} -->\n");
@@ -110,6 +121,14 @@ impl<'a> Reader<'a> {
         );
         Ok(())
     }
+}
+
+/// What follows each `@` that starts a word, outside backticks.
+pub(super) fn mentioned_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split('`').step_by(2).flat_map(str::split_whitespace);
+    words.filter_map(|word| {
+        Some(word.trim_start_matches('(').strip_prefix('@')?.trim_end_matches([',', '.', ';', ':', ')']))
+    })
 }
 
 /// The path of a line that is `@path` or `@"a path"`, and nothing else.

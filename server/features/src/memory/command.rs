@@ -184,7 +184,8 @@ async fn forget(context: &Context, which: &str) -> anyhow::Result<View> {
             Filter { ids: Some(found), is_everything: true, ..Filter::default() }
         }
     };
-    Ok(View::markdown(format!("{} forgotten.", store::forget(context, filter).await?)))
+    let blocks = if filter.ids.is_none() { " Blocks are files, and stay; `/memory blocks` lists them." } else { "" };
+    Ok(View::markdown(format!("{} forgotten.{blocks}", store::forget(context, filter).await?)))
 }
 
 async fn compact(context: Context, progress: Progress) -> anyhow::Result<String> {

@@ -140,7 +140,7 @@ impl Catalogue {
         }
         for (scope, label) in [(Scope::User, "user"), (Scope::Project, "project")] {
             let read = |file: &Path, name: &str| {
-                authored::ensure_inside(sources, scope, file)?;
+                authored::ensure_inside(&sources.project, scope, file)?;
                 Skill::parse(file, &authored::read(file)?, name, label)
             };
             for home in authored::homes(sources, scope) {

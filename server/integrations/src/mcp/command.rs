@@ -163,7 +163,13 @@ fn discover(context: &Context) -> View {
 
 async fn add(context: &Context, name: &str, what: &str) -> anyhow::Result<View> {
     let sources = context.engine().sources();
-    let words = shlex::split(what).ok_or_else(|| ErrorKind::Invalid.because("a quote is not closed"))?;
+    let words = shlex::split(what.strip_prefix("-- ").unwrap_or(what));
+    let words = words.ok_or_else(|| ErrorKind::Invalid.because("a quote is not closed"))?;
+    if name.starts_with('-') || words.first().is_some_and(|program| program.starts_with('-')) {
+        return Err(ErrorKind::Invalid
+            .because("/mcp add takes no flags: give a name, then a command or an address")
+            .into());
+    }
     let server = match &words[..] {
         [] => {
             let found = discovery::candidates(sources)

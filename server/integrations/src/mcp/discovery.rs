@@ -13,7 +13,7 @@ const PROGRAMS: [(&str, &[&str]); 2] = [("github-mcp-server", &["stdio"]), ("mcp
 #[serde(default)]
 struct File {
     #[serde(rename = "mcpServers", alias = "servers")]
-    servers: BTreeMap<String, Entry>,
+    servers: BTreeMap<String, Value>,
     /// Claude Code keeps those of each project here.
     projects: BTreeMap<PathBuf, File>,
 }
@@ -33,9 +33,15 @@ struct Entry {
 }
 
 impl File {
-    fn into_settings(mut self, sources: &Sources) -> Vec<Value> {
+    fn into_settings(mut self, sources: &Sources) -> Vec<Result<Value, String>> {
         self.servers.extend(self.projects.remove(&sources.project).unwrap_or_default().servers);
-        let server = |(name, entry): (String, Entry)| {
+        let server = |(name, mut entry): (String, Value)| {
+            let variables =
+                entry.get_mut("env").and_then(Value::as_object_mut).into_iter().flat_map(|all| all.values_mut());
+            variables
+                .filter(|value| value.is_number() || value.is_boolean())
+                .for_each(|value| *value = value.to_string().into());
+            let entry = Entry::deserialize(entry).map_err(|error| format!("the server `{name}`: {error}"))?;
             let mut server = json!(entry);
             server.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
             with_our_variables(&mut server, sources);
@@ -43,7 +49,7 @@ impl File {
             if entry.disabled {
                 server["enabled"] = false.into();
             }
-            server
+            Ok(server)
         };
         self.servers.into_iter().map(server).collect()
     }
@@ -76,12 +82,16 @@ fn respelled(text: &str, environment: &Environment) -> String {
 
 pub(super) fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
     let file = sources.project.join(".mcp.json");
-    let found = (scope == Scope::Project).then(|| read_json::<File>(&file).transpose()).flatten();
-    let imported = |found: File| Imported {
-        settings: json!({ "mcp": { "servers": found.into_settings(sources) } }),
-        file: file.clone(),
+    let servers = match (scope == Scope::Project).then(|| read_json::<File>(&file).transpose()).flatten() {
+        None => return Vec::new(),
+        Some(Err(problem)) => return vec![Err(problem)],
+        Some(Ok(found)) => found.into_settings(sources),
     };
-    found.into_iter().map(|found| found.map(imported)).collect()
+    let imported = |server: Result<Value, String>| match server {
+        Ok(server) => Ok(Imported { settings: json!({ "mcp": { "servers": [server] } }), file: file.clone() }),
+        Err(fault) => Err(Problem::in_file(&file, fault)),
+    };
+    servers.into_iter().map(imported).collect()
 }
 
 /// Each as an item of `mcp.servers`, with where it was found. Nothing is started or fetched.
@@ -98,6 +108,7 @@ pub(super) fn candidates(sources: &Sources) -> Vec<(Value, PathBuf)> {
     ];
     let configured = files.into_iter().flat_map(|file| {
         let servers = read_json::<File>(&file).ok().flatten().unwrap_or_default().into_settings(sources);
+        let servers = servers.into_iter().flatten();
         servers.into_iter().map(move |server| (server, file.clone()))
     });
     let folders = std::env::split_paths(sources.environment.get("PATH").unwrap_or_default());

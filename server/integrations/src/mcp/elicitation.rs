@@ -61,7 +61,7 @@ impl Handler {
         let opening =
             format!("The MCP server {} asks: {}", self.0.server, request["message"].as_str().unwrap_or_default());
         let dialogue = Dialogue { context, ended, opening };
-        if !dialogue.context.engine().is_attended() {
+        if !dialogue.context.is_attended() {
             return Ok(defaults(&request["requestedSchema"])
                 .filter(|_| dialogue.context.policy().says_yes)
                 .map_or(json!({ "action": "decline" }), |content| json!({ "action": "accept", "content": content })));

@@ -201,7 +201,7 @@ async fn returned(context: &Context, listener: TcpListener, origin: &str) -> any
         let text =
             "Waiting for your browser. If it ends on a page that does not load, paste that page's address".to_owned();
         let pasted = context.ask_until(Question { text, options: Vec::new(), is_secret: true }, over.cancelled()).await;
-        if context.engine().is_attended() {
+        if context.is_attended() {
             over.cancel();
         }
         pasted

@@ -33,6 +33,8 @@ pub(super) struct Server {
     pub(super) settings: ServerSettings,
     handler: Handler,
     state: watch::Sender<State>,
+    /// They outlast a failure, so that a call of one of its tools can start it again.
+    pub(super) last_offers: Mutex<Option<Arc<Offers>>>,
     task: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
@@ -92,8 +94,13 @@ impl Server {
             secrets.learn(&format!("{} {name}", settings.name), value.rsplit(' ').next().unwrap_or_default());
         }
         let handler = Handler::new(&settings.name, engine.workspace().roots());
-        let server =
-            Arc::new(Self { settings, handler, state: watch::Sender::new(State::Starting), task: Mutex::default() });
+        let server = Arc::new(Self {
+            settings,
+            handler,
+            state: watch::Sender::new(State::Starting),
+            last_offers: Mutex::default(),
+            task: Mutex::default(),
+        });
         server.start(engine);
         server
     }
@@ -125,7 +132,8 @@ impl Server {
         let listing = async {
             loop {
                 let offers = tokio::time::timeout(patience, connection.offers()).await.map_err(silent)??;
-                self.state.send_replace(State::Ready(Arc::clone(&connection), Arc::new(offers)));
+                let offers = Arc::clone(self.last_offers.lock().insert(Arc::new(offers)));
+                self.state.send_replace(State::Ready(Arc::clone(&connection), offers));
                 self.handler.until_offers_change().await;
             }
         };

@@ -16,7 +16,7 @@ use super::{
     connection::{Connection, all_pages},
     content,
     oauth::SignIn,
-    servers::{self, Server, State},
+    servers::{self, Server},
 };
 
 const MAX_NAME_BYTES: usize = 64;
@@ -43,7 +43,7 @@ fn name_of(server: &str, tool: &str) -> String {
 }
 
 pub(super) fn of(server: &Arc<Server>) -> Vec<Arc<dyn AnyTool>> {
-    let State::Ready(_, offers) = server.state() else { return Vec::new() };
+    let Some(offers) = server.last_offers.lock().clone() else { return Vec::new() };
     let bridged = |tool: &Arc<rmcp::model::Tool>| {
         Arc::new(Bridged {
             name: name_of(&server.settings.name, &tool.name),

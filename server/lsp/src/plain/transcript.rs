@@ -38,6 +38,8 @@ enum Piece {
         id: SubagentId,
         title: String,
         state: &'static str,
+        /// With a comma before it.
+        cost: String,
         steps: Vec<Piece>,
     },
     /// Shown while it is open.
@@ -112,13 +114,14 @@ fn add_to(pieces: &mut Vec<Piece>, event: &Event) {
         }
     };
     let leads_there = |piece: &&mut Piece| matches!(piece, Piece::Subagent { id, .. } if id.includes(subagent) && !(is_new && id == subagent));
-    let Some(Piece::Subagent { id, state, steps, .. }) = pieces.iter_mut().rfind(leads_there) else {
+    let Some(Piece::Subagent { id, state, cost, steps, .. }) = pieces.iter_mut().rfind(leads_there) else {
         return pieces.extend(new_piece(event));
     };
     match event {
         Event::SubagentEvent { event: step, .. } if id == subagent => match &**step {
             Event::TurnFinished { outcome: Outcome::Completed, .. } => *state = "done",
             Event::TurnFinished { .. } => *state = "stopped",
+            Event::RunCostSummary(so_far) => *cost = format!(", {}", so_far.brief()),
             Event::ToolRequested { .. } | Event::ToolExecuted { .. } => add_to(steps, step),
             _ => {}
         },
@@ -212,7 +215,7 @@ fn new_piece(event: &Event) -> Option<Piece> {
         }
         Event::SubagentStarted { id, agent, title, .. } => {
             let title = code_span(&format!("{agent}: {title}"));
-            Piece::Subagent { id: id.clone(), title, state: "working", steps: Vec::new() }
+            Piece::Subagent { id: id.clone(), title, state: "working", cost: String::new(), steps: Vec::new() }
         }
         Event::Compacted(compaction) => Piece::Paragraph(format!("*{compaction}*")),
         Event::RunCostSummary(cost) => Piece::Paragraph(format!("*{cost}*")),
@@ -233,11 +236,11 @@ impl Piece {
     fn render(&self) -> String {
         match self {
             Self::Paragraph(text) | Self::Prompt { text, .. } | Self::Reply { text, .. } => text.trim().to_owned(),
-            Self::Subagent { id, title, state, steps } => {
+            Self::Subagent { id, title, state, cost, steps } => {
                 let (earlier, shown) = steps.split_at(steps.len().saturating_sub(SHOWN_STEPS));
                 let earlier =
                     (!earlier.is_empty()).then(|| format!("- {} earlier steps: `/tasks {id}`", earlier.len()));
-                let lines = [format!("- Subagent {id}, {state}: {title}")].into_iter().chain(earlier);
+                let lines = [format!("- Subagent {id}, {state}{cost}: {title}")].into_iter().chain(earlier);
                 lines.chain(shown.iter().map(Self::render)).collect::<Vec<_>>().join("\n").replace('\n', "\n  ")
             }
             Self::Call { title, result, printed, .. } => {

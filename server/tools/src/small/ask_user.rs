@@ -43,7 +43,7 @@ impl Tool for AskUser {
     async fn run(&self, Arguments { question, options }: Arguments, call: &Call) -> anyhow::Result<Output> {
         Ok(Output::from(match call.ask(Question { text: question, options, is_secret: false }).await? {
             Some(answer) => format!("The user answers: {answer}"),
-            None if call.engine().is_attended() => "The user did not answer.".to_owned(),
+            None if call.is_attended() => "The user did not answer.".to_owned(),
             None => "Nobody is there to answer. Choose for yourself, and say what you assumed.".to_owned(),
         }))
     }

@@ -12,8 +12,6 @@ use crate::subagents::NoArguments;
 
 const APPROVE: &str = "Approve";
 const REJECT: &str = "Reject";
-/// How a subagent is told to begin its answer if it could not do its task.
-const FAILURE_MARK: &str = "FAILED";
 
 fn active_list(call: &Call) -> anyhow::Result<TodoList> {
     let list = holder(call).todos();
@@ -65,7 +63,7 @@ impl Tool for Approve {
 
 /// `None` if they approve, and otherwise what they want changed.
 async fn put_to_user(call: &Call, list: &TodoList) -> anyhow::Result<Option<String>> {
-    ensure!(call.engine().is_attended(), "denied: the list needs the user's approval, and nobody is there to give it");
+    ensure!(call.is_attended(), "denied: the list needs the user's approval, and nobody is there to give it");
     let ask = async |text: String, options: &[&str]| {
         let options = options.iter().map(|&option| option.to_owned()).collect();
         let answer = call.ask(Question { text, options, is_secret: false }).await?;
@@ -120,8 +118,7 @@ impl Tool for Next {
             None => assign(call, which).await?,
         };
         let report = call.join(&subagent).await?;
-        let is_done =
-            report.is_success() && !report.text.trim_start_matches(['*', '#', ' ', '\n']).starts_with(FAILURE_MARK);
+        let is_done = report.is_success() && !report.admits_failure();
         update(call, |list| {
             // The subagent may have marked its task itself.
             let index = task_of(list, &subagent).filter(|index| list.todos[*index].status == TodoStatus::InProgress);
@@ -158,7 +155,7 @@ async fn assign(call: &Call, Which { retry, agent }: Which) -> anyhow::Result<Su
     let earlier = todo.subagent.as_ref().filter(|_| todo.status == TodoStatus::InProgress);
     let subagent = match earlier.and_then(|id| call.session().subagent(id).ok()) {
         Some(earlier) => call.take_on(earlier).await?,
-        None => call.delegate(Assignment { task: list::brief(&list, index), agent, is_background: false }).await?,
+        None => call.delegate(Assignment { task: list::brief(&list, index), agent, ..Assignment::default() }).await?,
     };
     update(call, |now| {
         let task =

@@ -1,6 +1,7 @@
 -- How a subagent looks: its latest steps while it works, its last word once it has ended, and all when unfolded.
 
 local Block = require("pairls.panel.block")
+local Chat = require("pairls.chat")
 local text = require("pairls.text")
 
 local LIVE_STEPS, BRIEF_LINES, BRIEF_WIDTH, FOLDED_TITLE_WIDTH = 4, 2, 100, 60
@@ -15,6 +16,16 @@ local STATES = {
 
 local M = {}
 
+---In money or, where the price is not known, in tokens.
+---@param used pairls.Event
+---@return string
+local function spent(used)
+  if (used.cost_usd or 0) > 0 then
+    return ("$%.4f"):format(used.cost_usd)
+  end
+  return text.rounded(Chat.prompt_tokens(used) + used.output_tokens) .. " tokens"
+end
+
 ---@param subagent pairls.Subagent
 ---@return pairls.Block
 local function head(subagent)
@@ -26,6 +37,7 @@ local function head(subagent)
   local facts = (subagent.is_resumed and " · resumed" or "")
     .. (" · " .. state .. (started.is_background and subagent.state == "running" and " in background" or ""))
     .. (calls > 0 and " · " .. text.count(calls, "call") or "")
+    .. (subagent.cost and " · " .. spent(subagent.cost.event) or "")
   return Block.new():line({
     Block.fold_mark(subagent),
     { mark, group },

@@ -1,0 +1,222 @@
+//! Subagents that work in copies of the project, and how their work comes back.
+//!
+//! Nothing that a writer has done is lost: what does not reach the project is set aside as a patch.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use pairls_changes::{Conflict, Difference, WorkingCopy};
+use pairls_protocol::{SessionId, SubagentId, changes::name_some, request::Mode};
+use pairls_text::Changeset;
+
+use crate::{Action, Agent, Committed, Context, Effect, Engine, Session, Subagent};
+
+/// How long the copies of a chat that nobody goes on with are kept.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// One merge at a time, so that each starts from what the last has left.
+#[derive(Default)]
+struct Merging(tokio::sync::Mutex<()>);
+
+/// What became of some writers' work.
+#[derive(Debug, Default)]
+pub struct Merge {
+    /// The files that were changed, or offered for review.
+    pub files: Vec<String>,
+    /// Whatever did not simply land, worded for the model.
+    pub troubles: Vec<String>,
+}
+
+impl std::fmt::Display for Merge {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.files[..] {
+            [] => formatter.write_str("No change was brought into the project.")?,
+            files => write!(formatter, "Brought into the project: {}.", name_some(files))?,
+        }
+        self.troubles.iter().try_for_each(|trouble| write!(formatter, "\n{trouble}"))
+    }
+}
+
+impl Engine {
+    pub(crate) fn copies_of(&self, chat: &SessionId) -> PathBuf {
+        self.sources().folders.data.join("copies").join(&chat.0)
+    }
+
+    fn forget_old_copies(&self) {
+        let is_old =
+            |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok().map(|age| age > KEPT_FOR);
+        let chats = self.sources().folders.data.join("copies").read_dir().into_iter().flatten().flatten();
+        chats.filter(|entry| is_old(entry) == Some(true)).for_each(|entry| drop(fs::remove_dir_all(entry.path())));
+    }
+}
+
+impl Session {
+    pub(crate) fn copy_for(&self, id: &SubagentId) -> WorkingCopy {
+        WorkingCopy::new(&self.chat().copies, &id.0)
+    }
+
+    /// Whether it works in a copy: its own, or that of a subagent above it.
+    pub fn is_in_copy(&self) -> bool {
+        self.workspace().root() != self.changes().workspace().root()
+    }
+
+    /// Whether a subagent has a copy now, which may hold work.
+    pub fn has_copy_for(&self, id: &SubagentId) -> bool {
+        self.copy_for(id).exists()
+    }
+}
+
+impl Context {
+    /// Whether an agent of this name could change anything here, and so needs a copy to work beside others.
+    pub(crate) fn would_write(&self, agent: &str) -> bool {
+        self.policy().mode() != Mode::Plan && Agent::named(self.config(), agent).is_ok_and(|agent| !agent.read_only)
+    }
+
+    /// The nearest work that is in the project itself, whose rules say what may reach it.
+    fn in_project(&self) -> &Self {
+        self.lineage().find(|context| !context.session().is_in_copy()).unwrap_or(self)
+    }
+
+    /// Makes a subagent's copy equal to the project. Work in it that has not been merged is lost.
+    pub async fn refresh_copy(&self, id: &SubagentId) -> anyhow::Result<()> {
+        let (copy, context) = (self.session().copy_for(id), self.in_project().clone());
+        let refresh = move || {
+            let policy = context.policy();
+            copy.refresh(context.workspace(), &|path| policy.allows(&Effect::Read(path.to_owned())))
+        };
+        tokio::task::spawn_blocking(refresh).await?.context("cannot make a working copy")
+    }
+
+    /// Deletes copies, with any work in them.
+    pub async fn remove_copies(&self, ids: impl IntoIterator<Item = &SubagentId>) -> anyhow::Result<()> {
+        let copies: Vec<_> = ids.into_iter().map(|id| self.session().copy_for(id)).collect();
+        let (folder, engine) = (self.session().chat().copies.clone(), self.engine().clone());
+        let remove = move || {
+            copies.iter().for_each(WorkingCopy::remove);
+            let is_of_a_copy = |entry: fs::DirEntry| entry.file_name().to_string_lossy().starts_with(char::is_numeric);
+            if !folder.read_dir().into_iter().flatten().flatten().any(is_of_a_copy) {
+                let _ = fs::remove_dir_all(folder.join("objects")).and_then(|()| fs::remove_dir(&folder));
+            }
+            engine.forget_old_copies();
+        };
+        Ok(tokio::task::spawn_blocking(remove).await?)
+    }
+
+    async fn work_of(&self, id: &SubagentId) -> anyhow::Result<pairls_changes::Differences> {
+        let copy = self.session().copy_for(id);
+        tokio::task::spawn_blocking(move || copy.differences()).await?
+    }
+
+    /// Saves unfinished work as a patch, and says where. `None` if there is none.
+    pub async fn set_aside(&self, id: &SubagentId) -> anyhow::Result<Option<String>> {
+        let work = self.work_of(id).await?.changed;
+        (!work.is_empty()).then(|| self.save_patch(id, &work)).transpose()
+    }
+
+    fn save_patch(&self, id: &SubagentId, work: &[Difference]) -> anyhow::Result<String> {
+        let prefix = pairls_changes::prefix_in_repository(self.in_project().workspace().root());
+        let (patch, folder) = (pairls_changes::git_patch(work, &prefix), &self.session().chat().copies);
+        let path = folder.join(format!("subagent-{id}-{}.patch", &blake3::hash(patch.as_bytes()).to_hex()[..8]));
+        fs::write(&path, patch).with_context(|| format!("cannot write {}", path.display()))?;
+        let names: Vec<_> = work.iter().map(|difference| difference.name.clone()).collect();
+        Ok(format!("Subagent {id}'s change to {} is set aside in {}.", name_some(&names), path.display()))
+    }
+
+    /// Brings these writers' work into the project as one change. Where two meet, the user decides.
+    ///
+    /// It fails if the turn is stopped, and can then be run again.
+    pub async fn merge(&self, writers: &[Subagent]) -> anyhow::Result<Merge> {
+        let (mut merge, mut works) = (Merge::default(), Vec::new());
+        for writer in writers {
+            works.push(self.allowed_work(&writer.id, &mut merge).await?);
+        }
+        if works.iter().all(Vec::is_empty) {
+            return Ok(merge);
+        }
+        let (merging, project) = (self.session().chat().state::<Merging>(), self.in_project());
+        let _alone = merging.0.lock().await;
+        let pairls_changes::Merged { clean, conflicts } = pairls_changes::merge(project.workspace(), &works);
+        let (policy, files) =
+            (project.policy(), clean.0.iter().map(|change| project.workspace().show(change.path())).collect());
+        let asks_itself = |writer: &Subagent| {
+            let rules = Agent::named(self.config(), &writer.agent).unwrap_or_default().permissions;
+            rules.iter().any(|rule| rule.asks_about_edits())
+        };
+        let needs_review = (self.is_attended() && writers.iter().any(asks_itself))
+            || clean.0.iter().any(|change| !policy.allows(&Effect::Write(change.path().to_owned())));
+        match if clean.0.is_empty() { Ok(Committed::Whole) } else { self.land(clean, needs_review).await } {
+            _ if self.cancel().is_cancelled() => anyhow::bail!("interrupted while the work was being merged"),
+            Ok(Committed::Whole) => merge.files = files,
+            Ok(Committed::Otherwise(output)) => merge.troubles.push(output.text),
+            Err(error) => {
+                let patches = writers.iter().zip(&works).filter(|(_, work)| !work.is_empty());
+                let patches = patches.map(|(writer, work)| self.save_patch(&writer.id, work));
+                let patches = patches.collect::<anyhow::Result<Vec<_>>>()?.join(" ");
+                self.tell_both(format!("Nothing was merged: {error:#}. {patches}"), &mut merge).await?;
+                return Ok(merge);
+            }
+        }
+        for conflict in conflicts {
+            self.settle(&writers[conflict.writer].id, &conflict, &mut merge).await?;
+        }
+        Ok(merge)
+    }
+
+    /// A command in a copy can write what no tool may write in the project.
+    async fn allowed_work(&self, id: &SubagentId, merge: &mut Merge) -> anyhow::Result<Vec<Difference>> {
+        let (found, project) = (self.work_of(id).await?, self.in_project());
+        let policy = project.policy();
+        let is_allowed = |path: &Path| {
+            let may_write = match policy.judge(&Effect::Write(path.to_owned())).action {
+                Action::Allow => true,
+                Action::Ask => self.is_attended(),
+                Action::Deny => false,
+            };
+            // A conflict would show the model what is there.
+            may_write
+                && project.workspace().resolve_entry(path) == path
+                && (!path.exists() || policy.allows(&Effect::Read(path.to_owned())))
+        };
+        let (allowed, refused): (Vec<_>, Vec<_>) = found
+            .changed
+            .into_iter()
+            .partition(|difference| is_allowed(&project.workspace().root().join(&difference.name)));
+        if !refused.is_empty() {
+            self.tell_both(format!("The rules do not allow all of it. {}", self.save_patch(id, &refused)?), merge)
+                .await?;
+        }
+        if !found.left_out.is_empty() {
+            self.tell_both(format!("Left out of subagent {id}'s work: {}.", name_some(&found.left_out)), merge).await?;
+        }
+        Ok(allowed)
+    }
+
+    async fn settle(&self, id: &SubagentId, conflict: &Conflict, merge: &mut Merge) -> anyhow::Result<()> {
+        let (name, changes) = (&conflict.difference.name, conflict.changes(self.in_project().workspace()));
+        let cause = format!("Conflict in {name}: subagent {id} changed what was also changed by someone else.");
+        if !self.is_attended() {
+            let patch = self.save_patch(id, std::slice::from_ref(&conflict.difference))?;
+            return self
+                .tell_both(format!("{cause} Nobody is there to decide, so the other version stays. {patch}"), merge)
+                .await;
+        }
+        self.warn(format!("{cause} Accept its version, or reject it to keep the other.")).await?;
+        let outcome = match self.land(Changeset(changes), true).await {
+            _ if self.cancel().is_cancelled() => anyhow::bail!("interrupted while a conflict was under review"),
+            Ok(Committed::Whole) => format!("The user chose subagent {id}'s version."),
+            Ok(Committed::Otherwise(output)) => output.text,
+            Err(error) => format!("{error:#}. {}", self.save_patch(id, std::slice::from_ref(&conflict.difference))?),
+        };
+        merge.troubles.push(format!("{cause} {outcome}"));
+        Ok(())
+    }
+
+    async fn tell_both(&self, trouble: String, merge: &mut Merge) -> anyhow::Result<()> {
+        merge.troubles.push(trouble.clone());
+        self.warn(trouble).await
+    }
+}

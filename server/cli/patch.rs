@@ -1,0 +1,43 @@
+//! `pairls run --patch`: what a run has changed, by any means, as a patch for `git apply`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use pairls_changes::{Snapshot, git_patch, prefix_in_repository};
+use pairls_protocol::ErrorKind;
+use pairls_workspace::{Unread, Workspace, resolve};
+use tempfile::TempDir;
+
+use super::{Launcher, terminal};
+
+pub(super) struct Patch {
+    file: PathBuf,
+    project: Workspace,
+    before: Snapshot,
+    /// A patch is passed around, and must not carry secrets.
+    unread: Unread,
+    _objects: TempDir,
+}
+
+impl Patch {
+    /// Fails now, rather than after the run, if the file cannot be written.
+    pub(super) fn begin(file: &Path, launcher: &Launcher) -> anyhow::Result<Self> {
+        fs::write(file, "")
+            .map_err(|error| ErrorKind::Invalid.because(format!("cannot write {}: {error}", file.display())))?;
+        let (project, objects) = (launcher.current_folder()?, TempDir::new()?);
+        let unread = Unread::of(&project);
+        let before = Snapshot::take(&project, objects.path(), &|path| !unread.covers(path, false))?;
+        Ok(Self { file: resolve(file), project, before, unread, _objects: objects })
+    }
+
+    pub(super) fn write(self) -> anyhow::Result<()> {
+        let is_wanted = |path: &Path| path != self.file && !self.unread.covers(path, false);
+        let found = self.before.differences(&self.project, &is_wanted)?;
+        found.left_out.iter().for_each(|what| terminal::note(&format!("warning: the patch leaves out {what}")));
+        let patch = git_patch(&found.changed, &prefix_in_repository(self.project.root()));
+        fs::write(&self.file, patch).with_context(|| format!("cannot write {}", self.file.display()))
+    }
+}

@@ -1,0 +1,123 @@
+//! Chats' events as server-sent events. Each listener reads the log at its own pace, so none can lose one.
+
+use std::convert::Infallible;
+
+use axum::{
+    extract::{
+        Path, Query, State,
+        rejection::{PathRejection, QueryRejection},
+    },
+    http::HeaderMap,
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{self, KeepAlive},
+    },
+};
+use futures::{Stream, StreamExt, stream};
+use pairls_agent::{Engine, Session, Subscription};
+use pairls_protocol::{Error, Event, Numbered, Outcome, SessionId, request::Sent};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+
+const MAX_CHATS: usize = 256;
+
+/// Where a stream ends.
+#[derive(Clone, Copy)]
+enum End {
+    OfTurn,
+    At(u64),
+    Never,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Position<After> {
+    after: Option<After>,
+    follow: Option<bool>,
+}
+
+impl<After> Position<After> {
+    async fn end(&self, session: &Session) -> End {
+        if self.follow == Some(false) { End::At(session.last_number().await) } else { End::Never }
+    }
+}
+
+/// A slash command has no turn, and is given the end of one so that a client needs only one way to read.
+pub(crate) async fn turn(session: &Session, sent: Value) -> Result<Response, Failure> {
+    if let Sent::Accepted { after } = Sent::deserialize(&sent).map_err(Error::invalid)? {
+        return Ok(respond(events(session.subscribe(after), End::OfTurn)));
+    }
+    let finished = json!(Event::TurnFinished { outcome: Outcome::Completed, reason: None });
+    let id = session.last_number().await.to_string();
+    Ok(respond(stream::iter([sent, finished].map(|data| typed(&data).id(&id)))))
+}
+
+pub(crate) async fn of_chat(
+    State(engine): State<Engine>,
+    session: Result<Path<SessionId>, PathRejection>,
+    position: Result<Query<Position<u64>>, QueryRejection>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    let session = engine.session(&session.map_err(Error::invalid)?.0).await?;
+    let Query(position) = position.map_err(Error::invalid)?;
+    let last_seen = headers.get("last-event-id").filter(|id| !id.is_empty());
+    let last_seen = last_seen.map(|id| number(id.to_str().unwrap_or_default())).transpose()?;
+    Ok(respond(events(session.subscribe(last_seen.or(position.after).unwrap_or(0)), position.end(&session).await)))
+}
+
+/// A browser opens only six connections to a host, so one stream serves all the chats of a page.
+pub(crate) async fn of_chats(
+    State(engine): State<Engine>,
+    position: Result<Query<Position<String>>, QueryRejection>,
+) -> Result<Response, Failure> {
+    let (Query(position), mut streams) = (position.map_err(Error::invalid)?, Vec::new());
+    for chat in position.after.as_deref().unwrap_or_default().split_terminator(',') {
+        if streams.len() == MAX_CHATS {
+            return Err(Failure::invalid(format!("one stream follows at most {MAX_CHATS} chats")));
+        }
+        let (id, after) = chat.split_once(':').unwrap_or((chat, "0"));
+        let session = engine.session(&SessionId(id.to_owned())).await?;
+        streams.push(events(session.subscribe(number(after)?), position.end(&session).await).boxed());
+    }
+    if position.follow != Some(false) {
+        let hunks = stream::unfold(engine.changes().watch(), async |mut changes| {
+            changes.changed().await.ok().map(|()| (typed(&json!({ "type": "hunks_changed" })), changes))
+        });
+        // A browser hands over a response only once some of its body has come.
+        streams.push(stream::iter([sse::Event::default().comment("open")]).chain(hunks).boxed());
+    }
+    Ok(respond(stream::select_all(streams)))
+}
+
+fn number(text: &str) -> Result<u64, Failure> {
+    text.trim().parse().map_err(|_| Failure::invalid("the id of an event is a whole number"))
+}
+
+fn events(subscription: Subscription, end: End) -> impl Stream<Item = sse::Event> + Send + use<> {
+    let last = if let End::At(number) = end { number } else { u64::MAX };
+    let is_the_end =
+        move |numbered: &Numbered| matches!((end, &numbered.event), (End::OfTurn, Event::TurnFinished { .. }));
+    let batches = stream::unfold(Some(subscription), move |subscription| async move {
+        let mut subscription = subscription?;
+        let mut batch = match subscription.next_up_to(last).await {
+            Ok(batch) => batch?,
+            Err(error) => return Some((vec![typed(&json!({ "type": "error", "error": format!("{error:#}") }))], None)),
+        };
+        let ends_at = batch.iter().position(is_the_end);
+        batch.truncate(ends_at.map_or(usize::MAX, |index| index + 1));
+        let batch = batch.iter().map(|numbered| typed(&json!(numbered)).id(numbered.number.to_string())).collect();
+        Some((batch, ends_at.is_none().then_some(subscription)))
+    });
+    batches.flat_map(stream::iter)
+}
+
+fn typed(data: &Value) -> sse::Event {
+    sse::Event::default().event(data["type"].as_str().unwrap_or_default()).data(data.to_string())
+}
+
+fn respond(events: impl Stream<Item = sse::Event> + Send + 'static) -> Response {
+    let stream = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
+    // Without this header, nginx holds a stream back.
+    ([("x-accel-buffering", "no")], stream).into_response()
+}
