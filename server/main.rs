@@ -11,6 +11,9 @@ fn main() -> ExitCode {
     if first == pairls_process::SUPERVISE {
         return pairls_process::supervise(arguments);
     }
+    if first == pairls_integrations::documents::READER {
+        return pairls_integrations::documents::serve_reader(arguments.next().unwrap_or_default().as_ref());
+    }
     if program.ends_with(pairls_tools::ASKPASS) {
         return pairls_tools::ask_password(&program, &first.to_string_lossy());
     }

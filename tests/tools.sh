@@ -31,6 +31,13 @@ have_chromium() {
     [[ $EUID == 0 ]] && apt-get update -qq && apt-get install --yes -qq chromium >/dev/null
 }
 
+# Nor has it LibreOffice.
+have_libreoffice() {
+    command -v soffice >/dev/null && return
+    [[ $EUID == 0 ]] && apt-get update -qq &&
+        apt-get install --yes -qq --no-install-recommends libreoffice-{writer,calc,impress,draw} >/dev/null
+}
+
 # have_python_package NAME VERSION: in an environment of our own, which PAIRLS_PYTHON then names.
 have_python_package() {
     export PAIRLS_PYTHON=$cache/python/bin/python
@@ -54,6 +61,16 @@ have_mcp_packages() {
     export PAIRLS_NODE
     is_recent "$PAIRLS_NODE" || fetch 'nodejs=22' node || return 1
     have_node_modules tests/mcp
+}
+
+# Prism, and the part of GitHub's description of its API that Prism is to serve.
+have_github_mock() {
+    export PAIRLS_GITHUB_API=$cache/github-24.0.0.json
+    have_node_modules tests/forges || return 1
+    [[ ! $PAIRLS_GITHUB_API -nt tests/oracles/cut_github.py ]] || return 0
+    npm pack --silent --pack-destination "$cache" @octokit/openapi@24.0.0 >/dev/null &&
+        tar -xzOf "$cache/octokit-openapi-24.0.0.tgz" package/generated/api.github.com.json |
+        python3 tests/oracles/cut_github.py >"$cache/part" && mv "$cache/part" "$PAIRLS_GITHUB_API"
 }
 
 # fetch_model REPOSITORY REVISION FILE...: from Hugging Face, into a folder of the model's name.

@@ -20,7 +20,7 @@ requests! {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Abilities {
-    /// It draws chats and hunks itself. It then gets `pairls/hunks`, and no chat file, diagnostics or code actions.
+    /// It draws chats and hunks itself. It then gets `pairls/hunks`, no chat file, and diagnostics only for findings.
     pub panel: bool,
     /// It answers `workspace/applyEdit` truthfully, and refuses any edit for another version than the buffer's.
     pub edit: bool,

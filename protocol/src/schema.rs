@@ -24,6 +24,8 @@ pub fn schema() -> Value {
     request::describe(&mut methods);
     crate::chats::describe(&mut methods);
     changes::describe(&mut methods);
+    crate::findings::describe(&mut methods);
+    crate::research::describe(&mut methods);
     index::describe(&mut methods);
     models::describe(&mut methods);
     let to_server = std::mem::take(&mut methods.described);

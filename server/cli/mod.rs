@@ -60,6 +60,11 @@ enum Command {
     /// Store, list or delete providers' keys
     #[command(subcommand)]
     Auth(auth::Command),
+    /// Gather sources on a topic and write about them: `create NAME TOPIC`, `continue`, `list` and the rest of /research
+    Research {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
     /// Build or query the code index
     Index(index::Arguments),
     #[command(flatten)]
@@ -118,6 +123,7 @@ async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::
             pairls_acp::serve(move |project| launcher.for_acp(project)).await.map(|()| Status::Done)
         }
         Command::Serve(arguments) => serve::run(arguments, &launcher).await,
+        Command::Research { words } => run::run(run::Arguments::for_command("research", &words), &launcher).await,
         Command::Setup(arguments) => setup::run(arguments, &launcher.folders).await,
         Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Index(arguments) => index::run(arguments, &launcher.on_disk(Options::default())?).await,

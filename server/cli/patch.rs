@@ -17,6 +17,8 @@ pub(super) struct Patch {
     file: PathBuf,
     project: Workspace,
     before: Snapshot,
+    /// Whether the run goes on from one whose patch the file may hold.
+    is_continued: bool,
     /// A patch is passed around, and must not carry secrets.
     unread: Unread,
     _objects: TempDir,
@@ -24,20 +26,25 @@ pub(super) struct Patch {
 
 impl Patch {
     /// Fails now, rather than after the run, if the file cannot be written.
-    pub(super) fn begin(file: &Path, launcher: &Launcher) -> anyhow::Result<Self> {
-        fs::write(file, "")
+    pub(super) fn begin(file: &Path, is_continued: bool, launcher: &Launcher) -> anyhow::Result<Self> {
+        fs::File::options()
+            .create(true)
+            .append(true)
+            .open(file)
             .map_err(|error| ErrorKind::Invalid.because(format!("cannot write {}: {error}", file.display())))?;
         let (project, objects) = (launcher.current_folder()?, TempDir::new()?);
         let unread = Unread::of(&project);
         let before = Snapshot::take(&project, objects.path(), &|path| !unread.covers(path, false))?;
-        Ok(Self { file: resolve(file), project, before, unread, _objects: objects })
+        Ok(Self { file: resolve(file), project, before, is_continued, unread, _objects: objects })
     }
 
     pub(super) fn write(self) -> anyhow::Result<()> {
         let is_wanted = |path: &Path| path != self.file && !self.unread.covers(path, false);
-        let found = self.before.differences(&self.project, &is_wanted)?;
+        let found = self.before.differences(&self.project, std::iter::empty(), &is_wanted)?;
         found.left_out.iter().for_each(|what| terminal::note(&format!("warning: the patch leaves out {what}")));
         let patch = git_patch(&found.changed, &prefix_in_repository(self.project.root()));
-        fs::write(&self.file, patch).with_context(|| format!("cannot write {}", self.file.display()))
+        let earlier =
+            if self.is_continued { fs::read_to_string(&self.file).unwrap_or_default() } else { String::new() };
+        fs::write(&self.file, earlier + &patch).with_context(|| format!("cannot write {}", self.file.display()))
     }
 }

@@ -66,6 +66,18 @@ pub(super) struct Choices {
     session: Option<String>,
 }
 
+impl Arguments {
+    /// A flag's value is quoted again, if the shell has taken its quotes.
+    pub(super) fn for_command(name: &str, words: &[String]) -> Self {
+        let mut line = format!("/{name}");
+        for (index, word) in words.iter().enumerate() {
+            let is_value = index > 0 && words[index - 1].starts_with("--from-") && word.contains(' ');
+            line += &if is_value { format!(" \"{word}\"") } else { format!(" {word}") };
+        }
+        Self { prompt: Some(line), json: false, patch: None, choices: Choices::default() }
+    }
+}
+
 impl Choices {
     pub(super) fn options(&self) -> Options {
         let [steps, tokens, seconds] =
@@ -91,11 +103,12 @@ impl Choices {
 }
 
 pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
-    let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, launcher)).transpose()?;
-    let status = run_turn(arguments, launcher).await;
+    let is_continued = arguments.choices.continue_latest || arguments.choices.session.is_some();
+    let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, is_continued, launcher)).transpose()?;
+    let status = run_turn(arguments, launcher).await?;
     // What a run that stopped short has done is worth having too.
     patch.map(Patch::write).transpose()?;
-    status
+    Ok(status)
 }
 
 async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {

@@ -107,7 +107,9 @@ fn webapi_serves_an_editors_buffers_until_it_is_disabled() {
 
 #[test]
 fn oracles_schemathesis_finds_no_server_error_and_no_answer_that_the_document_lacks() {
-    let home = Home::new([("a.rs", "fn a() {}\n")]).with_settings(json!({ "http": { "requests_per_minute": 0 } }));
+    let no_web = json!([{ "permission": "web", "pattern": "*", "action": "deny" }]);
+    let settings = json!({ "http": { "requests_per_minute": 0 }, "permissions": no_web });
+    let home = Home::new([("a.rs", "fn a() {}\n")]).with_settings(settings);
     let api = Api::start(&home, &[]);
     let chat = api.chat();
     api.say(&chat, "Hello.").count();

@@ -82,6 +82,35 @@ fn a_conflict_waits_for_the_user_even_where_edits_are_applied() {
 }
 
 #[test]
+fn a_merge_that_is_stopped_at_a_conflict_goes_on_from_there() {
+    let home = Home::new([("list", "x\n"), (".gitignore", "dist\n")]).with_settings(json!({ "mode": "apply" }));
+    let append = |text: &str| call("append_to_file", json!({ "path": "list", "content": text }));
+    home.model.cast([("One.", vec![append("one\n").and(write("dist/report", "x"))]), ("Two.", vec![append("two\n")])]);
+    home.model.script([swarm(&["One.", "Two."])]);
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    editor.say(&session, "Go.");
+    editor.event("review_requested", 0);
+    editor.say(&session, "/swarm kill");
+    editor.event("turn_finished", 0);
+    editor.request("pairls/session/resume", json!({ "session": session }));
+    editor.event("review_requested", 1);
+    editor.request("pairls/review/resolve", json!({ "scope": "all", "action": "accept" }));
+    editor.event("turn_finished", 1);
+    assert_eq!([home.read("list"), home.read("dist/report")], ["x\none\ntwo\n", "x"]);
+}
+
+#[test]
+fn in_a_folder_of_a_repository_a_copy_has_its_history_and_its_tracked_files() {
+    let mut home = Home::new([(".gitignore", "*.lock\n"), ("app/a.lock", "old\n"), ("other", "x")]);
+    home.git("init -q && git add -f . && git commit -qm first");
+    home.project.push("app");
+    home.model.cast([("Lock.", vec![bash("echo new > a.lock; git status --short; git log --format=%s")])]);
+    home.turn([swarm(&["Lock."])]);
+    assert_eq!([home.model.results_of("Lock.")[0].trim_end(), &home.read("a.lock")], [" M a.lock\nfirst", "new\n"]);
+}
+
+#[test]
 fn with_nobody_there_what_conflicts_fails_or_is_forbidden_is_set_aside() {
     let rules = json!({ "permissions": [{ "permission": "edit", "pattern": "locked", "action": "deny" }] });
     let home = Home::new([("a", "base\n"), ("locked", "x")]).with_settings(rules);

@@ -121,6 +121,38 @@ fn the_lead_never_waits_for_the_dead_the_stuck_or_the_dismissed() {
 }
 
 #[test]
+fn a_failed_task_goes_back_to_the_lead_and_endless_talk_is_stopped() {
+    let home = Home::new([]);
+    let talk = |to: &str| {
+        (0..100)
+            .map(|number| {
+                call("team_message", json!({ "to": to, "content": format!("No {number}.") })).and(bare("team_idle"))
+            })
+            .collect()
+    };
+    home.model.cast([
+        ("ann: Try.", vec![bare("team_task_claim"), write("a", "x").and(complete("FAILED: the tests do not pass."))]),
+        ("bob: Talk.", talk("cy")),
+        ("cy: Talk.", talk("bob")),
+    ]);
+    let results = home.turn([
+        create()
+            .and(task("First", &[], ""))
+            .and(task("Second", &[1], ""))
+            .and(spawn("ann", "Try."))
+            .and(bare("team_wait")),
+        bare("team_status"),
+    ]);
+    assert_has(&results[5], "Task 1, kept for lead: First\n  FAILED");
+    assert_eq!(home.tree(), tree([]));
+    home.turn_with(
+        &["--yes", "--continue", "More."],
+        [spawn("bob", "Talk.").and(spawn("cy", "Talk.")).and(bare("team_wait"))],
+    );
+    assert_has(home.model.last_request(), "their mail is stopped");
+}
+
+#[test]
 fn a_new_message_pauses_the_team_and_another_chat_can_take_it_over() {
     let (home, gate) = (Home::new([]), Gate::default());
     home.model.cast([(

@@ -22,6 +22,9 @@ def before_call(context, case, **_):
         if isinstance(named, dict) and isinstance(named.get("session"), str) and next(turns) % 4:
             if "delete" not in case.operation.label.lower():
                 named["session"] = "{chat}"
+    # Research is to fetch nothing.
+    if isinstance(case.body, dict):
+        case.body = {{name: value for name, value in case.body.items() if name != "from_url"}}
     # These would have the server ask a real provider or catalogue.
     if isinstance(case.body, dict) and case.path == "/rpc/model/list":
         case.body = {{**case.body, "refresh": False, "provider": "generic_openai"}}

@@ -31,7 +31,7 @@ impl Engine {
         Ok(entries.last().map(|last| (events.collect(), last.number)))
     }
     /// Puts a chat first in the list, and titles it after `message` if it is new.
-    pub(crate) async fn note_use(&self, session: &Session, message: &str) -> anyhow::Result<()> {
+    pub async fn note_use(&self, session: &Session, message: &str) -> anyhow::Result<()> {
         self.store().touch(&session.id().0, self.title_from(message), jiff::Timestamp::now().as_millisecond()).await
     }
 

@@ -71,8 +71,8 @@ fn files_changed(paths: &[PathBuf]) -> Event {
 }
 
 impl Context {
-    /// Changes the project itself, whatever this session works in. The rules must have been heard.
-    pub(crate) async fn land(&self, changeset: Changeset, needs_review: bool) -> anyhow::Result<Committed> {
+    /// Changes the project itself, whatever this session works in. The rules, or the user, must have allowed it.
+    pub async fn land(&self, changeset: Changeset, needs_review: bool) -> anyhow::Result<Committed> {
         if needs_review {
             return self.propose(changeset).await;
         }

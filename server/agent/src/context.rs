@@ -136,12 +136,14 @@ impl Context {
     /// The tools that neither the settings nor the agent's own list keep from the model.
     pub fn tools(&self) -> impl Iterator<Item = Arc<dyn crate::AnyTool>> {
         let (visibility, policy) = (self.config().get::<crate::ToolVisibility>(), self.policy());
-        self.features().flat_map(|feature| feature.tools.iter().cloned()).chain(self.engine().other_tools()).filter(
-            move |tool| {
-                let names = tool.names();
-                visibility.shows(names[0]) && policy.agents().all(|agent| agent.may_call(&names))
-            },
-        )
+        let own =
+            self.features().flat_map(|feature| feature.tools.iter().map(|tool| (Arc::clone(tool), feature.group)));
+        let all = own.chain(self.engine().other_tools().into_iter().map(|tool| (tool, "")));
+        all.filter_map(move |(tool, group)| {
+            let names = tool.names();
+            let is_allowed = visibility.shows(names[0], group) && policy.agents().all(|agent| agent.may_call(&names));
+            is_allowed.then_some(tool)
+        })
     }
 
     pub fn secrets(&self) -> &Secrets {

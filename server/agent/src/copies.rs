@@ -29,6 +29,8 @@ pub struct Merge {
     pub files: Vec<String>,
     /// Whatever did not simply land, worded for the model.
     pub troubles: Vec<String>,
+    /// Whether there was work, and none of it was taken.
+    pub has_failed: bool,
 }
 
 impl std::fmt::Display for Merge {
@@ -56,7 +58,7 @@ impl Engine {
 
 impl Session {
     pub(crate) fn copy_for(&self, id: &SubagentId) -> WorkingCopy {
-        WorkingCopy::new(&self.chat().copies, &id.0)
+        WorkingCopy::new(self.changes().workspace().root(), &self.chat().copies, &id.0)
     }
 
     /// Whether it works in a copy: its own, or that of a subagent above it.
@@ -108,7 +110,8 @@ impl Context {
 
     async fn work_of(&self, id: &SubagentId) -> anyhow::Result<pairls_changes::Differences> {
         let copy = self.session().copy_for(id);
-        tokio::task::spawn_blocking(move || copy.differences()).await?
+        let written: Vec<_> = self.session().descendant(id).await?.journal.history().changed.iter().cloned().collect();
+        tokio::task::spawn_blocking(move || copy.differences(&written)).await?
     }
 
     /// Saves unfinished work as a patch, and says where. `None` if there is none.
@@ -149,19 +152,31 @@ impl Context {
         let needs_review = (self.is_attended() && writers.iter().any(asks_itself))
             || clean.0.iter().any(|change| !policy.allows(&Effect::Write(change.path().to_owned())));
         match if clean.0.is_empty() { Ok(Committed::Whole) } else { self.land(clean, needs_review).await } {
-            _ if self.cancel().is_cancelled() => anyhow::bail!("interrupted while the work was being merged"),
             Ok(Committed::Whole) => merge.files = files,
-            Ok(Committed::Otherwise(output)) => merge.troubles.push(output.text),
+            _ if self.cancel().is_cancelled() => anyhow::bail!("interrupted while the work was being merged"),
+            Ok(Committed::Otherwise(output)) => {
+                merge.has_failed = output.is_error;
+                merge.troubles.push(output.text);
+            }
             Err(error) => {
                 let patches = writers.iter().zip(&works).filter(|(_, work)| !work.is_empty());
                 let patches = patches.map(|(writer, work)| self.save_patch(&writer.id, work));
                 let patches = patches.collect::<anyhow::Result<Vec<_>>>()?.join(" ");
                 self.tell_both(format!("Nothing was merged: {error:#}. {patches}"), &mut merge).await?;
-                return Ok(merge);
+                return Ok(Merge { has_failed: true, ..merge });
             }
         }
-        for conflict in conflicts {
-            self.settle(&writers[conflict.writer].id, &conflict, &mut merge).await?;
+        // From here on the copies hold only what is still to be decided, in case this is run again.
+        for (writer, work) in writers.iter().zip(&works).filter(|(_, work)| !work.is_empty()) {
+            self.session()
+                .copy_for(&writer.id)
+                .forget(&work.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?;
+        }
+        let copy_of = |conflict: &Conflict| self.session().copy_for(&writers[conflict.writer].id);
+        conflicts.iter().try_for_each(|conflict| copy_of(conflict).restate(&conflict.difference))?;
+        for conflict in &conflicts {
+            self.settle(&writers[conflict.writer].id, conflict, &mut merge).await?;
+            copy_of(conflict).forget(&[&conflict.difference.name])?;
         }
         Ok(merge)
     }

@@ -108,14 +108,13 @@ impl Pending {
 
     /// Asks the user where the rules say so. The error is worded for the model.
     pub(crate) async fn authorized(self, context: &Context) -> anyhow::Result<Self> {
-        let Prepared { effects, subject, .. } = &self.prepared;
-        let command = effects
-            .iter()
-            .any(|effect| {
-                matches!(effect, Effect::Run(_) | Effect::Mcp { .. } | Effect::Remember(_) | Effect::Schedule(_))
-            })
-            .then_some(subject.as_str());
-        let consent = context.authorize(effects, command).await?;
+        let Prepared { effects, subject, arguments, .. } = &self.prepared;
+        let shown = effects.iter().find_map(|effect| match effect {
+            Effect::Run(_) | Effect::Mcp { .. } | Effect::Remember(_) => Some(subject.clone()),
+            Effect::Connect(_) | Effect::Send(_) | Effect::Schedule(_) => Some(spelled_out(&self.name, arguments)),
+            _ => None,
+        });
+        let consent = context.authorize(effects, shown.as_deref()).await?;
         Ok(Self { consent, ..self })
     }
 
@@ -154,6 +153,14 @@ impl Pending {
     }
 }
 
+/// All that would be sent, for the user to judge.
+fn spelled_out(tool: &str, arguments: &Value) -> String {
+    let line = |(name, value): (&String, &Value)| {
+        format!("\n{name}: {}", value.as_str().map_or_else(|| value.to_string(), |text| text.replace('\n', "\n    ")))
+    };
+    tool.to_owned() + &arguments.as_object().into_iter().flatten().map(line).collect::<String>()
+}
+
 impl From<anyhow::Error> for Output {
     fn from(error: anyhow::Error) -> Self {
         Self::error(format!("Error: {error:#}"))
@@ -164,6 +171,11 @@ impl Context {
     /// Calls a tool as the model would, permissions included.
     pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
         self.call(&ToolCall::new(name, arguments.clone())).await
+    }
+
+    /// Makes a call that the user has just seen and agreed to.
+    pub async fn call_by_hand(&self, name: &str, arguments: Value) -> anyhow::Result<Output> {
+        Ok(Pending::new(self, &ToolCall::new(name, arguments))?.by_hand().run(self).await)
     }
 
     /// What a call would do, without making it.

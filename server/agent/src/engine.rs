@@ -234,6 +234,11 @@ impl Engine {
         self.0.features.iter().flat_map(|feature| &feature.tools)
     }
 
+    /// Each built-in tool's name, and its group's, which may be empty.
+    pub fn tool_groups(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.0.features.iter().flat_map(|feature| feature.tools.iter().map(|tool| (tool.names()[0], feature.group)))
+    }
+
     pub fn commands(&self) -> impl Iterator<Item = &dyn Command> {
         self.0.features.iter().flat_map(|feature| &feature.commands).map(Box::as_ref)
     }

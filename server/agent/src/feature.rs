@@ -33,6 +33,7 @@ pub struct Feature {
     pub(crate) handlers: Vec<(&'static str, Handler)>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) is_only_in_project: bool,
+    pub(crate) group: &'static str,
 }
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
@@ -111,6 +112,11 @@ pub trait Interceptor: Send + Sync {
 }
 
 impl Feature {
+    /// The name under which `tool_visibility` switches all its tools.
+    pub fn group(self, group: &'static str) -> Self {
+        Self { group, ..self }
+    }
+
     /// Keeps its tools and interceptors from the subagents that work in copies, which it would cost too much to serve.
     pub fn only_in_project(self) -> Self {
         Self { is_only_in_project: true, ..self }

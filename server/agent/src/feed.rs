@@ -67,6 +67,10 @@ pub struct Subscription {
 }
 
 impl Subscription {
+    pub fn session(&self) -> &SessionId {
+        &self.session
+    }
+
     /// Waits for events, and returns all that are ready. Nothing is lost if the future is dropped.
     pub async fn next(&mut self) -> anyhow::Result<Vec<Numbered>> {
         Ok(self.next_up_to(u64::MAX).await?.unwrap_or_default())
@@ -93,7 +97,7 @@ impl Subscription {
             } else if last < u64::MAX {
                 break;
             } else {
-                self.feed.changed().await?;
+                self.feed.changed().await.map_err(|_| anyhow::anyhow!("the chat has been deleted"))?;
             }
             if !events.is_empty() {
                 return Ok(Some(events));

@@ -59,6 +59,6 @@ pub use permission::{
 };
 pub use redaction::Secrets;
 pub use session::Session;
-pub use subagent::{Assignment, Report, Subagent};
-pub use tool::{About, AnyTool, Offered, Output, Prepared, Tool, ToolVisibility};
+pub use subagent::{Assignment, Report, Subagent, admits_failure};
+pub use tool::{About, AnyTool, Effects, Nothing, Offered, Output, Prepared, Runner, Tool, ToolVisibility};
 pub use tool_sources::ToolSource;

@@ -73,14 +73,18 @@ impl Subagent {
     }
 }
 
+/// Whether an answer begins as subagents are told to begin one that tells of failure.
+pub fn admits_failure(answer: &str) -> bool {
+    answer.trim_start_matches(|char: char| !char.is_alphanumeric()).starts_with("FAILED")
+}
+
 impl Report {
     pub fn is_success(&self) -> bool {
         self.outcome == Some(Outcome::Completed)
     }
 
-    /// Whether its answer begins as subagents are told to begin one that tells of failure.
     pub fn admits_failure(&self) -> bool {
-        self.text.trim_start_matches(|char: char| !char.is_alphanumeric()).starts_with("FAILED")
+        admits_failure(&self.text)
     }
 
     pub fn spent(&self) -> String {

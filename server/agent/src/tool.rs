@@ -1,6 +1,7 @@
 //! What a tool is.
 
 mod arguments;
+mod plain;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -9,6 +10,7 @@ use arguments::{mended, parameters};
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use pairls_llm::{Image, Model, ToolSpec};
+pub use plain::{Effects, Nothing, Runner};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -68,7 +70,7 @@ impl Offered {
     }
 }
 
-/// `false` keeps a tool from the model, by its name, or a group of them by the start of their names, such as `todo`.
+/// `false` keeps a tool from the model, by its name, a group such as `masterfetch`, or the start of some names, such as `todo`.
 #[derive(Debug, Default, serde::Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ToolVisibility(BTreeMap<String, bool>);
@@ -79,8 +81,10 @@ impl pairls_config::Setting for ToolVisibility {
 }
 
 impl ToolVisibility {
-    pub fn shows(&self, tool: &str) -> bool {
-        self.0.get(tool).or_else(|| self.0.get(tool.split_once('_')?.0)).copied().unwrap_or(true)
+    /// The narrowest entry decides.
+    pub(crate) fn shows(&self, tool: &str, group: &str) -> bool {
+        let names = [tool, tool.split_once('_').map_or(tool, |(start, _)| start), group];
+        names.iter().find_map(|name| self.0.get(*name)).copied().unwrap_or(true)
     }
 }
 

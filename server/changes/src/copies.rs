@@ -25,6 +25,8 @@ const PACKAGES: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
 /// It blocks.
 #[derive(Clone)]
 pub struct WorkingCopy {
+    /// Stands for the top of the project's repository, so that the same ignore rules hold.
+    top: PathBuf,
     root: PathBuf,
     /// The project as it was when the copy last equalled it.
     base: PathBuf,
@@ -33,8 +35,14 @@ pub struct WorkingCopy {
 
 impl WorkingCopy {
     /// The copies in one `folder` store what they have in common once.
-    pub fn new(folder: &Path, name: &str) -> Self {
-        Self { root: folder.join(name), base: folder.join(format!("{name}.json")), objects: folder.join("objects") }
+    pub fn new(project: &Path, folder: &Path, name: &str) -> Self {
+        let top = folder.join(name);
+        Self {
+            root: top.join(prefix_in_repository(project)).components().collect(),
+            top,
+            base: folder.join(format!("{name}.json")),
+            objects: folder.join("objects"),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -54,19 +62,40 @@ impl WorkingCopy {
         fs::create_dir_all(&self.root)?;
         let packages = PACKAGES.into_iter().filter(|name| project.root().join(name).is_dir() && !now.has_under(name));
         let packages: Vec<_> = packages.collect();
-        repository::imitate(project.root(), &self.root, &packages)?;
-        let outdated = now.outdated_in(&Workspace::on_disk(&self.root, &[]));
+        repository::imitate(project.root(), &self.top, &packages)?;
+        let outdated = now.outdated_in(&Workspace::on_disk(&self.root, &[]), earlier.names());
         for path in outdated.iter().map(|name| self.root.join(name)) {
             let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }
         for (name, kind) in outdated.iter().filter_map(|name| Some((name, now.kind(name)?))) {
-            self.write(name, kind, project).with_context(|| format!("cannot copy {name}"))?;
+            self.write(name, kind).with_context(|| format!("cannot copy {name}"))?;
         }
         packages.iter().for_each(|name| drop(symlink(project.root().join(name), self.root.join(name))));
-        Ok(pairls_config::write_whole(&self.base, now.to_json()?.as_bytes())?)
+        self.save(&now)
     }
 
-    fn write(&self, name: &str, kind: &Kind, project: &Workspace) -> std::io::Result<()> {
+    /// Makes this the difference in its file, whatever that was.
+    pub fn restate(&self, Difference { name, old, new }: &Difference) -> anyhow::Result<()> {
+        let mut base = self.load()?;
+        let _ = fs::remove_file(self.root.join(name));
+        base.set(name, new.as_ref())?;
+        base.kind(name).map(|kind| self.write(name, kind)).transpose()?;
+        base.set(name, old.as_ref())?;
+        self.save(&base)
+    }
+
+    /// Makes what these files hold now count as no work.
+    pub fn forget(&self, names: &[&str]) -> anyhow::Result<()> {
+        let (mut base, own) = (self.load()?, Workspace::on_disk(&self.root, &[]));
+        names.iter().try_for_each(|name| base.set(name, snapshot::node_in(&own, name)?.as_ref()))?;
+        self.save(&base)
+    }
+
+    fn save(&self, base: &Snapshot) -> anyhow::Result<()> {
+        Ok(pairls_config::write_whole(&self.base, base.to_json()?.as_bytes())?)
+    }
+
+    fn write(&self, name: &str, kind: &Kind) -> std::io::Result<()> {
         let path = self.root.join(name);
         path.parent().map(fs::create_dir_all).transpose()?;
         match kind {
@@ -75,22 +104,23 @@ impl WorkingCopy {
                 fs::set_permissions(path, Permissions::from_mode(*mode))
             }
             Kind::Link(target) => symlink(target, path),
-            Kind::Large => symlink(project.root().join(name), path),
+            Kind::Large => Ok(()),
         }
     }
 
-    /// What has been done in it. Nothing has, if it does not exist.
-    pub fn differences(&self) -> anyhow::Result<Differences> {
+    /// What has been done in it, if it exists. An ignored file counts only if it was `written` on purpose.
+    pub fn differences(&self, written: &[PathBuf]) -> anyhow::Result<Differences> {
         if !self.exists() || !self.root.is_dir() {
             return Ok(Differences::default());
         }
-        self.load()?.differences(&Workspace::on_disk(&self.root, &[]), &|_| true)
+        let written = written.iter().filter_map(|path| path.strip_prefix(&self.root).ok()?.to_str());
+        self.load()?.differences(&Workspace::on_disk(&self.root, &[]), written, &|_| true)
     }
 
     /// What it shares with other copies stays.
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.base);
-        let _ = fs::remove_dir_all(&self.root);
+        let _ = fs::remove_dir_all(&self.top);
     }
 
     fn load(&self) -> anyhow::Result<Snapshot> {
@@ -110,7 +140,12 @@ mod tests {
     }
 
     fn names(copy: &WorkingCopy) -> Vec<String> {
-        copy.differences().unwrap().changed.into_iter().map(|difference| difference.name).collect()
+        copy.differences(&[copy.root().join("out/meant")])
+            .unwrap()
+            .changed
+            .into_iter()
+            .map(|difference| difference.name)
+            .collect()
     }
 
     #[test]
@@ -118,12 +153,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         // As in a home folder that is a repository of dotfiles.
         write(folder.path(), &[("data/.git/HEAD", ""), ("data/.gitignore", "*")]);
-        let (project, copy) = (folder.path().join("project"), WorkingCopy::new(&folder.path().join("data"), "1"));
-        let ignored = "out/\nnode_modules/\n";
-        write(
-            &project,
-            &[(".gitignore", ignored), ("a", "a"), ("b", "b"), ("d/c", "c"), ("out/x", ""), ("secret", "")],
-        );
+        write(folder.path(), &[("top/.git/HEAD", ""), ("top/.gitignore", "/d\n/app/out\nnode_modules/\n")]);
+        let project = folder.path().join("top/app");
+        let copy = WorkingCopy::new(&project, &folder.path().join("data"), "1");
+        write(&project, &[("a", "a"), ("b", "b"), ("d/c", "c"), ("out/x", ""), ("secret", "")]);
         write(&project, &[("node_modules/m", "m")]);
         let project = Workspace::on_disk(&project, &[]);
         project.buffers().open(&project.resolve("a"), 1, "typed");
@@ -135,9 +168,11 @@ mod tests {
         assert!(names(&copy).is_empty() && !copy.root().join("secret").exists() && !copy.root().join("out").exists());
 
         fs::remove_dir_all(copy.root().join("d")).unwrap();
-        write(copy.root(), &[("b", "B"), ("d", "a file now"), ("out/built", "")]);
+        write(copy.root(), &[("b", "B"), ("d", "a file now"), ("out/built", ""), ("out/meant", "")]);
         write(project.root(), &[("later", "later")]);
-        assert_eq!(names(&copy), ["b", "d", "d/c"]);
+        assert_eq!(names(&copy), ["b", "d", "d/c", "out/meant"]);
+        copy.forget(&["d/c", "out/meant"]).unwrap();
+        assert_eq!(names(&copy), ["b", "d"]);
 
         refresh();
         assert_eq!(["b", "d/c", "later"].map(read), ["b", "c", "later"]);

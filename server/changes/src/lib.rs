@@ -6,6 +6,7 @@ mod baseline;
 mod checkpoints;
 mod command;
 mod copies;
+mod findings;
 mod git;
 mod marks;
 mod packed;
@@ -38,6 +39,7 @@ pub struct Changes {
     /// Held across each change and its recording, so that the change is never taken for the user's typing.
     review: tokio::sync::Mutex<Review>,
     hunks_changed: watch::Sender<()>,
+    findings: parking_lot::Mutex<Vec<pairls_protocol::findings::Finding>>,
     baseline: Arc<parking_lot::Mutex<Baseline>>,
 }
 
@@ -64,6 +66,7 @@ impl Changes {
             baseline: Arc::new(Baseline::new(Arc::clone(&workspace), cache).into()),
             review: Review::new(Arc::clone(&workspace), store.clone()).into(),
             hunks_changed: watch::Sender::default(),
+            findings: parking_lot::Mutex::default(),
             workspace,
             store,
         }
@@ -73,7 +76,7 @@ impl Changes {
         &self.workspace
     }
 
-    /// Wakes when hunks are added or decided on. Typing moves them without waking it.
+    /// Wakes when hunks or findings are added or decided on. Typing moves them without waking it.
     pub fn watch(&self) -> watch::Receiver<()> {
         self.hunks_changed.subscribe()
     }

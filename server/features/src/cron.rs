@@ -27,6 +27,14 @@ async fn add(context: &Context, id: &str, agent: &str, schedule: &str, prompt: &
         Error::invalid("a name is one word of up to 64 letters, digits, `-`, `_` and `.`")
     );
     ensure!((1..=MAX_PROMPT_BYTES).contains(&prompt.trim().len()), Error::invalid("give a prompt, of at most 64 KiB"));
+    let is_command = prompt
+        .trim()
+        .strip_prefix('/')
+        .is_some_and(|rest| context.engine().command(crate::next_word(rest).0).is_some());
+    ensure!(!is_command, Error::invalid("a slash command cannot be scheduled; say in words what to do"));
+    if let (Some(name), Err(_)) = (context.engine().sources().environment.get("TZ"), TimeZone::try_system()) {
+        anyhow::bail!(Error::invalid(format!("TZ is `{name}`, which is no time zone")));
+    }
     crate::memory::ensure_no_secret(context, prompt)?;
     let (agent, now) = (Agent::named(context.config(), agent)?.name, Timestamp::now());
     let schedule = Schedule::parse(schedule, now, &TimeZone::system()).map_err(Error::invalid)?;

@@ -52,21 +52,27 @@ impl Command for Tools {
         Usage {
             name: "tools",
             arguments: "[hide|show NAME]",
-            description: "List the tools, or keep one from the model",
+            description: "List the tools, or keep one or a group from the model",
         }
     }
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
-        let names = || context.engine().tools().map(|tool| tool.names()[0]);
+        let names = || {
+            context
+                .engine()
+                .tool_groups()
+                .flat_map(|(name, group)| [name, group, name.split('_').next().unwrap_or(name)])
+        };
         match arguments.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {
-                let (visibility, offered) = (context.config().get::<ToolVisibility>(), context.session().prompt().1);
+                let (shown, offered) = (context.tools().collect::<Vec<_>>(), context.session().prompt().1);
                 let state = |name: &str| match offered.iter().any(|offered| offered == name) {
-                    _ if !visibility.shows(name) => "hidden",
+                    _ if shown.iter().all(|tool| tool.names()[0] != name) => "hidden",
                     true => "in this chat's prompt",
                     false => "available",
                 };
-                table(["Tool", "State"], names().map(|name| [name.to_owned(), state(name).to_owned()]))
+                let row = |(name, group): (&str, &str)| [name, state(name), group].map(str::to_owned);
+                table(["Tool", "State", "Group"], context.engine().tool_groups().map(row))
             }
             [verb @ ("hide" | "show"), name] if names().any(|known| known == name) => {
                 context.engine().sources().save_personal(&[ToolVisibility::KEY, name], &(verb == "show").into())?;

@@ -4,6 +4,7 @@ mod auth;
 mod authored;
 mod autopilot;
 mod chats;
+mod code_review;
 mod cron;
 mod custom_agents;
 mod export;
@@ -17,9 +18,11 @@ mod modes;
 mod opencode;
 mod permissions;
 mod prompt_methods;
+mod research;
 mod review;
 mod settings;
 mod skills;
+mod specs;
 mod subagents;
 mod surroundings;
 mod swarm;
@@ -51,6 +54,9 @@ pub fn features() -> Vec<Feature> {
         autopilot::feature(),
         permissions::feature(),
         review::feature(),
+        code_review::feature(),
+        specs::feature(),
+        research::feature(),
         undo::feature(),
         insight::feature(),
         settings::feature(),

@@ -7,7 +7,7 @@ use pairls_agent::{
     About, Assignment, Call, Command, Context, Effect, Feature, Offered, Output, Subagent, Tool, Usage,
 };
 use pairls_config::{Setting, Untrusted};
-use pairls_protocol::{View, request::Sent};
+use pairls_protocol::{Level, View, request::Sent};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -55,24 +55,41 @@ struct Task {
     agent: Option<String>,
 }
 
-/// The agents of the latest swarm.
-fn latest(context: &Context) -> Vec<Subagent> {
-    let mut agents = context.session().subagents();
-    agents.retain(|agent| agent.crew.as_deref() == Some(CREW));
-    let Some(last) = agents.last().cloned() else { return agents };
-    agents.retain(|agent| agent.works_with(&last));
-    agents
+/// Of all this session's swarms, the oldest first.
+fn all(context: &Context) -> Vec<Subagent> {
+    context.session().subagents().into_iter().filter(|agent| agent.crew.as_deref() == Some(CREW)).collect()
 }
 
+/// Those whose work is still in their copies, and those of the latest swarm that have not finished.
 async fn unfinished(call: &Call) -> anyhow::Result<Vec<Subagent>> {
-    let mut agents = Vec::new();
-    for agent in latest(call) {
-        if call.session().has_copy_for(&agent.id) || !call.report_on(&agent.id).await?.is_success() {
-            agents.push(agent);
+    let (all, mut agents) = (all(call), Vec::new());
+    for agent in &all {
+        let is_of_latest = all.last().is_some_and(|last| agent.works_with(last));
+        if call.session().has_copy_for(&agent.id) || (is_of_latest && !call.report_on(&agent.id).await?.is_success()) {
+            agents.push(agent.clone());
         }
     }
     ensure!(!agents.is_empty(), "no swarm is unfinished; give the `tasks`");
     call.take_on_all(agents).await
+}
+
+/// Merges the work of those that have succeeded, with any that an interrupted swarm has left, and sets the rest aside.
+async fn gather(call: &Call, own: &[Subagent], output: &mut Output) -> anyhow::Result<()> {
+    let (mut done, mut ended) = (Vec::new(), Vec::new());
+    for agent in all(call).into_iter().filter(|agent| call.session().has_copy_for(&agent.id)) {
+        let report = call.report_on(&agent.id).await?;
+        if report.is_success() || own.iter().all(|own| own.id != agent.id) {
+            ended.push(agent.id.clone());
+        }
+        if report.is_success() && !report.admits_failure() {
+            done.push(agent);
+        } else if let Some(patch) = call.set_aside(&agent.id).await? {
+            call.session().chat().notify(Level::Warning, patch.clone()).await?;
+            output.remark(&format!("Not merged: {patch}"));
+        }
+    }
+    output.remark(&call.merge(&done).await?.to_string());
+    call.remove_copies(&ended).await
 }
 
 struct Swarm;
@@ -119,24 +136,16 @@ impl Tool for Swarm {
         let mut reports = reports.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
         reports.sort_by_key(|(index, _)| *index);
 
-        let (mut output, mut done) = (Output::default(), Vec::new());
-        for (agent, (_, report)) in agents.iter().zip(&reports) {
+        let mut output = Output::default();
+        for (_, report) in &reports {
             output.remark(&(report.within(call.output_budget() / (agents.len() + 1)) + "\n\n"));
             output = output.reporting(report);
-            if report.is_success() && !report.admits_failure() {
-                done.push(agent.clone());
-            } else if let Some(patch) = call.set_aside(&agent.id).await? {
-                call.session().chat().notify(pairls_protocol::Level::Warning, patch.clone()).await?;
-                output.remark(&format!("It was not merged. {patch}\n\n"));
-            }
         }
-        output.remark(&call.merge(&done).await?.to_string());
-        let ended = reports.iter().filter(|(_, report)| report.is_success()).map(|(_, report)| &report.id);
-        call.remove_copies(ended.collect::<Vec<_>>()).await?;
+        gather(call, &agents, &mut output).await?;
         if reports.iter().any(|(_, report)| !report.is_success()) {
             output.remark("Called with no tasks, swarm has those that stopped go on.");
         }
-        output.is_error = done.is_empty();
+        output.is_error = reports.iter().all(|(_, report)| !report.is_success());
         Ok(output)
     }
 }
@@ -152,7 +161,8 @@ impl Command for Swarm {
     }
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
-        let agents = latest(context);
+        let mut agents = all(context);
+        agents.drain(..agents.len().saturating_sub(MAX_TASKS));
         let view = match arguments {
             "" | "help" | "status" if agents.is_empty() => {
                 View::markdown("This chat has had no swarm. `/swarm TASK` divides a task among agents.")

@@ -32,6 +32,10 @@ const REST: &[(Method, &str, &str, Answer)] = &[
     (Method::GET, "/models", "model/list", Answer::Json),
     (Method::GET, "/providers", "provider/list", Answer::Json),
     (Method::GET, "/agents", "agent/list", Answer::Json),
+    (Method::GET, "/research", "research/list", Answer::Json),
+    (Method::POST, "/research", "research/create", Answer::Json),
+    (Method::GET, "/research/{name}", "research/get", Answer::Json),
+    (Method::DELETE, "/research/{name}", "research/delete", Answer::Json),
     (Method::POST, "/opt", "prompt/optimize", Answer::Json),
 ];
 

@@ -102,7 +102,11 @@ fn events(subscription: Subscription, end: End) -> impl Stream<Item = sse::Event
         let mut subscription = subscription?;
         let mut batch = match subscription.next_up_to(last).await {
             Ok(batch) => batch?,
-            Err(error) => return Some((vec![typed(&json!({ "type": "error", "error": format!("{error:#}") }))], None)),
+            Err(error) => {
+                let failure =
+                    json!({ "type": "error", "session": subscription.session(), "error": format!("{error:#}") });
+                return Some((vec![typed(&failure)], None));
+            }
         };
         let ends_at = batch.iter().position(is_the_end);
         batch.truncate(ends_at.map_or(usize::MAX, |index| index + 1));

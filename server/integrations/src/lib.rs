@@ -1,7 +1,14 @@
 //! Features that reach other programs and services. Each heavy client library is used here and nowhere else.
 
+mod browser;
+pub mod documents;
+mod forges;
 mod mcp;
+mod messages;
+mod paging;
+pub mod web;
 
 pub fn features() -> Vec<pairls_agent::Feature> {
-    vec![mcp::feature()]
+    let single = [mcp::feature(), browser::feature(), documents::feature(), messages::feature()];
+    single.into_iter().chain(forges::features()).chain(web::features()).collect()
 }

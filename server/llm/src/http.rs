@@ -76,7 +76,7 @@ impl Provider {
 }
 
 /// The innermost reason, with no address, since that can hold a secret.
-pub(crate) fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error).to_string()
 }
@@ -97,20 +97,18 @@ fn is_local(url: &Url) -> bool {
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
 }
 
+pub fn client_builder() -> reqwest::ClientBuilder {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is a much larger C build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().user_agent(concat!("pairls/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT_TIMEOUT)
+}
+
 /// A server on this machine needs no proxy, nor the system's certificates, which take a while to load.
 pub fn client_for(url: &Url, follows_redirects: bool) -> Result<Client, Error> {
     static CLIENTS: [[OnceLock<Result<Client, Error>>; 2]; 2] = [const { [OnceLock::new(), OnceLock::new()] }; 2];
     let is_direct = url.scheme() == "http" && is_local(url);
     let build = || {
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but the alternative is a much larger C build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = Client::builder()
-            .user_agent(concat!("pairls/", env!("CARGO_PKG_VERSION")))
-            .redirect(if follows_redirects { Policy::default() } else { Policy::none() })
-            .connect_timeout(CONNECT_TIMEOUT);
+        let builder = client_builder().redirect(if follows_redirects { Policy::default() } else { Policy::none() });
         let builder = if is_direct { builder.no_proxy().tls_certs_only([]) } else { builder };
         builder.build().map_err(|error| Error::fatal(format!("cannot set up HTTPS: {error:?}")))
     };

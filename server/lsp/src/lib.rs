@@ -5,6 +5,7 @@
 mod connection;
 mod documents;
 mod editor;
+mod findings;
 mod frames;
 mod gate;
 mod hunks;

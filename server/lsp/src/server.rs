@@ -83,7 +83,7 @@ impl LanguageServer for Server {
             references_provider: in_documents.then_some(OneOf::Left(true)),
             position_encoding: Some(connection.documents.encoding()),
             text_document_sync: Some(sync.into()),
-            code_action_provider: is_plain.then(|| true.into()),
+            code_action_provider: Some(true.into()),
             execute_command_provider: is_plain
                 .then(|| ExecuteCommandOptions { commands: plain::command_names(), ..Default::default() }),
             completion_provider: is_plain.then(|| CompletionOptions {
@@ -112,8 +112,9 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
-        let Some(plain) = self.plain() else { return Ok(None) };
-        Ok(Some(plain.actions(&params).await))
+        let fixes = self.connection().map(|connection| connection.fixes(&params)).unwrap_or_default();
+        let Some(plain) = self.plain() else { return Ok(Some(fixes)) };
+        Ok(Some(plain.actions(&params, fixes).await))
     }
 
     async fn completion(&self, params: CompletionParams) -> jsonrpc::Result<Option<CompletionResponse>> {

@@ -168,7 +168,7 @@ impl Child {
 }
 
 /// On Linux this name still works after an upgrade has replaced the file.
-fn own_binary() -> io::Result<PathBuf> {
+pub fn own_binary() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 

@@ -7,7 +7,7 @@ mod sandbox;
 mod screen;
 mod supervisor;
 
-pub use child::{Child, Exit, Program};
+pub use child::{Child, Exit, Program, own_binary};
 pub use sandbox::Sandbox;
-pub use screen::{Excerpt, Screen};
+pub use screen::{Excerpt, Screen, as_shown};
 pub use supervisor::{SUPERVISE, supervise};

@@ -26,6 +26,14 @@ pub struct Excerpt {
     pub tail: String,
 }
 
+/// All of a finished output, as a [`Screen`] would show it.
+pub fn as_shown(output: &str) -> String {
+    let mut text = Text::default();
+    vte::Parser::new().advance(&mut text, output.as_bytes());
+    text.finished.extend(text.line);
+    text.finished
+}
+
 impl Screen {
     pub fn write(&mut self, mut bytes: &[u8]) {
         if self.backlog.is_empty() {

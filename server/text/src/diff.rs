@@ -84,26 +84,33 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<EditSet, Overlap> {
     Ok(EditSet::rewrite(theirs, 0..theirs.len(), &merge_lines(&base, &ours, &even)?))
 }
 
-/// Like [`merge`], with both ways to end an overlap: leaving their lines there, and putting ours in their place.
+/// Like [`merge`], with both ways to end a clash: leaving our change out, and making it all the same.
+///
+/// Two insertions at one place clash too, since they may be two versions of one thing. Ours can follow theirs.
 pub fn merge_apart(base: &str, ours: &str, theirs: &str) -> (EditSet, EditSet) {
-    if let Ok(edits) = merge(base, ours, theirs) {
-        return (edits.clone(), edits);
-    }
     let [base, ours, even] = evened([base, ours, theirs]);
-    let [ours, others] = [&ours, &even].map(|text| EditSet::line_by_line(&base, text));
-    let with = |winner: &EditSet, loser: &EditSet| {
-        let winner = winner.iter().as_slice();
-        let is_clear = |edit: &&Edit| {
-            let near = &winner[winner.partition_point(|other| other.range.end < edit.range.start)..];
-            let mut near = near.iter().take_while(|other| other.range.start <= edit.range.end);
-            near.all(|other| !other.disturbs(&edit.range) && other != *edit)
-        };
-        let mut edits: Vec<_> = winner.iter().chain(loser.iter().filter(is_clear)).cloned().collect();
-        // What both insert at one place comes in the same order either way.
-        edits.sort_by_cached_key(|edit| (edit.range.start, edit.range.end, edit.text.clone()));
+    let [ours, others] = [&ours, &even].map(|text| Vec::from_iter(EditSet::line_by_line(&base, text)));
+    let is_beside = |a: &Edit, b: &Edit| a.range.is_empty() && a.range == b.range;
+    let has_it = |other: &Edit, edit: &Edit| {
+        other == edit
+            || (is_beside(other, edit) && (other.text.starts_with(&edit.text) || other.text.ends_with(&edit.text)))
+    };
+    let ours: Vec<_> = ours.into_iter().filter(|edit| !near(&others, edit).any(|other| has_it(other, edit))).collect();
+    let clear = ours
+        .iter()
+        .filter(|edit| !near(&others, edit).any(|other| other.disturbs(&edit.range) || is_beside(other, edit)));
+    let spared = others.iter().filter(|other| !near(&ours, other).any(|edit| edit.disturbs(&other.range)));
+    let made = |mut edits: Vec<Edit>| {
+        edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
         EditSet::rewrite(theirs, 0..theirs.len(), &EditSet::in_order(edits).apply(&base))
     };
-    (with(&others, &ours), with(&ours, &others))
+    (made(others.iter().chain(clear).cloned().collect()), made(spared.chain(&ours).cloned().collect()))
+}
+
+/// Those of the `sorted` edits that touch or adjoin one.
+fn near<'a>(sorted: &'a [Edit], edit: &'a Edit) -> impl Iterator<Item = &'a Edit> {
+    let from_here = &sorted[sorted.partition_point(|other| other.range.end < edit.range.start)..];
+    from_here.iter().take_while(|other| other.range.start <= edit.range.end)
 }
 
 fn evened(texts: [&str; 3]) -> [String; 3] {

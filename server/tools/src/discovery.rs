@@ -35,7 +35,8 @@ impl Tool for ToolSearch {
     const ABOUT: About = About {
         name: "tool_search",
         aliases: &[],
-        description: "Find more tools than those listed here, with their arguments. Run them with tool_call.",
+        description: "Find more tools, with their arguments: git, GitHub, GitLab, the web, a browser, documents, mail, teams, schedules \
+                      and others. Run them with tool_call.",
         offered: Offered::UnlessSmall,
     };
 

@@ -6,6 +6,7 @@
 mod command_line;
 mod discovery;
 mod files;
+mod git;
 mod hooks;
 mod index;
 mod languages;
@@ -27,6 +28,7 @@ pub fn features() -> Vec<Feature> {
         search::feature(),
         index::feature(),
         shell::feature(),
+        git::feature(),
         small::feature(),
         todos::feature(),
         subagents::feature(),

@@ -80,21 +80,26 @@ impl Tool for Bash {
     }
 
     async fn run(&self, Arguments { command, timeout, .. }: Arguments, call: &Call) -> anyhow::Result<Output> {
-        let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
-        let (state, timeout) = (ShellState::of(call), Duration::from_secs(seconds));
-        let confinement = Confinement::of(call, &command, &state).await?;
-        let mut output = run(call, &command, &state, confinement.sandbox(), timeout).await?;
-        if let Some(blocked) = confinement.blocked(&output, &state).filter(|_| !call.cancel().is_cancelled()) {
-            output.remark(&format!("[{}]", blocked.explanation));
-            if blocked.is_certain {
-                match call.authorize(&confinement::leaving(&call.effects), Some(&command)).await {
-                    Ok(_) => output = run(call, &command, &state, None, timeout).await?,
-                    Err(refusal) => output.remark(&format!("[{refusal}]")),
-                }
+        run_confined(call, command, timeout).await
+    }
+}
+
+/// The call's effects must be those of this command.
+pub(crate) async fn run_confined(call: &Call, command: String, timeout: Option<u64>) -> anyhow::Result<Output> {
+    let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
+    let (state, timeout) = (ShellState::of(call), Duration::from_secs(seconds));
+    let confinement = Confinement::of(call, &command, &state).await?;
+    let mut output = run(call, &command, &state, confinement.sandbox(), timeout).await?;
+    if let Some(blocked) = confinement.blocked(&output, &state).filter(|_| !call.cancel().is_cancelled()) {
+        output.remark(&format!("[{}]", blocked.explanation));
+        if blocked.is_certain {
+            match call.authorize(&confinement::leaving(&call.effects), Some(&command)).await {
+                Ok(_) => output = run(call, &command, &state, None, timeout).await?,
+                Err(refusal) => output.remark(&format!("[{refusal}]")),
             }
         }
-        Ok(output)
     }
+    Ok(output)
 }
 
 async fn run(

@@ -14,13 +14,18 @@ use serde_json::Value;
 const MAX_LISTED: usize = 50;
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().tool(NewTask).tool(WaitTasks).tool(ListTasks).tool(CancelTask).tool(TaskComplete).restatement(
-        |context| {
+    Feature::default()
+        .group("agents")
+        .tool(NewTask)
+        .tool(WaitTasks)
+        .tool(ListTasks)
+        .tool(CancelTask)
+        .tool(TaskComplete)
+        .restatement(|context| {
             let lines: Vec<_> =
                 unreported(context).iter().map(|subagent| format!("{}: {}", subagent.id, subagent.title())).collect();
             (!lines.is_empty()).then(|| format!("Your subagents that have yet to report:\n{}", lines.join("\n")))
-        },
-    )
+        })
 }
 
 fn unreported(context: &Context) -> Vec<Subagent> {

@@ -157,6 +157,13 @@ impl Home {
         Running(self.command(program).args(arguments).spawn().unwrap()).finish()
     }
 
+    /// Runs a script of `tests/oracles`, which must be content, and returns its output.
+    #[track_caller]
+    pub(crate) fn oracle(&self, name: &str, arguments: &[&str]) -> String {
+        let script = format!("{}/tests/oracles/{name}.py", env!("CARGO_MANIFEST_DIR"));
+        self.run_program(&super::python(), &[&[script.as_str()], arguments].concat()).exited(0).stdout
+    }
+
     /// A turn under `--yes` that must play the whole script and succeed. Returns the tool results.
     #[track_caller]
     pub(crate) fn turn(&self, script: impl IntoIterator<Item = Reply>) -> Vec<String> {

@@ -16,6 +16,10 @@ pub enum Effect {
     Unsandboxed(String),
     /// A host name.
     Connect(String),
+    /// Connecting to this `host:port`, which is on this machine or its private network.
+    Private(String),
+    /// Having a host or a service, such as `gmail`, do or publish something.
+    Send(String),
     /// Calling `server/tool`. Whether it only reads is the server's word, which counts only for plan mode and checkpoints.
     Mcp {
         tool: String,
@@ -110,6 +114,8 @@ impl Effect {
             Self::Run(_) => Some(Kind::Bash),
             Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
             Self::Connect(_) => Some(Kind::Web),
+            Self::Private(_) => Some(Kind::PrivateNetwork),
+            Self::Send(_) => Some(Kind::Send),
             Self::Mcp { .. } => Some(Kind::Mcp),
             Self::Remember(_) => Some(Kind::Memory),
             Self::Skill(_) => Some(Kind::Skill),
@@ -133,6 +139,8 @@ impl Effect {
             Self::Write(path) => format!("change {}", workspace.show(path)),
             Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
+            Self::Private(address) => format!("connect to the private address {address}"),
+            Self::Send(target) => format!("send to {target}"),
             Self::Connect(host) => format!("connect to {host}"),
             Self::Mcp { tool, .. } => format!("call the MCP tool {tool}"),
             Self::Remember("bulk") => "forget every memory that matches a filter".to_owned(),

@@ -123,7 +123,7 @@ impl Policy {
         let mut approvals = self.approved.iter().filter(|saved| saved.action == Action::Allow);
         match approvals.find(|saved| self.spares_the_question(saved, effect, rule)) {
             Some(saved) => Action::Allow.because(format!("the user has approved `{saved}`")),
-            None if self.says_yes && !matches!(effect, Effect::Unsandboxed(_)) => {
+            None if self.says_yes && !effect.kind().is_some_and(super::rules::Kind::needs_naming) => {
                 Ruling { is_waived: true, ..Action::Allow.because("every question is answered with yes") }
             }
             None => ruling,
@@ -147,7 +147,7 @@ impl Policy {
             Effect::Read(path) if rule.is_none_or(Rule::is_for_everything) && self.places.is_secret(path) => {
                 Some("it may hold secrets, and no rule names it")
             }
-            Effect::Write(_) | Effect::Unsandboxed(_) | Effect::Schedule(_) if is_planning => {
+            Effect::Write(_) | Effect::Unsandboxed(_) | Effect::Schedule(_) | Effect::Send(_) if is_planning => {
                 Some("this chat is read-only (plan mode)")
             }
             _ if is_planning && effect.runs_a_writer() => {
@@ -187,6 +187,8 @@ impl Policy {
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
+            (Effect::Private(_), ..) => Action::Ask.because("what is there may trust whoever can reach it"),
+            (Effect::Send(_), ..) => Action::Ask.because("it cannot be taken back"),
             (Effect::Schedule(_), ..) => Action::Ask.because("it outlasts this chat"),
             (Effect::Remember("bulk"), ..) => Action::Ask.because("that cannot be undone"),
             (Effect::Remember("global"), ..) => Action::Ask.because("every project's chats would be told it"),

@@ -32,6 +32,8 @@ pub(crate) enum Kind {
     Bash,
     Unsandboxed,
     Web,
+    PrivateNetwork,
+    Send,
     Mcp,
     Memory,
     Skill,
@@ -44,6 +46,8 @@ pub(crate) enum Kind {
     FileWrite,
     #[serde(rename = "storage:write")]
     StorageWrite,
+    #[serde(rename = "network:send")]
+    NetworkSend,
     #[serde(rename = "skill:manage")]
     SkillManage,
     #[serde(rename = "*")]
@@ -51,6 +55,11 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// Whether neither a rule for every permission nor `--yes` allows it.
+    pub(super) fn needs_naming(self) -> bool {
+        matches!(self, Self::Unsandboxed | Self::PrivateNetwork)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Read | Self::FileRead => "read",
@@ -58,6 +67,8 @@ impl Kind {
             Self::Bash => "bash",
             Self::Unsandboxed => "unsandboxed",
             Self::Web => "web",
+            Self::PrivateNetwork => "private_network",
+            Self::Send | Self::NetworkSend => "send",
             Self::Mcp => "mcp",
             Self::Memory | Self::StorageWrite => "memory",
             Self::Skill | Self::SkillManage => "skill",
@@ -101,6 +112,8 @@ impl Rule {
             }
             Effect::Unsandboxed(text)
             | Effect::Connect(text)
+            | Effect::Private(text)
+            | Effect::Send(text)
             | Effect::Mcp { tool: text, .. }
             | Effect::Skill(text)
             | Effect::Schedule(text) => vec![exactly(text)],
@@ -126,8 +139,7 @@ impl Rule {
     }
 
     pub(super) fn matches(&self, effect: &Effect, workspace: &Workspace) -> bool {
-        // Leaving the sandbox is allowed only by name.
-        let is_any = |kind| self.permission == Kind::Any && (kind != Kind::Unsandboxed || self.action == Action::Deny);
+        let is_any = |kind: Kind| self.permission == Kind::Any && (!kind.needs_naming() || self.action == Action::Deny);
         if !effect.kind().is_some_and(|kind| is_any(kind) || self.permission.name() == kind.name()) {
             return false;
         }
@@ -141,6 +153,8 @@ impl Rule {
                 }
                 Effect::Unsandboxed(text)
                 | Effect::Connect(text)
+                | Effect::Private(text)
+                | Effect::Send(text)
                 | Effect::Mcp { tool: text, .. }
                 | Effect::Skill(text)
                 | Effect::Schedule(text) => self.matches_text(text),

@@ -128,7 +128,8 @@ mod tests {
         check(["a b c ", "A b c ", "a B c "], ["A B c ", "A B c "]);
         check(["a b c ", "A b C ", "a b C "], ["A b C ", "A b C "]);
         check(["a b c ", "A b C ", "a B X "], ["A B X ", "A B C "]);
-        check(["a ", "a b ", "a c "], ["a c b ", "a c b "]);
+        check(["a ", "a b ", "a c "], ["a c ", "a c b "]);
+        check(["a ", "a b ", "a c b "], ["a c b ", "a c b "]);
         check(["-", "same ", "same "], ["same ", "same "]);
     }
 

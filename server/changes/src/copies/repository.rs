@@ -1,35 +1,67 @@
 //! Gives a copy as much of a git repository as lets `git diff` and `git log` work in it. The project's is only read.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use crate::git::git;
 
-/// Even without git, the folder keeps the ignore rules of the folders above the copy from applying to it.
+/// What the folders above a project say about it.
+const FROM_ABOVE: [&str; 3] = [".gitignore", "AGENTS.md", "CLAUDE.md"];
+/// How many names one command line takes.
+const NAMES_AT_ONCE: usize = 1_000;
+
+fn top_of(project: &Path) -> &Path {
+    project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project)
+}
+
+/// The project's path from the top of its repository, with a `/` after it. Empty at the top, or without git.
+pub fn prefix_in_repository(project: &Path) -> String {
+    project.strip_prefix(top_of(project)).into_iter().flatten().map(|part| format!("{}/", part.display())).collect()
+}
+
+fn listed(folder: &Path, arguments: &[&str]) -> Vec<String> {
+    let names =
+        git(folder, &[&["-c", "core.fsmonitor=false", "ls-files", "-z"], arguments].concat()).unwrap_or_default();
+    String::from_utf8_lossy(&names).split_terminator('\0').map(str::to_owned).collect()
+}
+
+pub(super) fn tracked_though_ignored(project: &Path) -> Vec<PathBuf> {
+    let has_git = top_of(project).join(".git").exists();
+    let names = if has_git { listed(project, &["--cached", "--ignored", "--exclude-standard"]) } else { Vec::new() };
+    names.iter().map(|name| project.join(name)).collect()
+}
+
+/// `copy` stands for the repository's top. Even without git, this keeps out the ignore rules of the folders above it.
 pub(super) fn imitate(project: &Path, copy: &Path, also_ignored: &[&str]) -> io::Result<()> {
-    let own = copy.join(".git");
+    let (own, top, prefix) = (copy.join(".git"), top_of(project), prefix_in_repository(project));
     let _ = fs::remove_dir_all(&own);
     ["info", "objects/info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(own.join(folder)))?;
-    let top = project.ancestors().find(|folder| folder.join(".git").exists());
-    let above = project.ancestors().skip(1).take_while(|folder| top.is_some_and(|top| folder.starts_with(top)));
-    let lists = above.map(|folder| folder.join(".gitignore")).chain(top.map(|top| top.join(".git/info/exclude")));
-    let ignored = lists.filter_map(|list| fs::read_to_string(list).ok());
-    let ignored: Vec<_> = ignored.chain(also_ignored.iter().map(|name| format!("/{name}"))).collect();
-    fs::write(own.join("info/exclude"), ignored.join("\n"))?;
+    for file in Path::new(&prefix).ancestors().skip(1).flat_map(|folder| FROM_ABOVE.map(|name| folder.join(name))) {
+        let _ = top.join(&file).is_symlink() || fs::copy(top.join(&file), copy.join(&file)).is_ok();
+    }
+    let ignored: String = also_ignored.iter().map(|name| format!("\n/{prefix}{name}")).collect();
+    fs::write(
+        own.join("info/exclude"),
+        fs::read_to_string(top.join(".git/info/exclude")).unwrap_or_default() + &ignored,
+    )?;
 
-    let asked = (top == Some(project)).then(|| git(project, &["rev-parse", "--git-common-dir", "HEAD"])).flatten();
+    let asked = top.join(".git").exists().then(|| git(top, &["rev-parse", "--git-common-dir", "HEAD"])).flatten();
     let answer = String::from_utf8(asked.unwrap_or_default()).unwrap_or_default();
-    let Some((shared, commit)) = answer.split_once('\n').map(|(shared, commit)| (project.join(shared), commit)) else {
+    let Some((shared, commit)) = answer.split_once('\n').map(|(shared, commit)| (top.join(shared), commit)) else {
         return fs::write(own.join("HEAD"), "ref: refs/heads/main\n");
     };
     fs::write(own.join("HEAD"), commit)?;
     fs::write(own.join("objects/info/alternates"), shared.join("objects").as_os_str().as_encoded_bytes())?;
     let _ = fs::copy(shared.join("shallow"), own.join("shallow"));
     git(copy, &["--git-dir=.git", "read-tree", "--index-output=.git/index", "HEAD"]);
+    // Or the rest of the repository would show as deleted.
+    let outside =
+        if prefix.is_empty() { Vec::new() } else { listed(copy, &["--", &format!(":(exclude,literal){prefix}")]) };
+    for names in outside.chunks(NAMES_AT_ONCE) {
+        let command = ["--git-dir=.git", "update-index", "--skip-worktree", "--"].into_iter();
+        git(copy, &command.chain(names.iter().map(String::as_str)).collect::<Vec<_>>());
+    }
     Ok(())
-}
-
-/// The project's path from the top of its repository, with a `/` after it. Empty at the top, or without git.
-pub fn prefix_in_repository(project: &Path) -> String {
-    let top = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
-    project.strip_prefix(top).into_iter().flatten().map(|part| format!("{}/", part.display())).collect()
 }

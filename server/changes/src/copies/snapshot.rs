@@ -41,7 +41,7 @@ pub(super) enum Kind {
         mode: u32,
     },
     Link(PathBuf),
-    /// Too large to be changed or compared.
+    /// Too large to be copied or compared.
     Large,
 }
 
@@ -82,6 +82,20 @@ impl Snapshot {
         self.entries.get(name).map(|entry| &entry.kind)
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
+    }
+
+    pub(super) fn set(&mut self, name: &str, node: Option<&Node>) -> std::io::Result<()> {
+        self.entries.remove(name);
+        let Some((node, kind)) = node.and_then(|node| Some((node, kind_of(node)?))) else { return Ok(()) };
+        if let (Node::File { bytes, .. }, Kind::File { hash, .. }) = (node, &kind) {
+            self.store(hash, bytes)?;
+        }
+        self.entries.insert(name.to_owned(), Entry { kind, stamp: None });
+        Ok(())
+    }
+
     pub(super) fn has_under(&self, folder: &str) -> bool {
         self.entries.keys().any(|name| Path::new(name).starts_with(folder))
     }
@@ -90,6 +104,7 @@ impl Snapshot {
         let mut paths: BTreeSet<_> = files_of(project).take(MAX_ENTRIES + 1).collect();
         ensure!(paths.len() <= MAX_ENTRIES, "the project has more than {MAX_ENTRIES} files that are not ignored");
         paths.extend(project.buffers().paths().into_iter().filter(|path| !path.exists() && !project.is_private(path)));
+        paths.extend(super::repository::tracked_though_ignored(project.root()));
         paths.retain(|path| allowed(path));
         let sizes = paths.iter().filter_map(|path| Stamp::of(path)).map(|stamp| stamp.bytes);
         let total: u64 = sizes.filter(|bytes| *bytes <= MAX_FILE_BYTES).sum();
@@ -130,24 +145,32 @@ impl Snapshot {
         if path.exists() { Ok(()) } else { fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, path)) }
     }
 
-    /// The names that `folder` lacks, has in another form, or has besides.
-    pub(super) fn outdated_in(&self, folder: &Workspace) -> BTreeSet<String> {
+    /// The names that `folder` lacks, has in another form, or has besides. Of those that are ignored, only `also` count.
+    pub(super) fn outdated_in<'a>(&self, folder: &Workspace, also: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
         let present = files_of(folder).filter_map(|path| Some(name_in(folder, &path)?.to_owned()));
-        let mut names: BTreeSet<_> = present.chain(self.entries.keys().cloned()).collect();
+        let mut names: BTreeSet<_> =
+            present.chain(self.entries.keys().cloned()).chain(also.map(str::to_owned)).collect();
         names.retain(|name| match self.kind(name) {
-            Some(Kind::Large) => folder.root().join(name).symlink_metadata().is_err(),
+            Some(Kind::Large) => {
+                Stamp::of(&folder.root().join(name)).is_some_and(|found| found.bytes <= MAX_FILE_BYTES)
+            }
             Some(known) => node_in(folder, name).ok().flatten().as_ref().and_then(kind_of).as_ref() != Some(known),
-            None => true,
+            None => !node_in(folder, name).is_ok_and(|node| node.is_none()),
         });
         names
     }
 
     /// Between this and what is in `folder` now.
-    pub fn differences(&self, folder: &Workspace, allowed: &dyn Fn(&Path) -> bool) -> anyhow::Result<Differences> {
+    pub fn differences<'a>(
+        &self,
+        folder: &Workspace,
+        also: impl Iterator<Item = &'a str>,
+        allowed: &dyn Fn(&Path) -> bool,
+    ) -> anyhow::Result<Differences> {
         let unnamed = files_of(folder).filter(|path| name_in(folder, path).is_none());
         let left_out = unnamed.map(|path| format!("{}: its name is not UTF-8", folder.show(&path))).collect();
         let mut found = Differences { changed: Vec::new(), left_out };
-        for name in self.outdated_in(folder).into_iter().filter(|name| allowed(&folder.root().join(name))) {
+        for name in self.outdated_in(folder, also).into_iter().filter(|name| allowed(&folder.root().join(name))) {
             let old = match self.kind(&name) {
                 Some(Kind::File { hash, mode }) => {
                     let bytes = fs::read(self.objects.join(hash)).with_context(|| format!("the old {name} is lost"))?;
@@ -181,7 +204,7 @@ fn name_in<'a>(workspace: &Workspace, path: &'a Path) -> Option<&'a str> {
 }
 
 /// A folder counts as nothing, and so does what lies behind a link.
-fn node_in(workspace: &Workspace, name: &str) -> std::io::Result<Option<Node>> {
+pub(super) fn node_in(workspace: &Workspace, name: &str) -> std::io::Result<Option<Node>> {
     let path = workspace.root().join(name);
     let node = if workspace.resolve_entry(name) == path { disk::node(&path)? } else { None };
     Ok(node.filter(|node| !matches!(node, Node::Folder { .. })))
@@ -199,7 +222,7 @@ fn typed(project: &Workspace, path: &Path) -> Option<Node> {
 fn kind_of(node: &Node) -> Option<Kind> {
     match node {
         Node::File { bytes, mode } => {
-            Some(Kind::File { hash: blake3::hash(bytes).to_hex().to_string(), mode: (*mode)? })
+            Some(Kind::File { hash: blake3::hash(bytes).to_hex().to_string(), mode: mode.unwrap_or(0o644) })
         }
         Node::Link { target } => target.to_str().map(|_| Kind::Link(target.clone())),
         Node::Folder { .. } => None,

@@ -129,6 +129,7 @@ fn unit_of(name: &str) -> Option<(&'static str, i64)> {
 fn duration(text: &str) -> Result<(i64, String), String> {
     let (count, unit) = text.split_at(text.find(|char: char| !char.is_ascii_digit()).unwrap_or(text.len()));
     match count.parse::<i64>().ok().zip(unit_of(unit.trim())) {
+        _ if unit.trim() == "M" => Err("write `m` for minutes or `mo` for months".into()),
         Some((count, (_, minutes))) if count.saturating_mul(minutes) > MAX_MINUTES => {
             Err("a duration is at most ten years".into())
         }

@@ -120,7 +120,11 @@ pub(super) enum Alteration {
 
 /// Returns what to tell whoever asked.
 pub(super) async fn alter(engine: &Engine, id: &str, alteration: Alteration) -> anyhow::Result<String> {
+    let is_done = jobs(engine).await?.iter().any(|job| job.id == id && job.due.is_none());
     let (sql, state) = match alteration {
+        Alteration::Enable if is_done => {
+            anyhow::bail!(Error::invalid(format!("the time for `{id}` has passed; add it again")))
+        }
         Alteration::Remove => ("DELETE FROM cron_jobs", "removed"),
         Alteration::Enable => ("UPDATE cron_jobs SET is_enabled = 1", "enabled"),
         Alteration::Disable => ("UPDATE cron_jobs SET is_enabled = 0", "disabled"),

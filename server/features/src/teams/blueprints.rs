@@ -11,14 +11,18 @@ use pairls_agent::{Agent, Context};
 use pairls_config::{Scope, Sources};
 use pairls_protocol::ErrorKind;
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{
     tasks::NewTask,
-    team::{Member, Plan, Team},
+    team::{LEAD, Member, Plan, Team},
 };
 use crate::authored;
 
 static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../assets/teams");
+
+/// Those whose misspelling would change the work without a sign. Other fields are ignored.
+const FIELDS: [&str; 6] = ["agent", "agent_type", "requires_plan", "depends_on", "assignee", "description"];
 
 pub(super) struct Blueprint {
     folder: PathBuf,
@@ -77,10 +81,17 @@ impl Blueprint {
     fn json<T: DeserializeOwned + Default>(&self, sources: &Sources, name: &str) -> anyhow::Result<T> {
         let file = self.folder.join(name);
         let text = self.text(sources, &file)?;
-        match self.scope {
-            None => Ok(serde_json::from_str(&text)?),
-            Some(_) => Ok(pairls_config::read_json(&file)?.unwrap_or_default()),
+        if self.scope.is_none() {
+            return Ok(serde_json::from_str(&text)?);
         }
+        let written: Value = pairls_config::read_json(&file)?.unwrap_or_default();
+        let entries = ["agents", "tasks"].into_iter().filter_map(|list| written[list].as_array()).flatten();
+        for field in entries.filter_map(Value::as_object).flat_map(|entry| entry.keys()) {
+            if let Some(meant) = pairls_config::nearest(field, FIELDS).filter(|meant| meant != field) {
+                anyhow::bail!("{name} has a field `{field}`; did you mean `{meant}`?");
+            }
+        }
+        Ok(pairls_config::read_json(&file)?.unwrap_or_default())
     }
 
     fn fill(&self, context: &Context, team: &mut Team) -> anyhow::Result<()> {
@@ -97,6 +108,9 @@ impl Blueprint {
         for (task, number) in self.json::<Seed>(sources, "task-seed.json")?.tasks.into_iter().zip(1..) {
             team.add_task(task).with_context(|| format!("task {number}"))?;
         }
+        let assignees: Vec<_> =
+            team.tasks.iter().filter(|_| !team.members.is_empty()).filter_map(|task| task.assignee.clone()).collect();
+        assignees.iter().filter(|name| *name != LEAD).try_for_each(|name| team.member(name).map(drop))?;
         anyhow::ensure!(!team.members.is_empty() || !team.tasks.is_empty(), "it has neither teammates nor tasks");
         Ok(())
     }

@@ -64,18 +64,21 @@ impl Command for TeamCommand {
 }
 
 async fn create(context: &Context, arguments: &str) -> anyhow::Result<Sent> {
+    let arguments = &arguments.replacen("--blueprint=", "--blueprint ", 1);
     let (first, rest) = next_word(arguments);
-    let (name, rest) = if first == "--blueprint" { (next_word(rest).0, arguments) } else { (first, rest) };
+    let (name, rest) = if first == "--blueprint" { (next_word(rest).0, arguments.as_str()) } else { (first, rest) };
     let (blueprint, goal) = match next_word(rest) {
         ("--blueprint", rest) => (Some(next_word(rest).0), next_word(rest).1),
         _ => (None, rest),
     };
     ensure!(blueprint != Some(""), "name a blueprint; `/team list` has them");
+    ensure!(!goal.starts_with("--"), "the only flag is --blueprint");
     let team = blueprints::new_team(context, name.to_owned(), blueprint, goal)?;
     store::create(context, Team { is_paused: true, ..team }).await?;
     if !goal.is_empty() {
         return context.say(format!("/team create {arguments}"), SET_OUT.to_owned()).await;
     }
+    context.engine().note_use(context.session(), &format!("Team {name}")).await?;
     Ok(View::markdown(format!("This chat now leads the team {}. Tell it what the team should do.", code_span(name)))
         .into())
 }
@@ -110,6 +113,7 @@ async fn take_over(context: &Context, name: &str, is_to_delete: bool) -> anyhow:
     };
     if !is_to_delete {
         context.choose(Leading(Some(name.to_owned()))).await?;
+        engine.note_use(context.session(), &format!("Team {name}")).await?;
     }
     store::transact(context, name, change).await?;
     Ok(format!("The team {name} is {}.{patches}", if is_to_delete { "deleted" } else { "now this chat's" }))

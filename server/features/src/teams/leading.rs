@@ -8,65 +8,26 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    blueprints,
+    blueprints, once, repeatable,
     store::{self, Leading},
     tasks::TaskId,
     team::{LEAD, Member, PAIRLS, Plan, State, Team},
-    team_tool, tending,
+    tending,
 };
 
 pub(super) fn add(feature: Feature) -> Feature {
     feature
-        .tool(team_tool!(
-            "team_create",
-            "Start a team of agents that you lead, with shared tasks and mail.",
-            Create,
-            |it| it.name.clone(),
-            create
-        ))
-        .tool(team_tool!(
-            "team_spawn",
-            "Add a teammate to your team, and set it to work.",
-            Spawn,
-            |it| it.name.clone(),
-            spawn
-        ))
-        .tool(team_tool!(
-            "team_assign_task",
-            "Keep a task for one teammate, and tell it.",
-            Assign,
-            |it| format!("{} to {}", it.task_id, it.to),
-            assign
-        ))
-        .tool(team_tool!(
-            "team_approve_plan",
-            "Approve or reject a teammate's plan.",
-            Verdict,
-            |it| it.teammate.clone(),
-            judge_plan
-        ))
-        .tool(team_tool!(
-            "team_shutdown_teammate",
-            "Have a teammate leave the team.",
-            Shutdown,
-            |it| it.teammate.clone(),
-            shut_down
-        ))
-        .tool(team_tool!(
-            "team_wait",
-            "Wait until your team has a message for you, or nobody in it is working.",
-            Wait,
-            |_| String::new(),
+        .on_search(("team_create", "Start a team of agents that you lead, with shared tasks and mail."), create, once)
+        .on_search(("team_spawn", "Add a teammate to your team, and set it to work."), spawn, once)
+        .on_search(("team_assign_task", "Keep a task for one teammate, and tell it."), assign, once)
+        .on_search(("team_approve_plan", "Approve or reject a teammate's plan."), judge_plan, once)
+        .on_search(("team_shutdown_teammate", "Have a teammate leave the team."), shut_down, once)
+        .on_search(
+            ("team_wait", "Wait until your team has a message for you, or nobody in it is working."),
             wait,
-            Resumable
-        ))
-        .tool(team_tool!(
-            "team_cleanup",
-            "End your team, and delete its tasks, mail and memory.",
-            Cleanup,
-            |_| String::new(),
-            clean_up
-        ))
+            repeatable,
+        )
+        .on_search(("team_cleanup", "End your team, and delete its tasks, mail and memory."), clean_up, once)
 }
 
 fn ensure_lead(context: &Context) -> anyhow::Result<()> {
@@ -200,7 +161,7 @@ struct Wait {
 
 async fn wait(Wait { timeout_secs }: Wait, call: &Call) -> anyhow::Result<Output> {
     ensure_lead(call)?;
-    store::act(call, |_, _| Ok(())).await?;
+    store::update(call, |team| team.is_paused = false).await?;
     let mut expiry = std::pin::pin!(tokio::time::sleep(timeout_secs.map_or(Duration::MAX, Duration::from_secs)));
     loop {
         let team = match tending::tend(call).await? {

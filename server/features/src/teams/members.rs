@@ -1,60 +1,31 @@
 //! The tools with which a teammate takes work, ends it, and leaves.
 
 use anyhow::ensure;
-use pairls_agent::{Call, Feature, Merge, Output};
+use pairls_agent::{Call, Feature, Merge, Nothing, Output};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Nothing, store,
+    once, repeatable, store,
     tasks::TaskId,
     team::{LEAD, PAIRLS, Plan},
-    team_tool,
 };
 
 pub(super) fn add(feature: Feature) -> Feature {
     feature
-        .tool(team_tool!(
-            "team_task_claim",
-            "Take a task of your team's that is ready.",
-            Claim,
-            |it| shown(it.task_id),
-            claim
-        ))
-        .tool(team_tool!(
-            "team_task_complete",
-            "End your team task, and bring your changes into the project.",
-            Completion,
-            |it| shown(it.task_id),
-            complete
-        ))
-        .tool(team_tool!(
-            "team_submit_plan",
-            "Give your lead a plan to approve, and wait for the answer.",
-            Proposal,
-            |_| String::new(),
-            submit_plan
-        ))
-        .tool(team_tool!(
-            "team_idle",
-            "As a teammate, rest until there is a task or a message for you.",
-            Rest,
-            |_| String::new(),
-            idle,
-            Resumable
-        ))
-        .tool(team_tool!(
-            "team_shutdown_ack",
-            "Leave the team, as your lead has asked.",
-            Nothing,
-            |_| String::new(),
-            leave,
-            Resumable
-        ))
-}
-
-fn shown(id: Option<TaskId>) -> String {
-    id.map(|id| id.to_string()).unwrap_or_default()
+        .on_search(("team_task_claim", "Take a task of your team's that is ready."), claim, once)
+        .on_search(
+            ("team_task_complete", "End your team task, and bring your changes into the project."),
+            complete,
+            once,
+        )
+        .on_search(
+            ("team_submit_plan", "Give your lead a plan to approve, and wait for the answer."),
+            submit_plan,
+            once,
+        )
+        .on_search(("team_idle", "As a teammate, rest until there is a task or a message for you."), idle, repeatable)
+        .on_search(("team_shutdown_ack", "Leave the team, as your lead has asked."), leave, repeatable)
 }
 
 /// Merges what the caller has done in its copy, and gives it what the others have merged.
@@ -90,7 +61,7 @@ async fn claim(Claim { task_id }: Claim, call: &Call) -> anyhow::Result<String> 
 struct Completion {
     /// By default, the one that you hold.
     task_id: Option<TaskId>,
-    /// What the lead, and the tasks that depend on this one, need to know.
+    /// What the lead, and the tasks that depend on this one, need to know. Begin it with FAILED if you could not do it.
     #[serde(default, alias = "summary")]
     result: String,
 }
@@ -101,7 +72,13 @@ async fn complete(Completion { task_id, result }: Completion, call: &Call) -> an
     let id = team.completable(&team.name_of(call.session())?, task_id)?;
     let has_plan = team.member_at(call.session()).is_none_or(|member| member.plan == Plan::Settled);
     ensure!(has_plan, "your plan has not been approved");
+    if pairls_agent::admits_failure(&result) && call.session().depth() > 0 {
+        return hand_back(call, id, result).await;
+    }
     let merge = catch_up(call).await?;
+    if merge.has_failed {
+        return hand_back(call, id, format!("{result}\n{merge}")).await;
+    }
     let answer = format!(
         "Task {id} is complete.{}",
         if call.session().is_in_copy() { format!(" {merge}") } else { String::new() }
@@ -114,6 +91,23 @@ async fn complete(Completion { task_id, result }: Completion, call: &Call) -> an
     })
     .await
     .map(|()| answer)
+}
+
+async fn hand_back(call: &Call, task: TaskId, mut why: String) -> anyhow::Result<String> {
+    if let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_copy()) {
+        why.extend(call.set_aside(id).await?.map(|patch| format!("\n{patch}")));
+        call.refresh_copy(id).await?;
+    }
+    store::act(call, move |team, name| {
+        team.post(
+            PAIRLS,
+            LEAD,
+            &format!("{name} could not complete task {task}. It waits until you assign it again. {why}"),
+        );
+        team.hand_back(task, why.clone())?;
+        Ok(format!("Task {task} is not complete, and has gone back to the lead. {why}"))
+    })
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,67 +1,27 @@
 //! The tools that the lead and the teammates both have.
 
 use anyhow::{Context, ensure};
-use pairls_agent::{Call, Feature, Output};
+use pairls_agent::{Call, Feature, Nothing, Output};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Nothing, store,
+    once, repeatable, store,
     tasks::{NewTask, TaskId},
     team::{LEAD, ensure_name},
-    team_tool,
 };
 
 const MAX_NOTE_BYTES: usize = 32 * 1024;
 
 pub(super) fn add(feature: Feature) -> Feature {
     feature
-        .tool(team_tool!(
-            "team_status",
-            "Show your team's teammates and tasks.",
-            Look,
-            |_| String::new(),
-            status,
-            Resumable
-        ))
-        .tool(team_tool!("team_task_create", "Add a task for your team.", NewTask, |it| it.title.clone(), create_task))
-        .tool(team_tool!(
-            "team_message",
-            "Send a message to a teammate, or to `lead`.",
-            Message,
-            |it| it.to.clone(),
-            message
-        ))
-        .tool(team_tool!(
-            "team_broadcast",
-            "Send a message to everybody in your team.",
-            Broadcast,
-            |_| String::new(),
-            broadcast
-        ))
-        .tool(team_tool!(
-            "team_read_messages",
-            "Read your team mail now. It also comes by itself.",
-            Nothing,
-            |_| String::new(),
-            read_mail,
-            Resumable
-        ))
-        .tool(team_tool!(
-            "team_memory_read",
-            "Read a note in your team's memory, or list them.",
-            Key,
-            |it| it.key.clone().unwrap_or_default(),
-            recall,
-            Resumable
-        ))
-        .tool(team_tool!(
-            "team_memory_write",
-            "Keep a note that all your team can read.",
-            Note,
-            |it| it.key.clone(),
-            remember
-        ))
+        .on_search(("team_status", "Show your team's teammates and tasks."), status, repeatable)
+        .on_search(("team_task_create", "Add a task for your team."), create_task, once)
+        .on_search(("team_message", "Send a message to a teammate, or to `lead`."), message, once)
+        .on_search(("team_broadcast", "Send a message to everybody in your team."), broadcast, once)
+        .on_search(("team_read_messages", "Read your team mail now. It also comes by itself."), read_mail, repeatable)
+        .on_search(("team_memory_read", "Read a note in your team's memory, or list them."), recall, repeatable)
+        .on_search(("team_memory_write", "Keep a note that all your team can read."), remember, once)
 }
 
 #[derive(Deserialize, JsonSchema)]

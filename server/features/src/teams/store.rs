@@ -108,7 +108,9 @@ pub(super) async fn act<T: Send + 'static>(
     let session = std::sync::Arc::clone(context.session());
     change(context, move |team| {
         let caller = team.name_of(&session)?;
-        team.is_paused &= caller != LEAD;
+        if caller == LEAD {
+            (team.is_paused, team.chatter) = (false, 0);
+        }
         work(team, &caller)
     })
     .await

@@ -147,6 +147,14 @@ impl Team {
         self.completable(name, Some(id))?;
         let task = self.task_mut(id)?;
         (task.status, task.assignee, task.result) = (Status::Completed, Some(name.to_owned()), result);
+        self.chatter = 0;
+        Ok(())
+    }
+
+    /// Nobody takes it again until the lead has assigned it.
+    pub(super) fn hand_back(&mut self, id: TaskId, result: String) -> anyhow::Result<()> {
+        let task = self.task_mut(id)?;
+        (task.status, task.assignee, task.result) = (Status::Open, Some(LEAD.to_owned()), result);
         Ok(())
     }
 

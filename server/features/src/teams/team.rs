@@ -14,6 +14,7 @@ pub(super) const PAIRLS: &str = "pairls";
 pub(super) const USER: &str = "user";
 const MAX_MEMBERS: usize = 16;
 const MAX_UNREAD: usize = 200;
+const MAX_CHATTER: usize = 60;
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub(super) struct Team {
     /// A letter stays until its reader's log has it, so that it arrives at least once.
     pub(super) mail: Vec<Letter>,
     pub(super) letters_sent: u64,
+    /// How many letters teammates have sent each other since a task was completed or the lead acted.
+    pub(super) chatter: usize,
     pub(super) memory: BTreeMap<String, String>,
 }
 
@@ -82,10 +85,10 @@ pub(super) struct Letter {
 }
 
 pub(super) fn ensure_name(name: &str) -> anyhow::Result<()> {
-    let is_word = name.chars().all(|char| char.is_alphanumeric() || matches!(char, '-' | '_'));
+    let is_word = name.chars().all(|char| char.is_alphanumeric() || matches!(char, '-' | '_' | '\u{300}'..='\u{36F}'));
     ensure!(
         is_word && (1..=MAX_NAME_BYTES).contains(&name.len()),
-        "a name is one word of up to 64 letters, digits, `-` and `_`"
+        "{name:?} is not one word of up to 64 letters, digits, `-` and `_`"
     );
     Ok(())
 }
@@ -141,6 +144,16 @@ impl Team {
             self.member(to)?;
         }
         ensure!(self.mail_for(to).count() < MAX_UNREAD, "{to} has {MAX_UNREAD} unread messages already");
+        if to != LEAD && from != USER {
+            ensure!(
+                self.chatter < MAX_CHATTER,
+                "the team has talked too long without completing a task; tell the lead, or go idle"
+            );
+            self.chatter += 1;
+            if self.chatter == MAX_CHATTER {
+                self.post(PAIRLS, LEAD, "Your teammates keep writing to each other and complete nothing, so their mail is stopped until you direct them.");
+            }
+        }
         self.post(from, to, text);
         Ok(())
     }

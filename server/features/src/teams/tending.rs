@@ -16,6 +16,7 @@ use super::{
     team::{LEAD, Member, PAIRLS, Plan, State, Team},
 };
 
+const LEADING: &str = include_str!("../../../../assets/prompts/lead.md");
 const PAUSED: &str = "Your team is paused, with work left. If the user still wants that done, team_wait has it go on.";
 const NEEDS_PLAN: &str = "You may change nothing until the lead has approved your plan. Study the work, then give it \
                           with team_submit_plan {plan}.";
@@ -48,6 +49,9 @@ impl Interceptor for Tending {
         else {
             return Ok(());
         };
+        if name == LEAD {
+            context.keep_model_told(format!("# Your team, {}\n{}", team.name, LEADING.trim())).await?;
+        }
         let read = context.session().note(&team.reading_key()).unwrap_or(0);
         let unread = team.unread(&name, read, context.output_budget());
         if let Some((text, _)) = &unread {
@@ -188,8 +192,15 @@ async fn hear(lead: &Context, team: &Team, member: &Member, id: &SubagentId) -> 
         return lose(lead, member, &format!("it {}. {words}", report.state())).await;
     }
     let news = match team.held_by(&member.name) {
-        Some(_) if member.plan == Plan::Submitted || member.is_leaving => None,
-        Some(task) => Some(format!("{} has gone idle without completing task {task}. It said: {words}", member.name)),
+        Some(_) if member.plan == Plan::Submitted || has_reason_to_wake(team, member) => None,
+        Some(task) => {
+            let news = format!(
+                "{} has gone idle without completing task {task}, so its work on it is not merged.",
+                member.name
+            );
+            lead.session().notify(Level::Warning, news.clone()).await?;
+            Some(format!("{news} It said: {words}"))
+        }
         None if report.admits_failure() => {
             lead.set_aside(id).await?.map(|patch| format!("{} has failed. {patch}", member.name))
         }

@@ -15,7 +15,7 @@ use super::{
 const TITLE_CHARS: usize = 60;
 
 impl Plain {
-    pub(crate) async fn actions(&self, params: &CodeActionParams) -> CodeActionResponse {
+    pub(crate) async fn actions(&self, params: &CodeActionParams, fixes: CodeActionResponse) -> CodeActionResponse {
         let uri = &params.text_document.uri;
         let Some(path) = self.editor.documents.open_path(uri).or_else(|| uri.to_file_path().ok()) else {
             return Vec::new();
@@ -25,6 +25,7 @@ impl Plain {
         }
         let mut actions = self.hunk_actions(path.clone(), params.range).await;
         actions.extend(self.chats.lock().prompts().map(OpenPrompts::actions).unwrap_or_default());
+        actions.extend(fixes);
         actions.extend(self.code_actions(&path, params));
         actions
     }

@@ -84,7 +84,7 @@ impl ShellState {
     }
 
     /// What a command line would do from here.
-    pub(super) fn effects(&self, line: &str, context: &Context) -> anyhow::Result<Vec<Effect>> {
+    pub(crate) fn effects(&self, line: &str, context: &Context) -> anyhow::Result<Vec<Effect>> {
         ensure!(!line.trim().is_empty(), "the command is empty");
         ensure!(!line.contains('\0'), "the command has a NUL character");
         ensure!(line.len() <= MAX_COMMAND_BYTES, "a command is limited to 128 KiB; write it to a file first");

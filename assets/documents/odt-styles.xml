@@ -1,0 +1,14 @@
+<style:default-style style:family="paragraph">
+  <style:paragraph-properties fo:margin-bottom="6pt"/>
+  <style:text-properties fo:font-family="Calibri" style:font-family-generic="swiss" fo:font-size="11pt"/>
+</style:default-style>
+<style:style style:name="Standard" style:family="paragraph"/>
+<style:style style:name="Quotations" style:family="paragraph">
+  <style:paragraph-properties fo:margin-left="24pt"/><style:text-properties fo:font-style="italic"/>
+</style:style>
+<style:style style:name="Code" style:family="paragraph">
+  <style:paragraph-properties fo:margin-bottom="6pt" style:contextual-spacing="true"/><style:text-properties fo:font-size="9pt"/>
+</style:style>
+<style:style style:name="Strong" style:family="text"><style:text-properties fo:font-weight="bold"/></style:style>
+<style:style style:name="Emphasis" style:family="text"><style:text-properties fo:font-style="italic"/></style:style>
+<style:style style:name="Source" style:family="text"><style:text-properties fo:font-family="'Courier New'"/></style:style>

@@ -1,0 +1,157 @@
+//! The zip files of XML that both families of formats are.
+
+use std::io::{Cursor, Read, Write};
+
+use anyhow::{Context, ensure};
+use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
+
+const MAX_UNPACKED_BYTES: u64 = 200 << 20;
+const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";
+pub(crate) const RELATIONS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const ODF_NAMESPACES: [(&str, &str); 8] = [
+    ("office", "office"),
+    ("text", "text"),
+    ("table", "table"),
+    ("style", "style"),
+    ("draw", "drawing"),
+    ("presentation", "presentation"),
+    ("fo", "xsl-fo-compatible"),
+    ("svg", "svg-compatible"),
+];
+
+pub(crate) struct Package<'a>(ZipArchive<Cursor<&'a [u8]>>);
+
+impl<'a> Package<'a> {
+    pub(crate) fn open(bytes: &'a [u8]) -> anyhow::Result<Self> {
+        let mut archive = ZipArchive::new(Cursor::new(bytes)).context("it is damaged")?;
+        let mut unpacked = 0_u64;
+        for index in 0..archive.len() {
+            let file = archive.by_index_raw(index).context("it is damaged")?;
+            ensure!(!file.encrypted(), "it is encrypted; save a copy without the password");
+            unpacked = unpacked.saturating_add(file.size());
+        }
+        ensure!(unpacked <= MAX_UNPACKED_BYTES, "it is too large: unpacked, it has more than 200 MiB");
+        Ok(Self(archive))
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.index_for_name(name).is_some()
+    }
+
+    /// Empty if there is no such part.
+    pub(crate) fn text(&mut self, name: &str) -> anyhow::Result<String> {
+        let mut text = String::new();
+        if let Ok(file) = self.0.by_name(name) {
+            file.take(MAX_UNPACKED_BYTES)
+                .read_to_string(&mut text)
+                .with_context(|| format!("it is damaged: {name}"))?;
+        }
+        Ok(text)
+    }
+}
+
+/// Text that stays text in XML, less the control characters that XML cannot hold.
+pub(crate) fn escaped(text: &str) -> String {
+    let kept = text
+        .replace(|char| (char < ' ' && char != '\t' && char != '\n') || matches!(char, '\u{FFFE}' | '\u{FFFF}'), "");
+    kept.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// ODF folds white space, unless it is spelled out.
+pub(crate) fn odf_text(text: &str) -> String {
+    let spelled =
+        escaped(text).replace("  ", " <text:s/>").replace('\t', "<text:tab/>").replace('\n', "<text:line-break/>");
+    spelled.strip_prefix(' ').map_or(spelled.clone(), |rest| format!("<text:s/>{rest}"))
+}
+
+/// A part of an Office Open XML package.
+pub(crate) struct Member {
+    path: String,
+    /// The end of its content type.
+    kind: &'static str,
+    xml: String,
+    /// Each is the end of a type, and a target. The first has the id `r1`.
+    relations: Vec<(&'static str, String)>,
+}
+
+impl Member {
+    pub(crate) fn new(path: impl Into<String>, kind: &'static str, xml: impl Into<String>) -> Self {
+        Self { path: path.into(), kind, xml: xml.into(), relations: Vec::new() }
+    }
+
+    pub(crate) fn related(mut self, kind: &'static str, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.relations.extend(targets.into_iter().map(|target| (kind, target.into())));
+        self
+    }
+}
+
+fn relations(all: &[(&str, String)]) -> String {
+    let one = |((kind, target), number): (&(&str, String), usize)| {
+        let mode = if *kind == "hyperlink" { r#" TargetMode="External""# } else { "" };
+        format!(r#"<Relationship Id="r{number}" Type="{RELATIONS}/{kind}" Target="{}"{mode}/>"#, escaped(target))
+    };
+    let all: String = all.iter().zip(1..).map(one).collect();
+    format!(
+        r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{all}</Relationships>"#
+    )
+}
+
+/// The first member is the document itself.
+pub(crate) fn open_xml(members: Vec<Member>) -> anyhow::Result<Vec<u8>> {
+    let mut types = r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Default Extension="xml" ContentType="application/xml"/>"#.to_owned();
+    let mut files = vec![("_rels/.rels".to_owned(), relations(&[("officeDocument", members[0].path.clone())]))];
+    for Member { path, kind, xml, relations: own } in members {
+        types += &format!(
+            r#"<Override PartName="/{path}" ContentType="application/vnd.openxmlformats-officedocument.{kind}+xml"/>"#
+        );
+        if let Some((folder, name)) = path.rsplit_once('/').filter(|_| !own.is_empty()) {
+            files.push((format!("{folder}/_rels/{name}.rels"), relations(&own)));
+        }
+        files.push((path, xml));
+    }
+    files.insert(0, ("[Content_Types].xml".to_owned(), types + "</Types>"));
+    zipped(None, files)
+}
+
+/// `kind` is `text`, `spreadsheet` or `presentation`. `shared` is the content of `styles.xml`.
+pub(crate) fn open_document(kind: &str, shared: &str, automatic: &str, body: &str) -> anyhow::Result<Vec<u8>> {
+    let own = ODF_NAMESPACES
+        .map(|(prefix, name)| format!(r#" xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0""#));
+    let head = own.concat()
+        + r#" xmlns:xlink="http://www.w3.org/1999/xlink" xmlns:of="urn:oasis:names:tc:opendocument:xmlns:of:1.2" office:version="1.2""#;
+    let media_type = format!("application/vnd.oasis.opendocument.{kind}");
+    let entries =
+        [("/", media_type.as_str()), ("content.xml", "text/xml"), ("styles.xml", "text/xml")].map(|(path, kind)| {
+            format!(r#"<manifest:file-entry manifest:full-path="{path}" manifest:media-type="{kind}"/>"#)
+        });
+    let files = [
+        (
+            "content.xml",
+            format!(
+                "<office:document-content{head}><office:automatic-styles>{automatic}</office:automatic-styles><office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
+            ),
+        ),
+        ("styles.xml", format!("<office:document-styles{head}>{shared}</office:document-styles>")),
+        (
+            "META-INF/manifest.xml",
+            format!(
+                r#"<manifest:manifest xmlns:manifest="urn:oasis:names:tc:opendocument:xmlns:manifest:1.0" manifest:version="1.2">{}</manifest:manifest>"#,
+                entries.concat()
+            ),
+        ),
+    ];
+    zipped(Some(&media_type), files.map(|(name, xml)| (name.to_owned(), xml)).into())
+}
+
+fn zipped(media_type: Option<&str>, files: Vec<(String, String)>) -> anyhow::Result<Vec<u8>> {
+    let (mut zip, options) = (ZipWriter::new(Cursor::new(Vec::new())), SimpleFileOptions::default());
+    if let Some(media_type) = media_type {
+        zip.start_file("mimetype", options.compression_method(CompressionMethod::Stored))?;
+        zip.write_all(media_type.as_bytes())?;
+    }
+    for (name, xml) in files {
+        zip.start_file(name, options.compression_method(CompressionMethod::Deflated))?;
+        zip.write_all([DECLARATION, &xml].concat().as_bytes())?;
+    }
+    Ok(zip.finish()?.into_inner())
+}

@@ -1,0 +1,143 @@
+//! Reads docx and pptx, whose paragraphs and tables have the same names.
+
+use std::collections::HashMap;
+
+use anyhow::Context;
+use roxmltree::Node;
+
+use super::{Part, attribute, below, heading, item, joined, name, parsed, table};
+use crate::package::Package;
+
+/// What a part refers to by id.
+#[derive(Default)]
+struct Surroundings {
+    targets: HashMap<String, String>,
+    /// The styles' own names, which are English in any language.
+    styles: HashMap<String, String>,
+    /// By the name of the element that refers to one, and its id.
+    notes: HashMap<(String, String), String>,
+}
+
+pub(super) fn text(package: &mut Package) -> anyhow::Result<Vec<Part>> {
+    let mut around = Surroundings { targets: targets(package, "word/document.xml")?, ..Surroundings::default() };
+    if let Ok(tree) = parsed(&package.text("word/styles.xml")?) {
+        let named =
+            |style: Node| Some((attribute(style, "styleId")?.to_owned(), value_of(style, "name")?.to_lowercase()));
+        around.styles = below(tree.root(), "style").filter_map(named).collect();
+    }
+    for (kind, label) in [("footnote", "Note"), ("endnote", "Note"), ("comment", "Comment")] {
+        let xml = package.text(&format!("word/{kind}s.xml"))?;
+        for note in parsed(&xml).iter().flat_map(|tree| below(tree.root(), kind)) {
+            let text = format!("[{label}: {}]", around.blocks(note, false).join(" ").trim());
+            around
+                .notes
+                .insert((format!("{kind}Reference"), attribute(note, "id").unwrap_or_default().to_owned()), text);
+        }
+    }
+    let xml = package.text("word/document.xml")?;
+    Ok(vec![Part { name: String::new(), text: joined(around.blocks(parsed(&xml)?.root(), false)) }])
+}
+
+pub(super) fn slides(package: &mut Package) -> anyhow::Result<Vec<Part>> {
+    let (order, all) = (package.text("ppt/presentation.xml")?, targets(package, "ppt/presentation.xml")?);
+    let mut parts = Vec::new();
+    for (entry, number) in below(parsed(&order)?.root(), "sldId").zip(1..) {
+        let id = entry.attributes().find(|attribute| attribute.name() == "id" && attribute.namespace().is_some());
+        let path = id
+            .and_then(|id| all.get(id.value()))
+            .with_context(|| format!("it is damaged: slide {number} is missing"))?;
+        let in_package = |target: &str| format!("ppt/{}", target.trim_start_matches("/ppt/").trim_start_matches("../"));
+        let around = Surroundings { targets: targets(package, &in_package(path))?, ..Surroundings::default() };
+        let mut blocks = around.blocks(parsed(&package.text(&in_package(path))?)?.root(), false);
+        if let Some(path) = around.targets.values().find(|target| target.contains("notesSlide")) {
+            let notes = joined(around.blocks(parsed(&package.text(&in_package(path))?)?.root(), false));
+            blocks.extend((!notes.is_empty()).then(|| format!("Notes: {}", notes.trim_start_matches("- "))));
+        }
+        parts.push(Part { name: format!("Slide {number}"), text: joined(blocks) });
+    }
+    Ok(parts)
+}
+
+fn targets(package: &mut Package, part: &str) -> anyhow::Result<HashMap<String, String>> {
+    let (folder, file) = part.rsplit_once('/').unwrap_or_default();
+    let xml = package.text(&format!("{folder}/_rels/{file}.rels"))?;
+    let target = |node: Node| Some((attribute(node, "Id")?.to_owned(), attribute(node, "Target")?.to_owned()));
+    Ok(parsed(&xml).iter().flat_map(|tree| below(tree.root(), "Relationship")).filter_map(target).collect())
+}
+
+fn value_of<'a>(node: Node<'a, '_>, property: &str) -> Option<&'a str> {
+    attribute(below(node, property).next()?, "val")
+}
+
+impl Surroundings {
+    fn blocks(&self, parent: Node, are_items: bool) -> Vec<String> {
+        let block = |node: Node| match name(node) {
+            "p" => vec![self.paragraph(node, are_items)],
+            "tbl" => {
+                let cells = |row: Node| {
+                    row.children().filter(|cell| name(*cell) == "tc").flat_map(|cell| self.cell(cell)).collect()
+                };
+                vec![table(&node.children().filter(|row| name(*row) == "tr").map(cells).collect::<Vec<_>>())]
+            }
+            "sp" => match below(node, "ph").next().map(|role| attribute(role, "type").unwrap_or("body")) {
+                Some("title" | "ctrTitle") => vec![heading(1, &self.blocks(node, false).join(" "))],
+                Some("sldNum" | "dt" | "ftr" | "hdr") => Vec::new(),
+                role => self.blocks(node, role == Some("body")),
+            },
+            // It says the same again, for older programs.
+            "Fallback" => Vec::new(),
+            _ => self.blocks(node, are_items),
+        };
+        parent.children().filter(Node::is_element).flat_map(block).collect()
+    }
+
+    /// With an empty one for each further column that it spans.
+    fn cell(&self, cell: Node) -> Vec<String> {
+        let own = cell.first_element_child().filter(|first| name(*first) == "tcPr");
+        let span = own.and_then(|own| value_of(own, "gridSpan")?.parse().ok()).unwrap_or(1);
+        let mut cells = vec![String::new(); usize::clamp(span, 1, 64)];
+        cells[0] = self.blocks(cell, false).join("\n");
+        cells
+    }
+
+    fn paragraph(&self, node: Node, is_item: bool) -> String {
+        let (text, own) = (self.inline(node), node.children().find(|child| name(*child) == "pPr"));
+        let value = |property| value_of(own?, property);
+        let style = value("pStyle").map(|id| self.styles.get(id).map_or(id, String::as_str)).unwrap_or_default();
+        let level =
+            style.strip_prefix("heading ").and_then(|level| level.parse().ok()).or((style == "title").then_some(1));
+        let depth = value("ilvl").or(own.and_then(|own| attribute(own, "lvl"))).and_then(|depth| depth.parse().ok());
+        let has_bullet =
+            own.is_some_and(|own| own.children().any(|child| matches!(name(child), "buChar" | "buAutoNum")));
+        match level {
+            Some(level) => heading(level, &text),
+            None if is_item
+                || has_bullet
+                || style.starts_with("list ")
+                || value("numId").is_some_and(|id| id != "0") =>
+            {
+                item(depth.unwrap_or(0), &text)
+            }
+            None => text,
+        }
+    }
+
+    fn inline(&self, parent: Node) -> String {
+        let piece = |node: Node| match (name(node), attribute(node, "id").unwrap_or_default()) {
+            ("t", _) => node.text().unwrap_or_default().to_owned(),
+            ("tab", _) => "\t".to_owned(),
+            ("br" | "cr", _) => "\n".to_owned(),
+            ("noBreakHyphen", _) => "-".to_owned(),
+            ("hyperlink", id) if let Some(target) = self.targets.get(id) => {
+                format!("[{}]({target})", self.inline(node))
+            }
+            ("txbxContent", _) => joined(self.blocks(node, false)),
+            ("pPr" | "rPr" | "del" | "moveFrom" | "Fallback", _) => String::new(),
+            (kind, id) if kind.ends_with("Reference") => {
+                self.notes.get(&(kind.to_owned(), id.to_owned())).cloned().unwrap_or_default()
+            }
+            _ => self.inline(node),
+        };
+        parent.children().filter(Node::is_element).map(piece).collect()
+    }
+}

@@ -1,0 +1,48 @@
+//! The tool `browser`, on a real Chromium.
+
+use crate::support::{site::*, *};
+
+const FORM: &str = "<title>Order</title><form action=/done><label>Name <input name=name value=old></label>\
+    <input name=note><select name=size><option>Small<option>Large</select><input type=checkbox name=gift>\
+    <input type=file id=file><button type=button onclick='setTimeout(() => this.after(`Later`), 200)'>More</button>\
+    <button>Send</button></form><div style=height:5000px></div>";
+
+#[test]
+fn every_action_works_and_the_page_reaches_no_other_private_address() {
+    let other = Site::start(|_| html("Not for the page."));
+    let picture = format!("<img src={}>", other.at("/picture"));
+    let site = Site::start(move |visit| match visit.path.as_str() {
+        "/" => html(FORM.to_owned() + &picture),
+        _ => html(format!("Got {}", visit.query)),
+    });
+    let mut home = Home::new([("a.txt", "12345")]).with_settings(json!({ "permissions": [site.rule()] }));
+    home.variables.push(("TMPDIR", home.root.display().to_string()));
+    let steps = [
+        (json!({ "action": "status" }), "No page is open"),
+        (json!({ "action": "setup" }), "ready"),
+        (json!({ "action": "open", "url": site.origin }), "[1] text \"Name\" = \"old\""),
+        (json!({ "action": "type", "target": "[1]", "text": "\"a\" b" }), r#"= "\"a\" b""#),
+        (json!({ "action": "select", "target": "select", "text": "Large" }), "*Large"),
+        (json!({ "action": "fill_form", "fields": { "[name=note]": "n", "[4]": true } }), "\"gift\" checked"),
+        (json!({ "action": "upload", "target": "#file", "path": "a.txt" }), "a.txt"),
+        (json!({ "action": "eval", "text": "file.files[0].text()" }), "12345"),
+        (json!({ "action": "click", "target": "[6]" }), "More"),
+        (json!({ "action": "wait", "text": "Later" }), "Later"),
+        (json!({ "action": "scroll", "text": "bottom" }), "Order"),
+        (json!({ "action": "eval", "text": "scrollY > 1000" }), "true"),
+        (json!({ "action": "click", "target": "#none" }), "is not on the page"),
+        (json!({ "action": "press", "target": "[1]", "text": "Enter" }), "Got name=%22a%22+b&note=n&size=Large&gift=on"),
+        (json!({ "action": "snapshot" }), "Got name"),
+        (json!({ "action": "screenshot" }), "/done"),
+        (json!({ "action": "open", "url": other.origin }), "private address"),
+        (json!({ "action": "open", "url": format!("file://{}/a.txt", home.project.display()) }), "http"),
+    ];
+    let script = steps.iter().map(|(arguments, _)| call("browser", arguments.clone()));
+    home.model.script(script.chain([call("mf_screenshot", json!({ "url": site.origin }))]));
+    home.run(&["run", "--yes", "Browse."]);
+    assert_each_has(&home.model.results(), &[&steps.map(|(_, part)| part)[..], &["Order"]].concat());
+    assert_eq!(home.model.last_request().to_string().matches("data:image/png;base64,").count(), 2);
+    assert!(other.paths().is_empty());
+    let search = format!("grep -ls '[u]ser-data-dir={}' /proc/[0-9]*/cmdline", home.root.display());
+    wait("the browser to end", || home.run_program("sh", &["-c", &search]).stdout.is_empty());
+}
