@@ -123,7 +123,32 @@ pub enum Event {
         id: SubagentId,
         event: Box<Event>,
     },
-    /// Room has been made in the model's window. The chat's events stay as they are.
+    /// Follows the `subagent_event` that holds its `turn_finished`.
+    SubagentFinished {
+        id: SubagentId,
+        outcome: Outcome,
+    },
+    /// A teammate has joined the chat's team, as this subagent.
+    TeammateSpawned {
+        name: String,
+        id: SubagentId,
+    },
+    /// It has nothing to do until it gets a task or mail.
+    TeammateIdle {
+        name: String,
+    },
+    TeammateResumed {
+        name: String,
+    },
+    /// It has failed or been shut down.
+    TeammateLeft {
+        name: String,
+        reason: String,
+    },
+    /// Room is being made in the model's window. If that fails, the turn ends with no `compression_finished`.
+    CompressionStarted,
+    /// Room has been made. The chat's events stay as they are.
+    #[serde(rename = "compression_finished", alias = "compacted")]
     Compacted(Compaction),
     /// Comes before each step of a turn that has limits.
     BudgetUsed(Spent),

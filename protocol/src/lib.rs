@@ -12,6 +12,7 @@ mod event;
 pub mod findings;
 pub mod index;
 pub mod models;
+pub mod operations;
 mod prompt;
 pub mod request;
 pub mod research;

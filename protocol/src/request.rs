@@ -149,7 +149,7 @@ pub struct SendMessage {
     /// What the user is looking at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<Selection>,
-    /// Up to 8 PNG, JPEG, GIF or WebP files in base64, of up to 3.75 MB each.
+    /// Up to 8 PNG, JPEG, GIF, WebP, BMP or TIFF files in base64. Large ones are shrunk.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
 }

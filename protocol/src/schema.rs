@@ -28,6 +28,7 @@ pub fn schema() -> Value {
     crate::research::describe(&mut methods);
     index::describe(&mut methods);
     models::describe(&mut methods);
+    crate::operations::describe(&mut methods);
     let to_server = std::mem::take(&mut methods.described);
     editor::describe(&mut methods);
     let Methods { mut generator, described: to_editor } = methods;

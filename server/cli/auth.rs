@@ -14,7 +14,7 @@ const MAX_INPUT_BYTES: u64 = 64 * 1024;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Store a provider's key, which is asked for or read from standard input; or sign in to Copilot
+    /// Store the key of a provider, `github` or `gitlab`, which is asked for or read from standard input; or sign in to Copilot
     Login {
         provider: String,
         /// Keep the key to the stored keys in a file, even if a keyring is running
@@ -32,10 +32,10 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
     terminal::print(&match command {
         Command::Login { provider, no_keyring } => {
             let context = Context::new(engine, &engine.create_session(engine.changes().clone()))?;
-            let known =
-                context.providers().get(&provider).map_err(|error| ErrorKind::Invalid.because(error.message))?;
+            let known = (!pairls_features::FORGES.contains(&&*provider)).then(|| context.providers().get(&provider));
+            let known = known.transpose().map_err(|error| ErrorKind::Invalid.because(error.message))?;
             let wish = if no_keyring { KeyPlace::File } else { KeyPlace::Keyring };
-            let key = if known.signs_in_by_device() {
+            let key = if let Some(known) = known.filter(|known| known.signs_in_by_device()) {
                 let sign_in = known.start_sign_in().await?;
                 terminal::note(&format!("{sign_in}. Waiting for that…"));
                 Some(known.finish_sign_in(&sign_in).await?)

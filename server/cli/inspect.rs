@@ -61,8 +61,12 @@ pub(super) enum Command {
 
 #[derive(Subcommand)]
 pub(super) enum ConfigCommand {
-    /// Report each error and warning in the settings
-    Check,
+    /// Check the settings, the model, skills and MCP servers, without asking the model or running a tool
+    Check {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print the merged settings, without keys
     Show,
     /// Print the JSON Schema of a settings file
@@ -90,13 +94,7 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
             let context = pairls_agent::Context::new(engine, &engine.create_session(engine.changes().clone()))?;
             terminal::print(&pairls_features::show_settings(&context));
         }
-        Command::Config(ConfigCommand::Check) => {
-            let warnings = engine.unreported(&engine.config()?);
-            warnings.iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
-            if warnings.is_empty() {
-                terminal::print("The settings are in order.");
-            }
-        }
+        Command::Config(ConfigCommand::Check { json }) => return super::readiness::report(engine, json).await,
     }
     Ok(Status::Done)
 }

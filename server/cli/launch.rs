@@ -23,8 +23,8 @@ impl Launcher {
     }
 
     /// For a server that an editor has started.
-    pub(super) async fn with_login_environment(self) -> Self {
-        Self { environment: super::login_shell::environment().await, ..self }
+    pub(super) fn with_login_environment(self) -> Self {
+        Self { environment: super::login_shell::environment(), ..self }
     }
 
     /// An engine for the current folder.

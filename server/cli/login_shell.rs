@@ -18,12 +18,28 @@ const MARK: &str = "pairls-environment";
 const ITS_OWN: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL", "TERM"];
 
 /// The process's own environment, with what a login shell adds to it unless a terminal shows that one has run.
-pub(super) async fn environment() -> Environment {
+///
+/// A profile can take seconds, so the shell runs while pairls starts.
+pub(super) fn environment() -> Environment {
     let own = Environment::of_process();
     let is_from_terminal = own.get("TERM").is_some_and(|name| name != "dumb" && name != "linux");
-    let Some(shell) = own.get("SHELL").filter(|_| !is_from_terminal) else { return own };
+    let Some(shell) = own.get("SHELL").filter(|_| !is_from_terminal).map(str::to_owned) else { return own };
+    // The engine's threads may all be waiting for the result.
+    let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else { return own };
+    let (unfinished, complete) = own.to_be_completed();
+    std::thread::spawn(move || {
+        runtime.block_on(async {
+            complete(merged(&shell, &own).await);
+            // What the profile has started lives as long as this runtime.
+            std::future::pending::<()>().await
+        })
+    });
+    unfinished
+}
+
+async fn merged(shell: &str, own: &Environment) -> Environment {
     let mut merged: HashMap<_, _> = own.exactly().collect();
-    for (name, value) in variables_of(shell, &own).await.unwrap_or_default() {
+    for (name, value) in variables_of(shell, own).await.unwrap_or_default() {
         // What the editor has set is more particular than a profile.
         if name == "PATH" {
             let theirs: Vec<_> = std::env::split_paths(&value).collect();

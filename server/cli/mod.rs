@@ -9,11 +9,13 @@ mod interface;
 mod launch;
 mod login_shell;
 mod patch;
+mod readiness;
 mod report;
 mod run;
 mod serve;
 mod setup;
 mod terminal;
+mod upkeep;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -34,6 +36,12 @@ struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     choices: run::Choices,
+    /// Check that a chat could run, without asking the model or running a tool
+    #[arg(long)]
+    dry_run: bool,
+    /// Print that report as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
     /// Settings that override your own and the project's
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -71,6 +79,8 @@ enum Command {
     History(history::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
 }
 
 /// The process's exit status.
@@ -101,25 +111,29 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::Result<Status> {
+async fn dispatch(Arguments { command, choices, dry_run, json, config }: Arguments) -> anyhow::Result<Status> {
     // Left alone, this signal would kill us at a limit on file size. Caught, it makes the write fail.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let launcher = Launcher::new(config)?;
-    let Some(command) = command else { return interface::on_own_engine(choices, &launcher).await };
-    if choices != run::Choices::default() {
+    let command = match command {
+        Some(command) => command,
+        None if dry_run => return readiness::report(&launcher.on_disk(choices.options())?, json).await,
+        None => return interface::on_own_engine(choices, &launcher).await,
+    };
+    if dry_run || choices != run::Choices::default() {
         return Err(ErrorKind::Invalid.because("put the flags after the command, as in `pairls run --yes`").into());
     }
     match command {
         Command::Attach => interface::attach(&launcher).await,
         Command::Run(arguments) => run::run(arguments, &launcher).await,
         Command::Lsp { .. } => {
-            let launcher = launcher.with_login_environment().await;
+            let launcher = launcher.with_login_environment();
             let launch = move |handshake| launcher.for_lsp(handshake);
             let was_shut_down = pairls_lsp::serve(std::io::stdin(), tokio::io::stdout(), launch).await;
             Ok(if was_shut_down { Status::Done } else { Status::Failed })
         }
         Command::Acp => {
-            let launcher = launcher.with_login_environment().await;
+            let launcher = launcher.with_login_environment();
             pairls_acp::serve(move |project| launcher.for_acp(project)).await.map(|()| Status::Done)
         }
         Command::Serve(arguments) => serve::run(arguments, &launcher).await,
@@ -128,6 +142,7 @@ async fn dispatch(Arguments { command, choices, config }: Arguments) -> anyhow::
         Command::Auth(command) => auth::run(command, &launcher.on_disk(Options::default())?).await,
         Command::Index(arguments) => index::run(arguments, &launcher.on_disk(Options::default())?).await,
         Command::History(command) => history::run(command, &launcher.on_disk(Options::default())?).await,
+        Command::Upkeep(command) => upkeep::run(command, &launcher).await,
         Command::Inspect(command) => inspect::run(command, &launcher.on_disk(Options::default())?).await,
     }
 }

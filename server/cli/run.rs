@@ -19,11 +19,14 @@ const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// What to do, a slash command, a !command, or - to read it from standard input
-    #[arg(required_unless_present_any = ["continue_latest", "session"])]
+    #[arg(required_unless_present_any = ["continue_latest", "session", "dry_run"])]
     prompt: Option<String>,
     /// Print each event as a line of JSON
     #[arg(long)]
     json: bool,
+    /// Only check that it could run, without asking the model or running a tool
+    #[arg(long)]
+    dry_run: bool,
     /// Write what the run changes to this file too, as a patch for `git apply`
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
@@ -74,7 +77,7 @@ impl Arguments {
             let is_value = index > 0 && words[index - 1].starts_with("--from-") && word.contains(' ');
             line += &if is_value { format!(" \"{word}\"") } else { format!(" {word}") };
         }
-        Self { prompt: Some(line), json: false, patch: None, choices: Choices::default() }
+        Self { prompt: Some(line), json: false, dry_run: false, patch: None, choices: Choices::default() }
     }
 }
 
@@ -103,6 +106,9 @@ impl Choices {
 }
 
 pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
+    if arguments.dry_run {
+        return super::readiness::report(&launcher.on_disk(arguments.choices.options())?, arguments.json).await;
+    }
     let is_continued = arguments.choices.continue_latest || arguments.choices.session.is_some();
     let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, is_continued, launcher)).transpose()?;
     let status = run_turn(arguments, launcher).await?;
@@ -117,7 +123,12 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
     match start(arguments, launcher).await {
         Ok((engine, session, Sent::Accepted { after })) => {
             let events = engine.session(&session).await?.subscribe(after);
-            follow(&engine, &session, events, Report::new(is_json)).await
+            let status = follow(&engine, &session, events, Report::new(is_json)).await;
+            // After a second signal the turn may still be running, and is not waited for.
+            if !engine.session(&session).await?.is_running() || !matches!(status, Ok(Status::Interrupted)) {
+                engine.shutdown().await;
+            }
+            status
         }
         Ok((_, _, answered)) if is_json => {
             terminal::print(&format!("{}\n{}", serde_json::to_string(&answered)?, finished(Outcome::Completed, None)?));

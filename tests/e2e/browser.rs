@@ -31,7 +31,10 @@ fn every_action_works_and_the_page_reaches_no_other_private_address() {
         (json!({ "action": "scroll", "text": "bottom" }), "Order"),
         (json!({ "action": "eval", "text": "scrollY > 1000" }), "true"),
         (json!({ "action": "click", "target": "#none" }), "is not on the page"),
-        (json!({ "action": "press", "target": "[1]", "text": "Enter" }), "Got name=%22a%22+b&note=n&size=Large&gift=on"),
+        (
+            json!({ "action": "press", "target": "[1]", "text": "Enter" }),
+            "Got name=%22a%22+b&note=n&size=Large&gift=on",
+        ),
         (json!({ "action": "snapshot" }), "Got name"),
         (json!({ "action": "screenshot" }), "/done"),
         (json!({ "action": "open", "url": other.origin }), "private address"),

@@ -2,10 +2,17 @@
 
 use crate::support::{site::*, *};
 
-const MARKDOWN: &str = "# Grüße\n\nSome **bold** & <plain> text.\n\n- First\n- Second\n\n| Name | Count |\n| --- | --- |\n| Bees | 3 |\n";
+const MARKDOWN: &str =
+    "# Grüße\n\nSome **bold** & <plain> text.\n\n- First\n- Second\n\n| Name | Count |\n| --- | --- |\n| Bees | 3 |\n";
 
 fn tool(verb: &str, path: &str, mut arguments: Value) -> Reply {
-    let family = if path.ends_with("pdf") { "pdf" } else if path.contains(".od") { "libre" } else { "office" };
+    let family = if path.ends_with("pdf") {
+        "pdf"
+    } else if path.contains(".od") {
+        "libre"
+    } else {
+        "office"
+    };
     arguments["path"] = path.into();
     call(&format!("{family}_{verb}"), arguments)
 }
@@ -21,7 +28,8 @@ fn there_and_back(formats: [&str; 2], content: &Value, target: &str) -> (Home, V
     convert(formats[1], &[&names[0]]);
     convert(formats[0], &[&names[1]]);
     let theirs = [formats.join("."), format!("{}.{}", formats[1], formats[0])];
-    let results = home.turn(["read", "info"].iter().flat_map(|verb| theirs.iter().map(|name| tool(verb, name, json!({})))));
+    let results =
+        home.turn(["read", "info"].iter().flat_map(|verb| theirs.iter().map(|name| tool(verb, name, json!({})))));
     (home, results)
 }
 
@@ -41,7 +49,8 @@ fn libreoffice_agrees_on_text() {
 
 #[test]
 fn libreoffice_agrees_on_sheets_and_takes_text_for_text() {
-    let rows = json!([["Name", "Count"], ["=1+1", 2.5], ["007", 4], ["a, \"b\"", { "formula": "SUM(B2:B3)" }], [null, true]]);
+    let rows =
+        json!([["Name", "Count"], ["=1+1", 2.5], ["007", 4], ["a, \"b\"", { "formula": "SUM(B2:B3)" }], [null, true]]);
     let sheets = json!({ "sheets": [{ "name": "Bees & co", "rows": rows }, { "name": "Other", "rows": [["x"]] }] });
     let (home, results) = there_and_back(["xlsx", "ods"], &sheets, "csv");
     for name in ["xlsx.csv", "ods.csv"] {

@@ -160,6 +160,16 @@ fn opencodes_settings_apply_and_ours_win() {
 }
 
 #[test]
+fn an_agent_may_be_denied_a_whole_group_of_tools() {
+    let home = Home::new([(".claude/agents/a.md", "---\ndescription: Stays in\ndisallowedTools: office\n---\nStay.")]);
+    let document = call("office_write", json!({ "path": "a.docx", "content": "x" }));
+    let other = call("libre_write", json!({ "path": "a.odt", "content": "x" }));
+    let finished = home.turn_with(&["--yes", "--agent", "a", "Go."], [document.and(other).and(write("a.txt", "x"))]);
+    assert_lacks(finished.stderr, "warning");
+    assert_eq!(home.names(), [".claude", "a.txt"]);
+}
+
+#[test]
 fn opt_sets_a_request_in_each_of_twelve_frames() {
     let home = Home::new([]);
     let listing = home.run(&["run", "/opt"]).stdout;

@@ -27,9 +27,11 @@ fn a_page_becomes_markdown_without_its_furniture_and_is_bounded() {
     });
     let paths = ["/article", "/latin", "/long", "/huge", "/loop", "/local", "/missing"];
     let picked = call("mf_fetch", json!({ "url": site.at("/article"), "selector": "nav" }));
-    let results = reaching(&site).turn(paths.map(|path| fetch(&site.at(path))).into_iter().chain([picked, bare("mf_cache_clear")]));
+    let results = reaching(&site)
+        .turn(paths.map(|path| fetch(&site.at(path))).into_iter().chain([picked, bare("mf_cache_clear")]));
     let link = format!("[more]({})", site.at("/more"));
-    let parts = [&link, "café", "offset=", "larger than 20 MiB", "more than 10 times", "http", "404", "[Menu]", "4 pages"];
+    let parts =
+        [&link, "café", "offset=", "larger than 20 MiB", "more than 10 times", "http", "404", "[Menu]", "4 pages"];
     assert_each_has(&results, &parts);
     assert_has(&results[0], "```\nlet a = 1;");
     ["Menu", "secret"].iter().for_each(|part| assert_lacks(&results[0], part));
@@ -61,7 +63,10 @@ fn a_private_address_needs_its_own_permission_after_a_redirect_too() {
 fn a_request_carries_what_it_is_given() {
     let site = Site::start(|visit| status(201, format!("{} {} {}", visit.method, visit.header("x-key"), visit.body)));
     let put = |key: &str| {
-        call("http_request", json!({ "url": site.origin, "method": "put", "headers": { "X-Key": key }, "body": { "a": 1 } }))
+        call(
+            "http_request",
+            json!({ "url": site.origin, "method": "put", "headers": { "X-Key": key }, "body": { "a": 1 } }),
+        )
     };
     assert_each_has(&reaching(&site).turn([put("k"), put("k\r\nOther: 1")]), &["PUT k {\"a\":1}", "Error"]);
     assert_eq!(site.visits().len(), 1);
@@ -71,7 +76,9 @@ fn a_request_carries_what_it_is_given() {
 fn a_crawl_obeys_robots_txt_and_stays_in_its_folder() {
     let site = Site::start(|visit| match visit.path.as_str() {
         "/robots.txt" => "User-agent: *\nDisallow: /docs/closed".into_response(),
-        "/docs/" => html("<a href=a>A</a> <a href=a#b>A</a> <a href=closed>C</a> <a href=trick>T</a> <a href=/blog>B</a>"),
+        "/docs/" => {
+            html("<a href=a>A</a> <a href=a#b>A</a> <a href=closed>C</a> <a href=trick>T</a> <a href=/blog>B</a>")
+        }
         "/docs/trick" => moved("/docs/closed/too"),
         _ => html("The page A. <a href=deeper>D</a>"),
     });
@@ -84,8 +91,12 @@ fn a_crawl_obeys_robots_txt_and_stays_in_its_folder() {
 fn engines_stand_in_for_each_other_and_their_hits_are_merged() {
     let site = Site::start(|visit| match visit.path.as_str() {
         "/brave" => status(401, data(json!({ "message": "bad key" }))),
-        "/tavily" => data(json!({ "results": [{ "title": "One", "url": "https://one.test/" }, { "title": "Both", "url": "https://both.test/" }] })),
-        "/langsearch" => data(json!({ "data": { "webPages": { "value": [{ "name": "Three", "url": "https://three.test/" }] } } })),
+        "/tavily" => data(
+            json!({ "results": [{ "title": "One", "url": "https://one.test/" }, { "title": "Both", "url": "https://both.test/" }] }),
+        ),
+        "/langsearch" => {
+            data(json!({ "data": { "webPages": { "value": [{ "name": "Three", "url": "https://three.test/" }] } } }))
+        }
         _ => html("<div class=result><a class=result__a href='/l/?uddg=https%3A%2F%2Fwww.both.test'>Both</a></div>"),
     });
     let each = |value: &dyn Fn(&str) -> String| {
@@ -93,7 +104,12 @@ fn engines_stand_in_for_each_other_and_their_hits_are_merged() {
     };
     let settings = json!({ "addresses": each(&|name| site.at(&format!("/{name}"))), "keys": each(&|name| format!("key-of-{name}")) });
     let home = Home::new([]).with_settings(json!({ "websearch": settings }));
-    let results = home.turn(["websearch", "mf_search"].map(|name| call(name, json!({ "query": "a & b" }))).into_iter().chain([bare("mf_version")]));
+    let results = home.turn(
+        ["websearch", "mf_search"]
+            .map(|name| call(name, json!({ "query": "a & b" })))
+            .into_iter()
+            .chain([bare("mf_version")]),
+    );
     assert_each_has(&results, &["One (tavily)", "Three (langsearch)", "brave in use failed"]);
     assert!(results[1].starts_with("Both (tavily, duckduckgo)"), "{}", results[1]);
     let [brave, tavily, ..] = &site.visits()[..] else { panic!() };
@@ -106,8 +122,11 @@ fn engines_stand_in_for_each_other_and_their_hits_are_merged() {
 fn a_video_is_read_as_its_transcript() {
     let site = Site::start(|visit| match visit.path.as_str() {
         "/player" => {
-            let track = |path: &str, kind: &str| json!({ "baseUrl": visit.address(path), "languageCode": "en", "kind": kind });
-            data(json!({ "captions": { "playerCaptionsTracklistRenderer": { "captionTracks": [track("/heard", "asr"), track("/written", "")] } } }))
+            let track =
+                |path: &str, kind: &str| json!({ "baseUrl": visit.address(path), "languageCode": "en", "kind": kind });
+            data(
+                json!({ "captions": { "playerCaptionsTracklistRenderer": { "captionTracks": [track("/heard", "asr"), track("/written", "")] } } }),
+            )
         }
         _ => "<transcript><text start=\"61.5\">It&amp;#39;s late</text></transcript>".into_response(),
     });

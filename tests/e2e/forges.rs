@@ -35,9 +35,11 @@ fn play(home: &Home, forge: &str, table: &str) {
 
 #[test]
 fn prism_takes_every_request_as_githubs_own_description_has_it() {
-    let mut command = Home::new([]).command(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/forges/node_modules/.bin/prism"));
+    let mut command =
+        Home::new([]).command(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/forges/node_modules/.bin/prism"));
     let description = std::env::var("PAIRLS_GITHUB_API").expect("tests/run fetches the description");
-    let mut prism = Running(command.current_dir("/").args(["mock", "-h", "127.0.0.1", "-p", "0", &description]).spawn().unwrap());
+    let mut prism =
+        Running(command.current_dir("/").args(["mock", "-h", "127.0.0.1", "-p", "0", &description]).spawn().unwrap());
     let mut log = BufReader::new(prism.0.stdout.take().unwrap()).lines().map_while(Result::ok);
     let origin = log.find_map(|line| Some(line.split_once("listening on ")?.1.to_owned())).unwrap();
     std::thread::spawn(|| log.count());
@@ -122,7 +124,8 @@ fn a_token_goes_only_to_its_own_host_and_limits_and_pages_are_told() {
         "/issues" => status(200, ([("link", "<x>; rel=\"next\"")], data(json!([{ "number": 5 }])))),
         _ => status(403, [("retry-after", "3600")]),
     });
-    let mut home = on("github", "").with_settings(json!({ "github_api_base": api.origin, "permissions": [storage.rule()] }));
+    let mut home =
+        on("github", "").with_settings(json!({ "github_api_base": api.origin, "permissions": [storage.rule()] }));
     home.variables.push(("GITHUB_TOKEN", "the-token-of-ours".to_owned()));
     let table = r#"get_job_log {"job": 1} => fine
         get_pr_diff {"number": 1} => application/vnd.github.diff
@@ -137,7 +140,7 @@ fn a_token_goes_only_to_its_own_host_and_limits_and_pages_are_told() {
 }
 
 #[test]
-fn without_a_variable_the_token_is_that_of_gh() {
+fn without_a_variable_the_token_is_the_stored_one_or_that_of_gh() {
     let api = Site::start(|visit| match visit.header("authorization") {
         "Bearer for-127.0.0.1" => data(json!({ "full_name": "o/r" })),
         _ => status(404, ()),
@@ -148,6 +151,9 @@ fn without_a_variable_the_token_is_that_of_gh() {
     std::fs::set_permissions(home.root.join("bin/gh"), PermissionsExt::from_mode(0o755)).unwrap();
     home.variables.push(("PATH", format!("{}/bin:{}", home.root.display(), std::env::var("PATH").unwrap())));
     play(&home, "github", "get_project {} => full_name: o/r");
+    home.run_program("sh", &["-c", "echo the-stored-token | pairls auth login github --no-keyring"]).exited(0);
+    home.turn([bare("github_get_project")]);
+    assert_eq!(api.visits().pop().unwrap().header("authorization"), "Bearer the-stored-token");
 }
 
 #[test]

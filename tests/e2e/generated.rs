@@ -17,8 +17,10 @@ fn check(name: &str, fresh: &str) {
 }
 
 #[test]
-fn the_settings_schema_is_fresh() {
-    check("assets/config.schema.json", &Home::new([]).run(&["config", "schema"]).exited(0).stdout);
+fn the_settings_schema_and_page_are_fresh() {
+    let schema = Home::new([]).run(&["config", "schema"]).exited(0).stdout;
+    check("assets/config.schema.json", &schema);
+    check_table("docs/settings-reference.md", &settings_reference(&serde_json::from_str(&schema).unwrap()));
 }
 
 #[test]

@@ -25,15 +25,22 @@ fn gmail(visit: &Visit) -> Served {
 #[test]
 fn oracles_gmails_description_and_pythons_parser_take_what_is_sent() {
     let (api, tokens) = (Site::start(gmail), Site::start(|_| data(json!({ "access_token": "a-fresh-token" }))));
-    let settings = json!({ "api_base": api.origin, "token_url": tokens.origin, "client_id": "i", "client_secret": "s" });
+    let settings =
+        json!({ "api_base": api.origin, "token_url": tokens.origin, "client_id": "i", "client_secret": "s" });
     let home = Home::new([]).with_settings(json!({ "gmail": settings }));
     let (subject, body) = ("Grüße ".repeat(20) + "aus Köln", "Line\n.\n".to_owned() + &"long ".repeat(300));
     let steps = [
         (json!({ "action": "status" }), "not set up"),
-        (json!({ "action": "auth", "access_token": "an-old-token", "refresh_token": "a-lasting-token" }), "me@example.com"),
+        (
+            json!({ "action": "auth", "access_token": "an-old-token", "refresh_token": "a-lasting-token" }),
+            "me@example.com",
+        ),
         (json!({ "action": "search", "query": "from:a & b", "page_token": "p1" }), "a@example.com; Plans"),
         (json!({ "action": "read", "id": "m1" }), "Attached: menu.pdf\n\nCafé at two?"),
-        (json!({ "action": "send", "to": "Zoë <z@example.com>, y@example.com", "subject": subject, "body": body }), "Sent as new"),
+        (
+            json!({ "action": "send", "to": "Zoë <z@example.com>, y@example.com", "subject": subject, "body": body }),
+            "Sent as new",
+        ),
         (json!({ "action": "draft", "id": "m1", "to": "a@example.com", "body": "Yes." }), "draft new"),
         (json!({ "action": "send", "to": "a@example.com\r\nBcc: x@example.com", "body": "" }), "Error"),
         (json!({ "action": "logout" }), "deleted"),
@@ -41,8 +48,11 @@ fn oracles_gmails_description_and_pythons_parser_take_what_is_sent() {
     let results = home.turn(steps.iter().map(|(arguments, _)| call("gmail", arguments.clone())));
     assert_each_has(&results, &steps.map(|(_, part)| part));
     assert_eq!(tokens.visits().len(), 1);
-    let mails: Vec<Value> =
-        home.oracle("gmail_discovery", &[&api.record()]).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mails: Vec<Value> = home
+        .oracle("gmail_discovery", &[&api.record()])
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     let [sent, draft] = &mails[..] else { panic!("{mails:?}") };
     assert_eq!([&sent["To"], &sent["Subject"], &sent["body"]], ["Zoë <z@example.com>, y@example.com", &subject, &body]);
     assert_eq!([&draft["Subject"], &draft["In-Reply-To"]], ["Re: Plans", "<1@example.com>"]);

@@ -44,11 +44,12 @@ fn a_chat_goes_on_behind_another_in_a_plain_editor() {
 
 #[test]
 fn an_editor_from_the_desktop_gets_the_login_shells_variables() {
-    let mut home =
-        Home::new([("../.bash_profile", "echo Welcome; export FRUIT=plum GENERIC_OPENAI_API_KEY=from-the-profile")]);
+    let profile = "echo Welcome; until [ -e ~/started ]; do sleep 0.01; done; export FRUIT=plum GENERIC_OPENAI_API_KEY=from-the-profile";
+    let mut home = Home::new([("../.bash_profile", profile)]);
     home.variables.push(("SHELL", "/bin/bash".into()));
     home.model.script([bash("echo $FRUIT")]);
     let editor = Editor::start(&home);
+    home.write("../started", "");
     editor.ask("Go.");
     editor.wait_for_chat("Done.");
     assert_eq!(home.model.results(), ["plum\n"]);
@@ -79,7 +80,7 @@ fn settings_are_shown_without_keys_and_can_be_saved_and_brought_back() {
     run("/config save");
     std::fs::remove_file(home.settings_file()).unwrap();
     run("/init config");
-    assert_has(home.run(&["config", "check"]).stdout, "in order");
+    assert_has(home.run(&["config", "check"]).stdout, "Ready.");
     let listed = run("/config list");
     run(listed[listed.find("/config restore").unwrap()..].trim_end_matches([' ', '|', '\n']));
     assert_eq!((home.read(home.settings_file()), run("/config list").matches("restore").count()), (before, 2));

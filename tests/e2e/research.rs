@@ -91,13 +91,17 @@ fn the_routes_create_show_and_delete() {
     assert_eq!(api.get("/research").json()[0]["sources"], 2);
     assert_eq!(api.get("/research/bees").json()["document"], document(&home, "bees"));
     assert_eq!(api.post("/research", &json!({ "name": "../out", "topic": "x" })).status, 400);
-    assert_eq!(["mine", "bees"].map(|name| api.send(&format!("DELETE /research/{name}"), &[], "").status < 300), [false, true]);
+    assert_eq!(
+        ["mine", "bees"].map(|name| api.send(&format!("DELETE /research/{name}"), &[], "").status < 300),
+        [false, true]
+    );
     assert!(home.has("research/mine/notes.md") && !home.has("research/bees"));
 }
 
 #[test]
 fn a_specs_plan_becomes_an_approved_todo_list_and_its_progress_is_kept() {
-    let spec = "---\r\nstatus: draft\r\n---\r\n# Hive\r\n- FR-1: It has a door.\r\n- FR-2: A roof.\r\n- FR-3: A floor.\r\n";
+    let spec =
+        "---\r\nstatus: draft\r\n---\r\n# Hive\r\n- FR-1: It has a door.\r\n- FR-2: A roof.\r\n- FR-3: A floor.\r\n";
     let plan = "- [x] T1: Cut the door (FR-1)\r\n- [ ] T2: Lay the roof (FR-2)\r\n";
     let home = Home::new([("specs/hive/SPEC.md", spec), ("specs/hive/PLAN.md", plan)]);
     assert_has(home.run(&["run", "/spec status hive verified"]).stderr, "in_progress");

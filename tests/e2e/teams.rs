@@ -98,6 +98,18 @@ fn a_teammate_that_needs_a_plan_changes_nothing_until_it_is_approved() {
 }
 
 #[test]
+fn events_tell_how_each_teammate_fares() {
+    let home = Home::new([]);
+    home.model.cast([("ann: Rest.", vec![bare("team_idle"), death()])]);
+    let wake = call("team_message", json!({ "to": "ann", "content": "Up." }));
+    let script = [create().and(spawn("ann", "Rest.")), wake].map(|reply| reply.and(bare("team_wait")));
+    let events = home.turn_with(&["--json", "--yes", "Go."], script).events();
+    let told = events.iter().filter_map(|event| event["type"].as_str()?.strip_prefix("teammate_"));
+    assert_eq!(told.collect::<Vec<_>>(), ["spawned", "idle", "resumed", "left"]);
+    assert!(events.iter().any(|event| event["type"] == "subagent_finished" && event["outcome"] == "failed"));
+}
+
+#[test]
 fn the_lead_never_waits_for_the_dead_the_stuck_or_the_dismissed() {
     let (home, is_at_work) = (Home::new([]), Gate::default());
     let opens = is_at_work.clone();

@@ -14,6 +14,7 @@ use std::{
 use pairls_protocol::{
     Error, Event, Numbered, Request, SessionId, View,
     changes::{Hunk, ListHunks},
+    operations::ReadTelemetry,
     request::{GetStatus, SendMessage, Sent, Status, Subscribe},
 };
 use serde_json::Value;
@@ -130,6 +131,12 @@ impl App {
 
     pub fn receive(&mut self, events: Vec<Numbered>) {
         let mut is_stale = false;
+        if events
+            .iter()
+            .any(|numbered| !matches!(numbered.event, Event::AssistantChunk { .. } | Event::ToolOutput { .. }))
+        {
+            self.refresh_telemetry();
+        }
         for numbered in events {
             let is_shown = numbered.session == self.session;
             let Some(chat) = (if is_shown { Some(&mut self.chat) } else { self.others.get_mut(&numbered.session) })
@@ -221,6 +228,17 @@ impl App {
             }
         });
         self.request(ListHunks {}, Self::show_hunks);
+        self.refresh_telemetry();
+    }
+
+    fn refresh_telemetry(&mut self) {
+        if matches!(self.panel, Some(Panel::Telemetry(_))) {
+            self.request(ReadTelemetry {}, |app, read| {
+                if let Some(Panel::Telemetry(shown)) = &mut app.panel {
+                    *shown = read;
+                }
+            });
+        }
     }
 
     fn show_hunks(&mut self, hunks: Vec<Hunk>) {

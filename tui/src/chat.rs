@@ -29,6 +29,7 @@ pub(crate) struct Chat {
     pub(crate) running_since: Option<SystemTime>,
     /// By the running turn, if it has limits.
     pub(crate) spent: Option<Spent>,
+    pub(crate) is_compacting: bool,
     pub(crate) used_tokens: u64,
     pub(crate) cost_usd: f64,
     /// Events up to this number are the past, and call for no attention. It is not known at first.
@@ -50,6 +51,15 @@ impl Chat {
         if let Some(old) = self.entries.len().checked_sub(WHOLE_ENTRIES + 1) {
             self.entries[old].item_mut().shed();
         }
+    }
+
+    /// The latest showing of each of the chat's own subagents, the newest first.
+    pub(crate) fn subagents(&self) -> impl Iterator<Item = &Subagent> {
+        let mut seen = std::collections::HashSet::new();
+        self.entries.iter().rev().filter_map(move |entry| match entry.item() {
+            Item::Subagent(subagent) if seen.insert(&subagent.id) => Some(subagent),
+            _ => None,
+        })
     }
 
     pub(crate) fn last_reply(&self) -> Option<&str> {
@@ -120,7 +130,9 @@ impl Chat {
                 }
             }
             Event::SubagentEvent { id, event } => self.visit_subagent(&id, true, |subagent| subagent.fold(*event)),
+            Event::CompressionStarted => self.is_compacting = true,
             Event::Compacted(compaction) => {
+                self.is_compacting = false;
                 if compaction.method == Method::Handover {
                     self.entries.iter_mut().rev().all(Entry::hand_over);
                 }
@@ -136,7 +148,7 @@ impl Chat {
                 self.note(Item::Remark(cost.to_string()));
             }
             Event::TurnFinished { outcome, reason } => self.finish(outcome, reason),
-            Event::FilesChanged { .. } | Event::StatusChanged => {}
+            _ => {}
         }
     }
 
@@ -180,7 +192,7 @@ impl Chat {
     }
 
     fn finish(&mut self, outcome: Outcome, reason: Option<String>) {
-        (self.running_since, self.spent) = (None, None);
+        (self.running_since, self.spent, self.is_compacting) = (None, None, false);
         let is_working = |entry: &&mut Entry| matches!(entry.item(), Item::Subagent(subagent) if subagent.is_working());
         for entry in self.entries.iter_mut().skip(self.turn_start).filter(is_working) {
             if let Item::Subagent(subagent) = entry.item_mut() {

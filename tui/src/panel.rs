@@ -1,6 +1,6 @@
 //! The panels beside the chat.
 
-use pairls_protocol::TodoStatus;
+use pairls_protocol::{TodoStatus, operations::Telemetry};
 use ratatui::{Frame, layout::Rect, style::Style, text::Line};
 
 use crate::{
@@ -11,21 +11,31 @@ use crate::{
 const ARGUMENT_LINES: usize = 14;
 const ARGUMENT_BYTES: usize = 600;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug)]
 pub(crate) enum Panel {
     /// The latest requests' endpoints, and tool calls with their arguments.
     Log,
     Todos,
+    Agents,
+    /// As it was last read.
+    Telemetry(Telemetry),
 }
 
 impl Panel {
-    pub(crate) fn draw(self, frame: &mut Frame, area: Rect, chat: &Chat, theme: &Theme) {
+    pub(crate) fn draw(&self, frame: &mut Frame, area: Rect, chat: &Chat, theme: &Theme) {
         let (title, key, if_empty) = match self {
             Self::Log => (" Log ", "Alt+L", "No tool has been called yet."),
             Self::Todos => (" Todo ", "Alt+T", "The agent has made no list."),
+            Self::Agents => (" Agents ", "Alt+A", "No subagent has worked in this chat."),
+            Self::Telemetry(_) => (" Telemetry ", "Alt+O", ""),
         };
         let inside = boxed(frame, area, span(title, theme.key).into(), hints(&[(key, "close")], theme), theme.border);
-        let lines = if self == Self::Log { log(chat, inside, theme) } else { todos(chat, inside, theme) };
+        let lines = match self {
+            Self::Log => log(chat, inside, theme),
+            Self::Todos => todos(chat, inside, theme),
+            Self::Agents => agents(chat, inside, theme),
+            Self::Telemetry(telemetry) => counters(telemetry, inside, theme),
+        };
         let empty = Margin::default().text(if_empty, theme.dim, inside.width.into());
         draw_lines(frame, inside, if lines.is_empty() { &empty } else { &lines });
     }
@@ -62,6 +72,26 @@ fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
     }
     add_requests(&mut lines, 0);
     lines.split_off(lines.len().saturating_sub(height))
+}
+
+/// Those that are working come first.
+fn agents(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
+    let mut all: Vec<_> = chat.subagents().collect();
+    all.sort_by_key(|subagent| !subagent.is_working());
+    all.iter().flat_map(|subagent| subagent.overview(area.width.into(), theme)).take(area.height.into()).collect()
+}
+
+fn counters(telemetry: &Telemetry, area: Rect, theme: &Theme) -> Lines {
+    let width = area.width.into();
+    let mut lines = Margin::default().text(&telemetry.export, theme.dim, width);
+    for metric in telemetry.counters.chunk_by(|a, b| a.name == b.name) {
+        lines.push(span(&metric[0].name, theme.key).into());
+        for counter in metric {
+            let amount = Margin::hanging(&format!("{:>9}  ", counter.amount()), Style::new());
+            lines.extend(amount.text(&counter.attributes.join(" "), theme.dim, width));
+        }
+    }
+    lines
 }
 
 /// Finished items at the top give way when not all fit.

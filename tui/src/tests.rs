@@ -183,6 +183,21 @@ fn screens() {
 }
 
 #[test]
+fn the_panels_of_agents_and_telemetry_follow_the_turn() {
+    let mut stage = Stage::new();
+    let started = json!({ "type": "subagent_started", "id": "chat.1", "agent": "explore", "title": "Find it" });
+    stage.events(json!([begin("Go."), started])).press(KeyModifiers::ALT, KeyCode::Char('a'));
+    assert_eq!(stage.screen(160, 50).matches("Find it").count(), 2);
+
+    let counted = |value: u32| json!({ "export": "Nothing is sent.", "counters": [{ "name": "turns", "attributes": ["completed"], "value": value }] });
+    stage.answers["telemetry/read"] = counted(7);
+    assert!(stage.press(KeyModifiers::ALT, KeyCode::Char('o')).screen(160, 50).contains("7  completed"));
+    stage.answers["telemetry/read"] = counted(8);
+    let screen = stage.events(json!([{ "type": "compression_started" }])).screen(160, 50);
+    assert!(screen.contains("8  completed") && screen.contains("Compacting"), "{screen}");
+}
+
+#[test]
 fn views_and_completion() {
     let mut stage = Stage::new();
     let answer = |view: Value| json!({ "type": "command_answered", "view": view });

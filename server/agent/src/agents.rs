@@ -143,15 +143,20 @@ impl Agent {
         names.flat_map(|name| Self::named(config, &name)).next().unwrap_or_default()
     }
 
-    pub(crate) fn may_call(&self, names: &[&str]) -> bool {
-        let covers = |listed: &String| {
-            let group = listed.trim_end_matches(['*', '_']);
-            let is_in_group = names[0].strip_prefix(group).is_some_and(|rest| rest.starts_with("__"))
-                || names[0].split_once('_').is_some_and(|(own, _)| own == group);
-            is_in_group || listed == "*" || names.iter().any(|name| name.eq_ignore_ascii_case(listed))
-        };
+    /// `names` are a tool's, and `group` is its feature's.
+    pub(crate) fn may_call(&self, names: &[&str], group: &str) -> bool {
+        let covers = |listed: &String| listed == "*" || is_named_by(listed, names, group);
         self.tools.as_ref().is_none_or(|tools| tools.iter().any(covers)) && !self.denied_tools.iter().any(covers)
     }
+}
+
+/// Whether an entry of an agent's list is one of a tool's names, the start of its own, or its group.
+pub(crate) fn is_named_by(listed: &str, names: &[&str], group: &str) -> bool {
+    let start = listed.trim_end_matches(['*', '_']);
+    let is_in_group = names[0].strip_prefix(start).is_some_and(|rest| rest.starts_with("__"))
+        || names[0].split_once('_').is_some_and(|(own, _)| own == start)
+        || (!group.is_empty() && group == listed);
+    is_in_group || names.iter().any(|name| name.eq_ignore_ascii_case(listed))
 }
 
 impl Context {

@@ -11,6 +11,9 @@ use crate::Context;
 
 const MAX_IMAGES: usize = 8;
 
+const MAX_PROBLEMS: usize = 30;
+const PROBLEM_BYTES: usize = 2_000;
+
 impl Context {
     /// The selection, and whatever features find that the message refers to. It may block.
     pub(crate) fn attachments(&self, message: &str, selection: Option<&Selection>) -> Option<String> {
@@ -33,7 +36,8 @@ impl Context {
         {
             let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
             let _ = write!(quote, ":\n{}", self.quoted(&lines.join("\n")));
-            for problem in &selection.problems {
+            for problem in selection.problems.iter().take(MAX_PROBLEMS) {
+                let problem = crate::window::clipped(problem, PROBLEM_BYTES);
                 let _ = write!(quote, "\nTheir editor reports there: {problem}");
             }
         }

@@ -60,10 +60,11 @@ impl Context {
             let history = self.session().journal.history();
             (Plan::new(&history, room, cause), history.used_tokens(), history.messages.clone())
         };
+        let Some(plan) = plan else { return Ok(false) };
+        self.session().show(Event::CompressionStarted).await?;
         let (method, summary, rewritten) = match plan {
-            None => return Ok(false),
-            Some(Plan::Drop(rewritten)) => (Method::Pruning, String::new(), rewritten),
-            Some(Plan::Summarise { first_kept, kept }) => {
+            Plan::Drop(rewritten) => (Method::Pruning, String::new(), rewritten),
+            Plan::Summarise { first_kept, kept } => {
                 self.session().notify(Level::Info, "Summarising the chat to make room…").await?;
                 let focus = if let Cause::User(focus) = cause { focus } else { "" };
                 let summary = self.summarise(model, &messages, first_kept, room, focus).await?;

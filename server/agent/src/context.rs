@@ -141,7 +141,8 @@ impl Context {
         let all = own.chain(self.engine().other_tools().into_iter().map(|tool| (tool, "")));
         all.filter_map(move |(tool, group)| {
             let names = tool.names();
-            let is_allowed = visibility.shows(names[0], group) && policy.agents().all(|agent| agent.may_call(&names));
+            let is_allowed =
+                visibility.shows(names[0], group) && policy.agents().all(|agent| agent.may_call(&names, group));
             is_allowed.then_some(tool)
         })
     }

@@ -79,7 +79,7 @@ impl Engine {
     ) -> anyhow::Result<Self> {
         let data = &sources.folders.data;
         Folders::make_private(data).with_context(|| format!("cannot make {}", data.display()))?;
-        features.splice(..0, [requests::feature(), crate::chats::feature()]);
+        features.splice(..0, [requests::feature(), crate::chats::feature(), crate::readiness::feature()]);
         let migrations = features.iter().flat_map(|feature| feature.migrations.clone());
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         let engine = Self(Arc::new(Shared {
@@ -113,6 +113,7 @@ impl Engine {
         for session in sessions {
             session.until_idle().await;
         }
+        futures::future::join_all(self.observers().map(|observer| observer.at_shutdown(self))).await;
     }
 
     /// Answers a request as it comes over a wire. Its work is finished even if the caller stops waiting.
@@ -122,9 +123,10 @@ impl Engine {
             return Err(ErrorKind::NotFound.because(format!("there is no request {method}")));
         };
         let answer = tokio::spawn(handler(self.clone(), params)).await;
-        answer
-            .map_err(|panic| ErrorKind::Internal.because(format!("internal error: {panic}")))?
-            .map_err(|error| describe(&error))
+        let answer =
+            answer.unwrap_or_else(|panic| Err(ErrorKind::Internal.because(format!("internal error: {panic}")).into()));
+        let tell = |error: &Error| self.observers().for_each(|observer| observer.failed_request(self, method, error));
+        answer.map_err(|error| describe(&error)).inspect_err(tell)
     }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Response, Error> {

@@ -7,12 +7,13 @@ use futures::{FutureExt, future::BoxFuture};
 use pairls_config::{Importer, Section, Setting};
 use pairls_protocol::{
     ErrorKind, Request,
+    operations::Check,
     request::{Named, Sent},
 };
 use pairls_store::Migrations;
 use serde_json::Value;
 
-use crate::{AnyTool, Call, Context, Engine, Output, Tool, ToolSource};
+use crate::{AnyTool, Call, Context, Engine, Observer, Output, Tool, ToolSource};
 
 /// All that one capability adds to pairls. The engine is built from a list of these.
 #[derive(Default)]
@@ -30,6 +31,8 @@ pub struct Feature {
     pub(crate) settings: Vec<Section>,
     pub(crate) migrations: Vec<Migrations>,
     pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
+    pub(crate) observers: Vec<Box<dyn Observer>>,
+    pub(crate) checks: Vec<Checker>,
     pub(crate) handlers: Vec<(&'static str, Handler)>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) is_only_in_project: bool,
@@ -41,6 +44,7 @@ type Remark = fn(&Context) -> Option<String>;
 type Variable = (&'static str, fn(&Context) -> String);
 type Attacher = fn(&Context, &str) -> Vec<String>;
 type Handler = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
+type Checker = Box<dyn Fn(Context) -> BoxFuture<'static, Vec<Check>> + Send + Sync>;
 type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -193,6 +197,20 @@ impl Feature {
 
     pub fn interceptor(mut self, interceptor: impl Interceptor + 'static) -> Self {
         self.interceptors.push(Box::new(interceptor));
+        self
+    }
+
+    pub fn observer(mut self, observer: impl Observer + 'static) -> Self {
+        self.observers.push(Box::new(observer));
+        self
+    }
+
+    /// Adds to the report on whether a turn could run. It may neither ask a model nor call a tool.
+    pub fn check<Checking>(mut self, check: fn(Context) -> Checking) -> Self
+    where
+        Checking: Future<Output = Vec<Check>> + Send + 'static,
+    {
+        self.checks.push(Box::new(move |context| check(context).boxed()));
         self
     }
 

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use crate::{
     feed::{Feed, Subscription},
     history::{History, TurnState},
+    observer::Observers,
     record::Record,
     redaction::Secrets,
 };
@@ -29,6 +30,7 @@ pub(crate) struct Journal {
     project: String,
     store: Store,
     secrets: Arc<Secrets>,
+    observers: Observers,
     writer: tokio::sync::Mutex<Writer>,
     history: Mutex<History>,
     feed: watch::Sender<Feed>,
@@ -53,16 +55,21 @@ impl Journal {
             project,
             store,
             secrets,
+            observers: Observers::default(),
             writer: Default::default(),
             history: Mutex::default(),
             feed: watch::Sender::default(),
         }
     }
 
+    pub(crate) fn watched_by(self, observers: Observers) -> Self {
+        Self { observers, ..self }
+    }
+
     pub(crate) fn for_subagent(self: &Arc<Self>, id: &SubagentId) -> Self {
         let session = SessionId(format!("{}.{id}", self.session));
         let own = Self::new(session, self.project.clone(), self.store.clone(), Arc::clone(&self.secrets));
-        Self { chat: Some((id.clone(), Arc::clone(self))), ..own }
+        Self { chat: Some((id.clone(), Arc::clone(self))), ..own.watched_by(self.observers.clone()) }
     }
 
     pub(crate) fn session(&self) -> &SessionId {
@@ -111,8 +118,14 @@ impl Journal {
         let records: Vec<_> =
             records.into_iter().map(|record| self.secrets.redact(record)).collect::<Result<_, _>>()?;
         let relayed = self.chat.as_ref().map(|(id, chat)| {
-            let wrapped = |event| Record::Shown(Event::SubagentEvent { id: id.clone(), event: Box::new(event) });
-            (chat, records.iter().filter_map(Record::relayed).map(wrapped).collect::<Vec<_>>())
+            let wrapped = |event| {
+                let end = match event {
+                    Event::TurnFinished { outcome, .. } => Some(Event::SubagentFinished { id: id.clone(), outcome }),
+                    _ => None,
+                };
+                [Event::SubagentEvent { id: id.clone(), event: Box::new(event) }].into_iter().chain(end)
+            };
+            (chat, records.iter().filter_map(Record::relayed).flat_map(wrapped).map(Record::Shown).collect::<Vec<_>>())
         });
         let mut writer = self.writer.lock().await;
         let _claim = self.claim_for(&mut writer).await?;
@@ -151,6 +164,7 @@ impl Journal {
         writer.unstored = None;
         writer.last_number += 1;
         self.history().fold(writer.last_number, Record::Shown(event.clone()));
+        self.observers.tell(&self.session, &event);
         self.feed.send_modify(|feed| feed.push(writer.last_number, event));
     }
 
@@ -223,6 +237,7 @@ impl Journal {
             let event = record.event();
             self.history().fold(writer.last_number, record);
             if let Some(event) = event {
+                self.observers.tell(&self.session, &event);
                 self.feed.send_modify(|feed| feed.push(writer.last_number, event));
             }
         }

@@ -23,9 +23,11 @@ mod history;
 mod journal;
 mod models;
 mod notices;
+mod observer;
 mod permission;
 mod prefix;
 mod prompts;
+mod readiness;
 mod record;
 mod redaction;
 mod requests;
@@ -53,6 +55,7 @@ pub use engine::{Engine, Options, describe};
 pub use feature::{Command, CommandSource, Feature, Interceptor, PromptSize, Usage};
 pub use feed::Subscription;
 pub use history::PastTurn;
+pub use observer::Observer;
 pub use permission::{
     Action, Approved, Decided, Decisions, DefaultMode, Dirs, Doubt, Effect, Layer, Policy, Rule, Rules, Ruling,
     ShellCommand, Yolo,

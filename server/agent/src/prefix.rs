@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pairls_llm::Model;
 use pairls_protocol::Level;
 
-use crate::{AnyTool, Context, Offered, PromptSize, record::Prefix};
+use crate::{AnyTool, Context, Offered, PromptSize, agents::is_named_by, record::Prefix};
 
 impl Prefix {
     pub(crate) fn suits(&self, context: &Context, model: &Model) -> bool {
@@ -33,10 +33,13 @@ impl Prefix {
             }
         }
         let limited_to = tool_lists(context);
-        let is_listed = |name: &str| limited_to.iter().flatten().any(|listed| listed == name);
+        let is_listed = |names: &[&str]| {
+            let group = context.engine().tool_groups().find(|(name, _)| *name == names[0]).unwrap_or_default().1;
+            limited_to.iter().flatten().any(|listed| is_named_by(listed, names, group))
+        };
         // An agent with a list may have no way to search.
         let is_offered = |tool: &Arc<dyn AnyTool>| match tool.offered() {
-            Offered::OnSearch => is_listed(tool.names()[0]),
+            Offered::OnSearch => is_listed(&tool.names()),
             offered => offered.includes(model),
         };
         let tools = context.tools().filter(is_offered).map(|tool| tool.spec()).collect();

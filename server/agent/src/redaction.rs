@@ -1,8 +1,10 @@
 //! Keeps secrets out of the log, and so out of every request, which is folded from it.
 
+use std::sync::Once;
+
 use pairls_config::Environment;
 use pairls_llm::Block;
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 use serde_json::Value;
 
 use crate::record::Record;
@@ -13,15 +15,29 @@ const MIN_CHARS: usize = 8;
 /// So little of a secret tells nothing, and is too common in other text to drop.
 const HARMLESS_BYTES: usize = 3;
 
-/// Each secret with its mask, the longest first, so that one which holds another is masked whole.
-#[derive(Default)]
-pub struct Secrets(RwLock<Vec<(String, String)>>);
+pub struct Secrets {
+    /// Each secret with its mask, the longest first, so that one which holds another is masked whole.
+    masks: RwLock<Vec<(String, String)>>,
+    /// It is read at the first use, since a login shell may still be adding to it.
+    environment: Environment,
+    has_read_environment: Once,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self::new(&Environment::default())
+    }
+}
 
 impl Secrets {
     pub(crate) fn new(environment: &Environment) -> Self {
-        let secrets = Self::default();
-        environment.iter().for_each(|(name, value)| secrets.learn(name, value));
-        secrets
+        Self { masks: RwLock::default(), environment: environment.clone(), has_read_environment: Once::new() }
+    }
+
+    fn masks(&self) -> RwLockReadGuard<'_, Vec<(String, String)>> {
+        let learn_all = || self.environment.iter().for_each(|(name, value)| self.learn(name, value));
+        self.has_read_environment.call_once(learn_all);
+        self.masks.read()
     }
 
     /// Whether a variable's name says that it may hold a secret.
@@ -38,7 +54,7 @@ impl Secrets {
         if !is_secret(name, value) {
             return;
         }
-        let mut masks = self.0.write();
+        let mut masks = self.masks.write();
         let mask = format!("[redacted {name}]");
         if masks.iter().all(|(known, known_mask)| known != value || *known_mask != mask) {
             masks.push((value.to_owned(), mask));
@@ -48,7 +64,7 @@ impl Secrets {
 
     /// Returns whether anything was masked.
     pub fn mask(&self, text: &mut String) -> bool {
-        let masks = self.0.read();
+        let masks = self.masks();
         let found: Vec<_> = masks.iter().filter(|(secret, _)| text.contains(secret)).collect();
         for (secret, mask) in &found {
             *text = text.replace(secret, mask);
@@ -68,7 +84,7 @@ impl Secrets {
     pub fn after_cut(&self, text: &str) -> String {
         let mut text = text.to_owned();
         self.mask(&mut text);
-        let masks = self.0.read();
+        let masks = self.masks();
         let ends = masks.iter().flat_map(|(secret, _)| secret.char_indices().map(|(at, _)| &secret[at..]));
         let longest = ends.filter(|end| end.len() > HARMLESS_BYTES && text.starts_with(end)).map(str::len).max();
         text.split_off(longest.unwrap_or(0))
@@ -82,13 +98,13 @@ impl Secrets {
 
     /// The length of the longest start of a secret that `text` ends with.
     fn open_end(&self, text: &str) -> usize {
-        let masks = self.0.read();
+        let masks = self.masks();
         let starts = masks.iter().flat_map(|(secret, _)| secret.char_indices().map(|(at, _)| &secret[..at]));
         starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
     }
 
     pub(crate) fn redact(&self, mut record: Record) -> anyhow::Result<Record> {
-        if self.0.read().is_empty() {
+        if self.masks().is_empty() {
             return Ok(record);
         }
         // A model's calls must run, and its reasoning return, exactly as it wrote them.
@@ -131,7 +147,7 @@ impl Secrets {
 
     /// A mask that `new` has more often than `old`.
     pub(crate) fn added_mask(&self, old: &str, new: &str) -> Option<String> {
-        let masks = self.0.read();
+        let masks = self.masks();
         masks.iter().map(|(_, mask)| mask).find(|mask| new.matches(*mask).count() > old.matches(*mask).count()).cloned()
     }
 }

@@ -18,7 +18,8 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Engine, PastTurn, choices::Suggested, feed::Subscription, journal::Journal, record::Record, states::States,
+    Engine, PastTurn, choices::Suggested, feed::Subscription, journal::Journal, observer::Observers, record::Record,
+    states::States,
 };
 
 pub struct Session {
@@ -46,6 +47,7 @@ impl Session {
     pub(crate) fn new(id: SessionId, changes: Arc<Changes>, engine: &Engine) -> Self {
         let copies = engine.copies_of(&id);
         let journal = Journal::new(id, engine.project(), engine.store().clone(), Arc::clone(&engine.0.secrets));
+        let journal = journal.watched_by(Observers(Arc::downgrade(&engine.0)));
         Self { copies, suggested: Suggested::by(&engine.0.options).into(), ..Self::over(journal, changes) }
     }
 

@@ -33,10 +33,11 @@ impl Engine {
 }
 
 impl Context {
-    /// Case counts only where two names differ in nothing else.
+    /// Case and underscores count only where two names differ in nothing else.
     pub fn tool(&self, name: &str) -> Option<Arc<dyn AnyTool>> {
         let exact = self.tools().find(|tool| tool.names().contains(&name));
-        exact.or_else(|| self.tools().find(|tool| tool.names().iter().any(|known| known.eq_ignore_ascii_case(name))))
+        let is_alike = |known: &&str| known.replace('_', "").eq_ignore_ascii_case(&name.replace('_', ""));
+        exact.or_else(|| self.tools().find(|tool| tool.names().iter().any(is_alike)))
     }
 
     /// Waits until the tools that have come are `enough`, or no more are on their way.

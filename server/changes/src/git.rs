@@ -1,12 +1,11 @@
 //! The little that is read from git: where HEAD is, and what a file holds there.
 
 use std::{
-    fs,
     path::Path,
     process::{Command, Stdio},
 };
 
-use pairls_workspace::Workspace;
+use pairls_workspace::{Workspace, disk};
 
 /// Differs whenever the commit that any root has checked out does. Empty without git.
 pub(crate) fn head(workspace: &Workspace) -> String {
@@ -15,7 +14,7 @@ pub(crate) fn head(workspace: &Workspace) -> String {
 
 /// Read from git's files, since this runs around every command and starting git would cost more than the rest.
 fn commit_at(root: &Path) -> Option<String> {
-    let line = |path: &Path| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
+    let line = |path: &Path| disk::text(path).map(|text| text.trim().to_owned());
     let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
     // In a linked worktree or a submodule, `.git` is a file that names the folder.
     let own =

@@ -100,7 +100,9 @@ impl Sources {
             Loader { sections, environment: &self.environment, config: Config::default(), own_keys: HashSet::new() };
         let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
         let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings)?;
-        imported.extend(Layer::read(&users_folders[0].join("ragent.json"))?);
+        for name in ["config.json", "ragent.json"] {
+            imported.extend(Layer::read(&users_folders[0].join(name))?);
+        }
         for layer in imported.into_iter().chain(side_files(&users_folders)?).chain(Layer::read(&self.user_file())?) {
             loader.add(layer, true)?;
         }

@@ -7,6 +7,9 @@ use pairls_protocol::{ErrorKind, Field, Level, View, request::Sent};
 
 const MAX_KEY_BYTES: usize = 8 * 1024;
 
+/// Their tokens are stored as providers' keys are.
+pub const FORGES: [&str; 2] = ["github", "gitlab"];
+
 pub(crate) fn feature() -> Feature {
     Feature::default().command(Auth)
 }
@@ -71,9 +74,15 @@ impl Command for Auth {
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
         let (provider, key) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
+        if FORGES.contains(&provider) {
+            let stored = || store_key(context, provider, key, KeyPlace::Keyring).map(View::markdown);
+            return Ok(if key.is_empty() { key_form(provider) } else { stored()? }.into());
+        }
         // The first word may be a key too, so it is not repeated.
         if context.providers().get(provider).is_err() {
-            return Err(ErrorKind::Invalid.because("/auth takes the name of a provider that `/provider` lists").into());
+            return Err(ErrorKind::Invalid
+                .because("/auth takes `github`, `gitlab`, or the name of a provider that `/provider` lists")
+                .into());
         }
         if key.is_empty() {
             return Ok(ask_for_key(context, provider).await?.into());

@@ -97,7 +97,12 @@ impl Command for Debug {
         }
     }
 
-    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+    async fn run(&self, context: &Context, what: &str) -> anyhow::Result<Sent> {
+        if !["", "prompt"].contains(&what) {
+            return Err(ErrorKind::Invalid
+                .because("/debug takes `prompt`; `/tasks ID` shows a subagent's calls")
+                .into());
+        }
         Ok(View::markdown(match context.session().prompt() {
             (system, _) if system.is_empty() => "The model has not been sent anything in this chat yet.".to_owned(),
             (system, tools) => format!("{}\n\nTools: {}.", code_block("", &system), tools.join(", ")),

@@ -7,7 +7,11 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use pairls_agent::{Call, Command, Context, Effect, Feature, Interceptor, Output, Usage};
-use pairls_protocol::{View, request::Sent};
+use pairls_protocol::{
+    View,
+    operations::{Check, CheckState},
+    request::Sent,
+};
 use places::{ExtraInstructions, Rule, When};
 use reader::{Loaded, Reader};
 
@@ -21,6 +25,15 @@ pub(crate) fn feature() -> Feature {
         .variable("AGENTS_MD", for_the_prompt)
         .interceptor(Nested)
         .command(ListInstructions)
+        .check(check)
+}
+
+async fn check(context: Context) -> Vec<Check> {
+    let rules = places::rules(&context);
+    let (reader, loaded) = at_start(&context, &rules.found);
+    let found = loaded.iter().map(|loaded| CheckState::Ok.of("prompt", context.workspace().show(&loaded.file)));
+    let problems = reader.problems.iter().chain(&rules.problems);
+    found.chain(problems.map(|problem| CheckState::Warning.of("prompt", problem))).collect()
 }
 
 /// The reader has seen them, and will not repeat them.

@@ -12,6 +12,7 @@ mod help;
 mod initiatives;
 mod insight;
 mod instructions;
+mod logbook;
 mod memory;
 mod models;
 mod modes;
@@ -32,7 +33,7 @@ mod titles;
 mod undo;
 mod window;
 
-pub use auth::store_key;
+pub use auth::{FORGES, store_key};
 use pairls_agent::Feature;
 pub use settings::show_settings;
 
@@ -59,6 +60,7 @@ pub fn features() -> Vec<Feature> {
         research::feature(),
         undo::feature(),
         insight::feature(),
+        logbook::feature(),
         settings::feature(),
         surroundings::feature(),
         instructions::feature(),
@@ -75,4 +77,10 @@ pub fn features() -> Vec<Feature> {
 fn next_word(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     (word, rest.trim_start())
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -119,7 +119,16 @@ pub(crate) async fn set_up(context: &Context, name: &str) -> anyhow::Result<View
     }
     // A wrong address or key must not be the end of the way.
     Ok(match provider.describe_models().await {
-        Ok(models) => picker(context, models).await,
+        Ok(models) => {
+            let mut view = picker(context, models).await;
+            if let View::Picker { choices, .. } = &mut view
+                && providers.secrets().any(|(owner, _)| owner == name)
+            {
+                let (label, command) = ("Store another key".to_owned(), format!("/auth {name}"));
+                choices.push(Choice { label, detail: String::new(), command });
+            }
+            view
+        }
         Err(error) if error.is_about_the_key() => return crate::auth::ask_for_key(context, name).await,
         Err(error) => {
             address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")

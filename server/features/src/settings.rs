@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use anyhow::Context as _;
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Secrets, Usage};
-use pairls_protocol::{Choice, ErrorKind, View, code_block, code_span, request::Sent};
+use pairls_protocol::{Choice, ErrorKind, View, code_block, code_span, operations::CheckReadiness, request::Sent};
 use serde_json::Value;
 
 const STARTER: &str = include_str!("../../../assets/config.starter.jsonc");
@@ -45,14 +45,17 @@ impl Command for Config {
     fn usage(&self) -> Usage {
         Usage {
             name: "config",
-            arguments: "[show|save|list]",
-            description: "Show the settings, save a copy of yours, or go back to one",
+            arguments: "[show|check|save|list]",
+            description: "Show or check the settings, save a copy of yours, or go back to one",
         }
     }
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
         let view = match arguments.split_once(' ').unwrap_or((arguments, "")) {
             ("" | "show", _) => View::markdown(code_block("json", &show_settings(context))),
+            ("check", _) => {
+                View::markdown(code_block("", &context.engine().request(CheckReadiness {}).await?.to_string()))
+            }
             ("save", _) => {
                 View::markdown(format!("Saved a copy as {}.", code_span(&save(context)?.display().to_string())))
             }
@@ -84,7 +87,7 @@ impl Command for Config {
             }
             _ => {
                 return Err(ErrorKind::Invalid
-                    .because("/config takes `show`, `save`, `list`, or `restore` and a listed name")
+                    .because("/config takes `show`, `check`, `save`, `list`, or `restore` and a listed name")
                     .into());
             }
         };

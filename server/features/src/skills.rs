@@ -9,6 +9,7 @@ use catalogue::{Catalogue, Commands, Skill};
 use pairls_agent::{Action, Command, CommandSource, Context, Effect, Engine, Feature, PromptSize, Usage};
 use pairls_protocol::{
     Choice, ErrorKind, View,
+    operations::{Check, CheckState},
     request::{Named, Sent},
 };
 
@@ -24,6 +25,14 @@ pub(crate) fn feature() -> Feature {
         .command(UseSkill)
         .command(ListSkills)
         .command_source(ByName)
+        .check(check)
+}
+
+async fn check(context: Context) -> Vec<Check> {
+    let Catalogue { skills, problems, .. } = Catalogue::of(&context);
+    let found =
+        CheckState::Ok.of("skills", skills.iter().rev().map(|skill| &*skill.name).collect::<Vec<_>>().join(", "));
+    [found].into_iter().chain(problems.iter().map(|problem| CheckState::Warning.of("skills", problem))).collect()
 }
 
 fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {

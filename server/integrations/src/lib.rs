@@ -6,9 +6,18 @@ mod forges;
 mod mcp;
 mod messages;
 mod paging;
+mod telemetry;
+pub mod update;
 pub mod web;
 
 pub fn features() -> Vec<pairls_agent::Feature> {
-    let single = [mcp::feature(), browser::feature(), documents::feature(), messages::feature()];
+    let single = [
+        mcp::feature(),
+        browser::feature(),
+        documents::feature(),
+        messages::feature(),
+        telemetry::feature(),
+        update::feature(),
+    ];
     single.into_iter().chain(forges::features()).chain(web::features()).collect()
 }

@@ -12,6 +12,8 @@ mod settings;
 mod tools;
 
 use pairls_agent::{Context, Feature, PromptSize};
+use pairls_protocol::operations::{Check, CheckState};
+use servers::State;
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
@@ -25,6 +27,20 @@ pub(crate) fn feature() -> Feature {
         .tool(tools::Resources)
         .command(command::McpCommand)
         .command_source(prompts::Prompts)
+        .check(check)
+}
+
+async fn check(context: Context) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for server in servers::follow(context.engine(), context.config()) {
+        checks.push(match server.settled().await {
+            State::Ready(_, offers) => {
+                CheckState::Ok.of("mcp", format!("{}, with {} tools", server.settings.name, offers.tools.len()))
+            }
+            state => CheckState::Failed.of("mcp", server.describe(&state)),
+        });
+    }
+    checks
 }
 
 fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {

@@ -80,11 +80,8 @@ impl Providers {
             .send()
             .await
             .and_then(reqwest::Response::error_for_status);
-        let data: Value = response
-            .map_err(|error| failed(&crate::http::cause(error)))?
-            .json()
-            .await
-            .map_err(|_| failed(&"it is not JSON"))?;
+        let response = response.map_err(|error| failed(&crate::http::cause(error)))?;
+        let data = crate::http::json(response).await.map_err(|why| failed(&format!("it {why}")))?;
         let catalogue: Catalogue = NAMES
             .iter()
             .map(|(ours, theirs)| ((*ours).to_owned(), extract(&data[theirs]["models"])))

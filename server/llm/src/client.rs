@@ -213,6 +213,7 @@ pub(crate) async fn read_reply(
             tokio::spawn(tokio::time::timeout(Duration::from_secs(1), events.count()));
             break;
         }
+        draft.ensure_bounded()?;
         // Pings do not count: a stream of nothing else is as dead as a silent one.
         if draft.size() > size_before {
             deadline =

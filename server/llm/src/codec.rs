@@ -331,8 +331,43 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_reply_that_never_ends_is_refused() {
+        let endless = chat(&[json!({ "content": "a".repeat(1 << 20) })], None).repeat(17);
+        assert!(decode(Api::Chat, endless).unwrap_err().message.contains("limited to 16 MiB"));
+    }
+
+    /// A sample with pieces of itself, and values of the wrong kind, in place of others.
+    fn mangled(api: Api, changes: &[(prop::sample::Index, prop::sample::Index, usize)]) -> Vec<u8> {
+        const VALUES: [&str; 10] =
+            ["null", "-1", "18446744073709551615", "1e999", "[]", "{}", "[null]", "\"\"", "\"\\ud800\"", "\"é\""];
+        let sample = sample(api);
+        let mut pieces: Vec<&[u8]> =
+            sample.chunk_by(|a, b| !b":,{}[]\n".contains(a) && !b":,{}[]\n".contains(b)).collect();
+        for &(at, other, kind) in changes {
+            let (at, other) = (at.index(pieces.len()), other.index(pieces.len()));
+            match VALUES.get(kind) {
+                Some(value) => pieces[at] = value.as_bytes(),
+                None if kind % 2 == 0 => pieces[at] = pieces[other],
+                None => drop(pieces.splice(at..at, pieces[at.min(other)..at].to_vec())),
+            }
+        }
+        pieces.concat()
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn fuzzed_streams_read_the_same_however_they_are_cut(
+            api in prop::sample::select(&APIS),
+            changes in prop::collection::vec((any::<prop::sample::Index>(), any::<prop::sample::Index>(), 0..16_usize), 1..6),
+            piece in 1..200_usize,
+        ) {
+            let stream = mangled(api, &changes);
+            let [whole, cut] = [usize::MAX, piece].map(|piece| decode_in_pieces(api, &stream, piece));
+            prop_assert_eq!((whole.0.is_ok(), whole.1), (cut.0.is_ok(), cut.1));
+        }
 
         #[test]
         fn a_stream_cut_anywhere_gives_a_retry_or_the_whole_reply(api in prop::sample::select(&APIS), cut: prop::sample::Index, piece in 1..40_usize) {

@@ -67,7 +67,10 @@ impl Provider {
             }
             Ok(models) if models.is_empty() => (Health::Degraded, "it has no models".to_owned()),
             Ok(models) => (Health::Healthy, format!("models: {}", models.len())),
-            Err(error) if matches!(error.remedy, Remedy::Retry(_)) && error.status.is_some() => {
+            // A server may answer chats and have no list.
+            Err(error)
+                if error.status.is_some_and(|status| status == 404 || matches!(error.remedy, Remedy::Retry(_))) =>
+            {
                 (Health::Degraded, error.message)
             }
             Err(error) => (Health::Unhealthy, error.message),
@@ -141,11 +144,8 @@ impl Provider {
     pub(crate) async fn probe(&self, path: &str, body: Option<&Value>) -> Result<Value, Error> {
         let (url, wants_json) = (self.url(self.api, path)?, vec![("accept", "application/json".to_owned())]);
         let answer = async {
-            self.send(self.api, url, body.map(|body| body.to_string().into()), wants_json)
-                .await?
-                .json()
-                .await
-                .map_err(|error| self.failure(error))
+            let response = self.send(self.api, url, body.map(|body| body.to_string().into()), wants_json).await?;
+            crate::http::json(response).await.map_err(|why| Error::transient(format!("{}'s answer {why}", self.name)))
         };
         let late = || Error::transient(format!("{} did not answer", self.name));
         tokio::time::timeout(PROBE_TIMEOUT, answer).await.map_err(|_| late())?

@@ -8,6 +8,9 @@ use crate::{Block, Error, Reply, Stop, ToolCall};
 const CUT_OFF: &str = "the reply reached the output limit in the middle of this call, so nothing was run. \
                        Do the work in smaller pieces, such as a short file that later edits extend";
 
+const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
+const MAX_PARTS: usize = 4_096;
+
 /// What a codec has decoded so far.
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -58,6 +61,14 @@ impl Draft {
     /// It grows with anything that is a sign of life.
     pub(crate) fn size(&self) -> usize {
         self.parts.iter().map(|part| part.text.len() + 1).sum()
+    }
+
+    /// A server that never stops would otherwise fill the memory.
+    pub(crate) fn ensure_bounded(&self) -> Result<(), Error> {
+        if self.size() > MAX_REPLY_BYTES || self.parts.len() > MAX_PARTS {
+            return Err(Error::fatal("a reply is limited to 16 MiB, in 4,096 parts"));
+        }
+        Ok(())
     }
 
     pub(crate) fn is_thinking_unseen(&self) -> bool {

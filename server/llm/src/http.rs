@@ -13,6 +13,7 @@ use crate::{Error, Provider, Remedy, host::Headers, settings::Api};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
+const MAX_JSON_BYTES: usize = 64 * 1024 * 1024;
 
 impl Provider {
     /// A POST if there is a body, else a GET. Any status but success is an error.
@@ -75,6 +76,18 @@ impl Provider {
     }
 }
 
+/// The error goes on from "it".
+pub(crate) async fn json(mut response: Response) -> Result<serde_json::Value, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| format!("broke off: {}", cause(error)))? {
+        body.extend(chunk);
+        if body.len() > MAX_JSON_BYTES {
+            return Err(format!("is larger than {} MiB", MAX_JSON_BYTES >> 20));
+        }
+    }
+    serde_json::from_slice(&body).map_err(|_| "is not JSON".to_owned())
+}
+
 /// The innermost reason, with no address, since that can hold a secret.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
@@ -92,7 +105,7 @@ pub(crate) fn fetch(address: &str) -> Result<RequestBuilder, Error> {
     Ok(client_for(&url, true)?.get(url))
 }
 
-fn is_local(url: &Url) -> bool {
+pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
 }

@@ -34,7 +34,7 @@ pub use embedding::EmbeddingModel;
 pub use error::{Error, Remedy};
 pub use facts::{Level, Limit, Price, Thinking};
 pub use host::DeviceSignIn;
-pub use http::{cause, client_builder, client_for};
+pub use http::{cause, client_builder, client_for, is_local};
 pub use message::{Block, Image, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec};
 pub use model::Model;
 pub use provider::Provider;

@@ -270,6 +270,31 @@ mod tests {
         assert_eq!([envelope, unified].map(|patch| FilePatch::parse(patch).unwrap()), [&expected[..]; 2]);
     }
 
+    const RANGE: &str = "@@( -([0-9]|18446744073709551615)(,[01])? \\+1| [aé])?( @@)?";
+    const LINE: &str = "[ +é-]?[ \t]{0,2}[aé]{0,2}[ \r]?";
+    const HEADERS: [&str; 20] = [
+        "*** Add File: f",
+        "*** Update File: f",
+        "*** Delete File:",
+        "*** Move to: é",
+        "*** End of File",
+        "*** End Patch",
+        "--- a/f",
+        "+++ b/f",
+        "--- /dev/null",
+        "+++ /dev/null",
+        "--- \"a/\\30é\\\"",
+        "+++ \"b/\\303\\é\"",
+        "diff --git a/f b/f",
+        "new file mode 100644",
+        "rename from f",
+        "rename to g",
+        "\\ No newline at end of file",
+        "```",
+        "-- ",
+        "2.47",
+    ];
+
     proptest! {
         #![proptest_config(proptest::test_runner::Config { cases: 2000, ..crate::seeded() })]
 
@@ -281,10 +306,17 @@ mod tests {
         }
 
         #[test]
-        fn no_patch_panics(patch in "((\\*\\*\\* (Add|Update) File: f|--- f|\\+\\+\\+ f|@@( -[0-9])?|\\\\ |[ +é-][a é]{0,2}|)\n){0,8}") {
-            for file in FilePatch::parse(&patch).unwrap_or_default() {
-                if let FilePatch::Update { hunks, .. } = file {
-                    let _ = hunks.apply("a\n é\n\na");
+        fn fuzzed_patches_are_refused_or_fit_their_file(
+            start in "(\\*\\*\\* Update File: f\n|--- a/f\n\\+\\+\\+ b/f\n)?(@@\n)?",
+            lines in prop::collection::vec(prop_oneof![1 => prop::sample::select(&HEADERS).prop_map(String::from), 1 => RANGE, 6 => LINE], 0..12),
+            text in "\u{FEFF}?([ \t]{0,2}[aé]{0,2} ?(\n|\r\n|\r)){0,6}a?",
+        ) {
+            for file in FilePatch::parse(&(start + &lines.join("\n"))).unwrap_or_default() {
+                if let FilePatch::Update { hunks, .. } | FilePatch::Delete { hunks, .. } = file
+                    && let Ok(edits) = hunks.apply(&text)
+                {
+                    let added: usize = hunks.0.iter().map(|hunk| hunk.new.matches('é').count()).sum();
+                    prop_assert!(edits.apply(&text).matches('é').count() <= text.matches('é').count() + added);
                 }
             }
         }

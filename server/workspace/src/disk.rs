@@ -55,6 +55,11 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     unless_absent(fs::read(path))
 }
 
+/// For a file that is optional, and that another program may have replaced with anything.
+pub fn text(path: &Path) -> Option<String> {
+    String::from_utf8(read(path).ok()??).ok()
+}
+
 /// What is at `path`, without following a link there.
 pub fn node(path: &Path) -> io::Result<Option<Node>> {
     Ok(match unless_absent(path.symlink_metadata())? {

@@ -12,7 +12,9 @@ pub struct Unread(Vec<Gitignore>);
 
 impl Unread {
     pub fn of(workspace: &Workspace) -> Self {
-        let lists = workspace.roots().into_iter().map(|root| Gitignore::new(root.join(".aiignore")).0);
+        // A clone can make it a link to a device, which would never end.
+        let files = workspace.roots().into_iter().map(|root| root.join(".aiignore")).filter(|file| file.is_file());
+        let lists = files.map(|file| Gitignore::new(file).0);
         Self(lists.filter(|list| !list.is_empty()).collect())
     }
 

@@ -19,7 +19,7 @@ pub(crate) use http::Api;
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
-pub(crate) use reference::protocol_reference;
+pub(crate) use reference::{protocol_reference, settings_reference};
 pub(crate) use story::Story;
 pub(crate) use tmux::Tmux;
 pub(crate) use wire::SIGNATURE;

@@ -1,4 +1,4 @@
-//! The protocol's schema as a page of Markdown, with each type written as TypeScript.
+//! A schema as a page of Markdown, with each type written as TypeScript.
 
 use std::fmt::Write;
 
@@ -25,6 +25,10 @@ pub(crate) fn protocol_reference(schema: &Value) -> String {
         writeln!(page, "{}type {name} = {};\n", comment(definition, 0), written(definition, 0)).unwrap();
     }
     page.replace(" \n", "\n").trim_end().to_owned() + "\n```\n\n"
+}
+
+pub(crate) fn settings_reference(schema: &Value) -> String {
+    format!("\n```ts\ntype Settings = {};\n```\n\n", written(schema, 0).replace(" | null", "").replace(" \n", "\n"))
 }
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {

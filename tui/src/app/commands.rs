@@ -50,6 +50,7 @@ const KEYS: &[(&str, &str)] = &[
     ("PgUp, PgDn, Ctrl+Home, Ctrl+End", "Scroll"),
     ("Ctrl+F", "Search the chat"),
     ("Alt+T, Alt+L", "The todo panel; the log panel, also /debug"),
+    ("Alt+A, Alt+O", "The panel of subagents; that of telemetry"),
     ("Ctrl+C; Ctrl+Z", "Clear the draft, stop the turn, or leave; suspend"),
 ];
 
@@ -61,6 +62,8 @@ impl App {
         match (COMMANDS.iter().find(|(known, ..)| *known == name), name, argument) {
             (Some((.., run)), ..) => run(self, argument.trim()),
             (_, "/debug", "") => self.toggle_panel(Panel::Log),
+            (_, "/debug", "on") => self.choose_profile("detailed"),
+            (_, "/debug", "off") => self.choose_profile("compact"),
             (_, "/todo", "") => self.toggle_panel(Panel::Todos),
             (_, "/help", _) => {
                 let rows = KEYS.iter().copied().chain(COMMANDS.iter().map(|(name, meaning, _)| (*name, *meaning)));

@@ -82,7 +82,7 @@ impl App {
                 self.query.as_deref().unwrap_or_default(),
             );
         }
-        self.panel.into_iter().for_each(|shown| shown.draw(frame, panel, &self.chat, &self.look.theme));
+        self.panel.iter().for_each(|shown| shown.draw(frame, panel, &self.chat, &self.look.theme));
     }
 
     /// The one line between the chat and the draft.
@@ -105,6 +105,7 @@ impl App {
             (.., Some(since)) => {
                 let elapsed = self.now.duration_since(since).unwrap_or_default();
                 let doing = match self.chat.entries.last().map(|entry| entry.item()) {
+                    _ if self.chat.is_compacting => "Compacting",
                     Some(Item::Call(call)) if call.has_failed.is_none() => "Running",
                     Some(Item::Thought { .. }) => "Thinking",
                     _ => "Working",

@@ -86,6 +86,8 @@ impl App {
             (CONTROL, KeyCode::Char('z')) => self.effects.push(Effect::Suspend),
             (ALT, KeyCode::Char('t')) => self.toggle_panel(Panel::Todos),
             (ALT, KeyCode::Char('l')) => self.toggle_panel(Panel::Log),
+            (ALT, KeyCode::Char('a')) => self.toggle_panel(Panel::Agents),
+            (ALT, KeyCode::Char('o')) => self.toggle_panel(Panel::Telemetry(Default::default())),
             _ => self.composer.edit(key),
         }
     }
@@ -195,7 +197,9 @@ impl App {
     }
 
     pub(super) fn toggle_panel(&mut self, panel: Panel) {
-        self.panel = Some(panel).filter(|_| self.panel != Some(panel));
+        let is_open = self.panel.as_ref().map(std::mem::discriminant) == Some(std::mem::discriminant(&panel));
+        self.panel = (!is_open).then_some(panel);
+        self.refresh_telemetry();
     }
 
     /// `apply` is remembered for new chats, so the way to `plan` does not lead through it.

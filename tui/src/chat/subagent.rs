@@ -7,7 +7,7 @@ use super::{
     Call, Item, Look,
     entry::{first, last},
 };
-use crate::render::{Lines, span, wrap::Margin};
+use crate::render::{Lines, Theme, span, wrap::Margin};
 
 /// How many lines of a working subagent show while it is folded.
 const LIVE_LINES: usize = 8;
@@ -29,7 +29,7 @@ impl Subagent {
         Self { id, agent, title, steps: Vec::new(), cost: None, outcome: None }
     }
 
-    pub(super) fn is_working(&self) -> bool {
+    pub(crate) fn is_working(&self) -> bool {
         self.outcome.is_none()
     }
 
@@ -84,8 +84,17 @@ impl Subagent {
         call.map(update);
     }
 
-    pub(super) fn lines(&self, width: usize, is_unfolded: bool, look: &mut Look) -> Lines {
-        let theme = look.theme;
+    /// Its heading, and those of the subagents that are working under it.
+    pub(crate) fn overview(&self, width: usize, theme: &Theme) -> Lines {
+        let rail = Margin::solid(if width > MIN_WIDTH { "  " } else { "" }, theme.border);
+        let below = self.steps.iter().flat_map(|step| match step {
+            Item::Subagent(inner) if inner.is_working() => inner.overview(width.saturating_sub(rail.width()), theme),
+            _ => Lines::new(),
+        });
+        [self.heading(width, theme), rail.before(below.collect())].concat()
+    }
+
+    fn heading(&self, width: usize, theme: &Theme) -> Lines {
         let (mark, style, state) = match self.outcome {
             None => ("◇ ", theme.warning, "working"),
             Some(Outcome::Completed) => ("◆ ", theme.good, "done"),
@@ -98,6 +107,11 @@ impl Subagent {
             span(&format!(" · {state} · {calls} {}", if calls == 1 { "call" } else { "calls" }), theme.dim),
             span(&self.cost.as_ref().map(|cost| format!(" · {}", cost.brief())).unwrap_or_default(), theme.dim),
         ];
+        Margin::hanging(mark, style).wrap(&head, width)
+    }
+
+    pub(super) fn lines(&self, width: usize, is_unfolded: bool, look: &mut Look) -> Lines {
+        let theme = look.theme;
         let rail = Margin::solid(if width > MIN_WIDTH { "  ┆ " } else { "" }, theme.border);
         let room = width.saturating_sub(rail.width());
         let shown = match self.outcome {
@@ -127,6 +141,6 @@ impl Subagent {
                 .filter(|_| is_unfolded)
                 .flat_map(|cost| Margin::default().text(&cost.to_string(), theme.dim, room)),
         );
-        [Margin::hanging(mark, style).wrap(&head, width), rail.before(body)].concat()
+        [self.heading(width, &theme), rail.before(body)].concat()
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn imitate(project: &Path, copy: &Path, also_ignored: &[&str]) -> io:
     let ignored: String = also_ignored.iter().map(|name| format!("\n/{prefix}{name}")).collect();
     fs::write(
         own.join("info/exclude"),
-        fs::read_to_string(top.join(".git/info/exclude")).unwrap_or_default() + &ignored,
+        pairls_workspace::disk::text(&top.join(".git/info/exclude")).unwrap_or_default() + &ignored,
     )?;
 
     let asked = top.join(".git").exists().then(|| git(top, &["rev-parse", "--git-common-dir", "HEAD"])).flatten();

@@ -244,6 +244,26 @@ mod tests {
         }
     }
 
+    const MOMENT: &str = "(([0-9]{4}|9999|0000)-(0[0-9]|12)-[0-3][01]([T ](00|23):[05]9(:60)?)?(Z|[+-](0|2)5:59)?\
+                          (\\[(Pacific/Apia|Australia/Lord_Howe|é)\\])?|[0-9]{1,3}(:[0-9é]{2})? ?([ap]m)?( tomorrow)?|.{0,6})";
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn fuzzed_schedules_are_refused_or_always_move_on(
+            start in proptest::string::string_regex(&format!("((at|from) {MOMENT})?")).unwrap(),
+            every in "( every ([0-9]{1,3}|[0-9]{0,20}) ?(m|h|d|w|mo|.))?",
+            now in 0..253_402_000_000_i64,
+        ) {
+            let (now, zone) = (Timestamp::from_second(now).unwrap(), TimeZone::get("America/New_York").unwrap());
+            if let Ok(schedule) = Schedule::parse(&(start + &every), now, &zone) {
+                let runs: Vec<_> = std::iter::successors(Some(now), |last| schedule.next_after(*last)).take(4).collect();
+                proptest::prop_assert!(runs.is_sorted_by(|a, b| a < b), "{schedule}: {runs:?}");
+            }
+        }
+    }
+
     #[test]
     fn days_keep_to_the_wall_and_hours_to_their_length() {
         check("03-06T12:00", "from 9am every 1d", "03-07 09:00 EST, 03-08 09:00 EDT, 03-09 09:00 EDT");

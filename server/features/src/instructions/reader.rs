@@ -137,3 +137,41 @@ fn included_by(line: &str) -> Option<&str> {
     let unquoted = ['"', '\''].iter().find_map(|quote| path.strip_prefix(*quote)?.strip_suffix(*quote));
     unquoted.or((!path.contains(char::is_whitespace)).then_some(path))
 }
+
+#[cfg(test)]
+mod tests {
+    use pairls_agent::{Engine, Options};
+    use pairls_config::{Environment, Folders, Sources};
+    use pairls_workspace::Workspace;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const FILES: [&str; 4] = ["AGENTS.md", "a.md", "d/a.md", "d/b.txt"];
+    const TEXT: &str = "\u{FEFF}?((---|```|@@?[\"']?(\\.\\./|\\./|/|~/|d/|link/){0,3}(a\\.md|b\\.txt|AGENTS\\.md|secret\\.md|d|é|\0)?[\"']?\
+                        |see \\(?@(\\.\\./|d/|link/){0,2}(a|secret)\\.md[`,)]?|.{0,4})(\n|\r\n)){0,6}";
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn fuzzed_includes_bring_each_file_once_and_none_from_outside(texts in [TEXT; 4]) {
+            let folder = tempfile::tempdir().unwrap();
+            let root = folder.path().canonicalize().unwrap().join("project");
+            std::fs::create_dir_all(root.join("d")).unwrap();
+            std::fs::write(root.join("../secret.md"), "the secret").unwrap();
+            std::os::unix::fs::symlink("..", root.join("link")).unwrap();
+            for (name, text) in FILES.iter().zip(texts) {
+                std::fs::write(root.join(name), format!("{text}text of <{name}>\n")).unwrap();
+            }
+            let sources = Sources::new(Folders::under(folder.path()), Environment::from_iter([("HOME", "/nonexistent")]), root.clone());
+            let engine = Engine::start(sources, Workspace::on_disk(&root, &[]), Options::default(), Vec::new()).unwrap();
+            let context = Context::new(&engine, &engine.create_session(engine.changes().clone())).unwrap();
+
+            let text = crate::instructions::for_the_prompt(&context);
+            prop_assert!(!text.contains("the secret"));
+            let times = FILES.map(|name| text.matches(&format!("text of <{name}>")).count());
+            prop_assert!(times.iter().all(|times| *times <= 1), "{text}");
+        }
+    }
+}

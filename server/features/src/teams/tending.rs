@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{Assignment, Call, Context, Effect, Interceptor, Output};
-use pairls_protocol::{Level, SubagentId};
+use pairls_protocol::{Event, Level, SubagentId};
 use parking_lot::Mutex;
 
 use super::{
@@ -150,12 +150,14 @@ async fn enlist(lead: &Context, team: &Team, member: &Member) -> anyhow::Result<
     let task = parts.map(str::trim).into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
     let assignment = Assignment { task, agent: member.agent.clone(), is_background: true, crew: Some("team") };
     let (id, name) = (lead.enlist(assignment).await?.id, member.name.clone());
+    let spawned = Event::TeammateSpawned { name: name.clone(), id: id.clone() };
     let note = move |team: &mut Team| {
         let member = team.member(&name)?;
         (member.subagent, member.state) = (Some(id), State::Working);
         Ok(())
     };
-    store::change(lead, note).await
+    store::change(lead, note).await?;
+    lead.session().show(spawned).await
 }
 
 /// A task is claimed for it here, so that no two are woken for one.
@@ -177,6 +179,7 @@ async fn wake(lead: &Context, team: &Team, member: &Member, id: &SubagentId) -> 
     };
     if store::change(lead, rouse).await? {
         lead.session().state::<Started>().0.lock().insert(id.clone());
+        lead.session().show(Event::TeammateResumed { name: member.name.clone() }).await?;
         lead.wake(&lead.session().subagent(id)?, "You are woken by the team's mail.".to_owned()).await?;
     }
     Ok(())
@@ -218,7 +221,8 @@ async fn hear(lead: &Context, team: &Team, member: &Member, id: &SubagentId) -> 
         (member.state, member.last_words) = (State::Idle, words);
         Ok(())
     };
-    store::change(lead, rest).await
+    store::change(lead, rest).await?;
+    lead.session().show(Event::TeammateIdle { name: member.name.clone() }).await
 }
 
 /// Stops it, saves its unmerged work as a patch, and deletes its copy.
@@ -240,9 +244,11 @@ pub(super) async fn retire(lead: &Context, member: &Member) -> anyhow::Result<St
 pub(super) async fn lose(lead: &Context, member: &Member, why: &str) -> anyhow::Result<()> {
     let patch = retire(lead, member).await.unwrap_or_else(|error| format!(" Its copy is left as it was: {error:#}."));
     let (name, why) = (member.name.clone(), format!("{}{patch}", why.trim()));
+    let left = Event::TeammateLeft { name: name.clone(), reason: why.clone() };
     let note = move |team: &mut Team| {
         let news = team.lose(&name, &why);
         team.post(PAIRLS, LEAD, &news);
     };
-    store::update(lead, note).await
+    store::update(lead, note).await?;
+    lead.session().chat().show(left).await
 }

@@ -183,7 +183,11 @@ impl Site {
     /// `path` starts with `/`.
     pub(super) fn request(&self, context: &Context, path: &str) -> anyhow::Result<Request> {
         let from_variable = self.variables().iter().find_map(|name| context.engine().sources().environment.get(name));
-        let token = from_variable.map(str::to_owned).or_else(|| self.forge.stored_token(context, &self.host));
+        let ours = || context.engine().sources().credentials.all().ok()?.remove(self.forge.name());
+        let token = from_variable
+            .map(str::to_owned)
+            .or_else(|| self.is_home.then(ours).flatten())
+            .or_else(|| self.forge.stored_token(context, &self.host));
         token.iter().for_each(|token| context.secrets().learn(&format!("{} token", self.host), token));
         // A host that only a remote names has no more right to be private than any other.
         let request = Request {

@@ -9,6 +9,14 @@ use serde_json::{Value, json};
 /// The programs of well-known servers, and their names here. Any `mcp-server-NAME` counts too.
 const PROGRAMS: [(&str, &[&str]); 2] = [("github-mcp-server", &["stdio"]), ("mcp-server-filesystem", &["."])];
 
+/// The MCP project's own servers, each with the program that fetches and runs it.
+const PUBLISHED: [(&str, &str, &[&str]); 4] = [
+    ("fetch", "uvx", &["mcp-server-fetch"]),
+    ("git", "uvx", &["mcp-server-git", "--repository", "."]),
+    ("filesystem", "npx", &["-y", "@modelcontextprotocol/server-filesystem", "."]),
+    ("memory", "npx", &["-y", "@modelcontextprotocol/server-memory"]),
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct File {
@@ -111,16 +119,25 @@ pub(super) fn candidates(sources: &Sources) -> Vec<(Value, PathBuf)> {
         let servers = servers.into_iter().flatten();
         servers.into_iter().map(move |server| (server, file.clone()))
     });
-    let folders = std::env::split_paths(sources.environment.get("PATH").unwrap_or_default());
-    let installed = folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).filter_map(|entry| {
-        let program = entry.file_name().into_string().ok()?;
-        let name = program.strip_prefix("mcp-server-").or(program.strip_suffix("-mcp-server"))?;
-        let arguments =
-            PROGRAMS.iter().find(|(known, _)| *known == program).map_or(&[][..], |(_, arguments)| arguments);
-        Some((json!({ "name": name, "command": program, "args": arguments }), entry.path()))
+    let folders = || std::env::split_paths(sources.environment.get("PATH").unwrap_or_default());
+    let installed =
+        folders().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).filter_map(|entry| {
+            let program = entry.file_name().into_string().ok()?;
+            let name = program.strip_prefix("mcp-server-").or(program.strip_suffix("-mcp-server"))?;
+            let arguments =
+                PROGRAMS.iter().find(|(known, _)| *known == program).map_or(&[][..], |(_, arguments)| arguments);
+            Some((json!({ "name": name, "command": program, "args": arguments }), entry.path()))
+        });
+    let published = PUBLISHED.iter().filter_map(|(name, runner, arguments)| {
+        let found = folders().map(|folder| folder.join(runner)).find(|runner| runner.is_file())?;
+        Some((json!({ "name": name, "command": runner, "args": arguments }), found))
     });
     let mut names = std::collections::HashSet::new();
-    configured.chain(installed).filter(|(server, _)| names.insert(server["name"].to_string())).collect()
+    configured
+        .chain(installed)
+        .chain(published)
+        .filter(|(server, _)| names.insert(server["name"].to_string()))
+        .collect()
 }
 
 #[cfg(test)]

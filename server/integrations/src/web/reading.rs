@@ -108,10 +108,17 @@ fn from_html(html: &str, url: &Url, selector: Option<&str>) -> anyhow::Result<Pa
     let is_too_deep = |node: &dom_query::NodeRef| node.ancestors_it(None).nth(MAX_DEPTH).is_some();
     let base =
         document.select("base[href]").attr("href").and_then(|href| url.join(&href).ok()).unwrap_or_else(|| url.clone());
-    let mut links = Vec::new();
+    // Each link repeats the base, and each match those within it, so a page could grow without bound.
+    let (mut links, mut grown) = (Vec::new(), 0);
+    let mut grow = |bytes: usize| {
+        grown += bytes;
+        ensure!(grown <= 4 * MAX_HTML_BYTES, "the page's links or matches come to more than 20 MiB");
+        Ok(())
+    };
     for (element, attribute) in [("a", "href"), ("img", "src")] {
         for node in document.select(&format!("{element}[{attribute}]")).nodes() {
             let Some(target) = node.attr(attribute).and_then(|target| base.join(&target).ok()) else { continue };
+            grow(target.as_str().len())?;
             node.set_attr(attribute, target.as_str());
             links.extend((element == "a").then_some(target));
         }
@@ -129,8 +136,11 @@ fn from_html(html: &str, url: &Url, selector: Option<&str>) -> anyhow::Result<Pa
     let chosen = match selector {
         Some(selector) => {
             let matcher = Matcher::new(selector).ok().with_context(|| format!("`{selector}` is no CSS selector"))?;
-            let found: String =
-                document.select_matcher(&matcher).nodes().iter().map(|node| node.html().to_string()).collect();
+            let mut found = String::new();
+            for html in document.select_matcher(&matcher).nodes().iter().map(dom_query::NodeRef::html) {
+                grow(html.len())?;
+                found.push_str(&html);
+            }
             ensure!(!found.is_empty(), "nothing on the page matches `{selector}`");
             found
         }

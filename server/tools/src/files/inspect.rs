@@ -98,7 +98,7 @@ impl Tool for DiffFiles {
 
     const ABOUT: About = About {
         name: "diff_files",
-        aliases: &[],
+        aliases: &["diff"],
         description: "Compare two files or texts, as a unified diff.",
         offered: Offered::OnSearch,
     };

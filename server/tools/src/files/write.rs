@@ -69,7 +69,7 @@ impl Tool for Append {
 
     const ABOUT: About = About {
         name: "append_to_file",
-        aliases: &[],
+        aliases: &["append"],
         description: "Add text, exactly as given, at the end of a file. A missing file is created.",
         offered: Offered::OnSearch,
     };

@@ -233,7 +233,7 @@ fn made(folder: &Path) -> PathBuf {
 fn of_repository(root: &Path, runs_git: bool, home: &Path) -> Vec<PathBuf> {
     let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else { return Vec::new() };
     let pointed_to = |file: PathBuf, prefix: &str| {
-        let text = fs::read_to_string(&file).ok()?;
+        let text = pairls_workspace::disk::text(&file)?;
         Some(file.with_file_name(OsString::new()).join(text.strip_prefix(prefix)?.trim_end()))
     };
     let own = pointed_to(top.join(".git"), "gitdir: ").unwrap_or_else(|| top.join(".git"));

@@ -165,7 +165,7 @@ function on.todos_changed(chat, event)
   chat.todos = { kind = "todos", text = "", event = event, is_open = chat.todos and chat.todos.is_open }
 end
 
-function on.compacted(chat, event)
+function on.compression_finished(chat, event)
   chat.tokens = event.after_tokens
   chat:add({ kind = "compaction", text = event.summary, event = event })
 end

@@ -48,7 +48,7 @@ function on.agent_notice(subagent, event)
   add(subagent, { kind = "notice", text = event.text, level = event.level })
 end
 
-function on.compacted(subagent, event)
+function on.compression_finished(subagent, event)
   add(subagent, { kind = "compaction", text = event.summary, event = event })
 end
 

@@ -84,7 +84,7 @@ export function foldStep(entries: Entry[], event: Event, number: number, isUsers
       return updateCall(entries, event.id, { output: event.output, state: event.is_error ? "failed" : "done" });
     case "agent_notice":
       return append(entries, { kind: "notice", level: event.level, text: event.text }, number);
-    case "compacted":
+    case "compression_finished":
       return append(entries, { kind: "compaction", compaction: event }, number);
   }
 }

@@ -67,7 +67,7 @@ export class Transcript {
         return startSubagent(this.entries, event, event.number);
       case "subagent_event":
         return foldSubagent(this.entries, event, event.number);
-      case "compacted":
+      case "compression_finished":
         this.usedTokens = event.after_tokens;
         return foldStep(this.entries, event, event.number);
       case "budget_used":
