@@ -13,7 +13,7 @@ fn every_action_works_and_the_page_reaches_no_other_private_address() {
     let picture = format!("<img src={}>", other.at("/picture"));
     let site = Site::start(move |visit| match visit.path.as_str() {
         "/" => html(FORM.to_owned() + &picture),
-        _ => html(format!("Got {}", visit.query)),
+        _ => html(format!("Got {}", visit.query.replace('&', "&amp;"))),
     });
     let mut home = Home::new([("a.txt", "12345")]).with_settings(json!({ "permissions": [site.rule()] }));
     home.variables.push(("TMPDIR", home.root.display().to_string()));

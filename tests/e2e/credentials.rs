@@ -48,5 +48,5 @@ fn a_plain_editor_is_never_asked_to_type_a_key_in_the_chat() {
     editor.ask("/provider anthropic");
     assert_lacks(editor.wait_for_chat("pairls auth login anthropic"), "Send `/auth");
     editor.ask(&format!("/auth {KEY}"));
-    assert_lacks(editor.wait_for_chat("takes the name of a provider"), KEY);
+    assert_lacks(editor.wait_for_chat("the name of a provider"), KEY);
 }

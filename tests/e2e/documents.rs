@@ -87,11 +87,15 @@ fn a_bad_file_is_refused_and_a_good_one_is_not_overwritten_unasked() {
     home.turn([tool("write", "good.docx", json!({ "content": "Kept." }))]);
     let good = std::fs::read(home.project.join("good.docx")).unwrap();
     home.write("cut.docx", &good[..good.len() / 2]);
-    home.write("locked.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1");
+    let stream = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes);
+    home.write("locked.xlsx", Vec::from_iter(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".iter().copied().chain(stream)));
     std::fs::File::create(home.project.join("vast.xlsx")).unwrap().set_len(1 << 32).unwrap();
     let names = ["empty.docx", "cut.pdf", "cut.docx", "locked.xlsx", "vast.xlsx", "none.odt"];
     let steps = names.map(|name| tool("read", name, json!({})));
     let results = home.turn(steps.into_iter().chain([tool("write", "good.docx", json!({ "content": "Lost." }))]));
-    assert_each_has(&results, &["cannot read", "damaged", "damaged", "encrypted", "large", "no such file", "exists"]);
+    assert_each_has(
+        &results,
+        &["cannot read", "damaged", "damaged", "encrypted", "limit is", "no such file", "exists"],
+    );
     assert_eq!(std::fs::read(home.project.join("good.docx")).unwrap(), good);
 }

@@ -149,7 +149,8 @@ fn without_a_variable_the_token_is_the_stored_one_or_that_of_gh() {
     play(&home, "github", "get_project {} => gh auth login --hostname 127.0.0.1");
     home.write("../bin/gh", "#!/bin/sh\necho for-$4\n");
     std::fs::set_permissions(home.root.join("bin/gh"), PermissionsExt::from_mode(0o755)).unwrap();
-    home.variables.push(("PATH", format!("{}/bin:{}", home.root.display(), std::env::var("PATH").unwrap())));
+    let path = home.run_program("printenv", &["PATH"]).stdout;
+    home.variables.push(("PATH", format!("{}/bin:{}", home.root.display(), path.trim_end())));
     play(&home, "github", "get_project {} => full_name: o/r");
     home.run_program("sh", &["-c", "echo the-stored-token | pairls auth login github --no-keyring"]).exited(0);
     home.turn([bare("github_get_project")]);

@@ -95,7 +95,8 @@ fn a_reviews_findings_are_diagnostics_with_fixes_that_follow_the_text() {
     let session = editor.new_session();
     let marked = |lines: &[u64]| {
         wait(&format!("findings at {lines:?}"), || {
-            editor.diagnostics("a.txt").iter().map(|found| &found["range"]["start"]["line"]).eq(lines)
+            let findings = editor.diagnostics("a.txt").into_iter().filter(|found| found["source"] == "pairls review");
+            findings.map(|found| found["range"]["start"]["line"].as_u64().unwrap()).eq(lines.iter().copied())
         });
     };
     editor.open("a.txt");

@@ -84,14 +84,16 @@ fn lists_of_models_are_followed_over_their_pages() {
 
 #[test]
 fn health_tells_a_provider_that_serves_from_one_that_does_not() {
-    let home = Home::new([]);
+    let refusing = site::Site::start(|_| site::status(401, ""));
+    let home =
+        Home::new([]).with_settings(json!({ "provider": { "own": { "options": { "baseURL": refusing.origin } } } }));
     home.model.page("/v1/models", json!({ "data": [{ "id": "m" }] }));
     let providers: Vec<Value> =
         serde_json::from_str(&home.run(&["providers", "--check", "--json"]).exited(0).stdout).unwrap();
     let health = |name: &str| providers.iter().find(|provider| provider["name"] == name).unwrap()["health"].clone();
     assert_eq!(
-        [health("generic_openai"), health("ollama"), health("anthropic")],
-        [json!("healthy"), json!("unhealthy"), Value::Null]
+        ["generic_openai", "ollama", "own", "anthropic"].map(health),
+        [json!("healthy"), json!("degraded"), json!("unhealthy"), Value::Null]
     );
     assert_has(home.run(&["run", "/provider check"]).stdout, "healthy: models: 1");
 }

@@ -74,7 +74,10 @@ fn the_user_corrects_and_forgets_and_nothing_is_left_on_disk() {
     ["zorblax", "quuxil"].iter().for_each(|word| assert!(!stored_bytes(&home).contains(word), "{word}"));
     assert_eq!(command(&home, "/memory journal").lines().count(), 3);
     assert_has(home.run(&["run", "/memory forget 1 77"]).stderr, "no memory `77`");
-    assert_eq!(command(&home, "/memory forget everything").trim(), "2 forgotten.");
+    assert_eq!(
+        command(&home, "/memory forget everything").trim(),
+        "2 forgotten. Blocks are files, and stay; `/memory blocks` lists them."
+    );
 }
 
 #[test]

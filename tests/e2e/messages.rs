@@ -80,7 +80,7 @@ fn settings_are_shown_without_keys_and_can_be_saved_and_brought_back() {
     run("/config save");
     std::fs::remove_file(home.settings_file()).unwrap();
     run("/init config");
-    assert_has(home.run(&["config", "check"]).stdout, "Ready.");
+    assert_has(home.run(&["config", "check"]).stdout, "settings  in order");
     let listed = run("/config list");
     run(listed[listed.find("/config restore").unwrap()..].trim_end_matches([' ', '|', '\n']));
     assert_eq!((home.read(home.settings_file()), run("/config list").matches("restore").count()), (before, 2));

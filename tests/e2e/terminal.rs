@@ -187,13 +187,11 @@ fn a_plan_is_approved_its_subagents_are_watched_and_it_goes_on_after_a_restart()
     terminal.keep_picture("terminal-subagents");
     home.model.wait_for_requests(6);
     drop(terminal);
+    wait("the lock to be free", || home.run(&["run", "--continue", "/effort 2"]).code == Some(0));
     gate.open();
 
     home.model.script([say("It is text."), say("Surveyed."), say("One is done.")]);
-    let terminal = until("the lock to be free", || {
-        let status = home.run(&["run", "--continue", "/effort 2"]);
-        (status.code == Some(0)).then(|| Tmux::start(&home, (100, 32), "pairls --continue"))
-    });
+    let terminal = Tmux::start(&home, (100, 32), "pairls --continue");
     terminal.shows("The todo list has 2 of 2 tasks left.");
     terminal.enter("/continue");
     assert_has(terminal.shows("The todo list has 1 of 2 tasks left."), "Survey · done");

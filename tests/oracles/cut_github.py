@@ -26,4 +26,11 @@ for operation in (operation for item in paths.values() for operation in item.val
     # GitHub ignores a key that is misspelt, and a test must not.
     for body in operation.get("requestBody", {}).get("content", {}).values():
         body["schema"]["additionalProperties"] = False
+    # A few examples have their reference one level too deep.
+    for examples in (
+        body.get("examples", {})
+        for answer in operation["responses"].values()
+        for body in answer.get("content", {}).values()
+    ):
+        examples.update({name: one["value"] for name, one in examples.items() if "$ref" in (one.get("value") or {})})
 json.dump({"openapi": whole["openapi"], "info": whole["info"], "paths": paths, "components": components}, sys.stdout)

@@ -12,7 +12,7 @@ page = {"per_page": 30, "get_all": False}
 
 project.issues.list(state="all", labels=["a", "b"], search="s", **page)
 project.issues.get(7)
-project.issues.create({"title": "T", "description": "D", "labels": ["a", "b"]})
+project.issues.create({"title": "T", "description": "D", "labels": "a,b"})
 project.issues.update(7, {"title": "T", "state_event": "reopen"})
 project.issues.update(7, {"state_event": "close"})
 issue.notes.list(sort="asc", **page)

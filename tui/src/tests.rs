@@ -185,8 +185,8 @@ fn screens() {
 #[test]
 fn the_panels_of_agents_and_telemetry_follow_the_turn() {
     let mut stage = Stage::new();
-    let started = json!({ "type": "subagent_started", "id": "chat.1", "agent": "explore", "title": "Find it" });
-    stage.events(json!([begin("Go."), started])).press(KeyModifiers::ALT, KeyCode::Char('a'));
+    let started = json!({ "type": "subagent_started", "id": "1", "agent": "explore", "title": "Find it", "is_background": false });
+    stage.events(begin("Go.")).events(json!([started])).press(KeyModifiers::ALT, KeyCode::Char('a'));
     assert_eq!(stage.screen(160, 50).matches("Find it").count(), 2);
 
     let counted = |value: u32| json!({ "export": "Nothing is sent.", "counters": [{ "name": "turns", "attributes": ["completed"], "value": value }] });

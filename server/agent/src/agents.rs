@@ -154,7 +154,8 @@ impl Agent {
 pub(crate) fn is_named_by(listed: &str, names: &[&str], group: &str) -> bool {
     let start = listed.trim_end_matches(['*', '_']);
     let is_in_group = names[0].strip_prefix(start).is_some_and(|rest| rest.starts_with("__"))
-        || names[0].split_once('_').is_some_and(|(own, _)| own == start)
+        // `list` is a tool, and has nothing to do with `list_tasks`.
+        || names[0].split_once('_').is_some_and(|(own, _)| own == start && listed != "list")
         || (!group.is_empty() && group == listed);
     is_in_group || names.iter().any(|name| name.eq_ignore_ascii_case(listed))
 }

@@ -167,16 +167,16 @@ impl Context {
             }
         }
         // From here on the copies hold only what is still to be decided, in case this is run again.
-        for (writer, work) in writers.iter().zip(&works).filter(|(_, work)| !work.is_empty()) {
-            self.session()
-                .copy_for(&writer.id)
-                .forget(&work.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?;
+        for (index, (writer, work)) in writers.iter().zip(&works).enumerate().filter(|(_, (_, work))| !work.is_empty())
+        {
+            let is_open =
+                |name: &str| conflicts.iter().any(|open| open.writer == index && open.difference.name == name);
+            let settled = work.iter().map(|one| one.name.as_str()).filter(|name| !is_open(name));
+            self.session().copy_for(&writer.id).forget(&settled.collect::<Vec<_>>())?;
         }
-        let copy_of = |conflict: &Conflict| self.session().copy_for(&writers[conflict.writer].id);
-        conflicts.iter().try_for_each(|conflict| copy_of(conflict).restate(&conflict.difference))?;
         for conflict in &conflicts {
             self.settle(&writers[conflict.writer].id, conflict, &mut merge).await?;
-            copy_of(conflict).forget(&[&conflict.difference.name])?;
+            self.session().copy_for(&writers[conflict.writer].id).forget(&[&conflict.difference.name])?;
         }
         Ok(merge)
     }

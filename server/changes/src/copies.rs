@@ -74,16 +74,6 @@ impl WorkingCopy {
         self.save(&now)
     }
 
-    /// Makes this the difference in its file, whatever that was.
-    pub fn restate(&self, Difference { name, old, new }: &Difference) -> anyhow::Result<()> {
-        let mut base = self.load()?;
-        let _ = fs::remove_file(self.root.join(name));
-        base.set(name, new.as_ref())?;
-        base.kind(name).map(|kind| self.write(name, kind)).transpose()?;
-        base.set(name, old.as_ref())?;
-        self.save(&base)
-    }
-
     /// Makes what these files hold now count as no work.
     pub fn forget(&self, names: &[&str]) -> anyhow::Result<()> {
         let (mut base, own) = (self.load()?, Workspace::on_disk(&self.root, &[]));

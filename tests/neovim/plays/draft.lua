@@ -12,7 +12,7 @@ user.sees("scripted  plan")
 user.types("/mode ask<CR>")
 user.sees("scripted  ask")
 user.types("/help<CR>")
-user.sees("/rewind")
+user.finds("match(getbufline('pairls://chat', 1, '$'), '/rewind') >= 0", 1)
 
 user.types("Read @ntes")
 user.sees("@docs/notes.txt")
