@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, io, time::Duration};
 
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 use pairls_protocol::Channel;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
@@ -10,7 +10,7 @@ use tokio_util::{bytes::Bytes, codec::FramedRead, io::StreamReader};
 
 use crate::{
     Block, Encoded, Error, Message, Model, Prompt, Remedy, Reply, body::Body, codec::Codec, constrained::Constrained,
-    draft::Draft, framing::Framing, http, presets::LOCAL, throttle::Throttle, written_calls,
+    draft::Draft, framing::Framing, http, presets::LOCAL, throttle::Throttle, wire, written_calls,
 };
 
 /// A longer wait than this is the user's decision.
@@ -184,8 +184,7 @@ impl Model {
             return Err(Error::fatal(format!("{} answered with a web page; check its address", self.provider.name)));
         }
         let framing = Framing::new(is_of_type("application/vnd.amazon.eventstream"));
-        let bytes = response.bytes_stream().map_err(|error| io::Error::other(error.without_url()));
-        let reply = read_reply(codec, framing, bytes, patience, listener).await?;
+        let reply = read_reply(codec, framing, wire::body(response), patience, listener).await?;
         codec.check(&body.fields, &reply)?;
         Ok(Reply { endpoint, ..reply })
     }
@@ -200,29 +199,36 @@ pub(crate) async fn read_reply(
 ) -> Result<Reply, Error> {
     let (mut events, mut draft, mut deadline) =
         (FramedRead::new(StreamReader::new(bytes), framing), Draft::default(), patience.first_by);
-    loop {
-        let event = match timeout_at(deadline, events.next()).await {
-            Ok(Some(Ok(event))) => event,
-            Ok(Some(Err(error))) if draft.stop.is_none() => return Err(error),
-            Err(_) if draft.stop.is_none() => return Err(silence()),
-            _ => break,
+    let mut shown_size = 0;
+    let end = loop {
+        // What has arrived together is shown together.
+        let next = match events.next().now_or_never() {
+            Some(next) => Ok(next),
+            None => {
+                // Pings do not count: a stream of nothing else is as dead as a silent one.
+                if std::mem::replace(&mut shown_size, draft.size()) < shown_size {
+                    let wait = if draft.is_thinking_unseen() { patience.while_hidden } else { patience.between };
+                    deadline = Instant::now() + wait;
+                }
+                draft.show(listener);
+                timeout_at(deadline, events.next()).await
+            }
         };
-        let size_before = draft.size();
+        let event = match next {
+            Ok(Some(Ok(event))) => event,
+            Ok(Some(Err(error))) if draft.stop.is_none() => break Err(error),
+            Err(_) if draft.stop.is_none() => break Err(silence()),
+            _ => break Ok(()),
+        };
         if event == "[DONE]" || (event.starts_with('{') && codec.decode(&event, &mut draft)?.is_break()) {
             // Reading to the end lets the connection serve the next request.
             tokio::spawn(tokio::time::timeout(Duration::from_secs(1), events.count()));
-            break;
+            break Ok(());
         }
         draft.ensure_bounded()?;
-        // Pings do not count: a stream of nothing else is as dead as a silent one.
-        if draft.size() > size_before {
-            deadline =
-                Instant::now() + if draft.is_thinking_unseen() { patience.while_hidden } else { patience.between };
-        }
-        draft.unshown.drain(..).for_each(|(channel, text)| listener(Progress::Chunk(channel, text)));
-    }
-    draft.unshown.drain(..).for_each(|(channel, text)| listener(Progress::Chunk(channel, text)));
-    draft.finish()
+    };
+    draft.show(listener);
+    end.and_then(|()| draft.finish())
 }
 
 fn silence() -> Error {

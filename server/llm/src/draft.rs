@@ -3,7 +3,7 @@
 use pairls_protocol::{Channel, Usage};
 use serde_json::{Value, error::Category, json};
 
-use crate::{Block, Error, Reply, Stop, ToolCall};
+use crate::{Block, Error, Progress, Reply, Stop, ToolCall, client::Listener};
 
 const CUT_OFF: &str = "the reply reached the output limit in the middle of this call, so nothing was run. \
                        Do the work in smaller pieces, such as a short file that later edits extend";
@@ -46,7 +46,10 @@ impl Draft {
     pub(crate) fn extend(&mut self, part: usize, text: &str) {
         self.parts[part].text.push_str(text);
         if let (Kind::Prose(channel), false) = (&self.parts[part].kind, text.is_empty()) {
-            self.unshown.push((*channel, text.to_owned()));
+            match self.unshown.last_mut() {
+                Some((same, unshown)) if same == channel => unshown.push_str(text),
+                _ => self.unshown.push((*channel, text.to_owned())),
+            }
         }
     }
 
@@ -56,6 +59,10 @@ impl Draft {
         let part = self.parts.iter().position(|part| part.kind == kind).unwrap_or_else(|| self.begin(None, kind));
         self.extend(part, text);
         part
+    }
+
+    pub(crate) fn show(&mut self, listener: Listener) {
+        self.unshown.drain(..).for_each(|(channel, text)| listener(Progress::Chunk(channel, text)));
     }
 
     /// It grows with anything that is a sign of life.

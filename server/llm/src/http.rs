@@ -43,7 +43,8 @@ impl Provider {
             };
             request.headers_mut().insert(name, value);
         }
-        let response = client.execute(request).await.map_err(|error| self.failure(error))?;
+        let sent = crate::wire::spawn(async move { client.execute(request).await }).await;
+        let response = sent.map_err(|panic| Error::fatal(panic.to_string()))?.map_err(|error| self.failure(error))?;
         if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
     }
 

@@ -26,6 +26,7 @@ mod providers;
 mod router;
 mod settings;
 mod throttle;
+mod wire;
 mod written_calls;
 
 pub use body::Encoded;

@@ -14,9 +14,9 @@ pub(super) const SPEC: &str = "SPEC.md";
 pub(super) const PLAN: &str = "PLAN.md";
 /// Each status, and those that may follow it.
 const LIFECYCLE: [(&str, &[&str]); 6] = [
-    ("draft", &["in_progress"]),
-    ("in_progress", &["implemented"]),
-    ("implemented", &["in_review"]),
+    ("draft", &["in_progress", "archived"]),
+    ("in_progress", &["implemented", "archived"]),
+    ("implemented", &["in_review", "in_progress"]),
     ("in_review", &["verified", "draft"]),
     ("verified", &["archived"]),
     ("archived", &[]),
@@ -28,7 +28,7 @@ macro_rules! pattern {
     };
 }
 
-pattern!(STATUS = r"(?im)^[*\s]*status[*\s]*:[*\s&&[^\r\n]]*[`\x22']?([a-z]+(?:[ _-](?:progress|review))?)");
+pattern!(STATUS = r"(?i)^[*\s]*status[*\s]*:[*\s]*[`\x22']?([a-z]+(?:[ _-](?:progress|review))?)");
 pattern!(REQUIREMENT = r"^(?:[#|*+\-\s]|\d+\.)*((?:N?FR|REQ|R)-?\d+(?:\.\d+)*)\b[*:.|\s\-–—]*(.*)");
 pattern!(MENTION = r"\b(?:N?FR|REQ|R)-?\d+(?:\.\d+)*\b");
 pattern!(TASK = r"^\s*(?:[-*+]|\d+\.)\s+\[(.)\]\s+(?:\**(T-?\d+(?:\.\d+)*)\b[*:.\s\-–—]*)?(.*)");
@@ -81,6 +81,15 @@ fn prose(text: &str) -> impl Iterator<Item = pairls_text::Line<'_>> {
     })
 }
 
+/// Where the status is written: before the first section, since further down the word means something else.
+fn status_in(text: &str) -> Option<Range<usize>> {
+    let is_section = |line: &str| line.starts_with("##") && !line.to_lowercase().contains("status");
+    prose(text).take_while(|line| !is_section(line.content)).find_map(|line| {
+        let found = STATUS.captures(line.content)?.get(1)?;
+        Some(line.start + found.start()..line.start + found.end())
+    })
+}
+
 fn text_of(context: &Context, id: &str, file: &str) -> anyhow::Result<Option<String>> {
     let name = PathBuf::from(format!("specs/{id}/{file}"));
     ensure!(context.may_read(&name), "the rules do not let {} be read unasked", name.display());
@@ -106,8 +115,7 @@ impl Spec {
     }
 
     fn new(id: &str, text: String, plan: String) -> Self {
-        let status =
-            STATUS.captures(&text).map_or("draft".to_owned(), |found| found[1].to_lowercase().replace([' ', '-'], "_"));
+        let status = status_in(&text).map_or("draft".to_owned(), |at| text[at].to_lowercase().replace([' ', '-'], "_"));
         Self { id: id.to_owned(), status, text, plan }
     }
 
@@ -223,10 +231,10 @@ impl Spec {
     pub(super) fn with_task(&self, context: &Context, id: &str, progress: Progress) -> anyhow::Result<Change> {
         let (tasks, plain) = (self.tasks(), |id: &str| id.trim_start_matches(['T', 't', '-', '0']).to_owned());
         let ids = tasks.iter().map(|task| task.id.as_str()).collect::<Vec<_>>().join(", ");
-        let task = tasks
-            .iter()
-            .find(|task| plain(&task.id) == plain(id))
-            .with_context(|| format!("the plan has no task {id}; it has {ids}"))?;
+        // A box with no id goes by its place, so `3` and `T3` may be two tasks.
+        let exact = tasks.iter().find(|task| task.id.eq_ignore_ascii_case(id));
+        let alike = || tasks.iter().filter(|task| plain(&task.id) == plain(id)).max_by_key(|task| task.id.len());
+        let task = exact.or_else(alike).with_context(|| format!("the plan has no task {id}; it has {ids}"))?;
         let mark = MARKS.iter().find(|(known, _)| *known == progress).map_or(" ", |(_, mark)| mark);
         Ok(Change::Edit {
             path: self.path(context, PLAN),
@@ -250,8 +258,8 @@ impl Spec {
             status != "implemented" || open.is_empty(),
             Error::invalid(format!("these tasks are not done: {}", open.join(", ")))
         );
-        let edits = match (STATUS.captures(&self.text).and_then(|found| found.get(1)), lines(&self.text).next()) {
-            (Some(old), _) => EditSet::single(old.range(), status),
+        let edits = match (status_in(&self.text), lines(&self.text).next()) {
+            (Some(old), _) => EditSet::single(old, status),
             (None, Some(first)) if first.content == "---" => {
                 EditSet::rewrite(&self.text, first.end()..first.end(), &format!("status: {status}\n"))
             }
@@ -270,6 +278,13 @@ impl Task {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_status_in_an_example_is_not_the_specs() {
+        for text in ["# A\n```yaml\nstatus: ok\n```\n", "# A\n## Answers\nStatus: ok\n"] {
+            assert_eq!(status_in(text), None);
+        }
+    }
 
     #[test]
     fn requirements_and_tasks_are_read_as_people_write_them() {
