@@ -25,6 +25,11 @@
     return /^(button|link|tab|menuitem|option|checkbox|radio|switch|textbox|combobox)$/.test(role) ? role : undefined;
   },
 
+  /** @param {HTMLInputElement} element @returns {boolean} */
+  isChecked(element) {
+    return element.checked ?? element.ariaChecked === "true";
+  },
+
   /** @param {HTMLInputElement} element @param {string} role @returns {string} */
   describe(element, role) {
     const isField = element.matches("input, select, textarea");
@@ -32,7 +37,7 @@
     const name = [...names, element.title, element.name, element.querySelector("img")?.alt].find((name) => name?.trim());
     const parts = [role, JSON.stringify((name ?? (role === "button" ? element.value : "") ?? "").trim().replace(/\s+/g, " "))];
     if (element.options) parts.push([...element.options].slice(0, 50).map((option) => (option.selected ? "*" : "") + option.text).join(" | "));
-    else if (/checkbox|radio/.test(role)) parts.push(element.checked ? "checked" : "unchecked");
+    else if (/checkbox|radio|switch/.test(role)) parts.push(this.isChecked(element) ? "checked" : "unchecked");
     else if (isField && element.value && role !== "button") parts.push(`= ${role === "password" ? "(hidden)" : JSON.stringify(element.value)}`);
     return parts.join(" ") + (element.disabled ? " disabled" : "");
   },
@@ -46,14 +51,15 @@
       const { display, visibility } = getComputedStyle(node);
       if ((display === "none" || visibility === "hidden") && node.type !== "file") return "";
       const role = this.role(node);
-      if (role) return ` [${elements.push(node)}] ${this.describe(node, role)} `;
+      const holdsControls = role && node.querySelector("a[href], button, input, select, textarea");
+      if (role && !holdsControls) return ` [${elements.push(node)}] ${this.describe(node, role)} `;
       if (node.matches("img")) return node.alt ? ` (picture: ${node.alt}) ` : "";
       if (node.matches("iframe")) return `\n(frame: ${node.src})\n`;
       if (node.matches("pre")) return `\n${node.innerText}\n`;
       const assigned = node.assignedNodes?.() ?? [];
       const isClosed = node.matches("details:not([open])");
       const children = isClosed ? node.querySelectorAll(":scope > summary") : assigned.length ? assigned : (node.shadowRoot ?? node).childNodes;
-      const text = [...children].map(read).join("");
+      const text = (holdsControls ? ` [${elements.push(node)}] ${role}: ` : "") + [...children].map(read).join("");
       const mark = /^H\d$/.test(node.tagName) ? "#".repeat(node.tagName[1]) + " " : node.matches("li") ? "- " : "";
       if (display === "table-cell") return `${text} | `;
       return /^(inline|contents)/.test(display) && !node.matches("br") ? text : `\n${mark}${text.trim()}\n`;
@@ -84,7 +90,7 @@
   prepare(target, value) {
     const element = this.find(target);
     if (element.disabled || element.readOnly) throw `${target} cannot be changed`;
-    if (/checkbox|radio/.test(element.type)) return element.checked === (value !== "false") ? "done" : "click";
+    if (/checkbox|radio|switch/.test(this.role(element))) return this.isChecked(element) === (value !== "false") ? "done" : "click";
     element.focus();
     if (element.options) {
       const option = [...element.options].find((option) => option.text.trim() === value || option.value === value);
@@ -92,6 +98,7 @@
       option.selected = true;
     } else if (/date|time|month|week|color|range/.test(element.type)) {
       Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(element, value);
+      if (value && !element.value) throw `${target} did not take that; a date is like 2025-12-31, and a time like 13:30`;
     } else {
       if (!element.select && !element.isContentEditable) throw `${target} takes no text`;
       if (element.select) element.select();

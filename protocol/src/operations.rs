@@ -86,6 +86,10 @@ impl std::fmt::Display for Readiness {
 impl Counter {
     /// The value, with no more digits than a reader needs.
     pub fn amount(&self) -> String {
-        if self.value.fract() == 0.0 { self.value.to_string() } else { format!("{:.4}", self.value) }
+        match self.value {
+            seconds if self.name.ends_with(".duration") => format!("{seconds:.2} s"),
+            count if count.fract() == 0.0 => count.to_string(),
+            dollars => format!("${dollars:.4}"),
+        }
     }
 }

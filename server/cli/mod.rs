@@ -30,7 +30,7 @@ const WORKER_THREADS: usize = 2;
 
 /// An AI coding agent that is a language server. With no command, it opens a chat in this terminal
 #[derive(Parser)]
-#[command(name = "pairls", version)]
+#[command(name = "pairls", version, after_long_help = include_str!("../../assets/help/command-line.txt"))]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -70,6 +70,7 @@ enum Command {
     Auth(auth::Command),
     /// Gather sources on a topic and write about them: `create NAME TOPIC`, `continue`, `list` and the rest of /research
     Research {
+        /// As in `create caching "How should we cache settings?" --depth deep`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         words: Vec<String>,
     },
@@ -117,7 +118,7 @@ async fn dispatch(Arguments { command, choices, dry_run, json, config }: Argumen
     let launcher = Launcher::new(config)?;
     let command = match command {
         Some(command) => command,
-        None if dry_run => return readiness::report(&launcher.on_disk(choices.options())?, json).await,
+        None if dry_run => return choices.dry_run(&launcher, json).await,
         None => return interface::on_own_engine(choices, &launcher).await,
     };
     if dry_run || choices != run::Choices::default() {

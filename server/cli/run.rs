@@ -38,13 +38,13 @@ pub(super) struct Arguments {
 #[derive(Default, PartialEq, clap::Args)]
 pub(super) struct Choices {
     /// The model for this chat
-    #[arg(long, short, value_name = "PROVIDER/MODEL")]
+    #[arg(long, short, value_name = "PROVIDER/MODEL", value_hint = clap::ValueHint::Other)]
     model: Option<String>,
     /// The agent for this chat
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_hint = clap::ValueHint::Other)]
     agent: Option<String>,
     /// How deep subagents may nest: zen, serious, extreme, feral, insane (or 1 to 5), or unlimited
-    #[arg(long)]
+    #[arg(long, value_hint = clap::ValueHint::Other)]
     effort: Option<Effort>,
     /// Stop a turn after this many replies, its subagents' included
     #[arg(long, value_name = "N")]
@@ -70,12 +70,13 @@ pub(super) struct Choices {
 }
 
 impl Arguments {
-    /// A flag's value is quoted again, if the shell has taken its quotes.
+    /// A word that has spaces is quoted again, since the shell has taken its quotes.
     pub(super) fn for_command(name: &str, words: &[String]) -> Self {
         let mut line = format!("/{name}");
-        for (index, word) in words.iter().enumerate() {
-            let is_value = index > 0 && words[index - 1].starts_with("--from-") && word.contains(' ');
-            line += &if is_value { format!(" \"{word}\"") } else { format!(" {word}") };
+        for word in words {
+            let was_quoted =
+                words[0] == "create" && word.contains(' ') && !word.contains('"') && !word.starts_with('-');
+            line += &if was_quoted { format!(" \"{word}\"") } else { format!(" {word}") };
         }
         Self { prompt: Some(line), json: false, dry_run: false, patch: None, choices: Choices::default() }
     }
@@ -96,6 +97,14 @@ impl Choices {
         }
     }
 
+    pub(super) async fn dry_run(&self, launcher: &Launcher, is_json: bool) -> anyhow::Result<Status> {
+        let engine = launcher.on_disk(self.options())?;
+        if self.continue_latest || self.session.is_some() {
+            self.session(&engine).await?;
+        }
+        super::readiness::report(&engine, is_json).await
+    }
+
     pub(super) async fn session(&self, engine: &Engine) -> anyhow::Result<SessionId> {
         Ok(match &self.session {
             Some(id) => engine.session(&SessionId(id.clone())).await?.id().clone(),
@@ -107,7 +116,12 @@ impl Choices {
 
 pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
     if arguments.dry_run {
-        return super::readiness::report(&launcher.on_disk(arguments.choices.options())?, arguments.json).await;
+        let folder =
+            arguments.patch.as_deref().and_then(|file| file.parent()).filter(|folder| !folder.as_os_str().is_empty());
+        if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+            return Err(ErrorKind::Invalid.because(format!("there is no folder {}", folder.display())).into());
+        }
+        return arguments.choices.dry_run(launcher, arguments.json).await;
     }
     let is_continued = arguments.choices.continue_latest || arguments.choices.session.is_some();
     let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, is_continued, launcher)).transpose()?;
@@ -127,6 +141,7 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
             // After a second signal the turn may still be running, and is not waited for.
             if !engine.session(&session).await?.is_running() || !matches!(status, Ok(Status::Interrupted)) {
                 engine.shutdown().await;
+                engine.unshown_warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
             }
             status
         }

@@ -19,9 +19,10 @@ const NEOVIM: [(&str, Dir); 3] = [
     ("plugin", include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/plugin")),
     ("doc", include_dir!("$CARGO_MANIFEST_DIR/editors/neovim/doc")),
 ];
-const VSCODE: &str = "In pairls's source, build the extension and install it:
+const VSCODE: &str =
+    "Install the .vsix of this release, with `code --install-extension FILE`. Or build it in pairls's source:
 
-    cd editors/vscode && npm ci && npm run package && code --install-extension pairls.vsix";
+    cd editors/vscode && npm ci --ignore-scripts && npm run package && code --install-extension pairls.vsix";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -29,9 +29,14 @@ pub(super) async fn run(command: Command, launcher: &Launcher) -> anyhow::Result
     match command {
         Command::Update { check } => {
             let config = launcher.on_disk(Options::default())?.config()?;
-            let said =
-                if check { update::check(&config, "pairls update").await } else { update::install(&config).await };
-            terminal::print(&said?);
+            let work = async {
+                if check { update::check(&config, "pairls update").await } else { update::install(&config).await }
+            };
+            // Dropping the work removes what it has unpacked.
+            tokio::select! {
+                said = work => terminal::print(&said?),
+                _ = tokio::signal::ctrl_c() => return Ok(Status::Interrupted),
+            }
         }
         Command::Completions { shell } => {
             // The generator would panic at a closed pipe.

@@ -63,6 +63,29 @@ fn libreoffice_agrees_on_sheets_and_takes_text_for_text() {
 }
 
 #[test]
+fn libreoffice_computes_newer_functions_and_we_read_them() {
+    let row = json!([1, 3, { "formula": "CONCAT(A1,B1)" }, { "formula": "=VAR.S(A1:B1)" }]);
+    let (home, results) = there_and_back(["xlsx", "ods"], &json!({ "sheets": [{ "rows": [row] }] }), "csv");
+    assert_eq!([home.read("xlsx.csv"), home.read("ods.csv")], ["1,3,13,2\n"; 2]);
+    assert_has(&results[1], "C1 = CONCAT(A1,B1)");
+}
+
+#[test]
+fn libreoffice_marks_and_numbers_keep_their_meaning() {
+    let page = r#"<div title="header"><p>Secret</p></div><p>Fee <s>100</s> 200, or 10<sup>6</sup></p>
+        <ol start="4"><li>Pay<ol type="a"><li>Soon</li></ol></li><li>Leave</li></ol>"#;
+    let home = Home::new([("a.html", page)]);
+    for format in ["odt:writer8", "docx:MS Word 2007 XML"] {
+        let arguments = ["--headless", "--infilter=HTML (StarWriter)", "--convert-to", format, "a.html"];
+        home.run_program("soffice", &arguments).exited(0);
+    }
+    let results = home.turn(["a.odt", "a.docx"].map(|name| tool("read", name, json!({}))));
+    for part in ["[Header: Secret]", "Fee ~~100~~ 200, or 10<sup>6</sup>", "4. Pay", "  a. Soon", "5. Leave"] {
+        assert_each_has(&results, &[part; 2]);
+    }
+}
+
+#[test]
 fn libreoffice_agrees_on_slides() {
     let slides = json!({ "slides": [{ "title": "Bees & co", "bullets": ["Fly", "  Far"] }, { "title": "End" }] });
     let (home, results) = there_and_back(["pptx", "odp"], &slides, "pdf");

@@ -57,6 +57,7 @@ fn prism_takes_every_request_as_githubs_own_description_has_it() {
         close_pr {"number": 7} => number: 1347
         list_reviews {"number": 7} => state: APPROVED
         list_review_comments {"number": 7} => path: file1.txt
+        create_review_comment {"number": 7, "commit_id": "abc", "path": "a", "line": 2, "body": "B"} => html_url
         create_review {"number": 7, "event": "approve", "body": "B"} => html_url
         list_pipelines {"branch": "main", "status": "failure"} => head_branch: master
         list_jobs {"pipeline": 7} => conclusion: success
@@ -155,6 +156,17 @@ fn without_a_variable_the_token_is_the_stored_one_or_that_of_gh() {
     home.run_program("sh", &["-c", "echo the-stored-token | pairls auth login github --no-keyring"]).exited(0);
     home.turn([bare("github_get_project")]);
     assert_eq!(api.visits().pop().unwrap().header("authorization"), "Bearer the-stored-token");
+}
+
+#[test]
+fn a_forks_pr_goes_to_its_upstream() {
+    let api = Site::start(|_| data(json!({ "number": 3 })));
+    let home = on("github", &api.origin);
+    home.git("remote add upstream git@127.0.0.1:them/r.git; git update-ref refs/remotes/upstream/main HEAD");
+    home.git("checkout -qb topic; echo three >> a.txt; git commit -qam Three");
+    home.turn_with(&["--yes", "/pr"], [say("Count on")]);
+    let sent = api.visits().pop().unwrap();
+    assert_eq!((&*sent.path, &sent.json()["head"]), ("/repos/them/r/pulls", &json!("o:topic")));
 }
 
 #[test]

@@ -83,6 +83,24 @@ fn commit_redrafts_until_the_user_agrees() {
 }
 
 #[test]
+fn what_the_user_did_not_mean_is_not_done() {
+    let home = repository();
+    home.write("日本語.txt", "");
+    let steps = [
+        bare("git_status"),
+        call("git_stash", json!({ "action": "clear" })),
+        call("git_pull", json!({ "branch": "x" })),
+    ];
+    assert_each_has(&home.turn(steps), &["日本語.txt", "is one of push", "needs the `remote`"]);
+
+    home.write("a.txt", "one\nseen\n");
+    let file = home.project.join("a.txt");
+    home.model.script([say("Draft").after(move || std::fs::write(&file, "one\nunseen\n").unwrap())]);
+    let refused = home.run(&["run", "--yes", "/commit"]).exited(1);
+    assert_has(refused.stdout + &refused.stderr, "no longer those that you saw");
+}
+
+#[test]
 fn a_reviews_findings_are_diagnostics_with_fixes_that_follow_the_text() {
     let home = repository();
     let findings = json!([

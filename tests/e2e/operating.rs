@@ -43,6 +43,28 @@ fn what_would_stop_a_turn_fails_a_dry_run() {
 }
 
 #[test]
+fn a_name_that_leads_nowhere_is_warned_of() {
+    let home = Home::new([]).with_settings(json!({ "defaultAgent": "paln", "fallback_models": ["nope/y"] }));
+    home.model.page("/v1/models", json!({ "data": [{ "id": "other" }] }));
+    let report = home.run(&["--dry-run"]).exited(0).stdout;
+    ["no agent `paln`", "`fallback_models`", "does not list it"].iter().for_each(|part| assert_has(&report, part));
+    assert_has(home.turn_with(&["Go."], []).stderr, "no agent `paln`");
+    assert_has(home.run(&["run", "--dry-run", "--session", "nope"]).exited(1).stderr, "no chat nope");
+}
+
+#[test]
+fn a_last_export_that_fails_is_told_and_only_what_is_secret_is_hidden() {
+    let collector = Site::start(|_| data(json!({ "partialSuccess": { "rejectedDataPoints": "9" } })));
+    let endpoint = collector.origin.replace("//", "//me:hunter2@") + "?key=hunter3";
+    let settings = json!({ "enabled": true, "endpoint": endpoint, "headers": { "x-tenant": "production" } });
+    let home = Home::new([("a.txt", "env: production")]).with_settings(json!({ "telemetry": settings }));
+    assert_has(home.turn_with(&["Go."], [read("a.txt")]).stderr, "it rejected 9");
+    assert_has(&home.model.results()[0], "env: production");
+    assert_has(home.run(&["run", "/log"]).stdout, "it rejected 9");
+    assert_lacks(home.run(&["config", "show"]).stdout, "hunter");
+}
+
+#[test]
 fn the_log_tells_what_ran_and_failed_with_no_content_or_secret() {
     let mut home = Home::new([("a.txt", "private text")]);
     home.variables.push(("SOME_TOKEN", SECRET.to_owned()));

@@ -91,6 +91,10 @@ fn counters(telemetry: &Telemetry, area: Rect, theme: &Theme) -> Lines {
             lines.extend(amount.text(&counter.attributes.join(" "), theme.dim, width));
         }
     }
+    if lines.len() > area.height.into() {
+        lines.truncate(usize::from(area.height).saturating_sub(1));
+        lines.push(span("… /telemetry has all", theme.dim).into());
+    }
     lines
 }
 

@@ -138,6 +138,12 @@ impl Agent {
         Self::all(config).into_iter().find(|agent| agent.name == name).unwrap_or_default()
     }
 
+    /// Why the agent that the settings name is not the one that new chats get.
+    pub(crate) fn fault_of_default(config: &Config) -> Option<String> {
+        let error = Self::named(config, &config.get::<DefaultAgent>().0?).err()?;
+        Some(format!("`defaultAgent` is not used, and `{}` takes its place: {error}", Self::USUAL))
+    }
+
     pub(crate) fn chosen(config: &Config, name: Option<String>) -> Self {
         let names = name.into_iter().chain(config.get::<DefaultAgent>().0).chain([Self::USUAL.to_owned()]);
         names.flat_map(|name| Self::named(config, &name)).next().unwrap_or_default()

@@ -12,7 +12,7 @@ use std::{
 use anyhow::Context as _;
 use pairls_changes::Changes;
 use pairls_config::{Config, Folders, Sections, Sources};
-use pairls_protocol::{Error, ErrorKind, Request, SessionId, request::Named};
+use pairls_protocol::{Error, ErrorKind, Event, Level, Request, SessionId, request::Named};
 use pairls_store::Store;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
@@ -114,6 +114,10 @@ impl Engine {
             session.until_idle().await;
         }
         futures::future::join_all(self.observers().map(|observer| observer.at_shutdown(self))).await;
+        for text in self.unshown_warnings() {
+            let notice = Event::AgentNotice { level: Level::Warning, text };
+            self.observers().for_each(|observer| observer.event(self, &SessionId("exit".to_owned()), &notice));
+        }
     }
 
     /// Answers a request as it comes over a wire. Its work is finished even if the caller stops waiting.

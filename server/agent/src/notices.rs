@@ -23,8 +23,13 @@ impl Engine {
     /// The warnings about these settings that this engine has not handed out before.
     pub fn unreported(&self, config: &Config) -> Vec<String> {
         let warnings = self.state::<Warnings>();
-        let all = config.warnings.iter().map(ToString::to_string);
+        let all = config.warnings.iter().map(ToString::to_string).chain(crate::Agent::fault_of_default(config));
         all.filter(|warning| warnings.seen.lock().insert(warning.clone())).collect()
+    }
+
+    /// Those that no step has come to show.
+    pub fn unshown_warnings(&self) -> Vec<String> {
+        self.state::<Warnings>().waiting.lock().clone()
     }
 
     /// Shows a warning in the chat that next takes a step, unless this engine has shown it before.

@@ -1,6 +1,8 @@
 //! Checks what a turn would need, without running one.
 
 use futures::future::join_all;
+use pairls_config::Setting;
+use pairls_llm::{FallbackModels, SmallModel};
 use pairls_protocol::{
     models::Health,
     operations::{Check, CheckReadiness, CheckState, Readiness},
@@ -9,7 +11,7 @@ use pairls_protocol::{
 use crate::{Agent, Context, Engine, Feature};
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().request(check_all).check(model).check(abilities).check(database)
+    Feature::default().request(check_all).check(model).check(other_models).check(abilities).check(database)
 }
 
 async fn check_all(engine: Engine, _: CheckReadiness) -> anyhow::Result<Readiness> {
@@ -22,7 +24,8 @@ async fn check_all(engine: Engine, _: CheckReadiness) -> anyhow::Result<Readines
 }
 
 fn settings(context: &Context) -> Vec<Check> {
-    let warnings = &context.config().warnings;
+    let problems = context.config().warnings.iter().map(ToString::to_string);
+    let warnings: Vec<_> = problems.chain(Agent::fault_of_default(context.config())).collect();
     let in_order = warnings.is_empty().then(|| CheckState::Ok.of("settings", "in order"));
     warnings.iter().map(|warning| CheckState::Warning.of("settings", warning)).chain(in_order).collect()
 }
@@ -39,10 +42,29 @@ async fn model(context: Context) -> Vec<Check> {
         Health::Degraded => CheckState::Warning,
         Health::Unhealthy => CheckState::Failed,
     };
+    let listed =
+        if health == Health::Healthy { model.provider.describe_models().await.unwrap_or_default() } else { Vec::new() };
+    // A server may take names that it does not list.
+    let (standing, doubt) = match listed.is_empty() || listed.iter().any(|known| known.name.starts_with(&model.name()))
+    {
+        true => (CheckState::Ok, ""),
+        false => (CheckState::Warning, "; its provider does not list it"),
+    };
     vec![
-        CheckState::Ok.of("model", format!("{}, with a window of {} tokens", model.name(), model.window())),
+        standing.of("model", format!("{}, with a window of {} tokens{doubt}", model.name(), model.window())),
         state.of("provider", format!("{}: {detail}", model.provider.name)),
     ]
+}
+
+async fn other_models(context: Context) -> Vec<Check> {
+    let (SmallModel(small), FallbackModels(fallbacks)) = (context.config().get(), context.config().get());
+    let named = small.into_iter().map(|name| (SmallModel::KEY, name));
+    let mut checks = Vec::new();
+    for (key, name) in named.chain(fallbacks.into_iter().map(|name| (FallbackModels::KEY, name))).collect::<Vec<_>>() {
+        let fault = context.providers().first_of(&[name]).await.err();
+        checks.extend(fault.map(|fault| CheckState::Warning.of("model", format!("`{key}`: {fault}"))));
+    }
+    checks
 }
 
 async fn abilities(context: Context) -> Vec<Check> {

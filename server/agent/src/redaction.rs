@@ -62,6 +62,12 @@ impl Secrets {
         }
     }
 
+    /// The same for a header that is sent to `receiver`.
+    pub fn learn_header(&self, receiver: &str, name: &str, value: &str) {
+        let name = if name.trim().eq_ignore_ascii_case("authorization") { "token" } else { name };
+        self.learn(&format!("{receiver} {name}"), value.split_whitespace().next_back().unwrap_or_default());
+    }
+
     /// Returns whether anything was masked.
     pub fn mask(&self, text: &mut String) -> bool {
         let masks = self.masks();

@@ -4,6 +4,7 @@
 //! memory, so [`read`] is to be called in a process of its own.
 
 mod blocks;
+mod formulas;
 mod package;
 mod pdf;
 mod reading;

@@ -1,6 +1,7 @@
 //! Tells what a file is by its content, and reads it.
 
 mod cells;
+mod numbering;
 mod odf;
 mod open_xml;
 
@@ -55,7 +56,7 @@ pub fn read(bytes: &[u8]) -> anyhow::Result<Document> {
     ensure!(!package.text("META-INF/manifest.xml")?.contains("encryption-data"), ENCRYPTED);
     let kind = package.text("mimetype")?;
     let (format, parts) = match kind.trim().trim_end_matches("-template").rsplit('.').next() {
-        Some("text") => (Format::Odt, odf::text(&package.text("content.xml")?)?),
+        Some("text") => (Format::Odt, odf::text(&mut package)?),
         Some("presentation") => (Format::Odp, odf::slides(&package.text("content.xml")?)?),
         Some("spreadsheet") => (Format::Ods, cells::sheets::<calamine::Ods<_>>(bytes)?),
         _ if package.has("word/document.xml") => (Format::Docx, open_xml::text(&mut package)?),
@@ -136,8 +137,34 @@ fn heading(level: usize, text: &str) -> String {
     format!("{} {text}", "#".repeat(level.clamp(1, 6)))
 }
 
-fn item(depth: usize, text: &str) -> String {
-    format!("{}- {text}", "  ".repeat(depth.min(9)))
+fn item(depth: usize, label: Option<String>, text: &str) -> String {
+    format!("{}{} {text}", "  ".repeat(depth.min(9)), label.as_deref().unwrap_or("-"))
+}
+
+/// The formats without which a text would say something else.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    is_struck: bool,
+    is_raised: bool,
+    is_lowered: bool,
+}
+
+impl Marks {
+    fn around(self, text: String) -> String {
+        let pairs =
+            [(self.is_raised, "<sup>", "</sup>"), (self.is_lowered, "<sub>", "</sub>"), (self.is_struck, "~~", "~~")];
+        let wanted = pairs.into_iter().filter(|(is_wanted, ..)| *is_wanted && !text.trim().is_empty());
+        wanted.fold(text.clone(), |text, (_, open, close)| format!("{open}{text}{close}"))
+    }
+}
+
+/// The body, between the pages' headers and their footers.
+fn with_margins(body: Vec<String>, [headers, footers]: [Vec<String>; 2]) -> String {
+    let labelled = |label: &str, texts: Vec<String>| {
+        let distinct: std::collections::BTreeSet<_> = texts.iter().map(|text| text.trim()).collect();
+        distinct.iter().filter(|text| !text.is_empty()).map(|text| format!("[{label}: {text}]")).collect()
+    };
+    joined([labelled("Header", headers), body, labelled("Footer", footers)].concat())
 }
 
 /// The first row is the head.

@@ -45,7 +45,7 @@ impl Cell {
                 bail!("a cell holds at most 32,767 characters")
             }
             (Value::String(text), _) => Self::Text(text.replace("\r\n", "\n")),
-            (_, Some(formula)) => Self::Formula(formula.trim_start_matches('=').to_owned()),
+            (_, Some(formula)) => Self::Formula(crate::formulas::stored(formula)),
             _ => bail!(r#"a cell is text, a number, true, false, null or {{"formula": …}}"#),
         })
     }

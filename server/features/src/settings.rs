@@ -28,6 +28,14 @@ pub fn show_settings(context: &Context) -> String {
             }),
             Value::Array(items) => items.iter_mut().for_each(|item| hide_keys(item, is_secret)),
             _ if is_secret => *value = "[redacted]".into(),
+            Value::String(text)
+                if let Some((scheme, rest)) = text.split_once("://").filter(|_| !text.contains(' ')) =>
+            {
+                let (place, query) = rest.split_once('?').map_or((rest, ""), |(place, _)| (place, "?[redacted]"));
+                let user = place.split('/').next().and_then(|host| host.rfind('@'));
+                *text =
+                    format!("{scheme}://{}{}{query}", user.map_or("", |_| "[redacted]"), &place[user.unwrap_or(0)..]);
+            }
             _ => {}
         }
     }

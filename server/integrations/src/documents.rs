@@ -146,7 +146,13 @@ fn outline(Document { format, facts, parts }: &Document) -> String {
             format!("{} sheets", parts.len()),
             parts
                 .iter()
-                .map(|part| format!("{}: {} rows", part.name, part.text.lines().count().saturating_sub(2)))
+                .map(|part| {
+                    format!(
+                        "{}: {} rows",
+                        part.name,
+                        part.text.lines().take_while(|line| line.starts_with('|')).count().saturating_sub(2)
+                    )
+                })
                 .collect(),
         ),
         Format::Pptx | Format::Odp => (

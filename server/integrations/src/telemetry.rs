@@ -162,7 +162,14 @@ impl Command for Counting {
                 save("endpoint", address.into())?;
                 save("enabled", true.into())?;
             }
-            [switch @ ("on" | "off")] => save("enabled", (switch == "on").into())?,
+            [switch @ ("on" | "off")] => {
+                save("enabled", (switch == "on").into())?;
+                let overridden = "that is saved in your own settings, but the project's or the editor's override `telemetry.enabled`";
+                anyhow::ensure!(
+                    engine.config()?.get::<Settings>().enabled == (switch == "on"),
+                    ErrorKind::Config.because(overridden)
+                );
+            }
             _ => return Err(ErrorKind::Invalid.because("`/telemetry help` lists what it takes").into()),
         }
         follow(engine, &engine.config()?)?;

@@ -27,6 +27,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const OWN_RELEASES: Option<&str> = option_env!("PAIRLS_RELEASES");
 const MAX_BINARY_BYTES: u64 = 1 << 30;
 const TRIAL_TIME: Duration = Duration::from_secs(30);
+/// How the name of a new binary starts, until it takes the old one's place.
+const UNFINISHED: &str = ".pairls-update-";
 /// What is in these belongs to a package manager.
 const MANAGED: [&str; 5] = ["/usr/bin", "/bin", "/nix/store", "/opt/homebrew", "/usr/local/Cellar"];
 
@@ -68,6 +70,7 @@ pub async fn install(config: &Config) -> anyhow::Result<String> {
     let folder = binary.parent().unwrap_or(&binary).to_owned();
     let mut archive =
         tempfile::tempfile_in(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
+    remove_leftovers(&folder);
     latest.download(&mut archive).await?;
     let old = binary.metadata()?;
     let new = tokio::task::spawn_blocking(move || unpack(archive, &folder, &old)).await?;
@@ -89,6 +92,14 @@ fn own_binary() -> anyhow::Result<PathBuf> {
     Ok(binary)
 }
 
+/// Of an update that was killed. One that is running beside this would fail, and change nothing.
+fn remove_leftovers(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(UNFINISHED))
+        .for_each(|entry| drop(fs::remove_file(entry.path())));
+}
+
 /// Takes only the binary, into a file of our own naming, so no path in the archive is ever written.
 fn unpack(mut archive: File, folder: &Path, old: &fs::Metadata) -> anyhow::Result<TempPath> {
     archive.rewind()?;
@@ -98,7 +109,7 @@ fn unpack(mut archive: File, folder: &Path, old: &fs::Metadata) -> anyhow::Resul
         let mut entry = entry?;
         if entry.header().entry_type().is_file() && entry.path()?.ends_with("bin/pairls") {
             ensure!(entry.size() <= MAX_BINARY_BYTES, "a binary is limited to 1 GiB");
-            let mut new = tempfile::Builder::new().prefix(".pairls-").tempfile_in(folder)?;
+            let mut new = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder)?;
             ensure!(io::copy(&mut entry, &mut new)? == entry.size(), "it ends early");
             // Only root can give a file away, and only root has to.
             let _ = std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid()));
@@ -116,7 +127,8 @@ async fn try_out(binary: &Path, version: &Version) -> anyhow::Result<()> {
         tokio::time::timeout(TRIAL_TIME, trial.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output());
     let output = output.await??;
     let is_right = output.status.success() && output.stdout.trim_ascii() == format!("pairls {version}").as_bytes();
-    ensure!(is_right, "it does not report the version {version}");
+    let complaint: String = String::from_utf8_lossy(&output.stderr).chars().take(300).collect();
+    ensure!(is_right, "{}", format!("it does not report the version {version}\n{complaint}").trim_end());
     Ok(())
 }
 

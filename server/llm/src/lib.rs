@@ -41,4 +41,4 @@ pub use model::Model;
 pub use provider::Provider;
 pub use providers::Providers;
 pub use router::Task;
-pub use settings::{ChosenModel, SmallModel, sections};
+pub use settings::{ChosenModel, FallbackModels, SmallModel, sections};

@@ -53,7 +53,7 @@ impl Setting for SmallModel {
 /// The models that take over, in this order, when a chat's model is down.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(crate) struct FallbackModels(pub(crate) Vec<String>);
+pub struct FallbackModels(pub Vec<String>);
 
 impl Setting for FallbackModels {
     const KEY: &str = "fallback_models";

@@ -19,11 +19,13 @@ enum Part {
     Value(&'static str),
     /// A word of its own, which git must not take for a flag.
     Operand,
+    /// One of these words.
+    Choice(&'static [&'static str]),
     /// Words after `--`.
     Paths,
 }
 
-use Part::{Operand, Paths, Switch, Value as Valued};
+use Part::{Choice, Operand, Paths, Switch, Value as Valued};
 
 #[derive(Clone, Copy)]
 struct Git {
@@ -104,7 +106,7 @@ const TOOLS: &[Git] = &[
         command: "stash",
         description: "Put changes aside in git's stash, list it, or bring them back.",
         arguments: &[
-            ("action!", Operand, "push, list, show, apply, pop or drop."),
+            ("action!", Choice(&["push", "list", "show", "apply", "pop", "drop"]), ""),
             ("message", Valued("--message="), "For push."),
             ("stash", Operand, "Such as `stash@{1}`."),
         ],
@@ -179,7 +181,13 @@ impl Git {
                 (Operand, _) if text(value).starts_with(['-', '+', ':']) => {
                     bail!("`{name}` cannot start with -, + or :")
                 }
-                (Operand, _) => words.push(text(value)),
+                (Operand, _) if name == "branch" && words.iter().all(|word: &String| word.starts_with('-')) => {
+                    bail!("`branch` needs the `remote` too")
+                }
+                (Choice(known), _) if !known.contains(&&*text(value)) => {
+                    bail!("`{name}` is one of {}", known.join(", "))
+                }
+                (Operand | Choice(_), _) => words.push(text(value)),
                 (Paths, Value::Array(paths)) => {
                     words.extend(["--".to_owned()].into_iter().chain(paths.iter().map(text)))
                 }
@@ -208,6 +216,7 @@ impl AnyTool for GitTool {
         let property = |(name, part, description): &(&str, Part, &str)| {
             let mut schema = match part {
                 Switch(_) => json!({ "type": "boolean" }),
+                Choice(known) => json!({ "type": "string", "enum": known }),
                 Paths if name.starts_with("paths") => json!({ "type": "array", "items": { "type": "string" } }),
                 _ => json!({ "type": if name.ends_with('#') { "integer" } else { "string" } }),
             };

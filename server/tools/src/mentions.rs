@@ -22,6 +22,8 @@ use parking_lot::Mutex;
 use crate::index::Handle;
 
 const MAX_MENTIONS: usize = 20;
+/// Pasted code is full of words that start with `@`, and name nothing.
+const MAX_CANDIDATES: usize = 200;
 const MAX_DEFINITIONS: usize = 3;
 const MAX_SOURCE_LINES: usize = 120;
 /// How long a message waits for the index to be built.
@@ -47,22 +49,25 @@ fn mentions(message: &str) -> Vec<&str> {
             message[at + 1..].split(char::is_whitespace).next()?.trim_end_matches([',', '.', ';', ':', '?', '!', ')']),
         ),
     });
-    let mut names: Vec<_> = names.filter(|name| !name.is_empty()).take(MAX_MENTIONS).collect();
     let mut seen = std::collections::HashSet::new();
-    names.retain(|name| seen.insert(*name));
-    names
+    names.filter(|name| !name.is_empty() && seen.insert(*name)).take(MAX_CANDIDATES).collect()
 }
 
 fn attach(context: &Context, message: &str) -> Vec<String> {
-    let mut attached = Vec::new();
+    let (mut attached, mut looked_up) = (Vec::new(), 0);
     for name in mentions(message) {
+        if attached.len() >= MAX_MENTIONS {
+            context.engine().warn(format!("@{name} and later mentions are not attached: the limit is {MAX_MENTIONS}"));
+            break;
+        }
         let (file, lines) = name
             .rsplit_once(':')
             .and_then(|(file, lines)| Some((file, Some(line_range(lines)?))))
             .unwrap_or((name, None));
         if context.workspace().exists(&context.workspace().resolve(file)) {
             attached.push(quote_file(context, Path::new(file), lines));
-        } else {
+        } else if looked_up < MAX_MENTIONS {
+            looked_up += 1;
             attached.extend(quote_definitions(context, name));
         }
     }

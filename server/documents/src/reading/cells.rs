@@ -6,7 +6,10 @@ use anyhow::anyhow;
 use calamine::{Data, Reader, SheetType, SheetVisible};
 
 use super::{Part, table};
-use crate::sheets::column_name;
+use crate::{formulas::typed, sheets::column_name};
+
+/// Of one sheet. Most of a long list would be one formula, filled down.
+const LISTED_FORMULAS: usize = 200;
 
 pub(super) fn sheets<'a, Book: Reader<Cursor<&'a [u8]>>>(bytes: &'a [u8]) -> anyhow::Result<Vec<Part>>
 where
@@ -23,17 +26,25 @@ where
         let values = book.worksheet_range(&sheet.name).map_err(damaged)?;
         let filled = values.used_cells().filter(|(.., value)| **value != Data::String(String::new()));
         filled.for_each(|(row, column, value)| put(values.start(), (row, column), shown(value)));
-        // A formula is shown only where the file does not have its result.
-        let formulas = book.worksheet_formula(&sheet.name).unwrap_or_default();
+        let (formulas, mut listed) = (book.worksheet_formula(&sheet.name).unwrap_or_default(), Vec::new());
+        let (top, left) = formulas.start().unwrap_or_default();
         for (row, column, formula) in formulas.used_cells() {
-            put(
-                formulas.start(),
-                (row, column),
-                format!("[formula {}]", formula.split_once(":=").map_or(&**formula, |(_, rest)| rest)),
-            );
+            // It stands in the cell only where the file does not have its result.
+            put(formulas.start(), (row, column), format!("[formula {}]", typed(formula)));
+            listed.push(format!(
+                "\n{}{} = {}",
+                column_name(left as usize + column),
+                top as usize + row + 1,
+                typed(formula)
+            ));
         }
+        let listed = match listed.len() {
+            0 => String::new(),
+            1..=LISTED_FORMULAS => format!("\n\nFormulas:{}", listed.concat()),
+            all => format!("\n\nThe first {LISTED_FORMULAS} of {all} formulas:{}", listed[..LISTED_FORMULAS].concat()),
+        };
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
-        parts.push(Part { name: sheet.name + hidden, text: grid(rows) });
+        parts.push(Part { name: sheet.name + hidden, text: grid(rows) + &listed });
     }
     Ok(parts)
 }
@@ -66,6 +77,9 @@ fn shown(value: &Data) -> String {
             format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").replace(" 00:00:00", "")
         }
         Data::DateTimeIso(time) => time.replace("T00:00:00", "").replace('T', " "),
+        Data::DurationIso(time) if time.contains("PT") => {
+            time.replace("PT", "").replace(['H', 'M'], ":").replace('S', "")
+        }
         // A spreadsheet shows 15 digits, and so hides the noise of binary fractions.
         Data::Float(number) => format!("{number:.14e}").parse::<f64>().unwrap_or(*number).to_string(),
         other => other.to_string(),

@@ -1,11 +1,15 @@
 //! Reads docx and pptx, whose paragraphs and tables have the same names.
 
-use std::collections::HashMap;
+use std::{cell::RefCell, collections::HashMap};
 
 use anyhow::Context;
 use roxmltree::Node;
 
-use super::{Part, attribute, below, heading, item, joined, name, parsed, table};
+use super::{
+    Marks, Part, attribute, below, heading, item, joined, name,
+    numbering::{Level, List},
+    parsed, table, with_margins,
+};
 use crate::package::Package;
 
 /// What a part refers to by id.
@@ -14,6 +18,11 @@ struct Surroundings {
     targets: HashMap<String, String>,
     /// The styles' own names, which are English in any language.
     styles: HashMap<String, String>,
+    /// The list that a style puts its paragraphs in, and how deep.
+    listed: HashMap<String, (String, usize)>,
+    /// Several ids may go on counting one list.
+    list_ids: HashMap<String, String>,
+    lists: RefCell<HashMap<String, List>>,
     /// By the name of the element that refers to one, and its id.
     notes: HashMap<(String, String), String>,
 }
@@ -24,6 +33,18 @@ pub(super) fn text(package: &mut Package) -> anyhow::Result<Vec<Part>> {
         let named =
             |style: Node| Some((attribute(style, "styleId")?.to_owned(), value_of(style, "name")?.to_lowercase()));
         around.styles = below(tree.root(), "style").filter_map(named).collect();
+        let listed = |style: Node| Some((attribute(style, "styleId")?.to_owned(), place_in_list(style)?));
+        around.listed = below(tree.root(), "style").filter_map(listed).collect();
+    }
+    if let Ok(tree) = parsed(&package.text("word/numbering.xml")?) {
+        around.learn_lists(tree.root());
+    }
+    let mut margins = [Vec::new(), Vec::new()];
+    for (texts, kind) in margins.iter_mut().zip(["header", "footer"]) {
+        for target in around.targets.values().filter(|target| target.starts_with(kind)) {
+            let xml = package.text(&format!("word/{target}"))?;
+            texts.extend(parsed(&xml).map(|tree| around.blocks(tree.root(), false).join(" ")));
+        }
     }
     for (kind, label) in [("footnote", "Note"), ("endnote", "Note"), ("comment", "Comment")] {
         let xml = package.text(&format!("word/{kind}s.xml"))?;
@@ -35,7 +56,7 @@ pub(super) fn text(package: &mut Package) -> anyhow::Result<Vec<Part>> {
         }
     }
     let xml = package.text("word/document.xml")?;
-    Ok(vec![Part { name: String::new(), text: joined(around.blocks(parsed(&xml)?.root(), false)) }])
+    Ok(vec![Part { name: String::new(), text: with_margins(around.blocks(parsed(&xml)?.root(), false), margins) }])
 }
 
 pub(super) fn slides(package: &mut Package) -> anyhow::Result<Vec<Part>> {
@@ -69,7 +90,59 @@ fn value_of<'a>(node: Node<'a, '_>, property: &str) -> Option<&'a str> {
     attribute(below(node, property).next()?, "val")
 }
 
+fn place_in_list(properties: Node) -> Option<(String, usize)> {
+    let depth = value_of(properties, "ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    Some((value_of(properties, "numId")?.to_owned(), depth))
+}
+
+fn level(node: Node, start: Option<&str>) -> Level {
+    let format = value_of(node, "numFmt").unwrap_or_default();
+    let digits = [("lowerLetter", 'a'), ("upperLetter", 'A'), ("lowerRoman", 'i'), ("upperRoman", 'I')];
+    Level {
+        digit: digits.iter().find(|(name, _)| *name == format).map_or('1', |(_, digit)| *digit),
+        start: start.or(value_of(node, "start")).and_then(|start| start.parse().ok()).unwrap_or(1),
+        pattern: value_of(node, "lvlText").filter(|_| format != "none").unwrap_or_default().to_owned(),
+    }
+}
+
+/// A word processor has them in elements, and a presentation in attributes.
+fn marks(run: Node) -> Marks {
+    let Some(own) = run.children().find(|child| name(*child) == "rPr") else { return Marks::default() };
+    let is_line = |node: Node| {
+        matches!(name(node), "strike" | "dstrike") && !matches!(attribute(node, "val"), Some("0" | "false"))
+    };
+    let shift: i32 =
+        attribute(own, "baseline").or(value_of(own, "position")).and_then(|shift| shift.parse().ok()).unwrap_or(0);
+    Marks {
+        is_struck: own.children().any(is_line) || attribute(own, "strike").is_some_and(|line| line != "noStrike"),
+        is_raised: shift > 0 || value_of(own, "vertAlign") == Some("superscript"),
+        is_lowered: shift < 0 || value_of(own, "vertAlign") == Some("subscript"),
+    }
+}
+
 impl Surroundings {
+    fn learn_lists(&mut self, root: Node) {
+        let rules: HashMap<_, _> =
+            below(root, "abstractNum").map(|rules| (attribute(rules, "abstractNumId"), rules)).collect();
+        for list in below(root, "num") {
+            let (id, shared) = (attribute(list, "numId").unwrap_or_default(), value_of(list, "abstractNumId"));
+            let start_of = |of: Node| {
+                let own = below(list, "lvlOverride").find(|own| attribute(*own, "ilvl") == attribute(of, "ilvl"));
+                value_of(own?, "startOverride")
+            };
+            let levels = rules.get(&shared).into_iter().flat_map(|rules| below(*rules, "lvl"));
+            let restarts = value_of(list, "startOverride").is_some();
+            let key = if restarts { id.to_owned() } else { format!("all of {}", shared.unwrap_or_default()) };
+            self.lists.get_mut().insert(key.clone(), List::new(levels.map(|node| level(node, start_of(node)))));
+            self.list_ids.insert(id.to_owned(), key);
+        }
+    }
+
+    fn label(&self, properties: Node) -> Option<String> {
+        let (id, depth) =
+            place_in_list(properties).or_else(|| self.listed.get(value_of(properties, "pStyle")?).cloned())?;
+        self.lists.borrow_mut().get_mut(self.list_ids.get(&id)?)?.next(depth, None)
+    }
     fn blocks(&self, parent: Node, are_items: bool) -> Vec<String> {
         let block = |node: Node| match name(node) {
             "p" => vec![self.paragraph(node, are_items)],
@@ -109,14 +182,16 @@ impl Surroundings {
         let depth = value("ilvl").or(own.and_then(|own| attribute(own, "lvl"))).and_then(|depth| depth.parse().ok());
         let has_bullet =
             own.is_some_and(|own| own.children().any(|child| matches!(name(child), "buChar" | "buAutoNum")));
+        let label = own.and_then(|own| self.label(own));
         match level {
-            Some(level) => heading(level, &text),
+            Some(level) => heading(level, &label.iter().fold(text, |text, label| format!("{label} {text}"))),
             None if is_item
+                || label.is_some()
                 || has_bullet
                 || style.starts_with("list ")
                 || value("numId").is_some_and(|id| id != "0") =>
             {
-                item(depth.unwrap_or(0), &text)
+                item(depth.unwrap_or(0), label, &text)
             }
             None => text,
         }
@@ -131,6 +206,7 @@ impl Surroundings {
             ("hyperlink", id) if let Some(target) = self.targets.get(id) => {
                 format!("[{}]({target})", self.inline(node))
             }
+            ("r", _) if node.children().any(|child| name(child) == "t") => marks(node).around(self.inline(node)),
             ("txbxContent", _) => joined(self.blocks(node, false)),
             ("pPr" | "rPr" | "del" | "moveFrom" | "Fallback", _) => String::new(),
             (kind, id) if kind.ends_with("Reference") => {
@@ -138,6 +214,6 @@ impl Surroundings {
             }
             _ => self.inline(node),
         };
-        parent.children().filter(Node::is_element).map(piece).collect()
+        parent.children().filter(Node::is_element).map(piece).collect::<String>().replace("~~~~", "")
     }
 }

@@ -1,8 +1,11 @@
 //! What a model is asked, the check of what it says, and what stands in for it.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context as _, ensure};
 use pairls_agent::Context;
 use pairls_protocol::research::ResearchFormat;
+use regex::Regex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -18,6 +21,8 @@ const EXAMPLE: &str = r#"A finding looks like this one, whose content you must n
 const COMPARING: &str = r#"Add "table": rows of cells, the first row being the head, with one row for each thing that is compared. Cite in the cells."#;
 const CRITIC: &str = r#"Judge how well the findings answer the topic, from 0 to 10. Give up to three new searches that would fill the gaps. Answer in JSON alone: {"score": 0, "searches": ["…"]}"#;
 const MAX_PROMPT_BYTES: u64 = 200_000;
+/// A shorter quote is found anywhere.
+const MIN_QUOTE_BYTES: usize = 8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,9 +55,17 @@ async fn ask<Answer: DeserializeOwned>(context: &Context, instructions: &str, te
     serde_json::from_str(json.unwrap_or_default()).context("the model did not answer in the form that it was asked for")
 }
 
-/// Letters and digits alone, so that a quote matches whatever its marks and line ends.
+/// Letters and numbers alone, so that a quote matches whatever its marks, links and line ends.
 fn bare(text: &str) -> String {
-    text.to_lowercase().replace(|char: char| !char.is_alphanumeric(), "")
+    #[allow(clippy::unwrap_used, reason = "the pattern is fixed")]
+    static KEPT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\]\([^)\s]*(?: [^)]*)?\)|(\d+(?:[.,]\d+)*)|(\p{Alphabetic}+)").unwrap());
+    let lower = text.to_lowercase();
+    let part = |found: regex::Captures| match (found.get(1), found.get(2)) {
+        (Some(number), _) => format!("<{}>", number.as_str()),
+        (_, word) => word.map(|word| word.as_str().to_owned()).unwrap_or_default(),
+    };
+    KEPT.captures_iter(&lower).map(part).collect()
 }
 
 /// About `bytes` of a text: the paragraphs with the most of the words, in their order.
@@ -121,7 +134,7 @@ impl Item {
         let is_borne_out = |finding: &Finding| {
             let mut cited =
                 citations(&finding.text).into_iter().filter(|number| (1..=self.sources.len()).contains(number));
-            !bare(&finding.quote).is_empty()
+            bare(&finding.quote).len() >= MIN_QUOTE_BYTES
                 && cited.any(|number| bare(&self.body_of(context.engine(), number)).contains(&bare(&finding.quote)))
         };
         let doubted: Vec<_> = analysis.findings.extract_if(.., |finding| !is_borne_out(finding)).collect();
@@ -129,6 +142,10 @@ impl Item {
             format!("The model's claim was not found in a source that it cited: {title}. {text}")
         };
         analysis.open_questions.extend(doubted.iter().map(question));
+        // Its cells have no quotes, so it rests on the findings.
+        if analysis.findings.is_empty() {
+            analysis.table.clear();
+        }
         doubted.len()
     }
 
@@ -175,10 +192,26 @@ impl Item {
                 self.sources.len()
             ),
             findings: self.sources.iter().zip(1..).map(finding).collect(),
-            open_questions: gaps
-                .chain([format!("With a model that works, /research continue {} analyses them.", self.asked.name)])
-                .collect(),
+            open_questions: gaps.chain([format!("/research continue {} tries again.", self.asked.name)]).collect(),
             table: Vec::new(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quote_may_differ_in_marks_and_links_but_not_in_numbers() {
+        let source = bare("See the [waggle dance](https://a.test/x) page.\nColonies *lose* 5.5% a year.");
+        let quotes = ["see the waggle dance page", "Colonies lose 5.5%", "Colonies lose 55%", "5% a year"];
+        assert_eq!(quotes.map(|quote| source.contains(&bare(quote))), [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_question_without_spaces_has_keywords() {
+        let words = keywords("蜜蜂如何通过舞蹈交流？");
+        assert!(3 * matching(&words, "蜜蜂通过舞蹈进行交流。").len() >= words.len() && words.len() > 1);
     }
 }

@@ -69,6 +69,11 @@ fn parse(text: &str) -> anyhow::Result<CreateResearch> {
     let (name, mut rest) = next_word(text);
     let (mut asked, mut topic) = (json!({ "name": name }), Vec::new());
     while !rest.is_empty() {
+        if let Some((quoted, after)) = rest.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
+            topic.push(quoted);
+            rest = after.trim_start();
+            continue;
+        }
         let (word, after) = next_word(rest);
         match word.strip_prefix("--").map(|flag| flag.split('=').next().unwrap_or(flag)) {
             None => (_, rest) = (topic.push(word), after),
@@ -136,7 +141,7 @@ impl Command for Research {
         let (engine, (verb, rest), typed) = (context.engine(), next_word(arguments), format!("/research {arguments}"));
         let text = match (verb, next_word(rest)) {
             ("" | "list", ("", _)) => return Ok(listing(item::all(engine)).into()),
-            ("create", _) => return create(context, typed, parse(rest)?).await,
+            ("create", (name, _)) if !name.starts_with('-') => return create(context, typed, parse(rest)?).await,
             ("continue", (name, question)) => {
                 let (alone, mut item) = (lock(engine, name)?, Item::open(engine, name)?);
                 item.add_question(question);
@@ -156,7 +161,7 @@ impl Command for Research {
             ("archive", (name, "")) => {
                 let (_alone, mut item) = (lock(engine, name)?, Item::open(engine, name)?);
                 "archived".clone_into(&mut item.status);
-                item.save(engine).await.map(|()| format!("{name} is archived."))?
+                item.save_status(engine).await.map(|()| format!("{name} is archived."))?
             }
             ("delete", (name, "--yes")) => engine
                 .request(DeleteResearch { name: name.to_owned() })

@@ -20,15 +20,25 @@ const MAX_SCANNED_BYTES: u64 = 512 * 1024;
 const MAX_SAVED_BYTES: usize = 256 * 1024;
 const EXCERPT_MATCHES: usize = 12;
 const AT_ONCE: usize = 6;
+/// How the reason starts for which a page that may yet be read is left out.
+const UNREAD: &str = "it could not be read: ";
 
 /// In lower case, each once.
 pub(super) fn keywords(text: &str) -> Vec<String> {
     let (lower, mut seen) = (text.to_lowercase(), std::collections::HashSet::new());
-    let words = lower.split(|char: char| !char.is_alphanumeric() && char != '_').filter(|word| word.len() > 2);
-    words
-        .filter(|word| !COMMON.split_whitespace().any(|common| common == *word) && seen.insert(*word))
-        .take(24)
-        .map(str::to_owned)
+    let words = lower.split(|char: char| !char.is_alphanumeric() && char != '_').flat_map(pieces);
+    let is_telling = |word: &String| word.len() > 2 && !COMMON.split_whitespace().any(|common| common == word);
+    words.filter(|word| is_telling(word) && seen.insert(word.clone())).take(24).collect()
+}
+
+/// Where a script has no spaces, each pair of characters stands for a word.
+fn pieces(word: &str) -> Vec<String> {
+    let is_unspaced =
+        |char: &char| matches!(char, '\u{0E00}'..='\u{0EFF}' | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}');
+    let chars: Vec<_> = word.chars().collect();
+    let runs = chars.chunk_by(|a, b| is_unspaced(a) == is_unspaced(b));
+    runs.flat_map(|run| run.windows(if is_unspaced(&run[0]) { run.len().min(2) } else { run.len() }))
+        .map(String::from_iter)
         .collect()
 }
 
@@ -71,7 +81,8 @@ pub(super) async fn seeds(
                 documents::read(context, &bytes).await.with_context(|| format!("cannot read {name}"))?.markdown()
             }
         };
-        let title = text
+        let body = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(&*text, |(_, body)| body);
+        let title = body
             .lines()
             .map(|line| line.trim_matches(['#', ' ']))
             .find(|line| !line.is_empty() && !line.starts_with(['=', '|', '-']));
@@ -89,6 +100,13 @@ pub(super) async fn seeds(
 }
 
 impl Item {
+    /// Has the next round search again, if a page could not be read.
+    pub(super) fn forgive_failures(&mut self) {
+        if self.excluded.extract_if(.., |(_, reason)| reason.starts_with(UNREAD)).count() > 0 {
+            self.questions.iter_mut().for_each(|question| question.is_searched = false);
+        }
+    }
+
     fn knows(&self, origin: &str) -> bool {
         self.sources.iter().any(|source| source.origin == origin)
             || self.excluded.iter().any(|(known, _)| known == origin)
@@ -123,7 +141,7 @@ impl Item {
         let pages: Vec<_> = stream::iter(reads).buffered(AT_ONCE).collect().await;
         for ((hit, words), page) in wanted.iter().zip(pages) {
             match page.map(|page| (matching(words, &page.text), page)) {
-                Err(error) => self.excluded.push((hit.url.clone(), format!("{error:#}"))),
+                Err(error) => self.excluded.push((hit.url.clone(), format!("{UNREAD}{error:#}"))),
                 Ok((found, _)) if 3 * found.len() < words.len() && !self.asked.use_low_relevance => {
                     self.excluded.push((hit.url.clone(), "it has few of the question's words".to_owned()));
                 }

@@ -160,7 +160,21 @@ impl Item {
         self.modified = now();
         write(engine, &self.within(DOCUMENT), &document::render(self)).await?;
         self.written = digest(&engine.workspace().text(&inside(engine, &self.within(DOCUMENT))?)?.unwrap_or_default());
-        write(engine, &self.within(STATE), &format!("{:#}\n", serde_json::to_value(&*self)?)).await?;
+        self.save_state(engine).await
+    }
+
+    /// Leaves alone a document that the user has edited.
+    pub(super) async fn save_status(&mut self, engine: &Engine) -> anyhow::Result<()> {
+        let present = engine.workspace().text(&inside(engine, &self.within(DOCUMENT))?)?;
+        if present.is_some_and(|text| digest(&text) != self.written) {
+            self.save_state(engine).await
+        } else {
+            self.save(engine).await
+        }
+    }
+
+    async fn save_state(&self, engine: &Engine) -> anyhow::Result<()> {
+        write(engine, &self.within(STATE), &format!("{:#}\n", serde_json::to_value(self)?)).await?;
         write_index(engine).await
     }
 }

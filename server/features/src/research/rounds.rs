@@ -43,7 +43,11 @@ impl Item {
             log.add(format!("Plan: {}", planned.join("; "))).await?;
         }
         self.gather_local(context, files).await?;
-        let (fetcher, mut best) = (Fetcher::roaming(context), None);
+        // A new question changes what is to be answered, so only without one does the old score stand.
+        let is_as_before = self.fallback.is_none() && self.questions.iter().all(|question| question.is_searched);
+        let (fetcher, mut best) =
+            (Fetcher::roaming(context), self.scores.iter().copied().max().filter(|_| is_as_before));
+        self.forgive_failures();
         for round in 1..=self.asked.iterations.unwrap_or(rounds) {
             let known = self.sources.len();
             for failure in self.gather_web(context, &fetcher, pages).await? {
@@ -87,7 +91,10 @@ impl Item {
             .await?;
         let critique = self.critique(context, &analysis).await.ok();
         let score = critique.as_ref().map(|critique| critique.score.clamp(0.0, 10.0).round() as u8);
-        if score.is_none() || score >= *best {
+        let loses_all = analysis.findings.is_empty() && self.fallback.is_none() && !self.analysis.findings.is_empty();
+        if loses_all || (score.is_some() && score < *best) {
+            log.add("The earlier analysis stays, since it is the better one").await?;
+        } else {
             (self.analysis, self.fallback) = (analysis, None);
         }
         let Some((critique, score)) = critique.zip(score) else { return Ok(false) };

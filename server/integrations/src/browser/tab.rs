@@ -58,7 +58,9 @@ impl Tab {
         tab.session = text(
             &tab.ask(call, "Target.attachToTarget", json!({ "targetId": tab.target, "flatten": true })).await?["sessionId"],
         );
-        for method in ["Page.enable", "Runtime.enable", "Fetch.enable"].into_iter().take(if is_own { 2 } else { 3 }) {
+        for method in
+            ["Page.enable", "Runtime.enable", "Log.enable"].into_iter().chain((!is_own).then_some("Fetch.enable"))
+        {
             tab.ask(call, method, json!({})).await?;
         }
         let screen = json!({ "width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false });
@@ -172,7 +174,17 @@ impl Tab {
                 text(&params["exceptionDetails"]["exception"]["description"])
             )),
             "Runtime.consoleAPICalled" if params["type"] == "error" => {
-                self.remark(format!("console.error: {}", text(&params["args"][0]["value"])))
+                let said = params["args"].as_array().into_iter().flatten();
+                let said = said.map(|one| text(one.get("value").unwrap_or(&one["description"])));
+                self.remark(format!("console.error: {}", said.collect::<Vec<_>>().join(" ")));
+            }
+            "Log.entryAdded"
+                if params["entry"]["level"] == "error" && !text(&params["entry"]["url"]).ends_with("/favicon.ico") =>
+            {
+                self.remark(format!("{}: {}", text(&params["entry"]["url"]), text(&params["entry"]["text"])));
+            }
+            "Page.downloadWillBegin" if self.line.process.is_some() => {
+                self.remark(format!("A download of {} was refused; `webfetch` can read it.", params["url"]));
             }
             _ => {}
         }

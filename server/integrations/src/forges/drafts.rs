@@ -6,7 +6,7 @@ use pairls_agent::{Command, Context, Output, Usage};
 use pairls_protocol::{Question, request::Sent};
 use serde_json::{Value, json};
 
-use super::site::{Forge, Site, output_of};
+use super::site::{Forge, Remote, Site, output_of};
 
 const CANCEL: &str = "Cancel";
 
@@ -74,9 +74,17 @@ impl Command for Commit {
 async fn commit(context: Context, hint: String) -> anyhow::Result<String> {
     let git = |words: &[&str]| output_of(&context, &[&["git", "-c", "core.fsmonitor=false"], words].concat());
     git(&["rev-parse", "--git-dir"]).context("this project is in no git repository")?;
-    let is_staged = git(&["diff", "--staged", "--name-only"]).is_some();
-    let files = || git(&["diff", "--stat", if is_staged { "--staged" } else { "HEAD" }]);
-    let shown = files().context("there is nothing to commit; a new file must be staged first")?;
+    if let Some(files) = git(&["diff", "--name-only", "--diff-filter=U"]) {
+        bail!("resolve and stage these conflicts first:\n{files}");
+    }
+    // A merge is concluded by a commit, even if it changes nothing.
+    let merge = git(&["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]).map(|other| format!("The merge of {other}"));
+    let is_staged = merge.is_some() || git(&["diff", "--staged", "--name-only"]).is_some();
+    let changes =
+        |form| git(&["diff", "--no-ext-diff", "--no-textconv", form, if is_staged { "--staged" } else { "HEAD" }]);
+    let shown = merge.into_iter().chain(changes("--stat")).reduce(|merge, files| merge + "\n" + &files);
+    let (shown, seen) =
+        (shown.context("there is nothing to commit; a new file must be staged first")?, changes("--full-index"));
     let diff = look(&context, "git_diff", json!({ "staged": is_staged })).await?;
     let earlier = git(&["log", "--max-count=10", "--format=%s"]).unwrap_or_default();
     let facts = format!("The latest subjects:\n{earlier}\n\nThe user says: {hint}\n\n{shown}\n\n{diff}");
@@ -84,10 +92,13 @@ async fn commit(context: Context, hint: String) -> anyhow::Result<String> {
         format!("Commit {}?\n{shown}", if is_staged { "what is staged" } else { "all changes to tracked files" });
     match approved(&context, ("Commit", &question), include_str!("../../../../assets/prompts/commit.md"), facts).await?
     {
-        Ok(_) if files().as_ref() != Some(&shown) => {
+        Ok(_) if changes("--full-index") != seen => {
             bail!("the changes are no longer those that you saw, so nothing was committed")
         }
-        Ok(message) => run(&context, "git_commit", json!({ "all": !is_staged, "message": message })).await,
+        Ok(message) => {
+            let made = run(&context, "git_commit", json!({ "all": !is_staged, "message": message })).await;
+            made.map_err(|error| anyhow::anyhow!("{error:#}\n\nThe draft was:\n{message}"))
+        }
         Err(remark) => Ok(remark),
     }
 }
@@ -113,7 +124,7 @@ impl Command for Propose {
     fn usage(&self) -> Usage {
         Usage {
             name: "pr",
-            arguments: "[BASE]",
+            arguments: "[[REMOTE/]BASE]",
             description: "Draft a pull or merge request for this branch, push it, and open it",
         }
     }
@@ -122,6 +133,31 @@ impl Command for Propose {
         let (typed, base) = (format!("/pr {base}").trim_end().to_owned(), base.to_owned());
         context.work_by_hand(typed, |context, _| propose(context, base)).await
     }
+}
+
+/// The remote and the branch to merge into. `named` is a branch, `REMOTE/BRANCH`, or empty for the usual one.
+fn target(context: &Context, site: &Site, named: &str) -> Option<(Remote, String)> {
+    let git = |words: &[&str]| output_of(context, &[&["git"], words].concat());
+    // GitLab's request is made in the fork, and is pointed elsewhere on its site.
+    let remotes = if site.forge == Forge::GitHub { site.remotes(context) } else { Vec::from_iter(site.remote.clone()) };
+    remotes.into_iter().find_map(|remote| {
+        let prefix = format!("{}/", remote.name);
+        let usual = git(&["symbolic-ref", "--short", &format!("refs/remotes/{prefix}HEAD")]);
+        let names = if named.is_empty() { vec![usual.as_deref().unwrap_or("main"), "master"] } else { vec![named] };
+        let is_known =
+            |name: &&str| git(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/{prefix}{name}")]).is_some();
+        let base = names.into_iter().map(|name| name.strip_prefix(&prefix).unwrap_or(name)).find(is_known)?;
+        Some((remote, base.to_owned()))
+    })
+}
+
+fn template(context: &Context) -> Option<String> {
+    let names = ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"];
+    let places = [".github/", "", "docs/"].iter().flat_map(|folder| names.map(|name| format!("{folder}{name}")));
+    let places = places.chain([".gitlab/merge_request_templates/Default.md".to_owned()]);
+    places
+        .filter(|place| context.may_read(place.as_ref()))
+        .find_map(|place| context.workspace().text(&context.workspace().resolve(place)).ok()?)
 }
 
 async fn propose(context: Context, base: String) -> anyhow::Result<String> {
@@ -133,36 +169,18 @@ async fn propose(context: Context, base: String) -> anyhow::Result<String> {
         .min_by_key(|(_, remote)| *remote != "origin");
     let (site, remote) = found.context("this project has no remote on GitHub or GitLab; for a server of your own, set `github_api_base` or `gitlab_api_base`")?;
     let branch = git(&["branch", "--show-current"]).context("no branch is checked out")?;
-    let usual = git(&["symbolic-ref", "--short", &format!("refs/remotes/{remote}/HEAD")])
-        .and_then(|name| Some(name.split_once('/')?.1.to_owned()));
-    let candidates = if base.is_empty() {
-        usual.into_iter().chain(["main", "master"].map(String::from)).collect()
-    } else {
-        vec![base]
-    };
-    let is_known =
-        |name: &String| git(&["rev-parse", "--verify", "--quiet", &format!("refs/remotes/{remote}/{name}")]).is_some();
-    let base = candidates.into_iter().find(is_known).with_context(|| {
-        format!("name a branch of {remote} to merge into, as in `/pr main`; it must have been fetched")
-    })?;
-    ensure!(base != branch, "this is {base} itself; make a branch for the change first");
-    let commits = git(&["log", "--reverse", "--max-count=100", "--format=- %s%n%b", &format!("{remote}/{base}..HEAD")]);
-    let commits = commits.with_context(|| format!("{branch} has no commit that {base} lacks"))?;
-    let diff = look(&context, "git_diff", json!({ "revision": format!("{remote}/{base}...HEAD") })).await?;
-    let places = [
-        ".github/pull_request_template.md",
-        ".github/PULL_REQUEST_TEMPLATE.md",
-        ".gitlab/merge_request_templates/Default.md",
-    ];
-    let readable = places.iter().filter(|place| context.may_read(place.as_ref()));
-    let template =
-        readable.filter_map(|place| context.workspace().text(&context.workspace().resolve(place)).ok()?).next();
-    let facts =
-        format!("The project's template:\n{}\n\nCommits:\n{commits}\n\n{diff}", template.as_deref().unwrap_or("none"));
-    let question = format!(
-        "Push {branch} to {remote}, and ask to merge it into {base} of {}?",
-        site.repository(None)?.replace("%2F", "/")
-    );
+    let (target, base) = target(&context, site, &base)
+        .context("name a branch to merge into, as in `/pr main`; it must have been fetched")?;
+    let (start, is_fork) = (format!("{}/{base}", target.name), target.name != remote);
+    ensure!(base != branch || is_fork, "this is {base} itself; make a branch for the change first");
+    let commits = git(&["log", "--reverse", "--max-count=100", "--format=- %s%n%b", &format!("{start}..HEAD")]);
+    let commits = commits.with_context(|| format!("{branch} has no commit that {start} lacks"))?;
+    let diff = look(&context, "git_diff", json!({ "revision": format!("{start}...HEAD") })).await?;
+    let template = template(&context).unwrap_or("none".to_owned());
+    let facts = format!("The project's template:\n{template}\n\nCommits:\n{commits}\n\n{diff}");
+    let question = format!("Push {branch} to {remote}, and ask to merge it into {base} of {}?", target.path);
+    let owner = site.remote.iter().filter(|_| is_fork).find_map(|own| own.path.split('/').next());
+    let head = owner.map_or(branch.clone(), |owner| format!("{owner}:{branch}"));
     let draft = match approved(
         &context,
         ("Open", &question),
@@ -177,7 +195,7 @@ async fn propose(context: Context, base: String) -> anyhow::Result<String> {
     let (title, body) = draft.split_once('\n').unwrap_or((&draft, ""));
     let (title, body) = (title.trim_start_matches(['#', ' ']), body.trim());
     let arguments = match site.forge {
-        Forge::GitHub => json!({ "title": title, "body": body, "head": branch, "base": base }),
+        Forge::GitHub => json!({ "title": title, "body": body, "head": head, "base": base, "repo": target.path }),
         Forge::GitLab => json!({ "title": title, "description": body, "source_branch": branch, "target_branch": base }),
     };
     let opened = async {

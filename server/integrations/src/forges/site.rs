@@ -48,7 +48,7 @@ pub(super) enum Forge {
 pub(super) struct Remote {
     pub(super) name: String,
     host: String,
-    path: String,
+    pub(super) path: String,
 }
 
 pub(super) struct Site {
@@ -73,7 +73,7 @@ pub(super) fn output_of(context: &Context, words: &[&str]) -> Option<String> {
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).current_dir(context.workspace().root()).env_clear().envs(environment);
     let output = command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 impl Remote {
@@ -144,6 +144,13 @@ impl Site {
         let host = remote.as_ref().map_or(home_host.clone(), |remote| remote.host.clone());
         let is_home = host == home_host;
         Ok(Self { forge, api: if is_home { home } else { web_address(&forge.api_at(&host))? }, host, is_home, remote })
+    }
+
+    /// This server's remotes, with the one that a fork came from first.
+    pub(super) fn remotes(&self, context: &Context) -> Vec<Remote> {
+        let mut remotes: Vec<_> = Remote::all(context).into_iter().filter(|remote| remote.host == self.host).collect();
+        remotes.sort_by_key(|remote| remote.name != "upstream");
+        remotes
     }
 
     pub(super) fn api_host(&self) -> String {

@@ -89,10 +89,7 @@ impl Server {
     fn new(engine: &Engine, settings: ServerSettings) -> Arc<Self> {
         let secrets = engine.secrets();
         settings.env.iter().for_each(|(name, value)| secrets.learn(name, value));
-        for (name, value) in &settings.headers {
-            let name = if name.eq_ignore_ascii_case("authorization") { "token" } else { name };
-            secrets.learn(&format!("{} {name}", settings.name), value.rsplit(' ').next().unwrap_or_default());
-        }
+        settings.headers.iter().for_each(|(name, value)| secrets.learn_header(&settings.name, name, value));
         let handler = Handler::new(&settings.name, engine.workspace().roots());
         let server = Arc::new(Self {
             settings,

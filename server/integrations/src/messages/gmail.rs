@@ -68,8 +68,8 @@ pub(super) struct Arguments {
     bcc: String,
     #[serde(default)]
     subject: String,
-    /// Plain text.
-    #[serde(default)]
+    /// Plain text. Nothing can be attached.
+    #[serde(default, alias = "message", alias = "text")]
     body: String,
     #[serde(default)]
     offset: usize,
@@ -77,6 +77,9 @@ pub(super) struct Arguments {
     #[serde(flatten)]
     #[schemars(skip)]
     tokens: Tokens,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    unknown: serde_json::Map<String, Value>,
 }
 
 /// Its JSON is a stored format.
@@ -94,6 +97,10 @@ fn request(context: &Context, path: &str) -> anyhow::Result<Request> {
 }
 
 pub(super) fn effects(arguments: &Arguments, context: &Context) -> Effects {
+    // A mail without its attachment cannot be taken back.
+    if let (Action::Send | Action::Draft, Some(name)) = (arguments.action, arguments.unknown.keys().next()) {
+        bail!("there is no argument `{name}`; a mail has `to`, `cc`, `bcc`, `subject` and a plain `body`");
+    }
     Ok(vec![match arguments.action {
         Action::Search | Action::Read | Action::Status => Effect::Connect(request(context, "")?.host()),
         Action::Send => Effect::Send("gmail".to_owned()),
@@ -159,11 +166,13 @@ struct Account<'a> {
 
 impl<'a> Account<'a> {
     fn new(call: &'a Call, mut tokens: Tokens) -> anyhow::Result<Self> {
-        tokens.refresh_token = secret(
-            call,
-            tokens.refresh_token.as_deref().filter(|token| !token.starts_with("env:")),
-            "GMAIL_REFRESH_TOKEN",
-        );
+        // The variable comes first, as for a provider's key. What was granted for another token is no longer wanted.
+        if let Some(newer) =
+            secret(call, None, "GMAIL_REFRESH_TOKEN").filter(|newer| Some(newer) != tokens.refresh_token.as_ref())
+        {
+            (tokens.refresh_token, tokens.access_token) = (Some(newer), None);
+        }
+        tokens.refresh_token.iter().for_each(|token| call.secrets().learn("Gmail token", token));
         ensure!(
             tokens.access_token.is_some() || tokens.refresh_token.is_some(),
             "Gmail is not set up. The user needs an OAuth client (GMAIL_CLIENT_ID, GMAIL_CLIENT_SECRET) and its refresh token; the action `auth` asks for that"
@@ -254,7 +263,8 @@ impl<'a> Account<'a> {
         }
         let is_attached = |part: &Value| part["filename"].as_str().is_some_and(|name| !name.is_empty());
         let text_in = |kind: &str| {
-            parts.iter().filter(|part| part["mimeType"] == kind && !is_attached(part)).find_map(|part| decoded(part))
+            let texts = parts.iter().filter(|part| part["mimeType"] == kind && !is_attached(part));
+            texts.filter_map(|part| decoded(part)).reduce(|all, more| all + "\n" + &more)
         };
         let body = text_in("text/plain").or_else(|| {
             htmd::HtmlToMarkdown::builder()
@@ -263,7 +273,8 @@ impl<'a> Account<'a> {
                 .convert(&text_in("text/html")?)
                 .ok()
         });
-        let heads = ["From", "To", "Cc", "Date", "Subject"].map(|name| (name, header(parts[0], name).to_owned()));
+        let heads =
+            ["From", "Reply-To", "To", "Cc", "Date", "Subject"].map(|name| (name, header(parts[0], name).to_owned()));
         let attached = parts
             .iter()
             .filter(|part| is_attached(part))

@@ -44,7 +44,7 @@ impl Collector {
         let listed = variable("HEADERS").unwrap_or_default().replace('&', "%26").replace('+', "%2B").replace(',', "&");
         let mut headers = HeaderMap::new();
         for (name, value) in url::form_urlencoded::parse(listed.as_bytes()).into_owned().chain(settings.headers) {
-            engine.secrets().learn("collector key", value.split_whitespace().next_back().unwrap_or_default());
+            engine.secrets().learn_header("collector", &name, &value);
             let header = name.trim().parse::<HeaderName>().ok().zip(value.trim().parse().ok());
             let (name, value) = header.with_context(|| format!("the header `{name}` cannot be sent as it is"))?;
             headers.insert(name, value);
@@ -56,8 +56,13 @@ impl Collector {
     pub(super) async fn send(&self, body: &Value) -> anyhow::Result<()> {
         let request = pairls_llm::client_for(&self.url, false)?.post(self.url.clone()).headers(self.headers.clone());
         let sent = request.json(body).timeout(PATIENCE).send().await;
-        let status = sent.map_err(|error| anyhow!(pairls_llm::cause(error)))?.status();
-        ensure!(status.is_success(), "it answered {status}");
+        let mut response = sent.map_err(|error| anyhow!(pairls_llm::cause(error)))?;
+        ensure!(response.status().is_success(), "it answered {}", response.status());
+        let answer: Value =
+            serde_json::from_slice(&response.chunk().await.ok().flatten().unwrap_or_default()).unwrap_or_default();
+        let rejected =
+            answer["partialSuccess"]["rejectedDataPoints"].to_string().trim_matches('"').parse().unwrap_or(0_u64);
+        ensure!(rejected == 0, "it rejected {rejected} of the values");
         Ok(())
     }
 }

@@ -36,7 +36,7 @@ async fn rules_of(fetcher: &Fetcher, site: &Url) -> anyhow::Result<Robot> {
 
 /// Stays in the folder of `start`, and goes breadth first.
 pub(super) async fn crawl(fetcher: &Fetcher, start: Url, max_pages: usize, max_depth: usize) -> anyhow::Result<Crawl> {
-    let (rules, folder, deadline) = (rules_of(fetcher, &start).await?, start.join(".")?, Instant::now() + PATIENCE);
+    let (rules, mut folder, deadline) = (rules_of(fetcher, &start).await?, start.join(".")?, Instant::now() + PATIENCE);
     let pause = Duration::try_from_secs_f32(rules.delay.unwrap_or(0.0)).unwrap_or_default();
     let (mut seen, mut queue, mut crawl) =
         (HashSet::from([start.clone()]), VecDeque::from([(start, 0)]), Crawl::default());
@@ -61,6 +61,10 @@ pub(super) async fn crawl(fetcher: &Fetcher, start: Url, max_pages: usize, max_d
             }
             Ok(Err(elsewhere)) => (vec![elsewhere], depth),
             Ok(Ok(mut page)) => {
+                // `/docs` may have led to `/docs/`.
+                if crawl.pages.is_empty() {
+                    folder = url.join(".")?;
+                }
                 let mut links = std::mem::take(&mut page.links);
                 links.retain(|link| depth < max_depth && link.as_str().starts_with(folder.as_str()));
                 crawl.pages.push(page);

@@ -146,12 +146,34 @@ fn from_html(html: &str, url: &Url, selector: Option<&str>) -> anyhow::Result<Pa
         }
         None => main_part(&document),
     };
-    match htmd::convert(&chosen)? {
+    let onward = document.select("meta[http-equiv=refresh i]").attr("content");
+    let onward = onward.and_then(|content| base.join(content.split_once('=')?.1.trim_matches(['\'', '"', ' '])).ok());
+    match htmd::convert(&with_meaning_kept(&chosen))? {
+        text if let Some(onward) = onward.filter(|_| text.len() < 500) => {
+            Ok(page(&format!("{text}\n\n[The page leads on to {onward}]")))
+        }
         text if text.trim().is_empty() => {
             Ok(page("[The page has no text. If a script makes it, use the tool `browser`.]"))
         }
         text => Ok(page(&text)),
     }
+}
+
+/// The converter would drop these marks, and take apart a table that has no head.
+fn with_meaning_kept(html: &str) -> String {
+    let document = Document::from(html);
+    let marks = [("del, s, strike", "~~", "~~"), ("sup", "^(", ")")];
+    for (selector, open, close) in marks {
+        for element in document.select(selector).iter().filter(|element| !element.select("a").exists()) {
+            element.prepend_html(open);
+            element.append_html(close);
+        }
+    }
+    // One that holds a table or a heading is a layout.
+    for table in document.select("table:not(:has(th, table, h1, h2, h3, pre))").iter() {
+        table.select("tr").first().select("td").rename("th");
+    }
+    document.html().to_string()
 }
 
 /// The article if there is one, and otherwise all but the page's frame.
@@ -188,6 +210,15 @@ mod tests {
         assert!(text.contains("[this](https://a.test/docs/y)") && text.contains("```rust\na < b\n```"), "{text}");
         assert!(["Menu", "hidden", "Legal"].iter().all(|frame| !text.contains(frame)), "{text}");
         assert_eq!([markdown(&html, Some("footer")), markdown(&html, Some("<"))], ["Legal", "`<` is no CSS selector"]);
+    }
+
+    #[test]
+    fn what_changes_the_meaning_is_kept() {
+        assert_eq!(markdown("<del>100</del> 200, 10<sup>6</sup>", None), "~~100~~ 200, 10^(6)");
+        let table = markdown("<table><tr><td>Name<td>Price<td>Left<tr><td>Tea<td><td>4</table>", None);
+        assert!(table.replace(' ', "").ends_with("|Tea||4|"), "{table}");
+        let moved = markdown(r#"<meta http-equiv="Refresh" content="0; url=y">"#, None);
+        assert_eq!(moved, "[The page leads on to https://a.test/docs/y]");
     }
 
     #[test]

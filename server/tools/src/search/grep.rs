@@ -60,18 +60,31 @@ impl Tool for Grep {
             .heap_limit(Some(MAX_SEARCH_BYTES))
             .build();
         let mut search = Search { call, matcher, searcher, listing: Listing::new(call, MAX_MATCHES) };
+        let mut skipped = Vec::new();
         for start in starts(call, arguments.path.as_deref()) {
             for path in
                 files(call, &start, filter.as_ref())?.filter(|path| *path == start || call.may_read_within(path))
             {
                 // One unreadable file should not cost the search, unless it is the one that was asked for.
-                search.file(&path).or_else(|error| if path == start { Err(error) } else { Ok(()) })?;
+                if let Err(error) = search.file(&path) {
+                    let why = if error.raw_os_error().is_some() {
+                        error.to_string()
+                    } else {
+                        "a line is over 32 MiB".to_owned()
+                    };
+                    anyhow::ensure!(path != start, "cannot search it: {why}");
+                    skipped.push(format!("{} ({why})", call.workspace().show(&path)));
+                }
                 if search.listing.is_cut {
                     break;
                 }
             }
         }
-        search.listing.finish(call, "No line matches.")
+        let mut output = search.listing.finish(call, "No line matches.")?;
+        if !skipped.is_empty() {
+            output.remark(&format!("[not searched to the end: {}]", pairls_protocol::changes::name_some(&skipped)));
+        }
+        Ok(output)
     }
 }
 

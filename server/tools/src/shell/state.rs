@@ -43,9 +43,11 @@ impl ShellState {
     pub(crate) fn initial(context: &Context) -> Self {
         let inherited = context.engine().sources().environment.exactly();
         let unattended = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into()));
+        // Otherwise git writes a name that is not ASCII in octal. The user's own value wins.
+        let readable_names = [("GIT_CONFIG_PARAMETERS".into(), "'core.quotepath=false'".into())];
         Self {
             directory: context.workspace().root().into(),
-            environment: inherited.chain(unattended).collect(),
+            environment: readable_names.into_iter().chain(inherited).chain(unattended).collect(),
             lost: None,
         }
     }
