@@ -51,9 +51,9 @@ jobs:
           rust=$(sed -n 's/^rust-version = "\(.*\)".*/\1/p' Cargo.toml)
           rustup toolchain install "$rust" --profile minimal --no-self-update
           rustup default "$rust"
-      - name: Install rpmbuild
+      - name: Install rpmbuild and valgrind
         if: runner.os == 'Linux'
-        run: sudo apt-get update -qq && sudo apt-get install --yes -qq rpm
+        run: sudo apt-get update -qq && sudo apt-get install --yes -qq rpm valgrind
       - run: .ci/package dist
       - uses: actions/upload-artifact@v4
         with:

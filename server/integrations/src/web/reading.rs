@@ -148,7 +148,7 @@ fn from_html(html: &str, url: &Url, selector: Option<&str>) -> anyhow::Result<Pa
     };
     let onward = document.select("meta[http-equiv=refresh i]").attr("content");
     let onward = onward.and_then(|content| base.join(content.split_once('=')?.1.trim_matches(['\'', '"', ' '])).ok());
-    match htmd::convert(&with_meaning_kept(&chosen))? {
+    match htmd::convert(with_meaning_kept(&chosen))? {
         text if let Some(onward) = onward.filter(|_| text.len() < 500) => {
             Ok(page(&format!("{text}\n\n[The page leads on to {onward}]")))
         }
