@@ -162,7 +162,7 @@ fn from_html(html: &str, url: &Url, selector: Option<&str>) -> anyhow::Result<Pa
 /// The converter would drop these marks, and take apart a table that has no head.
 fn with_meaning_kept(html: &str) -> String {
     let document = Document::from(html);
-    let marks = [("del, s, strike", "~~", "~~"), ("sup", "^(", ")")];
+    let marks = [("del, s, strike", "(struck out: ", ")"), ("sup", "^(", ")")];
     for (selector, open, close) in marks {
         for element in document.select(selector).iter().filter(|element| !element.select("a").exists()) {
             element.prepend_html(open);
@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn what_changes_the_meaning_is_kept() {
-        assert_eq!(markdown("<del>100</del> 200, 10<sup>6</sup>", None), "~~100~~ 200, 10^(6)");
+        assert_eq!(markdown("<del>100</del> 200, 10<sup>6</sup>", None), "(struck out: 100) 200, 10^(6)");
         let table = markdown("<table><tr><td>Name<td>Price<td>Left<tr><td>Tea<td><td>4</table>", None);
         assert!(table.replace(' ', "").ends_with("|Tea||4|"), "{table}");
         let moved = markdown(r#"<meta http-equiv="Refresh" content="0; url=y">"#, None);
