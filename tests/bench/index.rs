@@ -66,9 +66,7 @@ fn measure(home: &Home) -> Vec<(&'static str, String)> {
     let parsing = (before + after) / 2;
     let tags = home.root.join("tags");
     let tagging = time(|| run(home, "ctags", &["-R", "-f", tags.to_str().unwrap(), "."]));
-    let turns = [(); RUNS].map(|()| {
-        [time(|| walk(&home.project)), time(|| run(home, env!("CARGO_BIN_EXE_pairls"), &["index", "build"]))]
-    });
+    let turns = [(); RUNS].map(|()| [time(|| walk(&home.project)), time(|| run(home, &binary(), &["index", "build"]))]);
     let [walking, restarting] = [0, 1].map(|at| median(turns.iter().map(|turn| turn[at])));
     let grepping = median(NAMES.iter().map(|name| time(|| run(home, "rg", &["--no-require-git", "-nw", name, "."]))));
 

@@ -46,7 +46,7 @@ fn main() {
     let (home, mut random) = (Home::new([]), fastrand::Rng::with_seed(1));
     home.run(&["run", "/memory add The first."]).exited(0);
     fill(&home, 2..=EMBEDDED, || sentence(&mut random, &words, 20));
-    let mut embedding = home.command(env!("CARGO_BIN_EXE_pairls"));
+    let mut embedding = home.command(&binary());
     embedding.envs(std::env::vars().filter(|(name, _)| name.starts_with("HF_") || name.starts_with("SSL_")));
     assert!(embedding.args(["run", "/memory semantic on"]).output().unwrap().status.success());
     fill(&home, EMBEDDED + 1..=MEMORIES, || sentence(&mut random, &words, 20));

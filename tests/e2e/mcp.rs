@@ -222,7 +222,7 @@ mod reference {
         let suite = |arguments: &[&str]| {
             let mut command = home.command(&node());
             command.arg(format!("{FOLDER}/node_modules/.bin/conformance")).args(arguments);
-            let output = command.env("PAIRLS_BIN", env!("CARGO_BIN_EXE_pairls")).output().unwrap();
+            let output = command.env("PAIRLS_BIN", binary()).output().unwrap();
             (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
         };
         let listing = suite(&["list", "--client"]).1;

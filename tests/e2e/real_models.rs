@@ -22,7 +22,7 @@ fn serve(home: &Home, start: impl FnOnce(u16) -> Vec<String>) -> (std::os::unix:
     let line = start(port);
     // Under pairls's own supervisor, so that the server's helpers end with it.
     let (lifeline, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
-    let mut command = home.command(env!("CARGO_BIN_EXE_pairls"));
+    let mut command = home.command(&binary());
     command.args([pairls_process::SUPERVISE, "--", "env"]).args(line).stdin(std::os::fd::OwnedFd::from(theirs));
     let mut supervisor = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     std::thread::spawn(move || supervisor.wait());

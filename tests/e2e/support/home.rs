@@ -13,7 +13,10 @@ use tempfile::TempDir;
 
 use super::{Model, Reply, assert_lacks, until};
 
-pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_pairls");
+/// This build's, unless `PAIRLS_BIN` names another, such as a release's.
+pub(crate) fn binary() -> String {
+    std::env::var("PAIRLS_BIN").unwrap_or(env!("CARGO_BIN_EXE_pairls").to_owned())
+}
 
 pub(crate) struct Home {
     pub(crate) root: PathBuf,
@@ -133,7 +136,7 @@ impl Home {
 
     /// A program as this user would run it, with pairls on the path.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let binary = std::env::var("PAIRLS_BIN").unwrap_or(BINARY.to_owned());
+        let binary = binary();
         let path = format!("{}:{}", Path::new(&binary).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
         command.current_dir(&self.project).env_clear().env("HOME", &self.root).env("PATH", path).env("LANG", "C.UTF-8");
@@ -142,7 +145,7 @@ impl Home {
     }
 
     pub(crate) fn start(&self, arguments: &[&str]) -> Running {
-        Running(self.command(BINARY).args(arguments).spawn().unwrap())
+        Running(self.command(&binary()).args(arguments).spawn().unwrap())
     }
 
     #[track_caller]

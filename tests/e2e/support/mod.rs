@@ -14,7 +14,7 @@ mod wire;
 use std::time::{Duration, Instant};
 
 pub(crate) use editor::{Editor, Manner};
-pub(crate) use home::{Home, Running, Tree, allow_all, tree};
+pub(crate) use home::{Home, Running, Tree, allow_all, binary, tree};
 pub(crate) use http::Api;
 pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::Context as _;
 use pairls_agent::Context;
-use pairls_inference::Embedder;
+use pairls_inference::{Embedder, dot};
 use pairls_llm::{EmbeddingModel, Progress};
 use pairls_store::rusqlite::{self, Connection};
 use parking_lot::Mutex;
@@ -185,10 +185,6 @@ impl Vectors {
         }
         Ok(hits)
     }
-}
-
-fn dot(a: &[i8], b: &[i8]) -> i32 {
-    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }
 
 fn length(vector: &[i8]) -> f32 {
