@@ -87,7 +87,7 @@ impl Counter {
     /// The value, with no more digits than a reader needs.
     pub fn amount(&self) -> String {
         match self.value {
-            seconds if self.name.ends_with(".duration") => format!("{seconds:.2} s"),
+            seconds if self.name.ends_with(".duration") => format!("{seconds:.3} s"),
             count if count.fract() == 0.0 => count.to_string(),
             dollars => format!("${dollars:.4}"),
         }
