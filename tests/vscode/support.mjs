@@ -32,3 +32,6 @@ export function find(program) {
   if (!path) throw new Error(`${program} is not on PATH.`);
   return path;
 }
+
+/** A PNG file, in base64. */
+export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";

@@ -4,9 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { find, read, signal, until } from "../support.mjs";
-
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+import { PIXEL, find, read, signal, until } from "../support.mjs";
 
 // A wrapper tells which process to crash.
 const wrapper = join(homedir(), "pairls-with-pid");

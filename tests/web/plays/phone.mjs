@@ -1,7 +1,8 @@
 // Ask, prompt, review, stop and resume, by touch on a narrow screen.
 
 import assert from "node:assert/strict";
-import { read, signal } from "../../vscode/support.mjs";
+import { Buffer } from "node:buffer";
+import { PIXEL, read, signal } from "../../vscode/support.mjs";
 
 export const device = { viewport: { width: 375, height: 667 }, isMobile: true, hasTouch: true };
 
@@ -57,6 +58,10 @@ async function review(tab) {
 }
 
 async function stopAndResume(tab) {
+  const [chooser] = await Promise.all([tab.page.waitForEvent("filechooser"), tap(tab, "Attach an image")]);
+  await chooser.setFiles({ name: "pixel.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
+  await tab.page.getByAltText("Image 1").waitFor();
+  await inspect(tab, "image");
   await send(tab, "Say more");
   await tab.log.getByText("Squares").waitFor();
   await tap(tab, "Stop");

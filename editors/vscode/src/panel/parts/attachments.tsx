@@ -1,6 +1,7 @@
-// What goes with the draft: the editor's selection, and pasted images.
+// What goes with the draft: the editor's selection, and images.
 
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
 import type { Panel } from "../model/panel";
 import { Button, Icon } from "./controls";
 import { lastPart } from "../model/format";
@@ -38,8 +39,24 @@ export function Attachments({ panel }: { panel: Panel }): JSX.Element {
   );
 }
 
-/** Takes the images of a paste or a drop. The server judges their kind and size. */
-export function attachImages(panel: Panel, event: Event, data: DataTransfer | null): void {
+/** A phone can seldom paste an image, and never drop one. */
+export function ImagePicker({ panel }: { panel: Panel }): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  const take = (event: Event & { currentTarget: HTMLInputElement }): void => {
+    attachImages(panel, event, event.currentTarget);
+    // Otherwise the same file could not be picked again.
+    event.currentTarget.value = "";
+  };
+  return (
+    <>
+      <input ref={input} type="file" accept="image/*" multiple hidden onChange={take} />
+      <Button look="icon" icon="attach" label="Attach an image" onPress={() => input.current?.click()} />
+    </>
+  );
+}
+
+/** Takes the images of a paste, a drop or a picker. The server judges their kind and size. */
+export function attachImages(panel: Panel, event: Event, data: { files: FileList | null } | null): void {
   const chat = panel.current;
   for (const file of data?.files ?? []) {
     if (!file.type.startsWith("image/")) continue;

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { CompletionKind } from "../../protocol";
 import type { Panel } from "../model/panel";
-import { Attachments, attachImages } from "./attachments";
+import { Attachments, ImagePicker, attachImages } from "./attachments";
 import { useCompleter } from "./completion";
 import { Button, Options, moved } from "./controls";
 import { compact, dollars, lastPart } from "../model/format";
@@ -120,6 +120,7 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
           />
         )}
       </span>
+      <ImagePicker panel={panel} />
       {isRunning && draft === "" ? (
         <Button key="stop" look="icon" icon="stop-circle" label="Stop" onPress={() => panel.cancel()} />
       ) : (
