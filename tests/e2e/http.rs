@@ -118,3 +118,21 @@ fn oracles_schemathesis_finds_no_server_error_and_no_answer_that_the_document_la
     let output = command.args([&api.address, &api.token, chat.trim_start_matches("/sessions/")]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
 }
+
+#[test]
+fn a_connection_past_the_limit_is_turned_away_until_another_closes() {
+    use std::net::TcpStream;
+
+    let home = Home::new([]);
+    let api = Api::start(&home, &[]);
+    let connect = || TcpStream::connect(&api.address).unwrap();
+    let idle: Vec<_> = std::iter::repeat_with(connect).take(512).collect();
+    let one_more = connect();
+    one_more.set_read_timeout(Some(DEADLINE)).unwrap();
+    assert_has(std::io::read_to_string(one_more).unwrap(), "503");
+    for stream in idle {
+        stream.shutdown(std::net::Shutdown::Write).unwrap();
+        std::io::read_to_string(stream).unwrap();
+    }
+    assert_eq!(api.get("/health").status, 200);
+}

@@ -5,6 +5,7 @@
 mod agent;
 mod buffers;
 mod input;
+mod lines;
 mod prompts;
 mod updates;
 
@@ -12,7 +13,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use agent::Agent;
 use agent_client_protocol::{
-    ByteStreams, Error, on_receive_notification, on_receive_request,
+    Error, Lines, on_receive_notification, on_receive_request,
     v1::schema::{
         CancelNotification, InitializeRequest, ListSessionsRequest, LoadSessionRequest, NewSessionRequest,
         PromptRequest, SetSessionModeRequest,
@@ -22,7 +23,6 @@ use pairls_agent::{Engine, Feature};
 use pairls_workspace::{Buffers, Editor};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 /// The line to the editor.
 type Peer = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Client>;
@@ -73,7 +73,7 @@ pub async fn serve(launch: impl Fn(Project) -> anyhow::Result<Engine> + Send + S
         agent.cancel(&request).await;
         Ok(())
     };
-    let streams = ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat());
+    let streams = Lines::new(lines::to(tokio::io::stdout()), lines::from(tokio::io::stdin()));
     let until_closed = async |peer: Peer| {
         peer.incoming_closed().await;
         Ok(())

@@ -4,6 +4,7 @@
 
 mod failure;
 mod guard;
+mod listener;
 mod openapi;
 mod rate;
 mod routes;

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     HttpSettings,
     guard::{self, Guard},
+    listener::Limited,
     routes,
 };
 
@@ -74,7 +75,7 @@ impl Server {
 
     /// Closes the port once `stop` is cancelled, and ends when the responses under way have.
     pub async fn run(self, stop: CancellationToken) -> anyhow::Result<()> {
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let listener = Limited::new(self.listener).tap_io(|stream| drop(stream.get_ref().set_nodelay(true)));
         let router = self.router.layer(middleware::map_response_with_state(stop.clone(), cut_off));
         let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
         Ok(serving.with_graceful_shutdown(stop.cancelled_owned()).await?)
