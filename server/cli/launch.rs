@@ -32,6 +32,12 @@ impl Launcher {
         self.start(self.current_folder()?, Value::Null, options, Vec::new())
     }
 
+    /// For work on the program itself, in which the current folder's settings have no say.
+    pub(super) fn without_project(&self) -> anyhow::Result<Engine> {
+        let nowhere = Workspace::on_disk(&self.folders.config, &self.folders.all());
+        self.start(nowhere, Value::Null, Options::default(), Vec::new())
+    }
+
     pub(super) fn for_terminal(&self, options: Options) -> anyhow::Result<Engine> {
         let adapter = Feature::default().task(|engine| pairls_socket::listen(engine, Remote::TERMINAL));
         self.start(self.current_folder()?, Value::Null, Options { is_lasting: true, ..options }, vec![adapter])

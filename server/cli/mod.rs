@@ -56,7 +56,7 @@ enum Command {
     /// Serve an editor on standard input and output
     Lsp {
         /// Changes nothing; some editors pass it
-        #[arg(long, hide = true)]
+        #[arg(long)]
         stdio: bool,
     },
     /// Serve an editor that speaks the Agent Client Protocol, such as Zed

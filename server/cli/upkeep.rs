@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Subcommand;
-use pairls_agent::Options;
+
 use pairls_integrations::update;
 
 use super::{Launcher, Status, terminal};
@@ -20,7 +20,6 @@ pub(super) enum Command {
     /// Print a shell's script that completes these commands
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder
-    #[command(hide = true)]
     Manual { folder: PathBuf },
 }
 
@@ -28,7 +27,7 @@ pub(super) async fn run(command: Command, launcher: &Launcher) -> anyhow::Result
     let definition = <super::Arguments as clap::CommandFactory>::command;
     match command {
         Command::Update { check } => {
-            let config = launcher.on_disk(Options::default())?.config()?;
+            let config = launcher.without_project()?.config()?;
             let work = async {
                 if check { update::check(&config, "pairls update").await } else { update::install(&config).await }
             };

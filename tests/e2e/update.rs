@@ -57,6 +57,7 @@ fn a_newer_release_is_only_fetched_when_asked_for_and_takes_the_binarys_place() 
         assert_has(installed.run(&["update", "--check"], 0).0, "99.0.0 is out");
         assert_eq!(installed.site.paths(), ["/latest"]);
 
+        installed.home.write("bin/.pairls-update-killed", "half");
         assert!(installed.run(install, 0).1);
         assert_eq!(installed.run(&["--version"], 0).0, "pairls 99.0.0\n");
     }
@@ -72,7 +73,16 @@ fn a_release_that_is_old_damaged_or_cannot_run_changes_nothing() {
     check(Installed::with_release("v0.0.9", NEW, |_| {}), 0, "is the latest");
     check(Installed::with_release("v99.0.0", NEW, |archive| archive.truncate(40)), 1, "does not match its checksum");
     check(Installed::with_release("v99.0.0", "#!/bin/sh\nexit 1\n", |_| {}), 1, "does not run here");
-    check(Installed::with_release("v99.0.1", NEW, |_| {}), 1, "has no pairls-99.0.1-");
+    let for_other_machines = Installed::with_release("v99.0.1", NEW, |_| {});
+    assert_has(for_other_machines.run(&["update", "--check"], 1).0, "has no pairls-99.0.1-");
+    check(for_other_machines, 1, "has no pairls-99.0.1-");
+}
+
+#[test]
+fn a_projects_broken_settings_do_not_stop_an_update() {
+    let installed = Installed::with_release("v99.0.0", NEW, |_| {});
+    installed.home.write(".pairls/config.json", "{ broken");
+    assert!(installed.run(&["update"], 0).1);
 }
 
 #[test]

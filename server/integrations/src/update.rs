@@ -49,7 +49,11 @@ async fn newer(config: &Config) -> anyhow::Result<Option<Release>> {
     let unknown = "this build came from source, so update it as you installed it, or set `releases_url`";
     let address = config.get::<ReleasesUrl>().0.or(OWN_RELEASES.map(str::to_owned));
     let latest = Release::latest(&address.ok_or_else(|| ErrorKind::Config.because(unknown))?).await?;
-    Ok((latest.version > Version::parse(VERSION)?).then_some(latest))
+    if latest.version <= Version::parse(VERSION)? {
+        return Ok(None);
+    }
+    latest.archive()?;
+    Ok(Some(latest))
 }
 
 fn up_to_date() -> String {

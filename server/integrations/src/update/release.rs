@@ -50,8 +50,7 @@ impl Release {
 
     /// Fails unless what was written has the release's checksum.
     pub(super) async fn download(&self, archive: &mut (impl Write + Send)) -> anyhow::Result<()> {
-        let name = format!("pairls-{}-{ARCH}-{OS}.tar.gz", self.version);
-        let address = self.address_of(&name)?;
+        let (name, address) = self.archive()?;
         let checksums = text(self.address_of(CHECKSUMS)?).await.context("cannot download the checksums")?;
         let mut listed = checksums.lines().filter_map(|line| line.split_once(' '));
         let expected = listed.find(|(_, file)| file.trim().trim_start_matches('*') == name);
@@ -65,6 +64,12 @@ impl Release {
         let found: String = hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
         ensure!(found.eq_ignore_ascii_case(expected), "{name} does not match its checksum, so nothing was changed");
         Ok(())
+    }
+
+    /// The name and address of the one for this machine.
+    pub(super) fn archive(&self) -> anyhow::Result<(String, &str)> {
+        let name = format!("pairls-{}-{ARCH}-{OS}.tar.gz", self.version);
+        self.address_of(&name).map(|address| (name, address))
     }
 
     fn address_of(&self, name: &str) -> anyhow::Result<&str> {
