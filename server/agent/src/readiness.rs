@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use pairls_config::Setting;
-use pairls_llm::{FallbackModels, SmallModel};
+use pairls_llm::{Examination, FallbackModels, SmallModel};
 use pairls_protocol::{
     models::Health,
     operations::{Check, CheckReadiness, CheckState, Readiness},
@@ -36,17 +36,15 @@ async fn model(context: Context) -> Vec<Check> {
         Ok(model) => model,
         Err(error) => return vec![CheckState::Failed.of("model", error)],
     };
-    let (health, detail) = model.provider.health().await;
+    let Examination { health, detail, models } = model.provider.examine().await;
     let state = match health {
         Health::Healthy => CheckState::Ok,
         Health::Degraded => CheckState::Warning,
         Health::Unhealthy => CheckState::Failed,
     };
-    let listed =
-        if health == Health::Healthy { model.provider.describe_models().await.unwrap_or_default() } else { Vec::new() };
+
     // A server may take names that it does not list.
-    let (standing, doubt) = match listed.is_empty() || listed.iter().any(|known| known.name.starts_with(&model.name()))
-    {
+    let (standing, doubt) = match models.is_empty() || models.iter().any(|known| known.starts_with(&model.name())) {
         true => (CheckState::Ok, ""),
         false => (CheckState::Warning, "; its provider does not list it"),
     };

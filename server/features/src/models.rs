@@ -22,7 +22,8 @@ fn outside_any_chat(engine: &Engine) -> anyhow::Result<pairls_llm::Providers> {
 
 async fn list_providers(engine: Engine, ListProviders { check }: ListProviders) -> anyhow::Result<Vec<ProviderInfo>> {
     let describe = async |provider: &Provider| {
-        let (health, detail) = if check && provider.is_in_use() { Some(provider.health().await) } else { None }.unzip();
+        let examined = if check && provider.is_in_use() { Some(provider.examine().await) } else { None };
+        let (health, detail) = examined.map(|found| (found.health, found.detail)).unzip();
         let (name, description) = (provider.name.clone(), provider.description().to_owned());
         ProviderInfo { name, description, missing: provider.missing(), health, detail }
     };

@@ -23,6 +23,13 @@ const NOT_FOR_CHAT: [&str; 10] =
 /// Ids, with what their provider says of them.
 pub(crate) type Listing = Vec<(String, Facts)>;
 
+pub struct Examination {
+    pub health: Health,
+    pub detail: String,
+    /// Those that it lists or the settings name, as `provider/model`. Empty if it lists none.
+    pub models: Vec<String>,
+}
+
 impl Provider {
     /// Those in the settings, then the provider's own, or the catalogue's if it cannot be reached.
     pub(crate) async fn models(&self) -> Result<Listing, Error> {
@@ -58,10 +65,15 @@ impl Provider {
         Ok(self.models().await?.into_iter().map(describe).collect())
     }
 
-    /// By asking for its models, with what there is to say about that.
-    pub async fn health(&self) -> (Health, String) {
+    /// By asking for its models.
+    pub async fn examine(&self) -> Examination {
         let started = Instant::now();
-        match self.host().list(self).await {
+        let listing = self.host().list(self).await;
+        let listed = listing.iter().flatten().map(|(id, _)| id);
+        let configured =
+            self.settings.models.keys().filter(|_| listing.as_ref().is_ok_and(|listed| !listed.is_empty()));
+        let models = listed.chain(configured).map(|id| format!("{}/{id}", self.name)).collect();
+        let (health, detail) = match listing {
             Ok(_) if started.elapsed() > SLOW_ANSWER => {
                 (Health::Degraded, format!("it took {} s to answer", started.elapsed().as_secs()))
             }
@@ -74,7 +86,8 @@ impl Provider {
                 (Health::Degraded, error.message)
             }
             Err(error) => (Health::Unhealthy, error.message),
-        }
+        };
+        Examination { health, detail, models }
     }
 
     /// From a recent listing. It is asked for once, not at each turn.

@@ -31,6 +31,7 @@ mod written_calls;
 
 pub use body::Encoded;
 pub use client::Progress;
+pub use discovery::Examination;
 pub use embedding::EmbeddingModel;
 pub use error::{Error, Remedy};
 pub use facts::{Level, Limit, Price, Thinking};
