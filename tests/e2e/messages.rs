@@ -109,3 +109,25 @@ fn setup_gives_neovim_a_plugin_that_loads() {
     assert!(home.has("../.local/share/nvim/site/pack/pairls/start/pairls/lua/pairls/init.lua"));
     assert_has(home.run(&["setup", "neovim"]).exited(0).stdout, "already");
 }
+
+#[test]
+fn mentions_past_the_twentieth_are_left_out_with_a_warning() {
+    let home = Home::new([]);
+    (1..=21).for_each(|number| home.write(format!("f{number}.txt"), format!("text-{number}.")));
+    let message: String = (1..=21).map(|number| format!("@f{number}.txt ")).collect();
+    assert_has(home.turn_with(&[&message], []).stderr, "20");
+    assert_has(home.model.last_request(), "text-20.");
+    assert_lacks(home.model.last_request(), "text-21.");
+}
+
+#[test]
+fn tools_are_hidden_and_shown_from_a_list() {
+    let home = Home::new([]);
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    let commands = |line| editor.say(&session, line)["view"]["choices"].to_string();
+    assert_has(commands("/tools hide"), "\"/tools hide calculator\"");
+    editor.say(&session, "/tools hide calculator");
+    assert_lacks(commands("/tools hide"), "calculator");
+    assert_has(commands("/tools show"), "\"/tools show calculator\"");
+}

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, ToolVisibility, Usage, stopwatch};
 use pairls_config::Setting;
 use pairls_protocol::{
-    ErrorKind, View, code_block, code_span,
+    Choice, ErrorKind, View, code_block, code_span,
     request::{GetStatus, Sent},
 };
 
@@ -51,7 +51,7 @@ impl Command for Tools {
     fn usage(&self) -> Usage {
         Usage {
             name: "tools",
-            arguments: "[hide|show NAME]",
+            arguments: "[hide|show [NAME]]",
             description: "List the tools, or keep one or a group from the model",
         }
     }
@@ -73,6 +73,22 @@ impl Command for Tools {
                 };
                 let row = |(name, group): (&str, &str)| [name, state(name), group].map(str::to_owned);
                 table(["Tool", "State", "Group"], context.engine().tool_groups().map(row))
+            }
+            [verb @ ("hide" | "show")] => {
+                let shown: Vec<_> = context.tools().collect();
+                let is_shown = |name: &str| shown.iter().any(|tool| tool.names()[0] == name);
+                let choice = |(name, group): (&str, &str)| Choice {
+                    label: name.to_owned(),
+                    detail: group.to_owned(),
+                    command: format!("/tools {verb} {name}"),
+                };
+                let others = context.engine().tool_groups().filter(|(name, _)| is_shown(name) == (verb == "hide"));
+                let choices: Vec<_> = others.map(choice).collect();
+                Ok(match choices.is_empty() {
+                    true => View::markdown(format!("There is no tool to {verb}.")),
+                    false => View::Picker { title: format!("Tool to {verb}"), choices },
+                }
+                .into())
             }
             [verb @ ("hide" | "show"), name] if names().any(|known| known == name) => {
                 context.engine().sources().save_personal(&[ToolVisibility::KEY, name], &(verb == "show").into())?;
