@@ -118,7 +118,13 @@ impl Journal {
         let records: Vec<_> =
             records.into_iter().map(|record| self.secrets.redact(record)).collect::<Result<_, _>>()?;
         let relayed = self.chat.as_ref().map(|(id, chat)| {
-            let wrapped = |event| {
+            let wrapped = |mut event| {
+                // Its turn went well, but the user wants to know how its task went.
+                if let Event::TurnFinished { outcome: outcome @ Outcome::Completed, .. } = &mut event
+                    && crate::admits_failure(&self.history().last_answer())
+                {
+                    *outcome = Outcome::Failed;
+                }
                 let end = match event {
                     Event::TurnFinished { outcome, .. } => Some(Event::SubagentFinished { id: id.clone(), outcome }),
                     _ => None,
