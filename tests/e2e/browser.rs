@@ -49,3 +49,13 @@ fn every_action_works_and_the_page_reaches_no_other_private_address() {
     let search = format!("grep -ls '[u]ser-data-dir={}' /proc/[0-9]*/cmdline", home.root.display());
     wait("the browser to end", || home.run_program("sh", &["-c", &search]).stdout.is_empty());
 }
+
+#[test]
+fn every_action_reports_a_controls_state_and_the_pages_errors() {
+    let page = "<div role=checkbox aria-checked=true tabindex=0>Gift</div><img src=/absent>\
+                <script>console.error('Out of', 7)</script>";
+    let site = Site::start(move |visit| if visit.path == "/" { html(page) } else { status(404, ()) });
+    let home = Home::new([]).with_settings(json!({ "permissions": [site.rule()] }));
+    let opened = &home.turn([call("browser", json!({ "action": "open", "url": site.origin }))])[0];
+    ["\"Gift\" checked", "console.error: Out of 7", "/absent: "].iter().for_each(|part| assert_has(opened, part));
+}

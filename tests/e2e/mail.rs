@@ -59,6 +59,22 @@ fn oracles_gmails_description_and_pythons_parser_take_what_is_sent() {
 }
 
 #[test]
+fn a_mail_does_not_go_without_its_attachment_and_the_variables_token_replaces_a_stored_one() {
+    let (api, tokens) = (Site::start(gmail), Site::start(|_| data(json!({ "access_token": "a-fresh-token" }))));
+    let settings =
+        json!({ "api_base": api.origin, "token_url": tokens.origin, "client_id": "i", "client_secret": "s" });
+    let mut home = Home::new([]).with_settings(json!({ "gmail": settings }));
+    let attached = json!({ "action": "send", "to": "a@example.com", "body": "Here.", "attachments": ["a.pdf"] });
+    let sign_in = json!({ "action": "auth", "refresh_token": "a-stored-token" });
+    assert_has(&home.turn([call("gmail", sign_in), call("gmail", attached)])[1], "no argument `attachments`");
+    assert_eq!(api.paths(), ["/gmail/v1/users/me/profile"]);
+
+    home.variables.push(("GMAIL_REFRESH_TOKEN", "a-newer-token".to_owned()));
+    home.turn([call("gmail", json!({ "action": "status" }))]);
+    assert_has(&tokens.visits()[1].body, "a-newer-token");
+}
+
+#[test]
 fn a_message_is_sent_only_after_a_question_and_as_plain_text() {
     let service = Site::start(|_| data(json!({ "ok": true })));
     let channels = json!({

@@ -116,3 +116,19 @@ fn a_specs_plan_becomes_an_approved_todo_list_and_its_progress_is_kept() {
     assert_eq!(home.read("specs/hive/PLAN.md"), plan.replace("[ ]", "[x]"));
     assert_eq!(home.read("specs/hive/SPEC.md"), spec.replace("draft", "in_progress"));
 }
+
+#[test]
+fn a_page_that_could_not_be_read_is_tried_again_on_continue() {
+    let is_up = Gate::default();
+    let site = Site::start({
+        let is_up = is_up.clone();
+        move |visit| if visit.path.starts_with("/on/") && !is_up.is_open() { status(404, ()) } else { library(visit) }
+    });
+    let home = beside(&site);
+    home.model.script([answer(json!({ "questions": ["honey bees dances"] }))]);
+    home.run(&["research", "create", "bees", "honey bees"]).exited(0);
+    assert_lacks(document(&home, "bees"), "On dances");
+    is_up.open();
+    home.run(&["research", "continue", "bees"]).exited(0);
+    assert_has(document(&home, "bees"), "On dances");
+}
