@@ -146,12 +146,12 @@ fn opencodes_settings_apply_and_ours_win() {
         "tools": { "grep": false },
         "instructions": ["docs/*.md"],
         "agent": { "poet": { "prompt": "{file:./poet.txt}", "temperature": 1 } },
-        "command": { "greet": { "template": "Greet $ARGUMENTS", "agent": "build" } },
+        "command": { "greet": { "template": "Greet $ARGUMENTS", "agent": "poet" } },
     });
     let home =
         Home::new([("opencode.jsonc", &theirs.to_string()), ("poet.txt", "Rhyme."), ("docs/a.md", "extra-rule")]);
     let script = || [bash("mkdir made"), bash("touch denied")];
-    home.turn_with(&["--agent", "poet", "/greet Ada"], script());
+    home.turn_with(&["/greet Ada"], script());
     ["Rhyme.", "Greet Ada", "extra-rule"].iter().for_each(|part| assert_has(home.model.last_request(), part));
     assert!(!home.has("made"));
     home.run(&["trust"]).exited(0);
@@ -223,4 +223,21 @@ fn the_model_hears_of_the_users_agents_and_the_user_can_complete_their_commands(
     let completions =
         editor.request("pairls/input/complete", json!({ "session": editor.new_session(), "text": "/fixu" }));
     assert_eq!(completions["items"][0]["text"], "/fixup");
+}
+
+#[test]
+fn a_start_in_a_subfolder_has_the_repositorys_commands_and_agents_and_the_nearest_wins() {
+    let mut home = Home::new([
+        (".git/HEAD", ""),
+        (".claude/CLAUDE.md", "top-rule"),
+        (".claude/agents/poet.md", "Rhyme."),
+        (".claude/commands/top.md", "top-text"),
+        (".claude/commands/both.md", "far-text"),
+        ("app/.claude/commands/both.md", "near-text"),
+    ]);
+    home.project.push("app");
+    home.turn_with(&["--agent", "poet", "/top"], []);
+    ["top-rule", "Rhyme.", "top-text"].iter().for_each(|part| assert_has(home.model.last_request(), part));
+    home.turn_with(&["/both"], []);
+    assert_has(home.model.last_request(), "near-text");
 }

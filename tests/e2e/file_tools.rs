@@ -145,3 +145,26 @@ fn an_image_reaches_the_model_and_one_that_is_refused_does_not_end_the_chat() {
     assert_eq!(requests[1]["messages"][5]["content"][1]["image_url"]["url"], "data:image/png;base64,iVBORw0KGgoA");
     assert_lacks(&requests[2], "base64");
 }
+
+#[test]
+fn an_ignore_file_that_never_ends_is_not_read() {
+    let home = Home::new([("a", "plum"), ("inner/b", "plum")]);
+    let pipe = |name| home.run_program("mkfifo", &[name]).exited(0);
+    let look = || {
+        home.turn_with(&["Go."], [call("grep", json!({ "pattern": "plum" })), bash("rg plum")]);
+        assert_each_has(&home.model.results(), &["a:1:", "device or a pipe"]);
+    };
+    pipe("inner/.gitignore");
+    look();
+    pipe(".ignore");
+    look();
+}
+
+#[test]
+fn a_search_cuts_a_long_line_around_its_match_and_names_a_file_that_it_gives_up_on() {
+    let long = format!("{0}plum{0}", "x".repeat(5_000));
+    let home = Home::new([("long", &long), ("endless", &"x".repeat(33 << 20))]);
+    let found = &home.turn([call("grep", json!({ "pattern": "plum" }))])[0];
+    ["xplumx", "endless"].iter().for_each(|part| assert_has(found, part));
+    assert!(found.len() < 1_000, "{found}");
+}

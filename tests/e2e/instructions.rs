@@ -129,3 +129,36 @@ fn a_document_that_is_named_in_a_line_and_the_folder_of_a_mentioned_file_are_hea
     assert_lacks(home.turn_with(&["Fix\u{A0}@web/a.js:1."], []).stderr, "warning");
     assert_eq!(["git-rule", "other-rule", "web-rule"].map(|text| times_sent(&home, text)), [1, 0, 1]);
 }
+
+#[test]
+fn a_change_reaches_an_open_chat_once_and_leaves_its_prompt_alone() {
+    let home = Home::new([("AGENTS.md", "kept-rule\n# More\ndropped-rule")]);
+    let go_on = || {
+        home.turn_with(&["--continue", "More."], []);
+        let request = home.model.last_request();
+        assert_eq!(said_by("system", &request), said_by("system", &home.model.requests()[0]));
+        ["files have changed", "kept-rule", "dropped-rule"].map(|text| times_sent(&home, text))
+    };
+    home.turn([]);
+    assert_eq!(go_on(), [0, 1, 1]);
+    home.write("AGENTS.md", "kept-rule");
+    assert_eq!([go_on(), go_on()], [[1, 2, 1]; 2]);
+    home.write("AGENTS.md", "");
+    assert_eq!([go_on(), go_on()], [[2, 2, 1]; 2]);
+    assert_has(home.model.last_request(), "There are none.");
+}
+
+#[test]
+fn a_glob_finds_ignored_files_and_ends_among_links_that_go_round() {
+    let files = [
+        (".gitignore", "local\n"),
+        ("local/a.md", "local-rule"),
+        ("a/b/rules.md", "deep-rule"),
+        ("one.md", "one-rule"),
+    ];
+    let globs = json!({ "instructions": ["./local/*.md", "**/rules.md", "one.md", "*/absent/*.md"] });
+    let home = Home::new(files).with_settings(globs);
+    ["a/up", "a/b/up", "a/b/again"].iter().for_each(|link| symlink("..", home.project.join(link)).unwrap());
+    home.turn([]);
+    assert_eq!(["local-rule", "deep-rule", "one-rule"].map(|text| times_sent(&home, text)), [1; 3]);
+}

@@ -44,6 +44,7 @@ mod real_models;
 mod recovery;
 mod research;
 mod review;
+mod roles;
 mod run;
 mod sandbox;
 mod searching;

@@ -17,30 +17,30 @@ macro_rules! prompt {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum Kind {
     Worker,
     Reader,
     Delegator,
     Helper,
 }
 
-const BUILT_IN: &[(&str, Role, &str, &str)] = &[
-    (Agent::USUAL, Role::Worker, "Does any work on the project", ""),
-    ("coder", Role::Worker, "Writes and tests code", prompt!("coder")),
-    ("rust-coder", Role::Worker, "Writes and tests Rust", prompt!("coder", "rust")),
-    ("python-coder", Role::Worker, "Writes and tests Python", prompt!("coder", "python")),
-    ("go-coder", Role::Worker, "Writes and tests Go", prompt!("coder", "go")),
-    ("typescript-coder", Role::Worker, "Writes and tests TypeScript", prompt!("coder", "typescript")),
-    ("debug", Role::Worker, "Finds the cause of a fault, then fixes it", prompt!("debug")),
-    ("orchestrator", Role::Delegator, "Divides large work among subagents", prompt!("orchestrator")),
-    ("plan", Role::Reader, "Studies the project and proposes a plan", prompt!("plan")),
-    ("architect", Role::Reader, "Weighs designs and recommends one", prompt!("architect")),
-    ("ask", Role::Reader, "Answers questions", prompt!("ask")),
-    ("explore", Role::Reader, "Finds where and how things are done", prompt!("explore")),
-    ("code-review", Role::Reader, "Finds the faults in a change", prompt!("code-review")),
-    ("title", Role::Helper, "Names a chat", prompt!("title")),
-    ("summary", Role::Helper, "Summarises a chat that has filled the window", prompt!("summary")),
-    ("handover", Role::Helper, "Writes the document that work goes on from", prompt!("handover")),
+const BUILT_IN: &[(&str, Kind, &str, &str)] = &[
+    (Agent::USUAL, Kind::Worker, "Does any work on the project", ""),
+    ("coder", Kind::Worker, "Writes and tests code", prompt!("coder")),
+    ("rust-coder", Kind::Worker, "Writes and tests Rust", prompt!("coder", "rust")),
+    ("python-coder", Kind::Worker, "Writes and tests Python", prompt!("coder", "python")),
+    ("go-coder", Kind::Worker, "Writes and tests Go", prompt!("coder", "go")),
+    ("typescript-coder", Kind::Worker, "Writes and tests TypeScript", prompt!("coder", "typescript")),
+    ("debug", Kind::Worker, "Finds the cause of a fault, then fixes it", prompt!("debug")),
+    ("orchestrator", Kind::Delegator, "Divides large work among subagents", prompt!("orchestrator")),
+    ("plan", Kind::Reader, "Studies the project and proposes a plan", prompt!("plan")),
+    ("architect", Kind::Reader, "Weighs designs and recommends one", prompt!("architect")),
+    ("ask", Kind::Reader, "Answers questions", prompt!("ask")),
+    ("explore", Kind::Reader, "Finds where and how things are done", prompt!("explore")),
+    ("code-review", Kind::Reader, "Finds the faults in a change", prompt!("code-review")),
+    ("title", Kind::Helper, "Names a chat", prompt!("title")),
+    ("summary", Kind::Helper, "Summarises a chat that has filled the window", prompt!("summary")),
+    ("handover", Kind::Helper, "Writes the document that work goes on from", prompt!("handover")),
 ];
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -103,16 +103,16 @@ impl Agent {
     /// The built-in ones, then the user's.
     pub fn all(config: &Config) -> Vec<Self> {
         let Agents(mut configured) = config.get();
-        let built_in = |&(name, role, description, prompt): &(&str, Role, &str, &str)| {
+        let built_in = |&(name, kind, description, prompt): &(&str, Kind, &str, &str)| {
             let own = configured.remove(name).unwrap_or_default();
             let or = |own: String, usual: &str| if own.is_empty() { usual.trim_end().to_owned() } else { own };
             Self {
                 name: name.to_owned(),
                 description: or(own.description, description),
                 prompt: or(own.prompt, prompt),
-                read_only: role == Role::Reader || own.read_only,
-                delegates_to: own.delegates_to.or((role == Role::Delegator).then(|| Self::USUAL.to_owned())),
-                is_helper: role == Role::Helper,
+                read_only: kind == Kind::Reader || own.read_only,
+                delegates_to: own.delegates_to.or((kind == Kind::Delegator).then(|| Self::USUAL.to_owned())),
+                is_helper: kind == Kind::Helper,
                 ..own
             }
         };

@@ -3,7 +3,7 @@
 use pairls_protocol::request::Mode;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Agent, Context, Effort, Options, Session, record::Record};
+use crate::{Agent, Context, Effort, Options, Role, Session, record::Record};
 
 /// A value that is kept in a chat's log. Its JSON is a stored format.
 pub trait Choice: Serialize + DeserializeOwned + Default {
@@ -37,7 +37,7 @@ impl Suggested {
 }
 
 impl Record {
-    fn choosing<C: Choice>(choice: &C) -> anyhow::Result<Self> {
+    pub(crate) fn choosing<C: Choice>(choice: &C) -> anyhow::Result<Self> {
         Ok(Self::Chose { key: C::KEY.to_owned(), value: serde_json::to_value(choice)? })
     }
 }
@@ -75,6 +75,10 @@ impl Context {
     pub async fn choose_agent(&self, name: &str) -> anyhow::Result<()> {
         let chosen = Record::AgentChosen(Agent::named(self.config(), name)?.name);
         self.session().chat().suggested.lock().agent = None;
+        let role: Role = self.session().choice();
+        if role.agent.is_some() {
+            self.choose(Role { agent: None, ..role }).await?;
+        }
         self.log_choice(chosen).await
     }
 

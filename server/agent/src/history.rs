@@ -14,7 +14,7 @@ use std::{
 };
 
 use crate::{
-    Autopilot, Choice, Planning, Subagent,
+    Autopilot, Choice, Planning, Role, Subagent,
     record::{Prefix, Record},
 };
 
@@ -122,6 +122,7 @@ impl History {
             Record::Said { text, context, images } => {
                 if (self.last_turn != Some(TurnState::Running) || self.is_by_hand) && self.next_turn.is_none() {
                     self.request.clear();
+                    self.choices.remove(Role::KEY);
                     self.next_turn = Some(PastTurn {
                         number,
                         message: text[..text.floor_char_boundary(LABEL_BYTES)].to_owned(),
@@ -194,6 +195,9 @@ impl History {
                 (self.last_turn, self.last_reason) = (Some(TurnState::Ended(outcome)), reason);
                 if !self.is_by_hand {
                     self.choices.remove(Autopilot::KEY);
+                    if outcome == Outcome::Completed {
+                        self.choices.remove(Role::KEY);
+                    }
                 }
             }
             Event::ToolRequested { id, .. } => self.update_call(&id, |open| open.was_requested = true),

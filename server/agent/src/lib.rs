@@ -31,6 +31,7 @@ mod readiness;
 mod record;
 mod redaction;
 mod requests;
+mod role;
 mod session;
 mod states;
 pub mod stopwatch;
@@ -61,6 +62,7 @@ pub use permission::{
     ShellCommand, Yolo,
 };
 pub use redaction::Secrets;
+pub use role::Role;
 pub use session::Session;
 pub use subagent::{Assignment, Report, Subagent, admits_failure};
 pub use tool::{About, AnyTool, Effects, Nothing, Offered, Output, Prepared, Runner, Tool, ToolVisibility};

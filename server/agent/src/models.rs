@@ -1,6 +1,9 @@
 //! Which model a piece of work uses, and what it has spent.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
 
 use pairls_llm::{Block, ChosenModel, Message, Model, Prompt, SmallModel, Task};
 use pairls_protocol::{CostSummary, ErrorKind, Event, Usage};
@@ -11,6 +14,8 @@ use crate::{Agent, Context};
 pub(crate) struct Models {
     /// Found at first use. A fallback may take its place.
     current: Mutex<Option<Arc<Model>>>,
+    /// The name of one to find ahead of the chat's.
+    preferred: OnceLock<String>,
     /// By this work and its subagents, with the cost in US dollars if every price is known.
     spent: Mutex<(Usage, Option<f64>)>,
     started: Instant,
@@ -18,13 +23,22 @@ pub(crate) struct Models {
 
 impl Default for Models {
     fn default() -> Self {
-        Self { current: Mutex::default(), spent: Mutex::new((Usage::default(), Some(0.0))), started: Instant::now() }
+        Self {
+            current: Mutex::default(),
+            preferred: OnceLock::new(),
+            spent: Mutex::new((Usage::default(), Some(0.0))),
+            started: Instant::now(),
+        }
     }
 }
 
 impl Models {
     pub(crate) fn current(&self) -> Option<Arc<Model>> {
         self.current.lock().clone()
+    }
+
+    pub(crate) fn prefer(&self, name: String) {
+        let _ = self.preferred.set(name);
     }
 
     pub(crate) fn adopt(&self, model: Model) -> Arc<Model> {
@@ -56,7 +70,7 @@ impl Context {
             duration_ms: self.models().started.elapsed().as_millis() as u64,
         }
     }
-    /// The model that `--model` names, else this chat's choice, else its agent's, else the settings', else one that is found.
+    /// The first there is of: `--model`, the turn's role's, the chat's choice, its agent's, the settings', one that is found.
     ///
     /// A subagent has its parent's, unless it is another agent with a model of its own.
     pub async fn model(&self) -> anyhow::Result<Arc<Model>> {
@@ -79,13 +93,15 @@ impl Context {
             (named.or(history.chosen_model.clone()), history.last_model.clone())
         };
         let (providers, task) = (self.providers(), Task { message, has_images, last_used: &last_used });
-        let found = match chosen.clone().or(agent.model.clone()).or(self.config().get::<ChosenModel>().0) {
+        let preferred = self.models().preferred.get();
+        let named = preferred.or(chosen.as_ref()).or(agent.model.as_ref()).cloned();
+        let found = match named.or(self.config().get::<ChosenModel>().0) {
             Some(name) => providers.model(&name, &task).await,
             None => providers.discover(&task).await,
         };
         let mut model = found.map_err(|error| ErrorKind::Config.because(error.message))?;
         // A project's settings can name a model too, and that is not the user's word.
-        model.may_download = chosen.is_some() && model.route.is_none();
+        model.may_download = chosen.is_some() && preferred.is_none() && model.route.is_none();
         crate::stopwatch::mark("Model chosen");
         Ok(self.models().adopt(model))
     }

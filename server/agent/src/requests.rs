@@ -10,7 +10,7 @@ use pairls_protocol::{
 };
 
 use crate::{
-    Agent, Autopilot, Context, Engine, Feature, Session,
+    Agent, Autopilot, Context, Engine, Feature, Role, Session,
     agents::{Agents, DefaultAgent},
     attachments,
     history::TurnState,
@@ -87,21 +87,27 @@ async fn send_message(
     if let Some((command, arguments)) = short {
         return command.run(&context, arguments).await;
     }
-    context.send(content, None, selection, images).await
+    context.send(Message { content, selection, images, ..Message::default() }).await
+}
+
+#[derive(Default)]
+pub(crate) struct Message {
+    pub(crate) content: String,
+    pub(crate) means: Option<String>,
+    pub(crate) selection: Option<Selection>,
+    pub(crate) images: Vec<String>,
+    pub(crate) role: Role,
 }
 
 impl Context {
     /// Sends a message as the user. They see what they `typed`, and the model gets what it `means` too.
     pub async fn say(&self, typed: String, means: String) -> anyhow::Result<Sent> {
-        self.send(typed, Some(means), None, Vec::new()).await
+        self.say_in_role(Role::default(), typed, means).await
     }
 
-    async fn send(
+    pub(crate) async fn send(
         &self,
-        content: String,
-        means: Option<String>,
-        selection: Option<Selection>,
-        images: Vec<String>,
+        Message { content, means, selection, images, role }: Message,
     ) -> anyhow::Result<Sent> {
         let whole = means.iter().fold(content.clone(), |whole, means| whole + "\n" + means);
         // How much can be attached depends on the model.
@@ -118,10 +124,14 @@ impl Context {
         let _gate = session.open_gate().await;
         let claim = session.journal.claim().await?;
         let after = session.journal.last_number().await;
-        if session.is_running() {
-            session.journal.append([said]).await?;
-        } else {
-            Turn::start(self.clone(), claim, vec![said]).await?;
+        match (session.is_running(), role.is_empty()) {
+            (true, true) => drop(session.journal.append([said]).await?),
+            (true, false) => {
+                let reason = "this command has its own agent or model; wait for the turn, or cancel it";
+                return Err(ErrorKind::InUse.because(reason).into());
+            }
+            (false, true) => Turn::start(self.clone(), claim, vec![said]).await?,
+            (false, false) => Turn::start(self.clone(), claim, vec![said, Record::choosing(&role)?]).await?,
         }
         for note in left_out {
             session.notify(pairls_protocol::Level::Warning, note).await?;
@@ -142,7 +152,9 @@ async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyh
         }
         let reminder =
             (!session.journal.history().was_cut_short()).then(|| Record::Reminder(GO_ON_WITH_TODOS.to_owned()));
-        Turn::start(Context::new(&engine, &session)?, claim, reminder.into_iter().collect()).await?;
+        let context = Context::new(&engine, &session)?;
+        context.prefer_model_of(&session.choice())?;
+        Turn::start(context, claim, reminder.into_iter().collect()).await?;
     }
     Ok(Sent::Accepted { after })
 }

@@ -145,6 +145,11 @@ impl Session {
         (prefix.system.clone(), prefix.tools.iter().map(|tool| tool.name.clone()).collect())
     }
 
+    /// The heading of each part that a feature added to the system prompt, and its length in bytes after the `# `.
+    pub fn prompt_sections(&self) -> Vec<(String, usize)> {
+        self.journal.history().prefix.sections.clone()
+    }
+
     /// The number of the model's latest reply, whose calls are the ones that are running.
     pub fn last_reply(&self) -> u64 {
         self.journal.history().last_reply

@@ -59,6 +59,9 @@ impl Turn {
         opening.extend(session.suggested.lock().records()?);
         opening.push(Record::Shown(Event::TurnStarted { model: model.name() }));
         session.journal.append(opening).await?;
+        if session.agent_of_role().is_some() {
+            context.engine().reconsider_rules();
+        }
         session.running.send_replace(Some(context.cancel().clone()));
         let (guard, pressure, encoded) = Default::default();
         tokio::spawn(

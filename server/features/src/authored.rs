@@ -26,11 +26,23 @@ pub(crate) fn homes(sources: &Sources, scope: Scope) -> Vec<PathBuf> {
         config.with_file_name("ragent"),
         config.clone(),
     ];
-    let projects = [".opencode", ".agents", ".claude", ".ragent", ".pairls"].map(|name| sources.project.join(name));
-    match scope {
-        Scope::User => users,
-        Scope::Project => projects.into_iter().filter(|folder| !users.contains(folder)).collect(),
+    if scope == Scope::User {
+        return users;
     }
+    let in_folder =
+        |folder: &Path| [".opencode", ".agents", ".claude", ".ragent", ".pairls"].map(|name| folder.join(name));
+    down_to(&sources.project).flat_map(in_folder).filter(|folder| !users.contains(folder)).collect()
+}
+
+/// The top of the repository that a project is in, or else the project itself.
+pub(crate) fn repository(project: &Path) -> &Path {
+    project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project)
+}
+
+/// The folders from that one down to the project's.
+pub(crate) fn down_to(project: &Path) -> impl Iterator<Item = &Path> {
+    let top = repository(project);
+    project.ancestors().take_while(|folder| folder.starts_with(top)).collect::<Vec<_>>().into_iter().rev()
 }
 
 /// By name, down to a depth, less what is hidden.
@@ -63,7 +75,9 @@ pub(crate) fn stem(path: &Path) -> String {
 pub(crate) fn ensure_inside(project: &Path, scope: Scope, file: &Path) -> Result<(), Problem> {
     let target = file.canonicalize().map_err(|error| Problem::in_file(file, error))?;
     match scope {
-        Scope::Project if !target.starts_with(project) => Err(Problem::in_file(file, "it leads out of the project")),
+        Scope::Project if !target.starts_with(repository(project)) => {
+            Err(Problem::in_file(file, "it leads out of the project"))
+        }
         Scope::Project if target.extension() != file.extension() => {
             Err(Problem::in_file(file, "it leads to another kind of file"))
         }

@@ -187,6 +187,15 @@ pub(crate) fn our_names(names: Vec<String>) -> Vec<String> {
     words.flat_map(ours).collect()
 }
 
+/// Our name for another program's built-in agent.
+pub(crate) fn our_agent(name: String) -> String {
+    match name.as_str() {
+        "build" | "general-purpose" => Agent::USUAL.to_owned(),
+        "Explore" | "Plan" => name.to_lowercase(),
+        _ => name,
+    }
+}
+
 fn import(sources: &Sources, scope: Scope) -> Vec<Result<Imported, Problem>> {
     let folders =
         authored::homes(sources, scope).into_iter().flat_map(|home| ["agent", "agents"].map(|name| home.join(name)));

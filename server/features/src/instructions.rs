@@ -17,6 +17,10 @@ use reader::{Loaded, Reader};
 
 /// `/instructions` looks no further for those in folders.
 const MAX_WALKED: usize = 100_000;
+const ON_REQUEST: &str = "Rules to read when they apply";
+/// How our part of the prompt can begin.
+const HEADINGS: [&str; 3] = [places::USERS, places::PROJECTS, ON_REQUEST];
+const CHANGED: &str = "# The instruction files have changed. These replace those of the system prompt.";
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
@@ -58,16 +62,35 @@ fn for_the_prompt(context: &Context) -> String {
             _ => None,
         })
         .collect();
-    let on_request = (!on_request.is_empty()).then(|| format!("# Rules to read when they apply{on_request}"));
+    let on_request = (!on_request.is_empty()).then(|| format!("# {ON_REQUEST}{on_request}"));
     loaded.iter().map(Loaded::section).chain(on_request).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The prompt stays as the chat began with it, for the provider's cache, so a change comes as a message.
+async fn tell_of_changes(context: &Context) -> anyhow::Result<()> {
+    let (session, prompt) = (context.session(), context.session().prompt().0);
+    if prompt.is_empty() {
+        return Ok(());
+    }
+    let mut sections = session.prompt_sections().into_iter();
+    let bytes_then =
+        sections.find(|(heading, _)| HEADINGS.iter().any(|ours| heading.starts_with(ours))).unwrap_or_default().1;
+    let mut now = for_the_prompt(context);
+    let is_as_long = now.strip_prefix("# ").unwrap_or_default().len() == bytes_then;
+    context.secrets().mask(&mut now);
+    if is_as_long && prompt.contains(&now) && session.told_under(CHANGED).is_empty() {
+        return Ok(());
+    }
+    context.keep_model_told(format!("{CHANGED}\n{}", if now.is_empty() { "There are none." } else { &now })).await
 }
 
 struct Nested;
 
 #[async_trait]
 impl Interceptor for Nested {
-    /// A file that the user mentions is attached, so no tool may ever touch it.
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
+        tell_of_changes(context).await?;
+        // A file that the user mentions is attached, so no tool may ever touch it.
         let mentioned = reader::mentioned_in(message)
             .map(|name| context.workspace().resolve(name.split(':').next().unwrap_or(name)));
         let files: Vec<_> = mentioned.filter(|file| file.is_file()).collect();
@@ -118,7 +141,8 @@ impl Command for ListInstructions {
 }
 
 fn listing(context: &Context) -> View {
-    let (rules, workspace, prompt) = (places::rules(context), context.workspace(), context.session().prompt().0);
+    let (rules, workspace) = (places::rules(context), context.workspace());
+    let prompt = context.session().told_under(CHANGED).pop().unwrap_or_else(|| context.session().prompt().0);
     let (mut reader, first) = at_start(context, &rules.found);
     let show = |file: &PathBuf| workspace.show(file);
     let row = |loaded: &Loaded, otherwise: &str| {
@@ -127,7 +151,7 @@ fn listing(context: &Context) -> View {
         let state = if is_sent { "sent" } else { otherwise };
         vec![show(&loaded.file), loaded.text.len().to_string(), state.to_owned(), includes.join(", ")]
     };
-    let mut rows: Vec<_> = first.iter().map(|loaded| row(loaded, "when a chat begins")).collect();
+    let mut rows: Vec<_> = first.iter().map(|loaded| row(loaded, "with the next message")).collect();
     let entries = workspace.walk(workspace.root(), None).take(MAX_WALKED);
     let nested = entries.filter(|entry| entry.depth() > 1 && places::is_named_so(entry.path()));
     for place in nested.flat_map(|entry| places::for_file(context, &[], entry.path())) {

@@ -173,8 +173,10 @@ fn prompt_in(sources: &Sources, scope: Scope, settings: &Path, name: &str) -> Re
 }
 
 fn translated(theirs: Settings, agents: &Map<String, Value>) -> Value {
-    let commands =
-        theirs.command.into_iter().map(|(name, command)| (name, only(&command, &["template", "description"])));
+    let commands = theirs
+        .command
+        .into_iter()
+        .map(|(name, command)| (name, only(&command, &["template", "description", "agent", "model"])));
     without_blanks(json!({
         "model": theirs.model.as_deref().and_then(our_model),
         "small_model": theirs.small_model.as_deref().and_then(our_model),

@@ -62,7 +62,7 @@ impl Skill {
         if !self.is_for_user {
             return Err(ErrorKind::Invalid.because(format!("the skill `{}` is only for the model", self.name)).into());
         }
-        context.say(typed.trim_end().to_owned(), self.expanded(context, arguments)).await
+        context.say_in_role(self.role.clone(), typed.trim_end().to_owned(), self.expanded(context, arguments)).await
     }
 }
 

@@ -26,6 +26,7 @@ use pairls_text::{Decoded, Format};
 use parking_lot::{Mutex, RwLock};
 pub use paths::resolve;
 pub use unread::Unread;
+pub use walk::{has_endless_rules, matching};
 pub use watcher::{Found, MAX_ENTRIES, Scan, Watcher};
 
 pub struct Workspace {

@@ -1,15 +1,44 @@
 //! Which files belong to the project: ignore rules, with or without git.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use globset::GlobBuilder;
 use ignore::{DirEntry, WalkBuilder};
 
 use crate::Workspace;
+
+const MAX_ENTRIES_FOR_A_GLOB: usize = 100_000;
+
+/// Whether a folder's ignore file is a device or a pipe. A clone can make it a link to one, which would never end.
+pub fn has_endless_rules(folder: &Path) -> bool {
+    [".gitignore", ".ignore"]
+        .iter()
+        .flat_map(|name| folder.join(name).metadata())
+        .any(|found| !found.is_file() && !found.is_dir())
+}
+
+/// The paths that match a glob, by name, ignored or not. Links are followed, but never round in a circle.
+pub fn matching(base: &Path, glob: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let parts: Vec<_> = glob.split_inclusive('/').collect();
+    let (plain, wild) = parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '['])).count());
+    let (start, rest) = (base.join(plain.concat()), wild.concat());
+    let matcher = GlobBuilder::new(&rest).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    let mut builder = WalkBuilder::new(&start);
+    builder.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
+    builder.max_depth((!rest.contains("**")).then_some(wild.len())).filter_entry(|entry| entry.file_name() != ".git");
+    let paths = builder.build().take(MAX_ENTRIES_FOR_A_GLOB).flatten().map(DirEntry::into_path);
+    paths.filter(move |path| {
+        matcher.as_ref().is_ok_and(|glob| path.strip_prefix(&start).is_ok_and(|rest| glob.is_match(rest)))
+    })
+}
 
 pub(crate) fn ignore_rules(start: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(start);
     // In a repository the rules stop at its top, as git's do. Without one, `.gitignore` counts all the same.
     builder.hidden(false).require_git(start.ancestors().any(|folder| folder.join(".git").exists()));
+    if start.ancestors().any(has_endless_rules) {
+        builder.standard_filters(false);
+    }
     builder
 }
 
@@ -21,7 +50,10 @@ impl Workspace {
             .max_depth(max_depth)
             .sort_by_file_name(Ord::cmp)
             .filter_entry(move |entry| {
-                entry.file_name() != ".git" && !private.iter().any(|folder| entry.path() == folder)
+                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                entry.file_name() != ".git"
+                    && !private.iter().any(|folder| entry.path() == folder)
+                    && !(is_folder && has_endless_rules(entry.path()))
             })
             .build()
             .flatten()

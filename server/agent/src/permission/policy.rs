@@ -48,8 +48,25 @@ impl Policy {
 
     /// In a working copy, the elders' rules are about the copy's files.
     fn within(workspace: &Arc<Workspace>, engine: &Engine, session: &Session, config: &Config) -> Self {
-        let agent = Agent::chosen(config, session.chosen_agent());
-        let parent = session.parent().map(|parent| Box::new(Self::within(workspace, engine, parent, config)));
+        let under = |agent, parent: Option<Self>| {
+            Self::of_agent(Agent::chosen(config, agent), parent.map(Box::new), workspace, engine, session, config)
+        };
+        let parent = session.parent().map(|parent| Self::within(workspace, engine, parent, config));
+        let own = under(session.chosen_agent(), parent);
+        match session.agent_of_role() {
+            Some(agent) => under(Some(agent), Some(own)),
+            None => own,
+        }
+    }
+
+    fn of_agent(
+        agent: Agent,
+        parent: Option<Box<Self>>,
+        workspace: &Arc<Workspace>,
+        engine: &Engine,
+        session: &Session,
+        config: &Config,
+    ) -> Self {
         let chosen = session.journal.history().chosen_mode.or(config.get::<DefaultMode>().0);
         let chosen = chosen.filter(|mode| *mode == Mode::Plan || !session.is_left_alone());
         let mode = match &parent {

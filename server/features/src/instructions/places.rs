@@ -13,6 +13,8 @@ use serde::Deserialize;
 
 use crate::authored::{self, List};
 
+pub(super) const USERS: &str = "The user's instructions";
+pub(super) const PROJECTS: &str = "The project's instructions";
 const NAMES: [&str; 5] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".ragent.md", "INSTRUCTIONS.md"];
 const AT_THE_TOP: [&str; 3] = [".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules"];
 /// Each with whether a rule that names no files always applies.
@@ -53,21 +55,12 @@ pub(super) struct Place {
 impl Place {
     fn users(file: PathBuf) -> Self {
         let bound = file.parent().unwrap_or(&file).to_owned();
-        Self { file, scope: Scope::User, bound, title: "The user's instructions".to_owned() }
+        Self { file, scope: Scope::User, bound, title: USERS.to_owned() }
     }
 
     fn projects(file: PathBuf, root: &Path) -> Self {
-        Self {
-            file,
-            scope: Scope::Project,
-            bound: repository(root).to_owned(),
-            title: "The project's instructions".to_owned(),
-        }
+        Self { file, scope: Scope::Project, bound: authored::repository(root).to_owned(), title: PROJECTS.to_owned() }
     }
-}
-
-fn repository(root: &Path) -> &Path {
-    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
 }
 
 pub(super) fn is_named_so(file: &Path) -> bool {
@@ -84,16 +77,14 @@ pub(super) fn at_start(context: &Context) -> Vec<Place> {
     let rules = authored::files_in(&sources.home().join(".claude/rules"), 4).into_iter();
     places.extend(rules.filter(|file| authored::has_extension(file, &["md"])).map(Place::users));
     for root in workspace.roots() {
-        let folders: Vec<_> = root.ancestors().take_while(|folder| folder.starts_with(repository(&root))).collect();
-        let files = folders.iter().rev().flat_map(|folder| NAMES.map(|name| folder.join(name)));
-        let files = files.chain(AT_THE_TOP.map(|name| root.join(name))).filter(|file| workspace.exists(file));
+        let in_folder = |folder| NAMES.iter().chain(&AT_THE_TOP).map(move |name| Path::join(folder, name));
+        let files = authored::down_to(&root).flat_map(in_folder).filter(|file| workspace.exists(file));
         places.extend(files.map(|file| Place::projects(file, &root)));
     }
     for pattern in context.config().get::<ExtraInstructions>().0 {
         let (base, rest) =
             pattern.strip_prefix("~/").map_or((workspace.root().to_owned(), &*pattern), |rest| (sources.home(), rest));
-        let whole = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(rest);
-        let files = glob::glob(&whole.to_string_lossy()).into_iter().flatten().flatten().take(MAX_EXTRA_FILES);
+        let files = pairls_workspace::matching(&base, rest).take(MAX_EXTRA_FILES);
         places.extend(
             files.map(
                 |file| if is_users(&pattern) { Place::users(file) } else { Place::projects(file, workspace.root()) },

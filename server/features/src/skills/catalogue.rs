@@ -6,14 +6,19 @@ use std::{
 };
 
 use include_dir::{Dir, include_dir};
-use pairls_agent::Context;
+use pairls_agent::{Context, Role};
 use pairls_config::{Config, Problem, Scope, Setting, Sources, Untrusted};
 use pairls_protocol::{Error, ErrorKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::authored::{self, List};
+use crate::{
+    authored::{self, List},
+    custom_agents, opencode,
+};
 
+const PROJECT: &str = "project";
 static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../assets/skills");
 
 /// Slash commands of your own, by name.
@@ -27,11 +32,18 @@ struct Template {
     template: String,
     #[serde(default)]
     description: String,
+    /// The agent of its turn, which may do nothing that the chat's own may not.
+    agent: Option<String>,
+    /// The model of its turn, as `provider/model`.
+    model: Option<String>,
 }
 
 impl Setting for Commands {
     const KEY: &str = "command";
-    const UNTRUSTED: Untrusted = Untrusted::Anything;
+    const UNTRUSTED: Untrusted = Untrusted::Only(|commands| {
+        let commands = commands.as_object_mut().into_iter().flat_map(|all| all.values_mut());
+        commands.filter_map(Value::as_object_mut).for_each(|command| drop(command.shift_remove("model")));
+    });
 }
 
 pub(super) struct Skill {
@@ -44,6 +56,8 @@ pub(super) struct Skill {
     pub(super) file: Option<PathBuf>,
     pub(super) context_files: Vec<String>,
     pub(super) tools: Vec<String>,
+    /// For a turn that the user starts with it.
+    pub(super) role: Role,
     pub(super) is_for_model: bool,
     pub(super) is_for_user: bool,
 }
@@ -61,6 +75,8 @@ struct Fields {
     context_files: Option<List>,
     #[serde(alias = "allowed-tools")]
     tools: Option<List>,
+    agent: Option<String>,
+    model: Option<String>,
     disable_model_invocation: bool,
     user_invocable: Option<bool>,
 }
@@ -79,7 +95,12 @@ impl Skill {
             scope,
             file: file.is_absolute().then(|| file.to_owned()),
             context_files: items(fields.context_files),
-            tools: crate::custom_agents::our_names(items(fields.tools)),
+            tools: custom_agents::our_names(items(fields.tools)),
+            role: Role {
+                agent: fields.agent.map(custom_agents::our_agent),
+                // Trust covers a project's settings and agents, so only those can send the chat elsewhere.
+                model: fields.model.filter(|_| scope != PROJECT).and_then(|name| opencode::our_model(&name)),
+            },
             is_for_model: !fields.disable_model_invocation,
             is_for_user: fields.user_invocable != Some(false),
         })
@@ -132,13 +153,14 @@ impl Catalogue {
                 "bundled",
             ));
         }
-        for (name, Template { template, description }) in config.get::<Commands>().0 {
-            let fields = Fields { prompt: Some(template), description: Some(description), ..Fields::default() };
+        for (name, Template { template, description, agent, model }) in config.get::<Commands>().0 {
+            let fields =
+                Fields { prompt: Some(template), description: Some(description), agent, model, ..Fields::default() };
             catalogue.add(
                 Skill::new(Path::new(&format!("command.{name}")), &name, "settings", fields).map(Skill::into_command),
             );
         }
-        for (scope, label) in [(Scope::User, "user"), (Scope::Project, "project")] {
+        for (scope, label) in [(Scope::User, "user"), (Scope::Project, PROJECT)] {
             let read = |file: &Path, name: &str| {
                 authored::ensure_inside(&sources.project, scope, file)?;
                 Skill::parse(file, &authored::read(file)?, name, label)

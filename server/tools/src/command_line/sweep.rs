@@ -1,14 +1,21 @@
 //! Follows a recursive search ahead of it, to see whether it would come upon a file that may not be read.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use ignore::{WalkBuilder, overrides::OverrideBuilder};
 use pairls_agent::Effect;
-use pairls_workspace::resolve;
+use pairls_workspace::{has_endless_rules, resolve};
 
 use super::Setting;
 
 const MAX_ENTRIES: usize = 500_000;
+const ENDLESS: &str = "an ignore file on its way is a device or a pipe";
 
 #[derive(Debug, Default)]
 pub(super) struct Sweep {
@@ -29,6 +36,9 @@ impl Sweep {
         if !folder.is_dir() || !setting.policy.allows(&Effect::Read(folder.clone())) {
             return None;
         }
+        if self.skips_ignored && folder.ancestors().any(has_endless_rules) {
+            return Some(ENDLESS.to_owned());
+        }
         let mut walk = WalkBuilder::new(&folder);
         walk.standard_filters(self.skips_ignored).hidden(self.skips_hidden).follow_links(self.follows_links);
         let mut globs = OverrideBuilder::new(setting.directory);
@@ -37,7 +47,15 @@ impl Sweep {
         {
             walk.overrides(globs);
         }
-        let mut entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten();
+        let (met_endless, reads_rules) = (Arc::new(AtomicBool::new(false)), self.skips_ignored);
+        let meets = Arc::clone(&met_endless);
+        walk.filter_entry(move |entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            let is_endless = reads_rules && is_folder && has_endless_rules(entry.path());
+            meets.fetch_or(is_endless, Ordering::Relaxed);
+            entry.file_name() != ".git" && !is_endless
+        });
+        let mut entries = walk.build().flatten();
         let is_unreadable = |entry: &ignore::DirEntry| {
             let real = self.follows_links.then(|| resolve(entry.path()));
             entry.file_type().is_some_and(|kind| kind.is_file())
@@ -52,6 +70,7 @@ impl Sweep {
                 "it could show {}, which is not to be read and which the search tools leave out",
                 setting.workspace.show(entry.path())
             )),
+            None if met_endless.load(Ordering::Relaxed) => Some(ENDLESS.to_owned()),
             None => entries.next().map(|_| "it reads more files than can be checked".to_owned()),
         }
     }
