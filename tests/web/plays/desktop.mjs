@@ -54,13 +54,17 @@ async function reviewProposed(tab) {
 
   await tab.decide("Reject", "calc.py:6");
   await tab.shows("4 proposed changes");
-  await tab.decide("Accept", "calc.py:2");
+  await tab.decide("Amend", "calc.py:2");
+  await first.getByRole("textbox").fill("    return a + b  # Amended");
+  await tab.page.keyboard.press("Escape");
+  await tab.photograph("amend");
+  await tab.decide("Apply", "calc.py:2");
   await tab.shows("3 proposed changes");
   await tab.decide("Reject file", "notes.md");
   await tab.shows("2 proposed changes");
   await tab.decide("Accept all");
   await tab.finishes("The operators are fixed.");
-  assert.match(read("calc.py"), /a \+ b[^]*'Hello, '[^]*a \* b/);
+  assert.match(read("calc.py"), /a \+ b {2}# Amended\n\n\ndef[^]*'Hello, '[^]*a \* b/);
   assert.equal(read("notes.md"), "Nothing works.\n");
   assert.equal(read("version.txt"), "2\n");
 

@@ -50,7 +50,7 @@ export function ImagePicker({ panel }: { panel: Panel }): JSX.Element {
   return (
     <>
       <input ref={input} type="file" accept="image/*" multiple hidden onChange={take} />
-      <Button look="icon" icon="attach" label="Attach an image" onPress={() => input.current?.click()} />
+      <Button look="icon" icon="file-media" label="Attach an image" onPress={() => input.current?.click()} />
     </>
   );
 }

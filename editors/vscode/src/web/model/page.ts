@@ -3,7 +3,7 @@
 import { type Verdict, resolution } from "../../panel/model/hunks";
 import { Panel } from "../../panel/model/panel";
 import type { Activity, Host } from "../../panel/transport";
-import type { Hunk, SessionId } from "../../protocol";
+import type { Hunk, ResolveHunks, SessionId } from "../../protocol";
 import { Api, type Project } from "../server/api";
 import { Link, type Listener } from "../server/link";
 import { HttpTransport } from "../server/transport";
@@ -78,9 +78,15 @@ export class Page {
   }
 
   decide(hunks: Hunk[], verdict: Verdict): void {
-    void this.problem
-      .act(() => this.transport.request("review/resolve", resolution(hunks, verdict)))
-      .then(this.refreshHunks);
+    this.resolve(resolution(hunks, verdict));
+  }
+
+  amend({ id }: Hunk, text: string): void {
+    this.resolve({ scope: { hunks: [id] }, action: "amend", text });
+  }
+
+  private resolve(request: ResolveHunks): void {
+    void this.problem.act(() => this.transport.request("review/resolve", request)).then(this.refreshHunks);
   }
 
   private listener(): Listener {

@@ -1,7 +1,7 @@
 // Every unreviewed hunk, to be decided alone, by file or all at once.
 
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { counted, unmasked } from "../../panel/model/format";
 import { VERBS, foremost } from "../../panel/model/hunks";
 import { Tally } from "../../panel/parts/changes";
@@ -9,6 +9,7 @@ import { Button, Fold } from "../../panel/parts/controls";
 import type { ChangedFile } from "../../panel/transport";
 import type { Hunk } from "../../protocol";
 import type { Page } from "../model/page";
+import { Amendment, canBeAmended } from "./amendment";
 import { useBorrowedFocus } from "./hooks";
 import { HunkDiff } from "./hunk-diff";
 
@@ -69,17 +70,29 @@ function FileChanges({ page, file, isUnfolded }: { page: Page; file: ChangedFile
         aside={<Verdicts page={page} hunks={foremost(file.hunks)} scope="file" />}
       >
         {file.hunks.map((hunk) => (
-          <div key={hunk.id} class="hunk" role="group" aria-label={hunk.title}>
-            <header>
-              <span class="muted">
-                {hunk.is_whole_file ? unmasked(hunk.title) : `Line ${hunk.first_line}`} · {hunk.state}
-              </span>
-              {file.hunks.length > 1 && <Verdicts page={page} hunks={[hunk]} />}
-            </header>
-            <HunkDiff hunk={hunk} />
-          </div>
+          <OneChange key={hunk.id} page={page} hunk={hunk} isAlone={file.hunks.length === 1} />
         ))}
       </Fold>
+    </div>
+  );
+}
+
+function OneChange({ page, hunk, isAlone }: { page: Page; hunk: Hunk; isAlone: boolean }): JSX.Element {
+  const [isAmending, setAmending] = useState(false);
+  return (
+    <div class="hunk" role="group" aria-label={hunk.title}>
+      <header>
+        <span class="muted">
+          {hunk.is_whole_file ? unmasked(hunk.title) : `Line ${hunk.first_line}`} · {hunk.state}
+        </span>
+        {canBeAmended(hunk) && <Button look="icon" icon="edit" label="Amend" onPress={() => setAmending(true)} />}
+        {!isAlone && <Verdicts page={page} hunks={[hunk]} />}
+      </header>
+      {isAmending ? (
+        <Amendment hunk={hunk} onApply={(text) => page.amend(hunk, text)} onCancel={() => setAmending(false)} />
+      ) : (
+        <HunkDiff hunk={hunk} />
+      )}
     </div>
   );
 }
