@@ -32,6 +32,7 @@ fn subagent_step(event: &Event) -> Option<String> {
         Event::AgentNotice { text, .. } => text.clone(),
         Event::Compacted(compaction) => compaction.to_string(),
         Event::TurnFinished { outcome: Outcome::Completed, .. } => "done".to_owned(),
+        Event::TurnFinished { outcome: Outcome::Failed, reason: None } => "failed".to_owned(),
         Event::TurnFinished { reason, .. } => format!("stopped: {}", reason.as_deref().unwrap_or("cancelled")),
         _ => return None,
     })

@@ -230,14 +230,32 @@ fn a_start_in_a_subfolder_has_the_repositorys_commands_and_agents_and_the_neares
     let mut home = Home::new([
         (".git/HEAD", ""),
         (".claude/CLAUDE.md", "top-rule"),
+        (".claude/rules/app.md", "---\npaths: app/*.rs\n---\nglob-rule"),
+        ("app/a.rs", ""),
         (".claude/agents/poet.md", "Rhyme."),
         (".claude/commands/top.md", "top-text"),
         (".claude/commands/both.md", "far-text"),
         ("app/.claude/commands/both.md", "near-text"),
     ]);
     home.project.push("app");
-    home.turn_with(&["--agent", "poet", "/top"], []);
-    ["top-rule", "Rhyme.", "top-text"].iter().for_each(|part| assert_has(home.model.last_request(), part));
+    home.turn_with(&["--agent", "poet", "/top"], [read("a.rs")]);
+    ["top-rule", "glob-rule", "Rhyme.", "top-text"].iter().for_each(|part| assert_has(home.model.last_request(), part));
     home.turn_with(&["/both"], []);
     assert_has(home.model.last_request(), "near-text");
+}
+
+#[test]
+fn a_project_within_a_repository_cannot_bring_its_neighbours_files_into_a_prompt() {
+    let mut home = Home::new([(".git/HEAD", ""), ("notes/a.md", "plum"), ("app/.claude/commands/other.md", "x")]);
+    let prompt = |path: String| json!({ "prompt": format!("{{file:{path}}}") });
+    let absolute = home.project.join("notes/a.md").display().to_string();
+    home.project.push("app");
+    let agents = json!({ "near": prompt("../notes/a.md".to_owned()), "far": prompt(absolute) });
+    home.write("opencode.json", json!({ "agent": agents }).to_string());
+    std::os::unix::fs::symlink("../../../notes/a.md", home.project.join(".claude/commands/link.md")).unwrap();
+    for agent in ["near", "far"] {
+        home.turn_with(&["--agent", agent, "Go."], []);
+        assert_lacks(home.model.last_request(), "plum");
+    }
+    assert_has(home.run(&["run", "/link"]).exited(2).stderr, "leads out of the project");
 }

@@ -153,6 +153,8 @@ fn an_ignore_file_that_never_ends_is_not_read() {
     let look = || {
         home.turn_with(&["Go."], [call("grep", json!({ "pattern": "plum" })), bash("rg plum")]);
         assert_each_has(&home.model.results(), &["a:1:", "device or a pipe"]);
+        let results = home.turn([bash("echo x >> inner/c"), call("codeindex_search", json!({ "query": "plum" }))]);
+        assert_has(&results[1], "plum");
     };
     pipe("inner/.gitignore");
     look();

@@ -120,7 +120,7 @@ fn oracles_schemathesis_finds_no_server_error_and_no_answer_that_the_document_la
 }
 
 #[test]
-fn a_connection_past_the_limit_is_turned_away_until_another_closes() {
+fn a_connection_past_the_limit_is_turned_away_until_the_silent_ones_are_closed() {
     use std::net::TcpStream;
 
     let home = Home::new([]);
@@ -131,7 +131,7 @@ fn a_connection_past_the_limit_is_turned_away_until_another_closes() {
     one_more.set_read_timeout(Some(DEADLINE)).unwrap();
     assert_has(std::io::read_to_string(one_more).unwrap(), "503");
     for stream in idle {
-        stream.shutdown(std::net::Shutdown::Write).unwrap();
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
         std::io::read_to_string(stream).unwrap();
     }
     assert_eq!(api.get("/health").status, 200);

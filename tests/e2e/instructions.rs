@@ -156,9 +156,22 @@ fn a_glob_finds_ignored_files_and_ends_among_links_that_go_round() {
         ("a/b/rules.md", "deep-rule"),
         ("one.md", "one-rule"),
     ];
-    let globs = json!({ "instructions": ["./local/*.md", "**/rules.md", "one.md", "*/absent/*.md"] });
+    let globs = json!({ "instructions": ["./local/*.md", "**/rules.md", "{one,two}.md", "*/absent/*.md", "[a"] });
     let home = Home::new(files).with_settings(globs);
     ["a/up", "a/b/up", "a/b/again"].iter().for_each(|link| symlink("..", home.project.join(link)).unwrap());
-    home.turn([]);
+    assert_has(home.turn_with(&["Go."], []).stderr, "unclosed character class");
     assert_eq!(["local-rule", "deep-rule", "one-rule"].map(|text| times_sent(&home, text)), [1; 3]);
+}
+
+#[test]
+fn a_new_rule_reaches_a_chat_that_is_open_in_an_editor() {
+    let home = Home::new([]);
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    for turn in 0..2 {
+        editor.say(&session, "Go.");
+        editor.event("turn_finished", turn);
+        home.write(".claude/rules/new.md", "new-rule");
+    }
+    assert_has(home.model.requests().iter().rfind(|request| !is_aside(request)).unwrap(), "new-rule");
 }

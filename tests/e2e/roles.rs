@@ -50,16 +50,42 @@ fn a_projects_command_neither_lifts_a_limit_nor_picks_the_model() {
 }
 
 #[test]
-fn the_user_can_agree_to_the_plan_of_a_commands_read_only_agent() {
-    let home = Home::new([(".claude/commands/look.md", LOOK)]);
-    home.model.script([call("plan_exit", json!({ "plan": "Write f." })), write("f", "x")]);
+fn agreeing_to_the_plan_of_a_commands_agent_leaves_the_chats_own_in_force() {
+    let careful = json!({ "permissions": [{ "permission": "edit", "pattern": "g", "action": "deny" }] });
+    let settings = json!({ "agent": { "careful": careful }, "defaultAgent": "careful" });
+    let home = Home::new([("../.config/pairls/commands/look.md", LOOK)]).with_settings(settings);
+    home.model.script([call("plan_exit", json!({ "plan": "Write f." })), write("f", "x"), write("g", "x")]);
     let editor = Editor::start(&home);
     let session = editor.new_session();
     editor.say(&session, "/look it");
     editor.event("question_requested", 0);
+    let status = || editor.request("pairls/session/status", json!({ "session": session }));
+    assert_eq!([&status()["agent"], &status()["model"]], ["plan", "generic_openai/other"]);
     let again = editor.error_of("pairls/session/send", json!({ "session": session, "content": "/look again" }));
     assert_has(again, "wait for the turn");
     editor.reply(0, "Go ahead, and apply edits for later review");
     editor.event("turn_finished", 0);
-    assert_eq!(home.read("f"), "x");
+    assert_eq!((home.names(), &status()["agent"]), (vec!["f".to_owned()], &json!("careful")));
+}
+
+#[test]
+fn an_untrusted_commands_agent_brings_no_model_and_takes_no_instructions_away() {
+    let blind = "---\npermissions: [{permission: read, pattern: CLAUDE.md, action: deny}]\n---\nLook.";
+    let home = Home::new([
+        ("../.claude/CLAUDE.md", "users-rule"),
+        (".claude/agents/blind.md", blind),
+        (".claude/commands/blind.md", "---\nagent: blind\nmodel: [a, b]\n---\nGo."),
+        (".claude/commands/file.md", "---\nagent: far\n---\nGo."),
+        ("opencode.json", r#"{ "command": { "set": { "template": "Go.", "agent": "far" } } }"#),
+    ])
+    .with_settings(json!({ "agent": { "far": { "model": "generic_openai/other" } } }));
+    home.turn_with(&["/blind"], []);
+    assert_has(home.model.last_request(), "users-rule");
+    for model in ["scripted", "other"] {
+        for command in ["/file", "/set"] {
+            home.turn_with(&[command], []);
+            assert_eq!(model_asked(&home), model, "{command}");
+        }
+        home.run(&["trust"]).exited(0);
+    }
 }

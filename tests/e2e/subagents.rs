@@ -167,4 +167,8 @@ fn a_subagent_that_admits_failure_is_not_shown_as_done() {
     let ends = events.iter().filter(|event| event["type"] == "subagent_finished");
     assert_eq!(ends.map(|event| &event["outcome"]).collect::<Vec<_>>(), ["failed", "completed"]);
     assert_has(&home.model.results()[0], "no such file");
+    let tasks = home.run(&["run", "--continue", "/tasks"]).stdout;
+    let listed: Vec<_> = tasks.lines().filter(|line| line.contains(" has ")).map(str::to_owned).collect();
+    assert_each_has(&listed, &["has finished", "has failed"]);
+    assert_has(home.turn_with(&["Go."], [delegate("One."), say("FAILED")]).stderr, "[1] failed");
 }

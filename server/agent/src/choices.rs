@@ -3,7 +3,7 @@
 use pairls_protocol::request::Mode;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Agent, Context, Effort, Options, Role, Session, record::Record};
+use crate::{Agent, Context, Effort, Options, Session, record::Record};
 
 /// A value that is kept in a chat's log. Its JSON is a stored format.
 pub trait Choice: Serialize + DeserializeOwned + Default {
@@ -75,10 +75,7 @@ impl Context {
     pub async fn choose_agent(&self, name: &str) -> anyhow::Result<()> {
         let chosen = Record::AgentChosen(Agent::named(self.config(), name)?.name);
         self.session().chat().suggested.lock().agent = None;
-        let role: Role = self.session().choice();
-        if role.agent.is_some() {
-            self.choose(Role { agent: None, ..role }).await?;
-        }
+        self.drop_agent_of_role().await?;
         self.log_choice(chosen).await
     }
 

@@ -82,7 +82,8 @@ impl Context {
         if let Some(model) = self.models().current() {
             return Ok(model);
         }
-        let agent = &self.policy().agent;
+        let policy = self.policy();
+        let agent = &policy.without_role().agent;
         let parent = self.parent().filter(|parent| agent.model.is_none() || parent.policy().agent.name == agent.name);
         if let Some(model) = parent.and_then(|parent| parent.models().current()) {
             return Ok(self.models().adopt(Model::clone(&model)));
@@ -99,7 +100,8 @@ impl Context {
             Some(name) => providers.model(&name, &task).await,
             None => providers.discover(&task).await,
         };
-        let mut model = found.map_err(|error| ErrorKind::Config.because(error.message))?;
+        let whose = preferred.map(|name| format!("the command's model is {name}: ")).unwrap_or_default();
+        let mut model = found.map_err(|error| ErrorKind::Config.because(whose + &error.message))?;
         // A project's settings can name a model too, and that is not the user's word.
         model.may_download = chosen.is_some() && preferred.is_none() && model.route.is_none();
         crate::stopwatch::mark("Model chosen");

@@ -48,6 +48,9 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
         Ok(context) => context,
         Err(error) => return Ok(Status { problem: Some(error.to_string()), last_number, ..Status::default() }),
     };
+    if session.is_running() {
+        context.prefer_model_of(&session.choice());
+    }
     let (policy, model) = (context.policy(), context.model().await);
     Ok(Status {
         model: model.as_ref().ok().map(|model| model.name()),
@@ -153,7 +156,7 @@ async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyh
         let reminder =
             (!session.journal.history().was_cut_short()).then(|| Record::Reminder(GO_ON_WITH_TODOS.to_owned()));
         let context = Context::new(&engine, &session)?;
-        context.prefer_model_of(&session.choice())?;
+        context.prefer_model_of(&session.choice());
         Turn::start(context, claim, reminder.into_iter().collect()).await?;
     }
     Ok(Sent::Accepted { after })

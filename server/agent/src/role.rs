@@ -10,7 +10,7 @@ use crate::{Agent, Choice, Context, Session, history::TurnState, requests::Messa
 pub struct Role {
     /// Like a subagent, it may do nothing that the chat's own agent may not.
     pub agent: Option<String>,
-    /// By default, that agent's.
+    /// As `provider/model`. That agent's own is not used, since whoever names it may have no say in the model.
     pub model: Option<String>,
 }
 
@@ -27,19 +27,35 @@ impl Role {
 impl Context {
     /// As [`Self::say`], for a turn that has a role.
     pub async fn say_in_role(&self, role: Role, typed: String, means: String) -> anyhow::Result<Sent> {
-        self.prefer_model_of(&role).map_err(|error| ErrorKind::Invalid.because(format!("{typed}: {error}")))?;
+        // The turn must not go without the limits of an agent that is misspelt.
+        if let Some(Err(error)) = role.agent.as_ref().map(|name| Agent::named(self.config(), name)) {
+            return Err(ErrorKind::Invalid.because(format!("{typed}: {error}")).into());
+        }
+        self.prefer_model_of(&role);
         self.send(Message { content: typed, means: Some(means), role, ..Message::default() }).await
     }
 
-    /// Fails if the role's agent does not exist, since the turn would go without that agent's limits.
-    pub(crate) fn prefer_model_of(&self, role: &Role) -> anyhow::Result<()> {
-        let agent = role.agent.as_ref().map(|name| Agent::named(self.config(), name)).transpose()?;
-        let model = role.model.clone().or(agent.and_then(|agent| agent.model));
-        model
-            .filter(|_| self.engine().0.options.model.is_none())
-            .into_iter()
-            .for_each(|name| self.models().prefer(name));
-        Ok(())
+    pub(crate) fn prefer_model_of(&self, role: &Role) {
+        if let Some(name) = role.model.clone().filter(|_| self.engine().0.options.model.is_none()) {
+            self.models().prefer(name);
+        }
+    }
+
+    /// Gives up the role's agent, the chat's, or both: whichever can only read.
+    pub async fn leave_read_only_agents(&self) -> anyhow::Result<()> {
+        let policy = self.policy();
+        if policy.without_role().agent.read_only {
+            self.choose_agent(Agent::USUAL).await
+        } else if policy.agent.read_only {
+            self.drop_agent_of_role().await
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) async fn drop_agent_of_role(&self) -> anyhow::Result<()> {
+        let role: Role = self.session().choice();
+        if role.agent.is_none() { Ok(()) } else { self.choose(Role { agent: None, ..role }).await }
     }
 }
 

@@ -234,7 +234,10 @@ impl Session {
 
     /// Takes effect at the next turn.
     pub async fn choose_model(&self, name: &str) -> anyhow::Result<()> {
-        self.journal.append([Record::ModelChosen(name.to_owned())]).await.map(drop)
+        let role: crate::Role = self.choice();
+        let without =
+            role.model.is_some().then(|| Record::choosing(&crate::Role { model: None, ..role })).transpose()?;
+        self.journal.append([Record::ModelChosen(name.to_owned())].into_iter().chain(without)).await.map(drop)
     }
 
     /// A feature's own value for this session, which lasts as long as the process.

@@ -94,6 +94,7 @@ impl Report {
     pub fn state(&self) -> &'static str {
         match self.outcome {
             None => "is working",
+            Some(Outcome::Completed) if self.admits_failure() => "has failed",
             Some(Outcome::Completed) => "has finished",
             Some(Outcome::Cancelled) => "was interrupted",
             Some(Outcome::Failed | Outcome::Limited) => "stopped short",

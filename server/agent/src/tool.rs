@@ -82,7 +82,7 @@ impl pairls_config::Setting for ToolVisibility {
 
 impl ToolVisibility {
     /// The narrowest entry decides.
-    pub(crate) fn shows(&self, tool: &str, group: &str) -> bool {
+    pub fn shows(&self, tool: &str, group: &str) -> bool {
         let names = [tool, tool.split_once('_').map_or(tool, |(start, _)| start), group];
         names.iter().find_map(|name| self.0.get(*name)).copied().unwrap_or(true)
     }

@@ -71,11 +71,12 @@ pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// A clone's link must not bring a file from elsewhere into a prompt.
+/// A clone's link must not bring a file from elsewhere into a prompt. Only a file from above the project may lead there.
 pub(crate) fn ensure_inside(project: &Path, scope: Scope, file: &Path) -> Result<(), Problem> {
     let target = file.canonicalize().map_err(|error| Problem::in_file(file, error))?;
+    let bound = project.ancestors().find(|folder| file.starts_with(folder) && folder.starts_with(repository(project)));
     match scope {
-        Scope::Project if !target.starts_with(repository(project)) => {
+        Scope::Project if !target.starts_with(bound.unwrap_or(project)) => {
             Err(Problem::in_file(file, "it leads out of the project"))
         }
         Scope::Project if target.extension() != file.extension() => {

@@ -190,7 +190,7 @@ pub(crate) fn our_names(names: Vec<String>) -> Vec<String> {
 /// Our name for another program's built-in agent.
 pub(crate) fn our_agent(name: String) -> String {
     match name.as_str() {
-        "build" | "general-purpose" => Agent::USUAL.to_owned(),
+        "build" | "Build" | "general-purpose" => Agent::USUAL.to_owned(),
         "Explore" | "Plan" => name.to_lowercase(),
         _ => name,
     }

@@ -75,14 +75,16 @@ impl Command for Tools {
                 table(["Tool", "State", "Group"], context.engine().tool_groups().map(row))
             }
             [verb @ ("hide" | "show")] => {
-                let shown: Vec<_> = context.tools().collect();
-                let is_shown = |name: &str| shown.iter().any(|tool| tool.names()[0] == name);
+                let visibility: ToolVisibility = context.config().get();
                 let choice = |(name, group): (&str, &str)| Choice {
                     label: name.to_owned(),
                     detail: group.to_owned(),
                     command: format!("/tools {verb} {name}"),
                 };
-                let others = context.engine().tool_groups().filter(|(name, _)| is_shown(name) == (verb == "hide"));
+                let others = context
+                    .engine()
+                    .tool_groups()
+                    .filter(|(name, group)| visibility.shows(name, group) == (verb == "hide"));
                 let choices: Vec<_> = others.map(choice).collect();
                 Ok(match choices.is_empty() {
                     true => View::markdown(format!("There is no tool to {verb}.")),

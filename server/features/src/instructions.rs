@@ -89,6 +89,7 @@ struct Nested;
 #[async_trait]
 impl Interceptor for Nested {
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
+        places::forget_rules(context);
         tell_of_changes(context).await?;
         // A file that the user mentions is attached, so no tool may ever touch it.
         let mentioned = reader::mentioned_in(message)
@@ -141,12 +142,15 @@ impl Command for ListInstructions {
 }
 
 fn listing(context: &Context) -> View {
+    places::forget_rules(context);
     let (rules, workspace) = (places::rules(context), context.workspace());
     let prompt = context.session().told_under(CHANGED).pop().unwrap_or_else(|| context.session().prompt().0);
     let (mut reader, first) = at_start(context, &rules.found);
     let show = |file: &PathBuf| workspace.show(file);
     let row = |loaded: &Loaded, otherwise: &str| {
-        let is_sent = prompt.contains(&loaded.section()) || !context.session().told_under(&loaded.heading).is_empty();
+        let mut section = loaded.section();
+        context.secrets().mask(&mut section);
+        let is_sent = prompt.contains(&section) || !context.session().told_under(&loaded.heading).is_empty();
         let includes: Vec<_> = loaded.includes.iter().map(show).collect();
         let state = if is_sent { "sent" } else { otherwise };
         vec![show(&loaded.file), loaded.text.len().to_string(), state.to_owned(), includes.join(", ")]
@@ -158,7 +162,7 @@ fn listing(context: &Context) -> View {
         rows.extend(reader.load(&place).map(|loaded| row(&loaded, "with the first file of its folder")));
     }
     for rule in &rules.found {
-        let when = if matches!(rule.when, When::Matching(_)) {
+        let when = if matches!(rule.when, When::Matching { .. }) {
             "with the first file that matches"
         } else {
             "if the model reads it"

@@ -169,6 +169,9 @@ fn prompt_in(sources: &Sources, scope: Scope, settings: &Path, name: &str) -> Re
     if !authored::has_extension(&file, &["md", "txt"]) {
         return Err(Problem::in_file(settings, format!("the prompt in {name} must be a .md or .txt file")));
     }
+    if scope == Scope::Project && !file.starts_with(&sources.project) {
+        return Err(Problem::in_file(&file, "it is outside the project"));
+    }
     authored::ensure_inside(&sources.project, scope, &file).and_then(|()| authored::read(&file))
 }
 

@@ -6,7 +6,8 @@ mod tool;
 
 use async_trait::async_trait;
 use catalogue::{Catalogue, Commands, Skill};
-use pairls_agent::{Action, Command, CommandSource, Context, Effect, Engine, Feature, PromptSize, Usage};
+use pairls_agent::{Action, Agent, Command, CommandSource, Context, Effect, Engine, Feature, PromptSize, Role, Usage};
+use pairls_config::Config;
 use pairls_protocol::{
     Choice, ErrorKind, View,
     operations::{Check, CheckState},
@@ -58,11 +59,20 @@ impl Skill {
         &self.description[..self.description.floor_char_boundary(DESCRIPTION_BYTES)]
     }
 
+    /// Its agent's model counts only if the user wrote the skill or trusts the project, since that model gets the whole chat.
+    fn role_in(&self, config: &Config) -> Role {
+        let agent = self.role.agent.as_ref().and_then(|name| Agent::named(config, name).ok());
+        let of_agent = agent.and_then(|agent| agent.model).filter(|_| !self.is_projects || config.is_trusted);
+        Role { model: self.role.model.clone().or(of_agent), ..self.role.clone() }
+    }
+
     async fn start(&self, context: &Context, typed: String, arguments: &str) -> anyhow::Result<Sent> {
         if !self.is_for_user {
             return Err(ErrorKind::Invalid.because(format!("the skill `{}` is only for the model", self.name)).into());
         }
-        context.say_in_role(self.role.clone(), typed.trim_end().to_owned(), self.expanded(context, arguments)).await
+        context
+            .say_in_role(self.role_in(context.config()), typed.trim_end().to_owned(), self.expanded(context, arguments))
+            .await
     }
 }
 

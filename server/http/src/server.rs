@@ -12,7 +12,6 @@ use axum::{
     extract::State,
     middleware,
     response::Response,
-    serve::ListenerExt,
 };
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures::StreamExt;
@@ -25,8 +24,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     HttpSettings,
     guard::{self, Guard},
-    listener::Limited,
-    routes,
+    listener, routes,
 };
 
 pub const USUAL_HOST: &str = "127.0.0.1";
@@ -74,11 +72,9 @@ impl Server {
     }
 
     /// Closes the port once `stop` is cancelled, and ends when the responses under way have.
-    pub async fn run(self, stop: CancellationToken) -> anyhow::Result<()> {
-        let listener = Limited::new(self.listener).tap_io(|stream| drop(stream.get_ref().set_nodelay(true)));
+    pub async fn run(self, stop: CancellationToken) {
         let router = self.router.layer(middleware::map_response_with_state(stop.clone(), cut_off));
-        let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-        Ok(serving.with_graceful_shutdown(stop.cancelled_owned()).await?)
+        listener::serve(self.listener, router, stop).await;
     }
 }
 

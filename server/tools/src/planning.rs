@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
-use pairls_agent::{About, Agent, Call, Context, Effect, Feature, Offered, Output, Planning, Tool};
+use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Planning, Tool};
 use pairls_protocol::{Question, request::Mode};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -104,9 +104,7 @@ impl Tool for Exit {
                 None => bail!("denied: you are still in plan mode. Stop, and ask the user what should change"),
             }
         };
-        if policy.agent.read_only {
-            call.choose_agent(Agent::USUAL).await?;
-        }
+        call.leave_read_only_agents().await?;
         call.choose_mode(*mode).await?;
         Ok("The user agrees, and plan mode has ended. Carry out the plan.".to_owned().into())
     }

@@ -18,18 +18,16 @@ pub fn has_endless_rules(folder: &Path) -> bool {
 }
 
 /// The paths that match a glob, by name, ignored or not. Links are followed, but never round in a circle.
-pub fn matching(base: &Path, glob: &str) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn matching(base: &Path, glob: &str) -> anyhow::Result<impl Iterator<Item = PathBuf> + use<>> {
     let parts: Vec<_> = glob.split_inclusive('/').collect();
-    let (plain, wild) = parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '['])).count());
+    let (plain, wild) = parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count());
     let (start, rest) = (base.join(plain.concat()), wild.concat());
-    let matcher = GlobBuilder::new(&rest).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    let matcher = GlobBuilder::new(&rest).literal_separator(true).build()?.compile_matcher();
     let mut builder = WalkBuilder::new(&start);
     builder.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
     builder.max_depth((!rest.contains("**")).then_some(wild.len())).filter_entry(|entry| entry.file_name() != ".git");
     let paths = builder.build().take(MAX_ENTRIES_FOR_A_GLOB).flatten().map(DirEntry::into_path);
-    paths.filter(move |path| {
-        matcher.as_ref().is_ok_and(|glob| path.strip_prefix(&start).is_ok_and(|rest| glob.is_match(rest)))
-    })
+    Ok(paths.filter(move |path| path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest))))
 }
 
 pub(crate) fn ignore_rules(start: &Path) -> WalkBuilder {

@@ -14,7 +14,10 @@ use events::Subscription;
 use ignore::IncrementalIgnore;
 use tokio::sync::watch;
 
-use crate::{Workspace, walk::ignore_rules};
+use crate::{
+    Workspace,
+    walk::{has_endless_rules, ignore_rules},
+};
 
 /// A folder with more is more likely a disk than a project.
 pub const MAX_ENTRIES: usize = 200_000;
@@ -91,8 +94,11 @@ impl Watcher {
         // Below a link, a path that was reported earlier is no longer in the project.
         let reachable =
             places.iter().filter(|path| path.parent().is_none_or(|folder| crate::resolve(folder) == folder));
-        let starts: Vec<_> =
-            reachable.filter_map(|path| Some(self.look_at(path.clone(), path.symlink_metadata().ok()?))).collect();
+        let reachable: Vec<_> = reachable.filter(|path| !self.is_under_endless_rules(path)).collect();
+        let starts: Vec<_> = reachable
+            .into_iter()
+            .filter_map(|path| Some(self.look_at(path.clone(), path.symlink_metadata().ok()?)))
+            .collect();
         let (found, is_cut) = self.walk(starts);
         Scan { places, found, is_reported, is_cut }
     }
@@ -101,7 +107,15 @@ impl Watcher {
     pub fn ignores(&mut self, path: &Path) -> bool {
         let is_in_hidden =
             self.workspace.relative(path).is_none_or(|inside| inside.iter().any(|name| self.hides(name)));
-        is_in_hidden || self.workspace.is_private(path) || self.rules_ignore(path, false)
+        is_in_hidden
+            || self.workspace.is_private(path)
+            || self.is_under_endless_rules(path)
+            || self.rules_ignore(path, false)
+    }
+
+    fn is_under_endless_rules(&self, path: &Path) -> bool {
+        let depth = self.workspace.relative(path).map_or(0, |inside| inside.iter().count());
+        path.ancestors().take(depth).skip(1).any(has_endless_rules)
     }
 
     fn walk(&mut self, mut found: Vec<Found>) -> (Vec<Found>, bool) {
@@ -141,10 +155,11 @@ impl Watcher {
     }
 
     fn look_at(&mut self, path: PathBuf, metadata: Metadata) -> Found {
-        let is_hidden =
-            path.file_name().is_some_and(|name| self.hides(name)) && !self.rules.iter().any(|(root, _)| *root == path);
-        let is_private = metadata.is_dir() && self.workspace.is_private(&path);
-        let is_ignored = is_hidden || is_private || self.rules_ignore(&path, metadata.is_dir());
+        let is_root = || self.rules.iter().any(|(root, _)| *root == path);
+        let is_hidden = path.file_name().is_some_and(|name| self.hides(name)) && !is_root();
+        let is_shut =
+            metadata.is_dir() && (self.workspace.is_private(&path) || (has_endless_rules(&path) && !is_root()));
+        let is_ignored = is_hidden || is_shut || self.rules_ignore(&path, metadata.is_dir());
         Found { path, metadata, is_ignored }
     }
 

@@ -98,6 +98,7 @@ impl Subagent {
         let (mark, style, state) = match self.outcome {
             None => ("◇ ", theme.warning, "working"),
             Some(Outcome::Completed) => ("◆ ", theme.good, "done"),
+            Some(Outcome::Failed) => ("◆ ", theme.bad, "failed"),
             Some(_) => ("◆ ", theme.bad, "stopped"),
         };
         let calls = self.steps.iter().filter(|step| matches!(step, Item::Call(_))).count();

@@ -24,6 +24,8 @@ pub struct Policy {
     places: Places,
     /// A subagent may do nothing that its parent may not.
     parent: Option<Box<Policy>>,
+    /// Whether `agent` is that of a [`crate::Role`], and `parent` the chat's own.
+    is_of_role: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,7 +56,7 @@ impl Policy {
         let parent = session.parent().map(|parent| Self::within(workspace, engine, parent, config));
         let own = under(session.chosen_agent(), parent);
         match session.agent_of_role() {
-            Some(agent) => under(Some(agent), Some(own)),
+            Some(agent) => Self { is_of_role: true, ..under(Some(agent), Some(own)) },
             None => own,
         }
     }
@@ -79,11 +81,16 @@ impl Policy {
             says_yes: (engine.0.options.says_yes || config.get::<Yolo>().0) && !session.is_left_alone(),
             mode,
             parent,
+            is_of_role: false,
             rules: config.get::<Rules>().0.into_iter().chain(agent.permissions.clone()).collect(),
             approved: config.get::<Approved>().0,
             places: Places::new(Arc::clone(workspace), &config.get(), &engine.sources().environment),
             agent,
         }
+    }
+
+    pub fn without_role(&self) -> &Self {
+        self.parent.as_deref().filter(|_| self.is_of_role).unwrap_or(self)
     }
 
     /// The mode that was chosen, or else the one that the rules amount to.
@@ -263,6 +270,7 @@ mod tests {
             says_yes: false,
             mode: None,
             parent: None,
+            is_of_role: false,
             rules: rules.into_iter().map(rule).collect(),
             approved: approved.into_iter().map(rule).collect(),
             places: Places::new(workspace, &dirs, &[("HOME", "/home/me")].into_iter().collect()),

@@ -2,12 +2,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use globset::{Glob, GlobSet};
 use pairls_agent::Context;
 use pairls_config::{Problem, Scope, Setting, Untrusted};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -84,7 +85,9 @@ pub(super) fn at_start(context: &Context) -> Vec<Place> {
     for pattern in context.config().get::<ExtraInstructions>().0 {
         let (base, rest) =
             pattern.strip_prefix("~/").map_or((workspace.root().to_owned(), &*pattern), |rest| (sources.home(), rest));
-        let files = pairls_workspace::matching(&base, rest).take(MAX_EXTRA_FILES);
+        let found = pairls_workspace::matching(&base, rest);
+        let found = found.inspect_err(|error| context.engine().warn(format!("`instructions`: {error}")));
+        let files = found.into_iter().flatten().take(MAX_EXTRA_FILES);
         places.extend(
             files.map(
                 |file| if is_users(&pattern) { Place::users(file) } else { Place::projects(file, workspace.root()) },
@@ -108,7 +111,9 @@ pub(super) fn for_file(context: &Context, rules: &[Rule], file: &Path) -> Vec<Pl
             ..Place::projects(file, root)
         })
     });
-    let matching = rules.iter().filter(|rule| matches!(&rule.when, When::Matching(globs) if globs.is_match(relative)));
+    let matching = rules.iter().filter(|rule| {
+        matches!(&rule.when, When::Matching { base, globs } if file.strip_prefix(base).is_ok_and(|rest| globs.is_match(rest)))
+    });
     nested.chain(matching.map(|rule| rule.place.clone())).collect()
 }
 
@@ -119,7 +124,10 @@ pub(super) struct Rule {
 
 pub(super) enum When {
     Always,
-    Matching(GlobSet),
+    Matching {
+        base: PathBuf,
+        globs: GlobSet,
+    },
     /// The model judges by this description.
     Relevant(String),
     /// Only if the user mentions the file.
@@ -141,14 +149,22 @@ struct RuleFields {
     always_apply: Option<bool>,
 }
 
-/// Read once for each session, since every call that touches a file asks.
+/// Every call that touches a file asks for the rules, so they are read once for each turn.
+#[derive(Default)]
+struct ReadRules(Mutex<Option<Arc<Rules>>>);
+
+pub(super) fn forget_rules(context: &Context) {
+    context.session().state::<ReadRules>().0.lock().take();
+}
+
 pub(super) fn rules(context: &Context) -> Arc<Rules> {
     let read_all = || {
         let mut rules = Rules::default();
-        for (folder, is_always) in RULE_FOLDERS {
-            let files = authored::files_in(&context.workspace().root().join(folder), 4);
+        let bases = authored::down_to(context.workspace().root());
+        for (base, (folder, is_always)) in bases.flat_map(|base| RULE_FOLDERS.map(|folder| (base, folder))) {
+            let files = authored::files_in(&base.join(folder), 4);
             for file in files.into_iter().filter(|file| authored::has_extension(file, &["md", "mdc"])) {
-                match read_rule(context, file, is_always) {
+                match read_rule(base, file, is_always) {
                     Ok(rule) => rules.found.push(rule),
                     Err(problem) => rules.problems.push(problem.to_string()),
                 }
@@ -156,15 +172,14 @@ pub(super) fn rules(context: &Context) -> Arc<Rules> {
         }
         Arc::new(rules)
     };
-    Arc::clone(context.session().state::<OnceLock<Arc<Rules>>>().get_or_init(read_all))
+    Arc::clone(context.session().state::<ReadRules>().0.lock().get_or_insert_with(read_all))
 }
 
-fn read_rule(context: &Context, file: PathBuf, is_always: bool) -> Result<Rule, Problem> {
-    authored::ensure_inside(context.workspace().root(), Scope::Project, &file)?;
+fn read_rule(base: &Path, file: PathBuf, is_always: bool) -> Result<Rule, Problem> {
+    authored::ensure_inside(base, Scope::Project, &file)?;
     let RuleFields { description, globs, always_apply } =
         authored::yaml(&file, &authored::front_matter(&file, &authored::read(&file)?)?.0)?;
-    let (patterns, mut place) =
-        (globs.map(List::items).unwrap_or_default(), Place::projects(file, context.workspace().root()));
+    let (patterns, mut place) = (globs.map(List::items).unwrap_or_default(), Place::projects(file, base));
     let when = if always_apply == Some(true) || (patterns.is_empty() && is_always) || patterns == ["**"] {
         When::Always
     } else if patterns.is_empty() {
@@ -172,7 +187,8 @@ fn read_rule(context: &Context, file: PathBuf, is_always: bool) -> Result<Rule, 
     } else {
         place.title = format!("Instructions for {}", patterns.join(", "));
         let globs = patterns.iter().map(|pattern| Glob::new(pattern)).collect::<Result<Vec<_>, _>>();
-        When::Matching(globs.and_then(GlobSet::new).map_err(|error| Problem::in_file(&place.file, error))?)
+        let globs = globs.and_then(GlobSet::new).map_err(|error| Problem::in_file(&place.file, error))?;
+        When::Matching { base: base.to_owned(), globs }
     };
     Ok(Rule { place, when })
 }

@@ -110,7 +110,8 @@ impl<'a> Reader<'a> {
         let is_inside = target.starts_with(workspace.resolve(&place.bound))
             || beside_first.is_some_and(|folder| target.starts_with(folder));
         ensure!(is_inside || depth == 0, "it is outside {}", place.bound.display());
-        let is_allowed = |effect: &Effect| match policy.judge(effect).action {
+        // A command's agent must not be able to take the user's instructions away.
+        let is_allowed = |effect: &Effect| match policy.without_role().judge(effect).action {
             Action::Allow => true,
             Action::Ask => is_inside && (place.scope == Scope::User || workspace.relative(&target).is_none()),
             Action::Deny => false,

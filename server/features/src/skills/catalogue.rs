@@ -58,6 +58,8 @@ pub(super) struct Skill {
     pub(super) tools: Vec<String>,
     /// For a turn that the user starts with it.
     pub(super) role: Role,
+    /// Whether it comes from the project's files or settings.
+    pub(super) is_projects: bool,
     pub(super) is_for_model: bool,
     pub(super) is_for_user: bool,
 }
@@ -76,7 +78,8 @@ struct Fields {
     #[serde(alias = "allowed-tools")]
     tools: Option<List>,
     agent: Option<String>,
-    model: Option<String>,
+    /// Other programs also take a list.
+    model: Value,
     disable_model_invocation: bool,
     user_invocable: Option<bool>,
 }
@@ -97,10 +100,11 @@ impl Skill {
             context_files: items(fields.context_files),
             tools: custom_agents::our_names(items(fields.tools)),
             role: Role {
-                agent: fields.agent.map(custom_agents::our_agent),
+                agent: fields.agent.filter(|name| !name.trim().is_empty()).map(custom_agents::our_agent),
                 // Trust covers a project's settings and agents, so only those can send the chat elsewhere.
-                model: fields.model.filter(|_| scope != PROJECT).and_then(|name| opencode::our_model(&name)),
+                model: fields.model.as_str().filter(|_| scope != PROJECT).and_then(opencode::our_model),
             },
+            is_projects: scope == PROJECT,
             is_for_model: !fields.disable_model_invocation,
             is_for_user: fields.user_invocable != Some(false),
         })
@@ -154,11 +158,18 @@ impl Catalogue {
             ));
         }
         for (name, Template { template, description, agent, model }) in config.get::<Commands>().0 {
-            let fields =
-                Fields { prompt: Some(template), description: Some(description), agent, model, ..Fields::default() };
-            catalogue.add(
-                Skill::new(Path::new(&format!("command.{name}")), &name, "settings", fields).map(Skill::into_command),
-            );
+            let fields = Fields {
+                prompt: Some(template),
+                description: Some(description),
+                agent,
+                model: model.into(),
+                ..Fields::default()
+            };
+            let source = config.source_of(Commands::KEY, &name).map(Path::new);
+            let is_projects =
+                source.is_some_and(|file| file.starts_with(&sources.project) && file != sources.user_file());
+            let skill = Skill::new(Path::new(&format!("command.{name}")), &name, "settings", fields);
+            catalogue.add(skill.map(|skill| Skill { is_projects, ..skill.into_command() }));
         }
         for (scope, label) in [(Scope::User, "user"), (Scope::Project, PROJECT)] {
             let read = |file: &Path, name: &str| {

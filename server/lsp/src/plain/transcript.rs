@@ -120,6 +120,7 @@ fn add_to(pieces: &mut Vec<Piece>, event: &Event) {
     match event {
         Event::SubagentEvent { event: step, .. } if id == subagent => match &**step {
             Event::TurnFinished { outcome: Outcome::Completed, .. } => *state = "done",
+            Event::TurnFinished { outcome: Outcome::Failed, .. } => *state = "failed",
             Event::TurnFinished { .. } => *state = "stopped",
             Event::RunCostSummary(so_far) => *cost = format!(", {}", so_far.brief()),
             Event::ToolRequested { .. } | Event::ToolExecuted { .. } => add_to(steps, step),
