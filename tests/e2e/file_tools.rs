@@ -156,6 +156,10 @@ fn an_ignore_file_that_never_ends_is_not_read() {
         let results = home.turn([bash("echo x >> inner/c"), call("codeindex_search", json!({ "query": "plum" }))]);
         assert_has(&results[1], "plum");
     };
+    home.write("inner/.git/info/attributes", "");
+    pipe("inner/.git/info/exclude");
+    look();
+    std::fs::remove_dir_all(home.project.join("inner/.git")).unwrap();
     pipe("inner/.gitignore");
     look();
     pipe(".ignore");

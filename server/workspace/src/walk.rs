@@ -11,7 +11,7 @@ const MAX_ENTRIES_FOR_A_GLOB: usize = 100_000;
 
 /// Whether a folder's ignore file is a device or a pipe. A clone can make it a link to one, which would never end.
 pub fn has_endless_rules(folder: &Path) -> bool {
-    [".gitignore", ".ignore"]
+    [".gitignore", ".ignore", ".git/info/exclude"]
         .iter()
         .flat_map(|name| folder.join(name).metadata())
         .any(|found| !found.is_file() && !found.is_dir())
@@ -20,9 +20,12 @@ pub fn has_endless_rules(folder: &Path) -> bool {
 /// The paths that match a glob, by name, ignored or not. Links are followed, but never round in a circle.
 pub fn matching(base: &Path, glob: &str) -> anyhow::Result<impl Iterator<Item = PathBuf> + use<>> {
     let parts: Vec<_> = glob.split_inclusive('/').collect();
-    let (plain, wild) = parts.split_at(parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{'])).count());
+    // A folder may really be called `[id]` or `{{name}}`.
+    let is_plain =
+        |end: &usize| !parts[*end].contains(['*', '?', '[', '{']) || base.join(parts[..=*end].concat()).exists();
+    let (plain, wild) = parts.split_at((0..parts.len()).take_while(is_plain).count());
     let (start, rest) = (base.join(plain.concat()), wild.concat());
-    let matcher = GlobBuilder::new(&rest).literal_separator(true).build()?.compile_matcher();
+    let matcher = GlobBuilder::new(&rest).literal_separator(true).empty_alternates(true).build()?.compile_matcher();
     let mut builder = WalkBuilder::new(&start);
     builder.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
     builder.max_depth((!rest.contains("**")).then_some(wild.len())).filter_entry(|entry| entry.file_name() != ".git");
