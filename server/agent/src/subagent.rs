@@ -75,7 +75,8 @@ impl Subagent {
 
 /// Whether an answer begins as subagents are told to begin one that tells of failure.
 pub fn admits_failure(answer: &str) -> bool {
-    answer.trim_start_matches(|char: char| !char.is_alphanumeric()).starts_with("FAILED")
+    let words = answer.split(|char: char| !char.is_alphanumeric() && char != '_');
+    words.map(|word| word.trim_matches('_')).find(|word| !word.is_empty()) == Some("FAILED")
 }
 
 impl Report {
