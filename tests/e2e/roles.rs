@@ -3,6 +3,8 @@
 use crate::support::*;
 
 const LOOK: &str = "---\nagent: Plan\nmodel: generic_openai/other\n---\nLook at $ARGUMENTS.";
+const CAREFUL: (&str, &str) = (".claude/agents/careful.md", "---\ndescription: Careful\n---\nTake care.");
+const CAREFULLY: (&str, &str) = ("../.config/pairls/commands/carefully.md", "---\nagent: careful\n---\nGo.");
 
 fn model_asked(home: &Home) -> Value {
     home.model.last_request()["model"].clone()
@@ -88,4 +90,48 @@ fn an_untrusted_commands_agent_brings_no_model_and_takes_no_instructions_away() 
         }
         home.run(&["trust"]).exited(0);
     }
+}
+
+#[test]
+fn a_turn_is_not_resumed_without_its_commands_agent() {
+    let home = Home::new([CAREFUL, CAREFULLY]);
+    home.model.script([call("think", json!({ "thought": "Hm." }))]);
+    home.run(&["run", "--max-steps", "1", "/carefully"]).exited(3);
+    std::fs::remove_file(home.project.join(CAREFUL.0)).unwrap();
+    assert_has(home.run(&["run", "--continue"]).exited(2).stderr, "there is no agent `careful`");
+}
+
+#[test]
+fn a_chat_whose_agent_has_gone_only_reads_until_it_gets_another() {
+    let home = Home::new([CAREFUL]);
+    home.turn_with(&["--agent", "careful", "Go."], []);
+    std::fs::remove_file(home.project.join(CAREFUL.0)).unwrap();
+    assert_has(home.turn_with(&["--yes", "--continue", "Go."], [write("f", "x")]).stderr, "no agent `careful`");
+    assert!(!home.has("f"));
+    home.run(&["run", "--continue", "/agent general"]).exited(0);
+    home.turn_with(&["--yes", "--continue", "Go."], [write("f", "x")]);
+    assert!(home.has("f"));
+}
+
+#[test]
+fn agreeing_to_the_plan_of_the_chats_agent_leaves_the_commands_in_force() {
+    let careful = json!({ "permissions": [{ "permission": "edit", "pattern": "g", "action": "deny" }] });
+    let home = Home::new([CAREFULLY]).with_settings(json!({ "agent": { "careful": careful }, "defaultAgent": "plan" }));
+    home.model.script([call("plan_exit", json!({ "plan": "Write f." })), write("f", "x"), write("g", "x")]);
+    let editor = Editor::start(&home);
+    editor.say(&editor.new_session(), "/carefully");
+    editor.event("question_requested", 0);
+    editor.reply(0, "Go ahead, and apply edits for later review");
+    editor.event("turn_finished", 0);
+    assert_eq!(home.names(), ["f"]);
+}
+
+#[test]
+fn the_users_own_command_is_not_the_projects_for_lying_inside_it() {
+    let own = r#"{ "command": { "set": { "template": "Go.", "agent": "far" } } }"#;
+    let far = json!({ "agent": { "far": { "model": "generic_openai/other" } } });
+    let mut home = Home::new([("../.config/opencode/opencode.json", own)]).with_settings(far);
+    home.project.pop();
+    home.turn_with(&["/set"], []);
+    assert_eq!(model_asked(&home), "other");
 }

@@ -144,8 +144,12 @@ impl Agent {
         Some(format!("`defaultAgent` is not used, and `{}` takes its place: {error}", Self::USUAL))
     }
 
+    /// One that has gone since it was chosen can only read, because what it forbade is no longer known.
     pub(crate) fn chosen(config: &Config, name: Option<String>) -> Self {
-        let names = name.into_iter().chain(config.get::<DefaultAgent>().0).chain([Self::USUAL.to_owned()]);
+        if let Some(name) = name {
+            return Self::named(config, &name).unwrap_or(Self { name, read_only: true, ..Self::default() });
+        }
+        let names = config.get::<DefaultAgent>().0.into_iter().chain([Self::USUAL.to_owned()]);
         names.flat_map(|name| Self::named(config, &name)).next().unwrap_or_default()
     }
 

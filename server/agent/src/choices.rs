@@ -72,10 +72,15 @@ impl Context {
         self.log_choice(Record::ModeChosen(mode)).await
     }
 
+    /// It takes the place of the turn's role's agent too.
     pub async fn choose_agent(&self, name: &str) -> anyhow::Result<()> {
+        self.choose_own_agent(name).await?;
+        self.drop_agent_of_role().await
+    }
+
+    pub(crate) async fn choose_own_agent(&self, name: &str) -> anyhow::Result<()> {
         let chosen = Record::AgentChosen(Agent::named(self.config(), name)?.name);
         self.session().chat().suggested.lock().agent = None;
-        self.drop_agent_of_role().await?;
         self.log_choice(chosen).await
     }
 

@@ -156,7 +156,7 @@ async fn resume_turn(engine: Engine, ResumeTurn { session }: ResumeTurn) -> anyh
         let reminder =
             (!session.journal.history().was_cut_short()).then(|| Record::Reminder(GO_ON_WITH_TODOS.to_owned()));
         let context = Context::new(&engine, &session)?;
-        context.prefer_model_of(&session.choice());
+        context.take_up(&session.choice())?;
         Turn::start(context, claim, reminder.into_iter().collect()).await?;
     }
     Ok(Sent::Accepted { after })

@@ -1,6 +1,6 @@
 //! An agent or a model that one turn has in place of its chat's, because the command that began it names one.
 
-use pairls_protocol::{ErrorKind, request::Sent};
+use pairls_protocol::{Error, ErrorKind, request::Sent};
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, Choice, Context, Session, history::TurnState, requests::Message};
@@ -27,12 +27,17 @@ impl Role {
 impl Context {
     /// As [`Self::say`], for a turn that has a role.
     pub async fn say_in_role(&self, role: Role, typed: String, means: String) -> anyhow::Result<Sent> {
-        // The turn must not go without the limits of an agent that is misspelt.
-        if let Some(Err(error)) = role.agent.as_ref().map(|name| Agent::named(self.config(), name)) {
-            return Err(ErrorKind::Invalid.because(format!("{typed}: {error}")).into());
-        }
-        self.prefer_model_of(&role);
+        self.take_up(&role).map_err(|error| ErrorKind::Invalid.because(format!("{typed}: {error}")))?;
         self.send(Message { content: typed, means: Some(means), role, ..Message::default() }).await
+    }
+
+    /// Fails if its agent is misspelt or has gone, since the turn must not go without that agent's limits.
+    pub(crate) fn take_up(&self, role: &Role) -> Result<(), Error> {
+        if let Some(name) = &role.agent {
+            Agent::named(self.config(), name)?;
+        }
+        self.prefer_model_of(role);
+        Ok(())
     }
 
     pub(crate) fn prefer_model_of(&self, role: &Role) {
@@ -44,13 +49,13 @@ impl Context {
     /// Gives up the role's agent, the chat's, or both: whichever can only read.
     pub async fn leave_read_only_agents(&self) -> anyhow::Result<()> {
         let policy = self.policy();
-        if policy.without_role().agent.read_only {
-            self.choose_agent(Agent::USUAL).await
-        } else if policy.agent.read_only {
-            self.drop_agent_of_role().await
-        } else {
-            Ok(())
+        if policy.agent.read_only {
+            self.drop_agent_of_role().await?;
         }
+        if policy.without_role().agent.read_only {
+            self.choose_own_agent(Agent::USUAL).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn drop_agent_of_role(&self) -> anyhow::Result<()> {

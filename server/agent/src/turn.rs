@@ -13,7 +13,7 @@ use pairls_llm::{Block, Model, Reply, Stop};
 use pairls_protocol::{Channel, Event, Level, Outcome, Usage};
 
 use crate::{
-    Autopilot, Context,
+    Agent, Autopilot, Context,
     guard::LoopGuard,
     journal::{Claim, Journal},
     record::Record,
@@ -58,6 +58,10 @@ impl Turn {
         opening.extend(named_model.map(Record::ModelChosen));
         opening.extend(session.suggested.lock().records()?);
         opening.push(Record::Shown(Event::TurnStarted { model: model.name() }));
+        if let Some(Err(error)) = session.chosen_agent().map(|name| Agent::named(context.config(), &name)) {
+            let text = format!("This chat can only read until `/agent` gives it another agent: {error}");
+            opening.push(Record::Shown(Event::AgentNotice { level: Level::Warning, text }));
+        }
         session.journal.append(opening).await?;
         if session.agent_of_role().is_some() {
             context.engine().reconsider_rules();

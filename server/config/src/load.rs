@@ -38,6 +38,8 @@ pub struct Config {
     values: Map<String, Value>,
     /// Each layer's source, and what it gave.
     layers: Vec<(String, Map<String, Value>)>,
+    /// The sources of the layers that are the project's.
+    projects: Vec<String>,
     pub warnings: Vec<Problem>,
     /// Whether the user has trusted the project, with its settings as they are now.
     pub is_trusted: bool,
@@ -57,6 +59,11 @@ impl Config {
     pub fn source_of(&self, key: &str, name: &str) -> Option<&str> {
         let has_it = |values: &Map<String, Value>| values.get(key).is_some_and(|all| all.get(name).is_some());
         self.layers.iter().rfind(|(_, values)| has_it(values)).map(|(source, _)| source.as_str())
+    }
+
+    /// Whether a source that [`Self::source_of`] or [`Self::items`] gave is one of the project's files.
+    pub fn is_projects(&self, source: &str) -> bool {
+        self.projects.iter().any(|known| known == source)
     }
 
     /// The items of a list, each with the name of the layer that gave it.
@@ -112,6 +119,7 @@ impl Sources {
         if !loader.config.is_trusted {
             project.iter_mut().for_each(|layer| loader.drop_namesakes(layer));
         }
+        loader.config.projects = project.iter().map(|layer| layer.source.clone()).collect();
         let is_trusted = sensitive.is_empty() || loader.config.is_trusted;
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
         if let Some(layer) = Layer::read(&self.personal_file())? {

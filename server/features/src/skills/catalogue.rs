@@ -165,9 +165,7 @@ impl Catalogue {
                 model: model.into(),
                 ..Fields::default()
             };
-            let source = config.source_of(Commands::KEY, &name).map(Path::new);
-            let is_projects =
-                source.is_some_and(|file| file.starts_with(&sources.project) && file != sources.user_file());
+            let is_projects = config.source_of(Commands::KEY, &name).is_some_and(|source| config.is_projects(source));
             let skill = Skill::new(Path::new(&format!("command.{name}")), &name, "settings", fields);
             catalogue.add(skill.map(|skill| Skill { is_projects, ..skill.into_command() }));
         }
