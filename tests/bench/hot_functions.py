@@ -53,7 +53,7 @@ with tempfile.TemporaryDirectory() as home:
     traced = ["valgrind", *options, f"--callgrind-out-file={home}/trace.%p", os.path.abspath(sys.argv[1])]
     # Under valgrind pairls cannot start its supervisor, so that is run by itself. Its input stays open until it ends.
     lifeline, _other_end = os.pipe()
-    for command in [["git", "init"], [*traced, "run", "--yes", "Go."], [*traced, "--supervise", "--", "true"]]:
+    for command in [["git", "init"], [*traced, "run", "--yes", "Go."], [*traced, "--supervise", ".", "--", "true"]]:
         run = subprocess.run(command, cwd=project, env=environment, stdin=lifeline, capture_output=True, check=False)
         if run.returncode:
             sys.exit(run.stderr.decode())

@@ -44,8 +44,9 @@ pub(crate) fn committed(path: &Path) -> Option<Vec<u8>> {
 pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut command = Command::new("git");
     command
+        .arg("-C")
+        .arg(folder)
         .args(arguments)
-        .current_dir(folder)
         .env("GIT_NO_LAZY_FETCH", "1")
         .stdin(Stdio::null())
         .stderr(Stdio::null());

@@ -97,16 +97,17 @@ impl Child {
         let (stderr, their_stderr) = io::pipe()?;
         let supervisor = Command::new(own_binary()?)
             .arg(SUPERVISE)
+            // With `current_dir`, a statically linked pairls would fork itself whole for each command.
+            .arg(&program.directory)
             .args(Sandbox::to_arguments(program.sandbox))
             .args(program.command_line)
-            .current_dir(&program.directory)
             .env_clear()
             .envs(program.environment)
             .stdin(OwnedFd::from(theirs))
             .stdout(their_stdout)
             .stderr(their_stderr)
             .spawn()
-            .with_context(|| format!("cannot start a process in {}", program.directory.display()))?;
+            .context("cannot start a process")?;
         ours.set_nonblocking(true)?;
         Ok(Self {
             supervisor,

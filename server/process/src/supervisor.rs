@@ -20,13 +20,15 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 
 use crate::Sandbox;
 
-/// The first argument that makes the pairls binary a supervisor. A sandbox and the child's command line follow it.
+/// The first argument that makes the pairls binary a supervisor. A directory, a sandbox and the child's command line
+/// follow it.
 pub const SUPERVISE: &str = "--supervise";
 
 /// How long descendants have between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_millis(500);
 
 pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let directory = arguments.next().unwrap_or_default();
     let sandbox = Sandbox::from_arguments(&mut arguments);
     let (Some(program), Ok(lifeline)) = (arguments.next(), io::stdin().as_fd().try_clone_to_owned()) else {
         return ExitCode::FAILURE;
@@ -37,6 +39,10 @@ pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 
+    if let Err(error) = std::env::set_current_dir(&directory) {
+        let _ = writeln!(lifeline, "cannot start a process in {}: {error}", directory.display());
+        return ExitCode::FAILURE;
+    }
     let start = || {
         let mut command = sandbox.map_or_else(|| Ok(Command::new(&program)), |sandbox| sandbox.enter(&program))?;
         // An output that is a socket is the input too. See `Child::converse`.
@@ -60,7 +66,9 @@ pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
         if pid == child {
             let has_descendants =
                 std::iter::repeat_with(|| wait(WaitOptions::NOHANG)).find(|reaped| !matches!(reaped, Ok(Some(_))));
-            let _ = writeln!(lifeline, "{} {}", status.as_raw(), matches!(has_descendants, Some(Ok(None))));
+            // In one write, so that pairls wakes once.
+            let report = format!("{} {}\n", status.as_raw(), matches!(has_descendants, Some(Ok(None))));
+            let _ = lifeline.write_all(report.as_bytes());
         }
     }
     if !cfg!(target_os = "linux") {
