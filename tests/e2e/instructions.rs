@@ -156,12 +156,16 @@ fn a_glob_finds_ignored_files_and_ends_among_links_that_go_round() {
         ("a/b/rules.md", "deep-rule"),
         ("one.md", "one-rule"),
         ("{{name}}/a.md", "literal-rule"),
+        ("plain.md", "plain-rule"),
     ];
-    let globs = ["./local/*.md", "**/rules.md", "one{,.local}.md", "{{name}}/*.md", "*/absent/*.md", "[a"];
+    let globs = ["./local/*.md", "**/rules.md", "plain.md", "one{,.local}.md", "{{name}}/*.md", "*/absent/*.md", "[a"];
     let home = Home::new(files).with_settings(json!({ "instructions": globs }));
     ["a/up", "a/b/up", "a/b/again"].iter().for_each(|link| symlink("..", home.project.join(link)).unwrap());
     assert_has(home.turn_with(&["Go."], []).stderr, "unclosed character class");
-    assert_eq!(["local-rule", "deep-rule", "one-rule", "literal-rule"].map(|text| times_sent(&home, text)), [1; 4]);
+    assert_eq!(
+        ["local-rule", "deep-rule", "one-rule", "literal-rule", "plain-rule"].map(|text| times_sent(&home, text)),
+        [1; 5]
+    );
 }
 
 #[test]

@@ -162,7 +162,12 @@ fn only_the_user_ends_a_plan_mode_that_they_chose() {
 #[test]
 fn a_subagent_that_admits_failure_is_not_shown_as_done() {
     let home = Home::new([]);
-    let script = [delegate("One."), say("**FAILED**: no such file."), delegate("Two."), say("FAILED_LOGINS is 3.")];
+    let script = [
+        delegate("One."),
+        say("**FAILED**: no such file."),
+        delegate("Two."),
+        say("FAILED_LOGINS is 3. Nothing FAILED."),
+    ];
     let events = home.turn_with(&["--json", "Go."], script).events();
     let ends = events.iter().filter(|event| event["type"] == "subagent_finished");
     assert_eq!(ends.map(|event| &event["outcome"]).collect::<Vec<_>>(), ["failed", "completed"]);
