@@ -51,9 +51,13 @@ jobs:
           rust=$(sed -n 's/^rust-version = "\(.*\)".*/\1/p' Cargo.toml)
           rustup toolchain install "$rust" --profile minimal --no-self-update
           rustup default "$rust"
-      - name: Install rpmbuild and valgrind
+      - name: Install rpmbuild and cargo-zigbuild
         if: runner.os == 'Linux'
-        run: sudo apt-get update -qq && sudo apt-get install --yes -qq rpm valgrind
+        run: |
+          sudo apt-get update -qq && sudo apt-get install --yes -qq rpm
+          python3 -m venv "$RUNNER_TEMP/zig"
+          "$RUNNER_TEMP/zig/bin/pip" install --quiet cargo-zigbuild==0.24.1 ziglang==0.17.1
+          echo "$RUNNER_TEMP/zig/bin" >>"$GITHUB_PATH"
       - run: .ci/package dist
       - uses: actions/upload-artifact@v4
         with:
@@ -61,8 +65,33 @@ jobs:
           path: dist
           if-no-files-found: error
 
-  publish:
+  test:
     needs: package
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v5
+        with:
+          name: ubuntu-24.04
+          path: ${{ runner.temp }}/dist
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Install Rust
+        run: |
+          rust=$(sed -n 's/^rust-version = "\(.*\)".*/\1/p' Cargo.toml)
+          rustup toolchain install "$rust" --profile minimal --no-self-update
+          rustup default "$rust"
+      - name: Install the package, on a system that looks up names through a module
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install --yes -qq libnss-myhostname "$RUNNER_TEMP"/dist/pairls_*.deb
+          sudo sed -i 's/^hosts:.*/hosts: myhostname files dns/' /etc/nsswitch.conf
+      - name: Run the tests on the installed binary
+        run: PAIRLS_BIN=/usr/bin/pairls tests/run
+
+  publish:
+    needs: test
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -6,6 +6,7 @@ use anyhow::Context as _;
 use clap::Subcommand;
 use pairls_agent::{Context, Engine};
 use pairls_config::KeyPlace;
+use pairls_llm::SignIn;
 use pairls_protocol::ErrorKind;
 
 use super::{Status, terminal};
@@ -14,7 +15,7 @@ const MAX_INPUT_BYTES: u64 = 64 * 1024;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Store the key of a provider, `github` or `gitlab`, which is asked for or read from standard input; or sign in to Copilot
+    /// Store the key of a provider, `github` or `gitlab`, which is asked for or read from standard input; or sign in to ChatGPT or Copilot
     Login {
         provider: String,
         /// Keep the key to the stored keys in a file, even if a keyring is running
@@ -35,17 +36,29 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
             let known = (!pairls_features::FORGES.contains(&&*provider)).then(|| context.providers().get(&provider));
             let known = known.transpose().map_err(|error| ErrorKind::Invalid.because(error.message))?;
             let wish = if no_keyring { KeyPlace::File } else { KeyPlace::Keyring };
-            let key = if let Some(known) = known.filter(|known| known.signs_in_by_device()) {
-                let sign_in = known.start_sign_in().await?;
-                terminal::note(&format!("{sign_in}. Waiting for that…"));
-                Some(known.finish_sign_in(&sign_in).await?)
-            } else {
-                read_key(&provider).await?
+            let sign_in = match known {
+                Some(known) => known.sign_in().await?,
+                None => None,
             };
-            let Some(key) = key else { return Ok(Status::Interrupted) };
-            pairls_features::store_key(&context, &provider, &key, wish)?
+            if let Some(sign_in) = sign_in {
+                pairls_features::store_secret(&context, &provider, &wait_for(sign_in).await?, wish)?
+            } else {
+                let Some(key) = read_key(&provider).await? else { return Ok(Status::Interrupted) };
+                pairls_features::store_key(&context, &provider, &key, wish)?
+            }
         }
-        Command::Logout { provider } if credentials.remove(&provider)? => format!("Deleted the key of {provider}."),
+        Command::Logout { provider } if credentials.all()?.contains_key(&provider) => {
+            let context = Context::new(engine, &engine.create_session(engine.changes().clone()))?;
+            if let Ok(known) = context.providers().get(&provider)
+                && let Err(error) = known.sign_out().await
+            {
+                terminal::note(&format!(
+                    "The service could not be told, so remove pairls in your account's settings: {error}"
+                ));
+            }
+            credentials.remove(&provider)?;
+            format!("Deleted the key of {provider}.")
+        }
         Command::Logout { provider } => {
             return Err(ErrorKind::NotFound.because(format!("no key is stored for {provider}")).into());
         }
@@ -55,6 +68,21 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
         }
     });
     Ok(Status::Done)
+}
+
+async fn wait_for(sign_in: SignIn) -> anyhow::Result<String> {
+    terminal::note(&format!("{}. Waiting for that…", sign_in.instructions));
+    let take_addresses = async {
+        while terminal::is_interactive()
+            && let Some(address) = Some(terminal::ask("").await).filter(|line| !line.is_empty())
+        {
+            if !pairls_llm::deliver_redirect(&address).await.unwrap_or_default() {
+                terminal::note("That is not the address at which this sign-in ends.");
+            }
+        }
+        std::future::pending().await
+    };
+    tokio::select! { secret = sign_in.outcome => Ok(secret?), never = take_addresses => never }
 }
 
 async fn read_key(provider: &str) -> anyhow::Result<Option<String>> {

@@ -6,7 +6,7 @@ use pairls_agent::Engine;
 use pairls_protocol::{
     ErrorKind, View,
     chats::ListAgents,
-    models::{ListModels, ListProviders, ProviderInfo},
+    models::{ListModels, ListProviders, ProviderInfo, TestProvider},
     request::{ListCommands, ListTools, Named},
 };
 use serde::Serialize;
@@ -38,6 +38,9 @@ pub(super) enum Command {
         /// Contact those that are in use, and show their health
         #[arg(long)]
         check: bool,
+        /// Play a short real conversation with a provider or model, by default your own, and report what works
+        #[arg(long, value_name = "MODEL", num_args = 0..=1, conflicts_with = "check")]
+        test: Option<Option<String>>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -78,7 +81,8 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
         Command::Tools { json } => list(&engine.request(ListTools {}).await?, json)?,
         Command::Agents { json } => list(&engine.request(ListAgents {}).await?, json)?,
         Command::Commands { json } => list(&engine.request(ListCommands {}).await?, json)?,
-        Command::Providers { check, json } => {
+        Command::Providers { test: Some(model), json, .. } => return test_provider(engine, model, json).await,
+        Command::Providers { check, json, .. } => {
             let row = |provider: &ProviderInfo| [provider.name.clone(), provider.description.clone(), provider.state()];
             table(&engine.request(ListProviders { check }).await?, json, ["Name", "What it is", "State"], row)?;
         }
@@ -117,6 +121,18 @@ fn table<Entry: Serialize, const WIDTH: usize>(
     };
     terminal::print(&if json { serde_json::to_string(entries)? } else { table.to_markdown() });
     Ok(())
+}
+
+async fn test_provider(engine: &Engine, model: Option<String>, json: bool) -> anyhow::Result<Status> {
+    let plan = engine.request(TestProvider { model, run: false }).await?;
+    terminal::note(&plan.estimate());
+    let needs_consent = (plan.cost_usd != Some(0.0) || !plan.notes.is_empty()) && terminal::is_interactive();
+    if needs_consent && !terminal::ask("Run it? [y/N] ").await.to_lowercase().starts_with('y') {
+        return Ok(Status::Failed);
+    }
+    let trial = engine.request(TestProvider { model: Some(plan.model), run: true }).await?;
+    terminal::print(&if json { serde_json::to_string(&trial)? } else { trial.to_markdown() });
+    Ok(if trial.has_failed() { Status::Failed } else { Status::Done })
 }
 
 async fn trust(engine: &Engine) -> anyhow::Result<Status> {

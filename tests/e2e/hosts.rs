@@ -2,20 +2,6 @@
 
 use crate::support::*;
 
-/// With one provider moved to the scripted server, under `path`.
-fn home_with(model: &str, path: &str, more: &Value) -> Home {
-    let home = Home::new([("a", "apple\n")]);
-    let mut provider =
-        json!({ "options": { "baseURL": format!("{}{path}", home.model.origin), "apiKey": "made-up-key" } });
-    for (key, value) in more.as_object().into_iter().flatten() {
-        match key.strip_prefix("options.") {
-            Some(option) => provider["options"][option] = value.clone(),
-            None => provider[key] = value.clone(),
-        }
-    }
-    home.with_settings(json!({ "model": model, "provider": { model.split('/').next().unwrap(): provider } }))
-}
-
 #[track_caller]
 fn listed(home: &Home, provider: &str) -> Vec<Value> {
     serde_json::from_str(&home.run(&["models", provider, "--json"]).exited(0).stdout).unwrap()
@@ -36,7 +22,7 @@ fn each_service_gets_its_key_at_its_own_path() {
         ("azure_foundry/claude-sonnet-5-5", "/anthropic/v1/messages", "x-api-key: made-up-key"),
         ("bedrock/a.b:0", "/model/a.b%3a0/converse-stream", "bearer made-up-key"),
     ] {
-        let home = home_with(model, "", &Value::Null);
+        let home = Home::with_provider(model, "", &Value::Null);
         home.turn([]);
         assert_has(home.model.last_head(), &format!("post {line} "));
         assert_has(home.model.last_head(), credential);
@@ -45,7 +31,7 @@ fn each_service_gets_its_key_at_its_own_path() {
 
 #[test]
 fn lists_of_models_are_followed_over_their_pages() {
-    let anthropic = home_with("anthropic/m", "", &Value::Null);
+    let anthropic = Home::with_provider("anthropic/m", "", &Value::Null);
     anthropic
         .model
         .page("/v1/models?limit=1000", json!({ "data": [{ "id": "one" }], "has_more": true, "last_id": "one" }));
@@ -53,7 +39,7 @@ fn lists_of_models_are_followed_over_their_pages() {
         "/v1/models?limit=1000&after_id=one",
         json!({ "data": [{ "id": "two", "max_input_tokens": 7 }], "has_more": false, "last_id": "two" }),
     );
-    let gemini = home_with("gemini/m", "", &Value::Null);
+    let gemini = Home::with_provider("gemini/m", "", &Value::Null);
     let embedder = json!({ "name": "models/no", "supportedGenerationMethods": ["embedContent"] });
     gemini.model.page(
         "/v1beta/models?pageSize=1000",
@@ -63,7 +49,7 @@ fn lists_of_models_are_followed_over_their_pages() {
         "/v1beta/models?pageSize=1000&pageToken=a%2Bb",
         json!({ "models": [{ "name": "models/two", "inputTokenLimit": 7 }] }),
     );
-    let bedrock = home_with("bedrock/m", "", &json!({ "models": { "one": {} } }));
+    let bedrock = Home::with_provider("bedrock/m", "", &json!({ "models": { "one": {} } }));
     bedrock.model.page("/inference-profiles?maxResults=1000", json!({ "nextToken": "t" }));
     bedrock.model.page(
         "/inference-profiles?maxResults=1000&nextToken=t",
@@ -100,7 +86,7 @@ fn health_tells_a_provider_that_serves_from_one_that_does_not() {
 
 #[test]
 fn an_endpoint_with_a_preset_gets_its_prices_and_its_dialect_but_not_its_key() {
-    let mut home = home_with(
+    let mut home = Home::with_provider(
         "mine/anthropic/claude",
         "/v1",
         &json!({ "preset": "openrouter", "options.apiKey": null, "env": ["MINE"], "thinking": { "level": "low" } }),
@@ -122,7 +108,7 @@ fn an_endpoint_with_a_preset_gets_its_prices_and_its_dialect_but_not_its_key() {
 
 #[test]
 fn deepseek_gets_a_reasoning_field_on_every_reply() {
-    let home = home_with("deepseek/deepseek-flash", "", &json!({ "thinking": { "enabled": false } }));
+    let home = Home::with_provider("deepseek/deepseek-flash", "", &json!({ "thinking": { "enabled": false } }));
     home.turn([read("a"), say("Done.")]);
     assert_eq!(
         [
@@ -135,7 +121,7 @@ fn deepseek_gets_a_reasoning_field_on_every_reply() {
 
 #[test]
 fn copilot_signs_in_as_the_users_app_and_says_who_began_each_request() {
-    let home = home_with("copilot/claude", "", &json!({ "options.apiKey": null }));
+    let home = Home::with_provider("copilot/claude", "", &json!({ "options.apiKey": null }));
     assert_has(home.run(&["auth", "login", "copilot"]).exited(1).stderr, "provider.copilot.options.clientId");
     let options = json!({ "baseURL": home.model.origin, "authURL": home.model.origin, "clientId": "my-app" });
     let home =
@@ -189,7 +175,7 @@ fn azure_resources_come_from_a_file_which_in_a_project_needs_trust() {
 #[test]
 fn an_aws_profile_gives_its_region_and_its_keys_or_its_programs() {
     for (profile, id) in [("fixed", "AKIDFIXED"), ("fetched", "AKIDFETCHED")] {
-        let home = home_with("bedrock/m", "", &json!({ "options.apiKey": null, "options.profile": profile }));
+        let home = Home::with_provider("bedrock/m", "", &json!({ "options.apiKey": null, "options.profile": profile }));
         home.write("../.aws/credentials", "[fixed]\naws_access_key_id = AKIDFIXED\naws_secret_access_key = made-up\n");
         let program = r#"echo '{"AccessKeyId": "AKIDFETCHED", "SecretAccessKey": "made-up"}'"#;
         home.write(
@@ -204,7 +190,7 @@ fn an_aws_profile_gives_its_region_and_its_keys_or_its_programs() {
 
 #[test]
 fn a_refreshed_catalogue_outranks_the_bundled_one_and_settings_outrank_both() {
-    let mut home = home_with(
+    let mut home = Home::with_provider(
         "anthropic/claude-sonnet-5-5",
         "",
         &json!({ "models": { "claude-sonnet-5-5": { "limit": { "context": 5000 } } } }),
@@ -219,7 +205,7 @@ fn a_refreshed_catalogue_outranks_the_bundled_one_and_settings_outrank_both() {
 
 #[test]
 fn an_older_claude_that_only_a_refreshed_catalogue_knows_gets_a_budget() {
-    let mut home = home_with("anthropic/claude-sonnet-4-5", "", &Value::Null);
+    let mut home = Home::with_provider("anthropic/claude-sonnet-4-5", "", &Value::Null);
     home.variables.push(("PAIRLS_CATALOGUE_URL", format!("{}/api.json", home.model.origin)));
     home.model.page(
         "/api.json",

@@ -1,8 +1,7 @@
 //! The end-to-end tests: the real binary, a throwaway home, and a scripted model on loopback.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
-mod support;
-
+mod accounts;
 mod acp;
 mod browser;
 mod bulk;
@@ -20,6 +19,7 @@ mod features;
 mod fetching;
 mod file_tools;
 mod forges;
+mod gateways;
 mod generated;
 mod git;
 mod helix;
@@ -37,6 +37,7 @@ mod mcp;
 mod memory;
 mod messages;
 mod neovim;
+mod opencode;
 mod operating;
 mod permissions;
 mod providers;
@@ -51,12 +52,14 @@ mod searching;
 mod settings;
 mod shell;
 mod subagents;
+mod support;
 mod swarm;
 mod teams;
 mod terminal;
 mod todos;
 mod undo;
 mod update;
+mod vendors;
 mod vscode;
 mod web;
 mod window;

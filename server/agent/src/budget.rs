@@ -80,7 +80,7 @@ impl Context {
             usd.is_some() || limits.usd.is_none(),
             "there is a limit on cost, but a model's price is not known; set `provider.{}.models.{}.cost`",
             model.provider.name,
-            model.id
+            model.alias
         );
         let steps = budget.steps.fetch_add(1, Ordering::SeqCst) + 1;
         let spent = Spent { steps, tokens: usage.prompt_tokens().saturating_add(usage.output_tokens), usd, limits };

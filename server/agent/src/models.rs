@@ -95,10 +95,17 @@ impl Context {
         };
         let (providers, task) = (self.providers(), Task { message, has_images, last_used: &last_used });
         let preferred = self.models().preferred.get();
-        let named = preferred.or(chosen.as_ref()).or(agent.model.as_ref()).cloned();
-        let found = match named.or(self.config().get::<ChosenModel>().0) {
-            Some(name) => providers.model(&name, &task).await,
-            None => providers.discover(&task).await,
+        let named = preferred.or(chosen.as_ref());
+        let settings = [
+            (&["agent", &agent.name, "model"][..], agent.model.clone()),
+            (&["model"], self.config().get::<ChosenModel>().0),
+        ];
+        let found = match named {
+            Some(name) => providers.model(name, &task).await,
+            None => match self.model_in_settings(settings, &task).await.transpose() {
+                Some(found) => found,
+                None => providers.discover(&task).await,
+            },
         };
         let whose = preferred.map(|name| format!("the command's model is {name}: ")).unwrap_or_default();
         let mut model = found.map_err(|error| ErrorKind::Config.because(whose + &error.message))?;
@@ -110,8 +117,29 @@ impl Context {
 
     /// A helper's own model, else `small_model`. `None` leaves it to the chat's.
     pub async fn side_model(&self, helper: &Agent) -> anyhow::Result<Option<Arc<Model>>> {
-        let Some(name) = helper.model.clone().or(self.config().get::<SmallModel>().0) else { return Ok(None) };
-        Ok(Some(Arc::new(self.providers().model(&name, &Task::default()).await?)))
+        let settings = [
+            (&["agent", &helper.name, "model"][..], helper.model.clone()),
+            (&["small_model"], self.config().get::<SmallModel>().0),
+        ];
+        Ok(self.model_in_settings(settings, &Task::default()).await?.map(Arc::new))
+    }
+
+    /// That of the first key that names one. Another tool's settings are passed over if we cannot use their model.
+    async fn model_in_settings(
+        &self,
+        settings: [(&[&str], Option<String>); 2],
+        task: &Task<'_>,
+    ) -> Result<Option<Model>, pairls_llm::Error> {
+        for (key, name) in settings {
+            let Some(name) = name else { continue };
+            match (self.providers().model(&name, task).await, self.config().foreign_source_of(key)) {
+                (Err(error), Some(file)) => {
+                    self.engine().warn(format!("{file}: its model {name} is not used: {error}"))
+                }
+                (found, _) => return found.map(Some),
+            }
+        }
+        Ok(None)
     }
 
     /// Asks `small_model`, or else the chat's, something aside from the chat. It counts toward the turn's cost.

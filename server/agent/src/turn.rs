@@ -29,6 +29,7 @@ const ON_AUTOPILOT: &str = "Autopilot is still on. Go on with the work or, if it
 const AFTER_EMPTY_REPLY: &str =
     "Your reply was empty. If it held a tool call, that was malformed: make it again. Otherwise answer.";
 const AFTER_OUTPUT_LIMIT: &str = "Your reply reached the output limit. Go on from where it stopped, in smaller pieces.";
+const MAX_CARRIED_REASONING_BYTES: usize = 24_000;
 
 pub(crate) struct Turn {
     context: Context,
@@ -236,12 +237,12 @@ impl Turn {
         self.idle_replies = if has_calls { 0 } else { self.idle_replies + 1 };
         let reminder = match stop {
             _ if has_calls => None,
-            Stop::OutputLimit => Some(AFTER_OUTPUT_LIMIT),
-            Stop::Finished if Block::text_of(&reply.blocks).is_empty() => Some(AFTER_EMPTY_REPLY),
+            Stop::OutputLimit => Some(after_output_limit(&reply)),
+            Stop::Finished if Block::text_of(&reply.blocks).is_empty() => Some(AFTER_EMPTY_REPLY.to_owned()),
             Stop::Finished | Stop::Refused => None,
         };
         self.stumbles = if reminder.is_some() { self.stumbles + 1 } else { 0 };
-        let reminder = reminder.map(|text| Record::Reminder(text.to_owned()));
+        let reminder = reminder.map(Record::Reminder);
         // A subagent's cost is followed as it grows.
         let cost = self.context.parent().map(|_| Record::Shown(Event::RunCostSummary(self.context.cost(&self.model))));
         self.journal().append([Record::Replied(reply)].into_iter().chain(reminder).chain(cost)).await?;
@@ -257,4 +258,14 @@ impl Turn {
     fn journal(&self) -> &Journal {
         &self.context.session().journal
     }
+}
+
+/// No provider takes back a reply of reasoning alone, so its end goes back as a reminder.
+fn after_output_limit(reply: &Reply) -> String {
+    let reasoning = Block::reasoning_of(&reply.blocks);
+    if reasoning.trim().is_empty() || !Block::text_of(&reply.blocks).is_empty() {
+        return AFTER_OUTPUT_LIMIT.to_owned();
+    }
+    let end = &reasoning[reasoning.ceil_char_boundary(reasoning.len().saturating_sub(MAX_CARRIED_REASONING_BYTES))..];
+    format!("You reached the output limit while reasoning. Do not start again, but act on what you have:\n\n{end}")
 }

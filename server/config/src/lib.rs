@@ -9,6 +9,7 @@ mod folders;
 mod import;
 mod layer;
 mod load;
+mod placeholders;
 mod section;
 mod spelling;
 mod trust;

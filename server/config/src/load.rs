@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::{
     Credentials, Environment, Folders, Problem, Scope, Section, Sections, Setting, edit,
     layer::{Key, Layer},
-    spelling, trust,
+    placeholders, spelling, trust,
 };
 
 /// Other agents' files come first, so that ours wins.
@@ -40,6 +40,8 @@ pub struct Config {
     layers: Vec<(String, Map<String, Value>)>,
     /// The sources of the layers that are the project's.
     projects: Vec<String>,
+    /// The sources of those that were written for another tool.
+    foreign: Vec<String>,
     pub warnings: Vec<Problem>,
     /// Whether the user has trusted the project, with its settings as they are now.
     pub is_trusted: bool,
@@ -59,6 +61,16 @@ impl Config {
     pub fn source_of(&self, key: &str, name: &str) -> Option<&str> {
         let has_it = |values: &Map<String, Value>| values.get(key).is_some_and(|all| all.get(name).is_some());
         self.layers.iter().rfind(|(_, values)| has_it(values)).map(|(source, _)| source.as_str())
+    }
+
+    /// The file that a value comes from, if that was written for another tool.
+    pub fn foreign_source_of(&self, key: &[&str]) -> Option<&str> {
+        let (first, rest) = key.split_first()?;
+        let has_it = |values: &Map<String, Value>| {
+            values.get(*first).is_some_and(|value| !rest.iter().fold(value, |value, name| &value[name]).is_null())
+        };
+        let (source, _) = self.layers.iter().rfind(|(_, values)| has_it(values))?;
+        self.foreign.contains(source).then_some(source)
     }
 
     /// Whether a source that [`Self::source_of`] or [`Self::items`] gave is one of the project's files.
@@ -103,8 +115,7 @@ impl Sources {
     }
 
     pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
-        let mut loader =
-            Loader { sections, environment: &self.environment, config: Config::default(), own_keys: HashSet::new() };
+        let mut loader = Loader { sections, sources: self, config: Config::default(), own_keys: HashSet::new() };
         let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
         let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings)?;
         for name in ["config.json", "ragent.json"] {
@@ -201,7 +212,7 @@ fn sensitive(layers: &[Layer], sections: &[Section]) -> Map<String, Value> {
 
 struct Loader<'a> {
     sections: &'a Sections,
-    environment: &'a Environment,
+    sources: &'a Sources,
     config: Config,
     /// Those that our own files have set, which no import overrules.
     own_keys: HashSet<String>,
@@ -213,6 +224,9 @@ impl Loader<'_> {
         if !layer.is_imported {
             self.own_keys.extend(layer.values.keys().cloned());
             return self.add_whole(&layer, is_trusted);
+        }
+        if !Path::new(&layer.source).starts_with(&self.sources.folders.config) && !layer.source.contains("/.pairls/") {
+            self.config.foreign.push(layer.source.clone());
         }
         for (key, value) in std::mem::take(&mut layer.values) {
             if value.is_object() || value.is_array() || !self.own_keys.contains(&key) {
@@ -255,10 +269,10 @@ impl Loader<'_> {
         values.retain(|name, value| !value.is_null() && self.sections.all.iter().any(|section| section.key == name));
         for section in &self.sections.all {
             let Some(value) = values.get_mut(section.key) else { continue };
-            let mut unset = Vec::new();
-            expand(value, &Key::default().name(section.key), self.environment, &mut unset);
-            warnings
-                .extend(unset.iter().map(|(key, name)| layer.problem(key, format!("the variable {name} is not set"))));
+            // A prompt, which a catalogue holds, needs no trust, and so must not take in any file.
+            let beside = Some(Path::new(&layer.source)).filter(|_| layer.is_imported && !section.is_catalogue);
+            let faults = placeholders::expand(value, &Key::default().name(section.key), self.sources, beside);
+            warnings.extend(faults.into_iter().map(|(key, message)| layer.problem(&key, message)));
             (section.check)(value).map_err(|(key, error)| {
                 // A misspelled field also shows as a missing one, and the spelling is the better clue.
                 let beside = unknown.iter().find(|(other, _)| {
@@ -294,39 +308,6 @@ fn merge(into: &mut Map<String, Value>, values: Map<String, Value>) {
             (earlier, later) => *earlier = later,
         }
     }
-}
-
-/// Replaces a value `env:NAME`, or `{env:NAME}` within one, with that variable.
-fn expand(value: &mut Value, key: &Key, environment: &Environment, unset: &mut Vec<(Key, String)>) {
-    match value {
-        Value::Object(fields) => {
-            fields.iter_mut().for_each(|(name, value)| expand(value, &key.name(name), environment, unset))
-        }
-        Value::Array(items) => {
-            items.iter_mut().enumerate().for_each(|(index, item)| expand(item, &key.index(index), environment, unset))
-        }
-        Value::String(text) => {
-            let template = if text.starts_with("env:") { format!("{{{text}}}") } else { std::mem::take(text) };
-            let mut rest = template.as_str();
-            text.clear();
-            while let Some((before, (name, after))) =
-                rest.split_once("{env:").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
-            {
-                let found = environment.get(name);
-                unset.extend(found.is_none().then(|| (key.clone(), name.to_owned())));
-                text.extend([before, found.unwrap_or_default()]);
-                rest = after;
-            }
-            text.push_str(rest);
-        }
-        _ => {}
-    }
-}
-
-pub(crate) fn mentions_variable(value: &Value) -> bool {
-    let mut unset = Vec::new();
-    expand(&mut value.clone(), &Key::default(), &Environment::default(), &mut unset);
-    !unset.is_empty()
 }
 
 #[cfg(test)]

@@ -4,13 +4,14 @@ use std::{fs, io, path::Path};
 
 use serde_json::{Map, Value};
 
-use crate::{Folders, Section, Untrusted, load::mentions_variable};
+use crate::{Folders, Section, Untrusted, placeholders};
 
 /// The part of a project's settings that applies without trust.
 pub(crate) fn harmless(values: &Map<String, Value>, sections: &[Section]) -> Map<String, Value> {
     let kept = sections.iter().filter_map(|section| {
-        // A variable in any setting could carry a secret to wherever that setting is sent.
-        let mut value = values.get(section.key).filter(|value| !mentions_variable(value))?.clone();
+        // A variable or a file in any setting could carry a secret to wherever that setting is sent.
+        let mut value =
+            values.get(section.key).filter(|value| !placeholders::has_any(value, !section.is_catalogue))?.clone();
         match section.untrusted {
             Untrusted::Anything => {}
             Untrusted::Nothing => return None,

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Usage};
 use pairls_config::KeyPlace;
+use pairls_llm::SignIn;
 use pairls_protocol::{ErrorKind, Field, Level, View, request::Sent};
 
 const MAX_KEY_BYTES: usize = 8 * 1024;
@@ -22,6 +23,11 @@ pub fn store_key(context: &Context, provider: &str, key: &str, wish: KeyPlace) -
             .because("that is no key: a key is one word of visible ASCII, up to 8 KiB")
             .into());
     }
+    store_secret(context, provider, key, wish)
+}
+
+/// A key, or what a sign-in has given.
+pub fn store_secret(context: &Context, provider: &str, key: &str, wish: KeyPlace) -> anyhow::Result<String> {
     let credentials = &context.engine().sources().credentials;
     let place = match credentials.set(provider, key, wish)? {
         KeyPlace::Keyring => "your system's keyring".to_owned(),
@@ -30,17 +36,14 @@ pub fn store_key(context: &Context, provider: &str, key: &str, wish: KeyPlace) -
     Ok(format!("The key of {provider} is stored, encrypted. What opens it is in {place}."))
 }
 
-/// A form, or else a code for the browser. The chat is told when that sign-in ends.
+/// A form, or else what to do in the browser. The chat is told when that sign-in ends.
 pub(crate) async fn ask_for_key(context: &Context, name: &str) -> anyhow::Result<View> {
     let provider = context.providers().get(name)?.clone();
-    if !provider.signs_in_by_device() {
-        return Ok(key_form(name));
-    }
-    let (sign_in, context) = (provider.start_sign_in().await?, context.clone());
-    let instructions = View::markdown(format!("{sign_in}. This chat will say when you are signed in."));
+    let Some(SignIn { instructions, outcome }) = provider.sign_in().await? else { return Ok(key_form(name)) };
+    let (instructions, context) =
+        (View::markdown(format!("{instructions}. This chat will say when you are signed in.")), context.clone());
     tokio::spawn(context.cancel().clone().run_until_cancelled_owned(async move {
-        let stored =
-            async { store_key(&context, &provider.name, &provider.finish_sign_in(&sign_in).await?, KeyPlace::Keyring) };
+        let stored = async { store_secret(&context, &provider.name, &outcome.await?, KeyPlace::Keyring) };
         match stored.await {
             Ok(_) => {
                 context
@@ -69,7 +72,7 @@ struct Auth;
 #[async_trait]
 impl Command for Auth {
     fn usage(&self) -> Usage {
-        Usage { name: "auth", arguments: "PROVIDER", description: "Store a provider's key, encrypted" }
+        Usage { name: "auth", arguments: "PROVIDER", description: "Store a provider's key, encrypted, or sign in" }
     }
 
     async fn run(&self, context: &Context, arguments: &str) -> anyhow::Result<Sent> {
@@ -86,6 +89,9 @@ impl Command for Auth {
         }
         if key.is_empty() {
             return Ok(ask_for_key(context, provider).await?.into());
+        }
+        if pairls_llm::deliver_redirect(key).await? {
+            return Ok(View::markdown("The sign-in goes on.").into());
         }
         store_key(context, provider, key, KeyPlace::Keyring)?;
         Ok(crate::models::set_up(&Context::new(context.engine(), context.session())?, provider).await?.into())

@@ -32,6 +32,9 @@ const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("edit", &["edit", "multiedit", "apply_patch"]),
     ("ls", &["list"]),
     ("task", &["new_task", "wait_tasks"]),
+    ("subagent", &["new_task", "wait_tasks"]),
+    ("shell", &["bash"]),
+    ("question", &["ask_user"]),
     ("todowrite", &["todo"]),
     ("todoread", &["todo_read"]),
     ("skill", &["skill_manage"]),
@@ -74,22 +77,42 @@ fn warn_of_unknown_tools(context: &Context) {
 pub(crate) struct Definition {
     name: Option<String>,
     description: Option<String>,
-    #[serde(alias = "system_prompt")]
+    #[serde(alias = "system_prompt", alias = "system")]
     pub(crate) prompt: Option<String>,
     model: Option<String>,
     #[serde(alias = "allowed-tools", alias = "allowedTools", alias = "allowed_tools")]
     tools: Option<Tools>,
     #[serde(alias = "disallowedTools")]
     denied_tools: Option<List>,
-    permissions: Vec<Rule>,
+    permissions: Vec<WrittenRule>,
     permission: Option<Permissions>,
     #[serde(rename = "permissionMode")]
     permission_mode: Option<String>,
     read_only: bool,
     delegates_to: Option<String>,
+    #[serde(alias = "disabled")]
     pub(crate) disable: bool,
     /// An OASF record may have the rest in one of these.
     modules: Vec<Module>,
+}
+
+/// OpenCode 2 has rules of its own under the same name as ours.
+#[derive(Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+enum WrittenRule {
+    Ours(Rule),
+    OpenCodes(Permissions),
+}
+
+impl TryFrom<serde_json::Value> for WrittenRule {
+    type Error = serde_json::Error;
+
+    fn try_from(rule: serde_json::Value) -> Result<Self, Self::Error> {
+        if rule["effect"].is_null() {
+            return Rule::deserialize(rule).map(Self::Ours);
+        }
+        Permissions::try_from(json!([rule])).map(Self::OpenCodes)
+    }
 }
 
 #[derive(Deserialize)]
@@ -114,7 +137,7 @@ impl Definition {
             model: self.model.or(record.model),
             tools: self.tools.or(record.tools),
             denied_tools: Some(List::Items(denied.collect())),
-            permissions: [self.permissions, record.permissions].concat(),
+            permissions: self.permissions.into_iter().chain(record.permissions).collect(),
             permission: self.permission.or(record.permission),
             permission_mode: self.permission_mode.or(record.permission_mode),
             read_only: self.read_only || record.read_only,
@@ -129,7 +152,14 @@ impl Definition {
         {
             return payload.within(self).into_setting();
         }
-        let (mut rules, mut denied) = self.permission.map(Permissions::translated).unwrap_or_default();
+        let (mut own_rules, mut theirs) = (Vec::new(), self.permission.unwrap_or_default());
+        for rule in self.permissions {
+            match rule {
+                WrittenRule::Ours(rule) => own_rules.push(json!(rule)),
+                WrittenRule::OpenCodes(rule) => theirs.extend(rule),
+            }
+        }
+        let (mut rules, mut denied) = theirs.translated();
         for name in self.denied_tools.map(List::items).unwrap_or_default() {
             match name.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')')) {
                 Some(command) => rules
@@ -160,7 +190,7 @@ impl Definition {
         // Denying just these names would leave the other tools that change files.
         let edits_nothing = ["edit", "write"].iter().all(|name| denied.iter().any(|denied| denied == name));
         let no_edits = edits_nothing.then(|| json!({ "permission": "edit", "pattern": "*", "action": "deny" }));
-        let rules: Vec<_> = self.permissions.iter().map(|rule| json!(rule)).chain(rules).chain(no_edits).collect();
+        let rules: Vec<_> = own_rules.into_iter().chain(rules).chain(no_edits).collect();
         let mut setting = json!({
             "description": self.description,
             "prompt": self.prompt,

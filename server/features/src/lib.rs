@@ -33,7 +33,7 @@ mod titles;
 mod undo;
 mod window;
 
-pub use auth::{FORGES, store_key};
+pub use auth::{FORGES, store_key, store_secret};
 use pairls_agent::Feature;
 pub use settings::show_settings;
 

@@ -3,17 +3,22 @@
 use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{Command, Context, Engine, Feature, Usage};
-use pairls_llm::{Provider, Task};
+use pairls_llm::{Model, Provider, Task};
 use pairls_protocol::{
     Choice, ErrorKind, Field, View, code_span,
-    models::{ListModels, ListProviders, ModelInfo, ProviderInfo},
+    models::{ListModels, ListProviders, ModelInfo, ProviderInfo, TestProvider, Trial},
     request::Sent,
 };
 
 const FIRST_OFFERED: usize = 4;
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().command(ChooseProvider).command(ChooseModel).request(list_providers).request(list_models)
+    Feature::default()
+        .command(ChooseProvider)
+        .command(ChooseModel)
+        .request(list_providers)
+        .request(test_provider)
+        .request(list_models)
 }
 
 fn outside_any_chat(engine: &Engine) -> anyhow::Result<pairls_llm::Providers> {
@@ -41,6 +46,33 @@ async fn list_models(engine: Engine, ListModels { provider, refresh }: ListModel
     Ok(provider.describe_models().await?)
 }
 
+async fn test_provider(engine: Engine, TestProvider { model, run }: TestProvider) -> anyhow::Result<Trial> {
+    let context = Context::new(&engine, &engine.create_session(engine.changes().clone()))?;
+    let mut model = match model {
+        Some(name) => context
+            .providers()
+            .model(&name, &Task::default())
+            .await
+            .map_err(|error| ErrorKind::Config.because(error.message))?,
+        None => Model::clone(&*context.model().await?),
+    };
+    model.may_download = run;
+    let mut trial = if run { model.run_trial().await } else { model.plan_trial() };
+    let details = trial.checks.iter_mut().map(|check| &mut check.detail);
+    details.chain(&mut trial.notes).for_each(|text| _ = context.secrets().mask(text));
+    Ok(trial)
+}
+
+async fn offer_test(context: &Context, model: String) -> anyhow::Result<View> {
+    let plan = context.engine().request(TestProvider { model: Some(model), run: false }).await?;
+    let run = Choice {
+        label: "Run the test".into(),
+        detail: String::new(),
+        command: format!("/provider test {} yes", plan.model),
+    };
+    Ok(View::Picker { title: plan.estimate(), choices: vec![run] })
+}
+
 struct ChooseProvider;
 
 #[async_trait]
@@ -48,8 +80,8 @@ impl Command for ChooseProvider {
     fn usage(&self) -> Usage {
         Usage {
             name: "provider",
-            arguments: "[NAME [URL]|check]",
-            description: "Pick a provider, save its address, or check their health",
+            arguments: "[NAME [URL]|check|test [MODEL]]",
+            description: "Pick a provider, save its address, check their health, or test one",
         }
     }
 
@@ -71,6 +103,12 @@ impl Command for ChooseProvider {
                 let rows = checked.map(|provider| vec![provider.name.clone(), provider.state()]).collect();
                 View::Table { columns: vec!["Provider".into(), "Health".into()], rows }
             }
+            ["test", model, "yes"] => {
+                let request = TestProvider { model: Some(model.to_owned()), run: true };
+                View::markdown(context.engine().request(request).await?.to_markdown())
+            }
+            ["test"] => offer_test(context, context.model().await?.name()).await?,
+            ["test", model] => offer_test(context, model.to_owned()).await?,
             [name] => set_up(context, name).await?,
             [name, address] if address.starts_with("http://") || address.starts_with("https://") => {
                 context.engine().sources().save(&["provider", name, "options", "baseURL"], &address.into())?;
@@ -90,7 +128,7 @@ fn provider_choice(provider: &Provider) -> Choice {
     let lack = if provider.needs_address() {
         "; needs its address"
     } else if provider.needs_key() {
-        if provider.signs_in_by_device() { "; needs a sign-in" } else { "; needs a key" }
+        if provider.has_sign_in() { "; needs a sign-in" } else { "; needs a key" }
     } else if provider.missing().is_some() {
         "; needs setting up"
     } else {

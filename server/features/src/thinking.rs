@@ -34,7 +34,7 @@ impl Command for ChooseThinking {
         let level = Level::ALL.into_iter().find(|level| level.name() == name);
         let level = level
             .ok_or_else(|| ErrorKind::Invalid.because("the levels are `auto`, `off`, `low`, `medium` and `high`"))?;
-        let key = ["provider", &model.provider.name, "models", &model.id, "thinking"];
+        let key = ["provider", &model.provider.name, "models", &model.alias, "thinking"];
         context.engine().sources().save(&key, &json!({ "level": level.name() }))?;
         let now = Context::new(context.engine(), context.session())?.model().await?;
         Ok(View::markdown(match now.level() {

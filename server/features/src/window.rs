@@ -79,7 +79,7 @@ impl Command for WindowSize {
         let tokens = parse(size).ok_or_else(|| {
             ErrorKind::Invalid.because("a window is from 1,000 to 100,000,000 tokens, written as `64000` or `64k`")
         })?;
-        let key = ["provider", &model.provider.name, "models", &model.id, "limit", "context"];
+        let key = ["provider", &model.provider.name, "models", &model.alias, "limit", "context"];
         context.engine().sources().save(&key, &tokens.into())?;
         let is_taken = Context::new(context.engine(), context.session())?.model().await?.window() == tokens;
         Ok(View::markdown(match is_taken {

@@ -3,7 +3,10 @@
 use serde_json::Value;
 use tokio_util::bytes::Bytes;
 
-use crate::{Message, Model, Prompt};
+use crate::{
+    Message, Model, Prompt,
+    quirks::{Quirk, Quirks},
+};
 
 /// What a chat's requests have encoded so far. It holds only while its model and those messages stay the same.
 #[derive(Default)]
@@ -11,6 +14,8 @@ pub struct Encoded {
     messages: usize,
     /// Each entry, and a comma.
     json: Vec<u8>,
+    /// Those that the entries allow for.
+    quirks: Vec<Quirk>,
 }
 
 pub(crate) struct Body {
@@ -20,7 +25,10 @@ pub(crate) struct Body {
 }
 
 impl Encoded {
-    pub(crate) fn body(&mut self, model: &Model, prompt: Prompt, schema: Option<&Value>) -> Body {
+    pub(crate) fn body(&mut self, model: &Model, quirks: &Quirks, prompt: Prompt, schema: Option<&Value>) -> Body {
+        if self.quirks != quirks.all() {
+            *self = Self { quirks: quirks.all().to_vec(), ..Self::default() };
+        }
         let (codec, host) = (model.api.codec(), model.provider.host());
         let entries = |messages| {
             let mut entries = codec.entries(model, messages);
@@ -29,20 +37,21 @@ impl Encoded {
         };
         let (settled, latest) = split_at_last_exchange(&prompt.messages[self.messages..]);
         self.messages += settled.len();
-        write_entries(&entries(settled), &mut self.json);
+        write_entries(quirks.adjusted(entries(settled)), &mut self.json);
 
         let mut fields = codec.body(model, prompt, entries(latest), schema);
         host.adjust(model, &mut fields);
         let list = fields.as_object_mut().and_then(|fields| fields.shift_remove(codec.list_name()));
-        let list = list.as_ref().and_then(Value::as_array).map(Vec::as_slice).unwrap_or_default();
-        let (system, latest) = list.split_at(list.iter().take_while(|entry| entry["role"] == "system").count());
+        let mut system = if let Some(Value::Array(list)) = list { list } else { Vec::new() };
+        let latest = system.split_off(system.iter().take_while(|entry| entry["role"] == "system").count());
+        quirks.adjust(&mut fields);
 
         let mut json = fields.to_string().into_bytes();
         json.pop();
         json.extend(format!(",\"{}\":[", codec.list_name()).as_bytes());
-        write_entries(system, &mut json);
+        write_entries(quirks.adjusted(system), &mut json);
         let mut end = Vec::new();
-        write_entries(latest, &mut end);
+        write_entries(quirks.adjusted(latest), &mut end);
         json.reserve_exact(self.json.len() + end.len() + 2);
         json.extend_from_slice(&self.json);
         json.extend(end);
@@ -58,22 +67,20 @@ fn split_at_last_exchange(messages: &[Message]) -> (&[Message], &[Message]) {
     messages.split_at(messages.windows(2).rposition(is_boundary).map_or(0, |before| before + 1))
 }
 
-fn write_entries(entries: &[Value], json: &mut Vec<u8>) {
+fn write_entries(entries: Vec<Value>, json: &mut Vec<u8>) {
     for entry in entries {
         // Neither a `Value` nor a `Vec` can fail.
-        let _ = serde_json::to_writer(&mut *json, entry);
+        let _ = serde_json::to_writer(&mut *json, &entry);
         json.push(b',');
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use serde_json::json;
 
     use super::*;
-    use crate::{Block, Image, Provider, ToolCall, ToolResult, facts::Facts, presets::PRESETS, provider::Surroundings};
+    use crate::{Block, Image, ToolCall, ToolResult, presets::PRESETS};
 
     fn chat(random: &mut fastrand::Rng) -> Vec<Message> {
         let image = Image { media_type: "image/png".into(), base64: "AA==".into() };
@@ -93,16 +100,8 @@ mod tests {
 
     #[test]
     fn a_request_built_step_by_step_is_the_one_built_at_once() {
-        let surroundings = Arc::new(Surroundings {
-            environment: Default::default(),
-            stored_keys: Default::default(),
-            cache: Default::default(),
-            project: Default::default(),
-            azure_resources: Vec::new(),
-        });
         for (preset, seed) in PRESETS.iter().zip(0..) {
-            let provider = Provider::new(preset.name, *preset, None, &surroundings);
-            let model = Model::new(provider, "anthropic/claude", Facts::default(), Default::default());
+            let model = crate::providers::tests::model(preset.name, "anthropic/claude");
             let (messages, mut encoded) = (chat(&mut fastrand::Rng::with_seed(seed)), Encoded::default());
             let (codec, host) = (model.api.codec(), model.provider.host());
             for count in 1..=messages.len() {
@@ -111,7 +110,8 @@ mod tests {
                 entries.iter_mut().for_each(|entry| host.adjust_entry(&model, entry));
                 let mut whole = codec.body(&model, prompt, entries, None);
                 host.adjust(&model, &mut whole);
-                let sent: Value = serde_json::from_slice(&encoded.body(&model, prompt, None).json).unwrap();
+                let sent: Value =
+                    serde_json::from_slice(&encoded.body(&model, &Quirks::default(), prompt, None).json).unwrap();
                 assert_eq!(sent, whole, "{} at message {count}", preset.name);
             }
         }

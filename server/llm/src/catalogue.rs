@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    io::Write,
     path::PathBuf,
     sync::{Arc, LazyLock},
     time::{Duration, SystemTime},
@@ -48,9 +47,9 @@ fn refreshed(provider: &Provider) -> Arc<Catalogue> {
     Arc::clone(READ.lock().entry(modified).or_insert_with(|| Arc::new(read())))
 }
 
-pub(crate) fn models(provider: &Provider) -> Listing {
-    let (name, refreshed) = (provider.preset.name, refreshed(provider));
-    let ids = refreshed.get(name).or_else(|| BUNDLED.get(name)).into_iter().flat_map(BTreeMap::keys);
+pub(crate) fn models(provider: &Provider, maker: &str) -> Listing {
+    let refreshed = refreshed(provider);
+    let ids = refreshed.get(maker).or_else(|| BUNDLED.get(maker)).into_iter().flat_map(BTreeMap::keys);
     ids.map(|id| (id.clone(), Facts::default())).collect()
 }
 
@@ -80,7 +79,7 @@ impl Providers {
             .send()
             .await
             .and_then(reqwest::Response::error_for_status);
-        let response = response.map_err(|error| failed(&crate::http::cause(error)))?;
+        let response = response.map_err(|error| failed(&pairls_net::cause(error)))?;
         let data = crate::http::json(response).await.map_err(|why| failed(&format!("it {why}")))?;
         let catalogue: Catalogue = NAMES
             .iter()
@@ -90,13 +89,8 @@ impl Providers {
         if catalogue.is_empty() {
             return Err(failed(&"it lists no models"));
         }
-        let save = || {
-            std::fs::create_dir_all(&provider.surroundings.cache)?;
-            let mut new = tempfile::NamedTempFile::new_in(&provider.surroundings.cache)?;
-            new.write_all(&serde_json::to_vec(&catalogue)?)?;
-            new.persist(file(provider)).map_err(|error| error.error)
-        };
-        save().map(|_| catalogue.values().map(BTreeMap::len).sum()).map_err(|error| failed(&error))
+        crate::cache::save(&file(provider), &catalogue).map_err(|error| failed(&error))?;
+        Ok(catalogue.values().map(BTreeMap::len).sum())
     }
 }
 

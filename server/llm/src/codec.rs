@@ -39,6 +39,11 @@ pub(crate) trait Codec: Sync {
     /// Adds one JSON event to the draft, and breaks after the last. Unknown events and fields are ignored.
     fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error>;
 
+    /// Whether a call comes only once it is whole, with no sign beforehand.
+    fn holds_calls_back(&self) -> bool {
+        false
+    }
+
     /// Looks for a failure that the server passed off as a success.
     fn check(&self, _request: &Value, _reply: &Reply) -> Result<(), Error> {
         Ok(())
@@ -80,16 +85,14 @@ fn functions(tools: &[ToolSpec]) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use pairls_protocol::{Channel, Usage};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
     use crate::{
         Block, Progress, Remedy, Stop,
-        client::{Patience, read_reply},
         framing::Framing,
+        stream::{Patience, read_reply},
     };
 
     /// The reply, and the answer text that was shown while it came.
@@ -102,9 +105,7 @@ mod tests {
             }
         };
         let reply = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
-            let minute = Duration::from_secs(60);
-            let patience =
-                Patience { first_by: tokio::time::Instant::now() + minute, between: minute, while_hidden: minute };
+            let patience = Patience::with(&crate::providers::tests::model("anthropic", "m"), false);
             read_reply(
                 api.codec(),
                 Framing::new(stream.starts_with(&[0])),
@@ -329,6 +330,28 @@ mod tests {
                 decode(api, events(&[json!({ "type": "error", "error": { "message": "Overloaded" } })])).unwrap_err();
             assert!(error.remedy == Remedy::Retry(None) && error.message.contains("Overloaded"), "{error:?}");
         }
+    }
+
+    #[test]
+    fn a_reply_that_is_not_streamed_reads_the_same() {
+        let call = json!({ "type": "function_call", "call_id": "a", "name": "read", "arguments": "{}" });
+        let said = json!({ "type": "message", "content": [{ "text": "Hi" }] });
+        let blocks = json!([{ "type": "text", "text": "Hi" }, { "type": "tool_use", "id": "a", "name": "read" }]);
+        let wholes = [
+            (Api::Messages, json!({ "type": "message", "content": blocks, "stop_reason": "tool_use" })),
+            (Api::Responses, json!({ "object": "response", "status": "completed", "output": [said, call] })),
+        ];
+        for (api, whole) in wholes {
+            let reply = decode(api, format!("{whole:#}")).unwrap();
+            assert_eq!((Block::text_of(&reply.blocks), calls(&reply)), ("Hi".into(), vec![("read", "{}".into())]));
+        }
+    }
+
+    #[test]
+    fn a_part_of_thinking_within_the_content_is_reasoning() {
+        let parts = json!([{ "type": "thinking", "thinking": [{ "text": "Hm." }] }, { "type": "text", "text": "Hi" }]);
+        let blocks = decode(Api::Chat, chat(&[json!({ "content": parts })], Some("stop"))).unwrap().blocks;
+        assert_eq!([Block::reasoning_of(&blocks), Block::text_of(&blocks)], ["Hm.", "Hi"]);
     }
 
     #[test]

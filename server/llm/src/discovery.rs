@@ -33,7 +33,7 @@ pub struct Examination {
 impl Provider {
     /// Those in the settings, then the provider's own, or the catalogue's if it cannot be reached.
     pub(crate) async fn models(&self) -> Result<Listing, Error> {
-        let (configured, known) = (&self.settings.models, catalogue::models(self));
+        let (configured, known) = (&self.settings.models, catalogue::models(self, self.preset.name));
         let mut offered = match self.host().list(self).await {
             Err(error) if !error.is_about_the_key() && configured.len() + known.len() > 0 => known,
             listing => listing?,
@@ -41,7 +41,11 @@ impl Provider {
         let first: Vec<_> = configured
             .iter()
             .map(|(id, facts)| {
-                let listed = offered.extract_if(.., |(other, _)| other == id).last().unwrap_or_default().1;
+                let listed = offered
+                    .extract_if(.., |(other, _)| other == facts.id.as_ref().unwrap_or(id))
+                    .last()
+                    .unwrap_or_default()
+                    .1;
                 (id.clone(), facts.clone().or(listed))
             })
             .collect();
@@ -207,7 +211,8 @@ fn of_gateway(model: &Value) -> Option<Facts> {
             cache_write: per_token("input_cache_write"),
         }),
         images: has(&model["architecture"]["input_modalities"], "image"),
-        levels: has(&model["supported_parameters"], "reasoning").map(|thinks| Level::all_if(thinks, true)),
+        levels: has(&model["supported_parameters"], "reasoning")
+            .map(|thinks| Level::all_if(thinks, model["reasoning"]["mandatory"] != true)),
         ..Facts::default()
     })
 }

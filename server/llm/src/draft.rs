@@ -1,11 +1,15 @@
 //! A reply while it arrives.
 
 use pairls_protocol::{Channel, Usage};
-use serde_json::{Value, error::Category, json};
+use serde_json::{Value, json};
 
-use crate::{Block, Error, Progress, Reply, Stop, ToolCall, client::Listener};
+use crate::{
+    Block, Error, Progress, Reply, Stop, ToolCall,
+    client::Listener,
+    loose_json::{self, Fault},
+};
 
-const CUT_OFF: &str = "the reply reached the output limit in the middle of this call, so nothing was run. \
+const CUT_OFF: &str = "the arguments are not valid JSON: they stop midway, as they do at the output limit. Nothing was run. \
                        Do the work in smaller pieces, such as a short file that later edits extend";
 
 const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
@@ -78,43 +82,51 @@ impl Draft {
         Ok(())
     }
 
-    pub(crate) fn is_thinking_unseen(&self) -> bool {
-        self.parts.last().is_some_and(|part| part.kind == Kind::Prose(Channel::Thinking) && part.text.is_empty())
+    pub(crate) fn is_thinking_or_calling(&self) -> bool {
+        self.parts.last().is_some_and(|part| part.kind != Kind::Prose(Channel::Answer))
+    }
+
+    /// For a stream that was closed in good order, but gave no reason.
+    pub(crate) fn assume_finished(&mut self) {
+        if self.parts.last().is_some_and(|part| !part.text.is_empty()) {
+            self.stop.get_or_insert(Stop::Finished);
+        }
     }
 
     pub(crate) fn finish(self) -> Result<Reply, Error> {
         let stop = self.stop.ok_or_else(|| Error::transient("the reply broke off before its end"))?;
-        let blocks = self.parts.into_iter().filter_map(|Part { kind, text, opaque, .. }| match kind {
-            Kind::Prose(Channel::Answer) => (!text.trim().is_empty()).then_some(Block::Text { text, opaque }),
-            Kind::Prose(Channel::Thinking) => Some(Block::Reasoning { text, opaque }),
-            Kind::Call { id, name } => {
-                let (arguments, fault) =
-                    arguments(&text, stop).map_or_else(|fault| (json!({}), Some(fault)), |parsed| (parsed, None));
-                Some(Block::Call(ToolCall { id, name: portable(&name), arguments, fault, opaque }))
-            }
-        });
+        let count = self.parts.len();
+        let blocks =
+            self.parts.into_iter().zip(1..).filter_map(|(Part { kind, text, opaque, .. }, number)| match kind {
+                Kind::Prose(Channel::Answer) => (!text.trim().is_empty()).then_some(Block::Text { text, opaque }),
+                Kind::Prose(Channel::Thinking) => Some(Block::Reasoning { text, opaque }),
+                Kind::Call { id, name } => {
+                    // Some servers close the JSON of a call that the limit has cut.
+                    let parsed =
+                        if stop == Stop::OutputLimit && number == count { Err(Fault::Cut) } else { arguments(&text) };
+                    let call = match parsed {
+                        Ok(arguments) => ToolCall::new(&name, arguments),
+                        Err(Fault::Cut) => ToolCall::faulty(&name, CUT_OFF),
+                        Err(Fault::Malformed(why)) => {
+                            ToolCall::faulty(&name, &format!("the arguments are not valid JSON: {why}"))
+                        }
+                    };
+                    Some(Block::Call(ToolCall { id, opaque, ..call }))
+                }
+            });
         Ok(Reply { blocks: blocks.collect(), stop, usage: self.usage, endpoint: String::new() })
     }
 }
 
-fn arguments(text: &str, stop: Stop) -> Result<Value, String> {
-    if text.trim().is_empty() && stop == Stop::Finished {
+fn arguments(text: &str) -> Result<Value, Fault> {
+    if text.trim().is_empty() {
         return Ok(json!({}));
     }
-    match serde_json::from_str(text) {
-        Ok(object @ Value::Object(_)) => Ok(object),
-        Ok(Value::Null) => Ok(json!({})),
+    match loose_json::whole(text)? {
+        object @ Value::Object(_) => Ok(object),
+        Value::Null => Ok(json!({})),
         // Some models encode the object twice.
-        Ok(Value::String(inner)) => arguments(&inner, stop),
-        Ok(_) => Err("the arguments must be a JSON object".to_owned()),
-        // JSON that stops short was cut, whatever reason the provider gives.
-        Err(error) if error.classify() == Category::Eof => Err(CUT_OFF.to_owned()),
-        Err(error) => Err(format!("the arguments are not valid JSON: {error}")),
+        Value::String(inner) => arguments(&inner),
+        _ => Err(Fault::Malformed("they must be a JSON object".to_owned())),
     }
-}
-
-/// A name that every provider takes back in a history.
-fn portable(name: &str) -> String {
-    let safe = |char: char| if char.is_ascii_alphanumeric() || char == '-' { char } else { '_' };
-    if name.is_empty() { "unnamed".to_owned() } else { name.trim().chars().take(64).map(safe).collect() }
 }

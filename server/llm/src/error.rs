@@ -1,40 +1,38 @@
 //! Sorts providers' failures by what can be done about them.
 
-use std::time::{Duration, SystemTime};
+mod delay;
+mod overflow;
+mod reason;
 
+use std::time::Duration;
+
+pub(crate) use overflow::figures;
 use reqwest::{StatusCode, header::HeaderMap};
 use serde_json::Value;
 
-/// The most of a provider's message that is passed on.
-const MAX_MESSAGE_BYTES: usize = 600;
-
-/// Providers share no code for a full window.
-const OVERFLOW_MARKERS: &[&str] = &[
-    "prompt is too long",
-    "prompt too long",
-    "request_too_large",
-    "context_length_exceeded",
-    "exceeds the context",
-    "maximum context length",
-    "exceeds the available context size",
-    "exceeds the maximum number of tokens",
-    "maximum prompt length is",
-    "input is too long",
-    "exceeds the limit of",
+/// Most of these come as 429, and waiting does not help.
+const EMPTY_BALANCE_MARKERS: &[&str] = &[
+    "insufficient_quota",
+    "insufficient balance",
+    "credit balance",
+    "spend limit",
+    "usage limits",
+    "usage_limit_",
+    "perday",
 ];
-
-/// These come as 429, and waiting does not help.
-const EMPTY_BALANCE_MARKERS: &[&str] =
-    &["insufficient_quota", "insufficient balance", "credit balance", "spend limit", "usage limits", "perday"];
 /// Within a stream, these mean that the request itself is wrong.
 const REJECTION_MARKERS: &[&str] =
     &["invalid_request", "invalid_argument", "invalid_prompt", "validationexception", "authentication"];
+const RATE_LIMIT_MARKERS: &[&str] = &["rate_limit", "rate limit", "too many requests", "throttl", "resource_exhausted"];
+/// From servers that check the model's calls themselves. The fault is the model's, which may do better next time.
+const BAD_CALL_MARKERS: &[&str] =
+    &["tool_use_failed", "output_parse_failed", "tool call validation failed", "error parsing tool call"];
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub remedy: Remedy,
-    /// HTTP's, if the provider answered.
+    /// HTTP's, if the provider answered. A rate limit within a stream counts as 429.
     pub status: Option<u16>,
     pub message: String,
 }
@@ -43,6 +41,8 @@ pub struct Error {
 pub enum Remedy {
     /// Send the same again, after the provider's delay if it named one.
     Retry(Option<Duration>),
+    /// The model went silent. It may have been at work, so ask again and give it longer.
+    Wait,
     /// Nothing is listening there, which a retry mends only if the server is restarting.
     Reconnect,
     /// Send less.
@@ -66,7 +66,8 @@ impl Error {
             "signature",
             "encrypted content",
             "encrypted_content",
-            "`thinking`",
+            "`thinking` block",
+            "redacted_thinking",
             "item 'rs_",
         ];
         self.remedy == Remedy::None
@@ -76,7 +77,7 @@ impl Error {
 
     /// Whether another provider may well take the same request.
     pub fn is_outage(&self) -> bool {
-        matches!(self.remedy, Remedy::Retry(_) | Remedy::Reconnect | Remedy::Elsewhere)
+        matches!(self.remedy, Remedy::Retry(_) | Remedy::Wait | Remedy::Reconnect | Remedy::Elsewhere)
     }
 
     pub fn is_about_the_key(&self) -> bool {
@@ -91,45 +92,64 @@ impl Error {
         Self { remedy: Remedy::Retry(None), status: None, message: message.into() }
     }
 
+    pub(crate) fn silence() -> Self {
+        let message = "the model went silent; the `stream` settings say for how long it may".to_owned();
+        Self { remedy: Remedy::Wait, status: None, message }
+    }
+
     pub(crate) fn from_response(provider: &str, status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
-        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        let is_transient = matches!(status.as_u16(), 408 | 409 | 429 | 500..);
-        let is_transient = header("x-should-retry").map_or(is_transient, |verdict| verdict == "true");
-        let parsed = serde_json::from_str::<Value>(body);
-        // Google names its wait in the body.
-        let details = parsed.iter().filter_map(|body| body["error"]["details"].as_array()).flatten();
-        let in_body = details.filter_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')).next();
-        let remedy = if mentions(body, EMPTY_BALANCE_MARKERS) || (status == 402 && header("retry-after").is_none()) {
+        let (reason, wait) = (reason::in_body(body), delay::in_headers(headers));
+        let is_transient = matches!(status.as_u16(), 402 | 408 | 409 | 429 | 500..) || mentions(body, BAD_CALL_MARKERS);
+        let is_transient = headers.get("x-should-retry").map_or(is_transient, |verdict| verdict == "true");
+        let remedy = if mentions(body, EMPTY_BALANCE_MARKERS) || (status == 402 && wait.is_none()) {
             Remedy::Elsewhere
-        } else if status == 413 || (status != 429 && mentions(body, OVERFLOW_MARKERS)) {
+        } else if status == 413 || (!matches!(status.as_u16(), 401 | 429) && overflow::is_overflow(&reason, body)) {
             Remedy::Shrink
-        } else if is_transient || status == 402 {
-            Remedy::Retry(delay(header("retry-after-ms"), header("retry-after").or(in_body)))
+        } else if is_transient {
+            Remedy::Retry(wait.or_else(|| delay::in_body(body)))
         } else {
             Remedy::None
         };
-        let detail = parsed.map_or_else(|_| clip(body), |body| message_in(&body));
-        let reason = status.canonical_reason().map(|reason| format!(" {reason}")).unwrap_or_default();
-        Self {
-            remedy,
-            status: Some(status.as_u16()),
-            message: format!("{provider} answered {}{reason}: {detail}", status.as_u16()),
-        }
+        let name = status.canonical_reason().map(|name| format!(" {name}")).unwrap_or_default();
+        let message = format!("{provider} answered {}{name}: {reason}", status.as_u16());
+        Self { remedy, status: Some(status.as_u16()), message }
     }
 
     /// An error object that came within a stream, after status 200.
     pub(crate) fn from_event(error: &Value) -> Self {
-        let whole = error.to_string();
-        let remedy = if mentions(&whole, OVERFLOW_MARKERS) {
-            Remedy::Shrink
-        } else if mentions(&whole, EMPTY_BALANCE_MARKERS) || error["code"] == 402 {
+        let (whole, reason) = (error.to_string(), reason::in_json(error));
+        let is_rate_limit = error["code"] == 429 || mentions(&whole, RATE_LIMIT_MARKERS);
+        let is_rejection =
+            mentions(&whole, REJECTION_MARKERS) || matches!(error["code"].as_u64(), Some(400..=407 | 410..=428));
+        let remedy = if mentions(&whole, EMPTY_BALANCE_MARKERS) || error["code"] == 402 {
             Remedy::Elsewhere
-        } else if mentions(&whole, REJECTION_MARKERS) || matches!(error["code"].as_u64(), Some(400..=407 | 410..=428)) {
+        } else if is_rate_limit || mentions(&whole, BAD_CALL_MARKERS) {
+            Remedy::Retry(delay::in_body(&whole))
+        } else if overflow::is_overflow(&reason, &whole) {
+            Remedy::Shrink
+        } else if is_rejection {
             Remedy::None
         } else {
             Remedy::Retry(None)
         };
-        Self { remedy, status: None, message: format!("the reply failed: {}", message_in(error)) }
+        Self { remedy, status: is_rate_limit.then_some(429), message: format!("the reply failed: {reason}") }
+    }
+
+    /// The failure that an event of no known form reports, if it reports one.
+    pub(crate) fn stated_in(event: &str) -> Option<Self> {
+        let event = serde_json::from_str(event).ok()?;
+        reason::stated(&event, 0).map(|_| Self::from_event(&event))
+    }
+
+    /// The provider's own words, less ours before them.
+    pub(crate) fn reason(&self) -> &str {
+        self.message.split_once(": ").map_or(&self.message, |(_, reason)| reason)
+    }
+}
+
+impl From<pairls_net::TlsError> for Error {
+    fn from(error: pairls_net::TlsError) -> Self {
+        Self::fatal(error.to_string())
     }
 }
 
@@ -142,24 +162,6 @@ impl From<serde_json::Error> for Error {
 fn mentions(text: &str, markers: &[&str]) -> bool {
     let text = text.to_lowercase();
     markers.iter().any(|marker| text.contains(marker))
-}
-
-fn message_in(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["Message"], &body["detail"], body];
-    places.into_iter().find_map(Value::as_str).map_or_else(|| clip(&body.to_string()), clip)
-}
-
-fn clip(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)].trim().to_owned()
-}
-
-fn delay(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
-    let scaled = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
-    let until = |date| httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok();
-    milliseconds
-        .and_then(|text| scaled(text, 0.001))
-        .or_else(|| scaled(seconds_or_date?, 1.0))
-        .or_else(|| until(seconds_or_date?))
 }
 
 #[cfg(test)]
@@ -180,6 +182,20 @@ mod tests {
             [Remedy::None, Remedy::Elsewhere, Remedy::Retry(None), Remedy::Retry(None)]
         );
         assert!(!Error::fatal("no provisioned throughput").may_be_about_images());
+    }
+
+    #[test]
+    fn a_rate_limit_within_a_stream_is_waited_out() {
+        let event = serde_json::json!({ "code": "rate_limit_exceeded", "message": "Please try again in 45.25s." });
+        let error = Error::from_event(&event);
+        assert_eq!((error.remedy, error.status), (Remedy::Retry(Some(Duration::from_millis(45_250))), Some(429)));
+    }
+
+    #[test]
+    fn a_call_that_the_server_finds_malformed_is_asked_for_again() {
+        let event = serde_json::json!({ "type": "invalid_request_error", "code": "tool_use_failed" });
+        assert_eq!(Error::from_event(&event).remedy, Remedy::Retry(None));
+        check(400, &[], &event.to_string(), Remedy::Retry(None));
     }
 
     #[test]

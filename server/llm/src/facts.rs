@@ -9,6 +9,8 @@ use crate::settings::Api;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Facts {
+    /// The name that the provider is sent, if it is not the one that the model has here.
+    pub(crate) id: Option<String>,
     pub(crate) limit: Limit,
     pub(crate) cost: Option<Price>,
     /// Whether to use the compact prompt and force each reply to be one valid call.
@@ -30,6 +32,7 @@ impl Facts {
     /// These, with `other` filling what they leave open.
     pub(crate) fn or(self, other: Self) -> Self {
         Self {
+            id: self.id.or(other.id),
             limit: Limit {
                 context: self.limit.context.or(other.limit.context),
                 output: self.limit.output.or(other.limit.output),

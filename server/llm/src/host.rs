@@ -1,23 +1,32 @@
 //! How a service departs from its wire format: its address, its credentials, its list of models and its dialect.
 
+mod anthropic;
 mod aws;
 mod azure;
 mod bedrock;
+mod chatgpt;
 mod copilot;
 mod dialects;
+mod google;
+mod program;
 mod self_hosted;
+mod vertex;
 
+pub(crate) use anthropic::Anthropic;
 use async_trait::async_trait;
 pub(crate) use azure::{Azure, AzureFile, AzureResources, Resource};
 pub(crate) use bedrock::Bedrock;
+pub(crate) use chatgpt::{CALLBACK_PATH, ChatGpt};
 pub(crate) use copilot::Copilot;
-pub use copilot::DeviceSignIn;
-pub(crate) use dialects::{DeepSeek, OpenAi, OpenRouter};
+pub(crate) use dialects::{DeepSeek, Gemini, Groq, OpenAi, OpenRouter};
 use reqwest::{Request, Url};
 pub(crate) use self_hosted::{LlamaServer, Ollama};
 use serde_json::Value;
+pub(crate) use vertex::Vertex;
 
-use crate::{Error, Model, Prompt, Provider, catalogue, discovery::Listing, facts::Facts, settings::Api};
+use crate::{
+    Error, Model, Prompt, Provider, account::Account, catalogue, discovery::Listing, facts::Facts, settings::Api,
+};
 
 pub(crate) type Headers = Vec<(&'static str, String)>;
 
@@ -28,13 +37,19 @@ pub(crate) trait Host: Sync {
         None
     }
 
-    /// Whether something shows that the user wants it, though no setting names it.
-    fn is_at_hand(&self, _provider: &Provider) -> bool {
-        false
+    /// Whether it is tried though no setting names it.
+    fn is_sought(&self, provider: &Provider) -> bool {
+        provider.preset.is_sought
     }
 
+    /// Those beside its key.
     fn secrets<'a>(&self, _provider: &'a Provider) -> Vec<&'a str> {
         Vec::new()
+    }
+
+    /// How the user signs in, where that takes the place of a key.
+    fn account(&self) -> Option<&dyn Account> {
+        None
     }
 
     /// The provider as it is for one model.
@@ -61,7 +76,7 @@ pub(crate) trait Host: Sync {
     /// Changes each message, as the codec wrote it.
     fn adjust_entry(&self, _model: &Model, _entry: &mut Value) {}
 
-    fn headers(&self, _prompt: Prompt) -> Headers {
+    fn headers(&self, _model: &Model, _prompt: Prompt) -> Headers {
         Vec::new()
     }
 
@@ -70,8 +85,13 @@ pub(crate) trait Host: Sync {
         Ok(api.codec().headers(provider.key.as_deref()))
     }
 
-    /// What a refusal with this status may mean here.
-    fn advice(&self, _status: u16) -> Option<&'static str> {
+    /// After a 401. Returns whether the next request will have other credentials.
+    async fn renew(&self, _provider: &Provider, _refused: &str) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    /// What a refusal may mean here.
+    fn advice(&self, _refusal: &Error) -> Option<&'static str> {
         None
     }
 

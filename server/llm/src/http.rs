@@ -1,17 +1,15 @@
 //! Sends a request to a provider.
 
-use std::{error::Error as _, net::IpAddr, sync::OnceLock, time::Duration};
-
+use pairls_net::{cause, client_for, is_local};
 use reqwest::{
-    Client, RequestBuilder, Response, Url,
-    header::{CONTENT_TYPE, HeaderName, HeaderValue},
-    redirect::Policy,
+    Client, Request, RequestBuilder, Response, Url,
+    header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue},
 };
 use tokio_util::bytes::Bytes;
 
 use crate::{Error, Provider, Remedy, host::Headers, settings::Api};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const SERVICE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_JSON_BYTES: usize = 64 * 1024 * 1024;
 
@@ -24,6 +22,26 @@ impl Provider {
         body: Option<Bytes>,
         headers: Headers,
     ) -> Result<Response, Error> {
+        let request = || self.request(api, url.clone(), body.clone(), &headers);
+        let (client, first) = request().await?;
+        let proof =
+            first.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
+        match self.execute(client, first).await {
+            Err(error) if error.status == Some(401) && self.host().renew(self, &proof).await? => {
+                let (client, second) = request().await?;
+                self.execute(client, second).await
+            }
+            answer => answer,
+        }
+    }
+
+    async fn request(
+        &self,
+        api: Api,
+        url: Url,
+        body: Option<Bytes>,
+        headers: &Headers,
+    ) -> Result<(Client, Request), Error> {
         // A redirect would carry the key to another host.
         let client = client_for(&url, false)?;
         let request = match body {
@@ -31,7 +49,7 @@ impl Provider {
             None => client.get(url),
         };
         let mut request = request.build().map_err(|error| self.failure(error))?;
-        let own = self.host().credentials(self, api, &request).await?.into_iter().chain(headers);
+        let own = self.host().credentials(self, api, &request).await?.into_iter().chain(headers.clone());
         for (name, value) in
             own.chain(self.settings.options.headers.iter().map(|(name, value)| (name.as_str(), value.clone())))
         {
@@ -43,6 +61,10 @@ impl Provider {
             };
             request.headers_mut().insert(name, value);
         }
+        Ok((client, request))
+    }
+
+    async fn execute(&self, client: Client, request: Request) -> Result<Response, Error> {
         let sent = crate::wire::spawn(async move { client.execute(request).await }).await;
         let response = sent.map_err(|panic| Error::fatal(panic.to_string()))?.map_err(|error| self.failure(error))?;
         if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
@@ -55,13 +77,19 @@ impl Provider {
         {
             body.extend(chunk);
         }
-        let mut body = String::from_utf8_lossy(&body).into_owned();
-        // Some servers quote the key that they refuse.
-        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
-            body = body.replace(key, "[your key]");
+        let body = String::from_utf8_lossy(&body);
+        self.explained(Error::from_response(&self.name, response.status(), response.headers(), &body))
+    }
+
+    /// With the host's advice, and without the key, which some servers quote.
+    pub(crate) fn explained(&self, mut error: Error) -> Error {
+        let secrets = self.key.as_deref().into_iter().chain(self.host().secrets(self));
+        for secret in secrets.filter(|secret| secret.len() >= 8) {
+            error.message = error.message.replace(secret, "[your key]");
         }
-        let mut error = Error::from_response(&self.name, response.status(), response.headers(), &body);
-        error.message.extend(self.host().advice(response.status().as_u16()).iter().flat_map(|advice| [". ", advice]));
+        if let Some(advice) = self.host().advice(&error) {
+            error.message = format!("{}. {advice}", error.message.trim_end_matches('.'));
+        }
         error
     }
 
@@ -86,13 +114,7 @@ pub(crate) async fn json(mut response: Response) -> Result<serde_json::Value, St
             return Err(format!("is larger than {} MiB", MAX_JSON_BYTES >> 20));
         }
     }
-    serde_json::from_slice(&body).map_err(|_| "is not JSON".to_owned())
-}
-
-/// The innermost reason, with no address, since that can hold a secret.
-pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    std::iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error).to_string()
+    serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| "is not JSON".to_owned())
 }
 
 /// An address as the log has it: with no password or query.
@@ -100,31 +122,28 @@ pub(crate) fn shown(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path()
 }
 
+/// The JSON that a sign-in service answers with. A refusal is an error that has the service's reason.
+pub(crate) async fn ask_service(
+    address: &str,
+    prepare: impl FnOnce(&Client, Url) -> RequestBuilder,
+) -> Result<serde_json::Value, Error> {
+    let url = Url::parse(address).map_err(|_| Error::fatal(format!("`{address}` is no URL")))?;
+    let host = url.host_str().unwrap_or_default().to_owned();
+    let unreachable = |error| Error::transient(format!("cannot reach {host}: {}", cause(error)));
+    let request = prepare(&client_for(&url, false)?, url).header("accept", "application/json").timeout(SERVICE_TIMEOUT);
+    let response = request.send().await.map_err(unreachable)?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    let answer = json(response).await;
+    match answer {
+        _ if !status.is_success() => {
+            Err(Error::from_response(&host, status, &headers, &answer.unwrap_or_default().to_string()))
+        }
+        answer => answer.map_err(|why| Error::transient(format!("the answer of {host} {why}"))),
+    }
+}
+
 /// A GET of something public.
 pub(crate) fn fetch(address: &str) -> Result<RequestBuilder, Error> {
     let url = Url::parse(address).map_err(|_| Error::fatal(format!("`{address}` is no URL")))?;
     Ok(client_for(&url, true)?.get(url))
-}
-
-pub fn is_local(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
-}
-
-pub fn client_builder() -> reqwest::ClientBuilder {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is a much larger C build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().user_agent(concat!("pairls/", env!("CARGO_PKG_VERSION"))).connect_timeout(CONNECT_TIMEOUT)
-}
-
-/// A server on this machine needs no proxy, nor the system's certificates, which take a while to load.
-pub fn client_for(url: &Url, follows_redirects: bool) -> Result<Client, Error> {
-    static CLIENTS: [[OnceLock<Result<Client, Error>>; 2]; 2] = [const { [OnceLock::new(), OnceLock::new()] }; 2];
-    let is_direct = url.scheme() == "http" && is_local(url);
-    let build = || {
-        let builder = client_builder().redirect(if follows_redirects { Policy::default() } else { Policy::none() });
-        let builder = if is_direct { builder.no_proxy().tls_certs_only([]) } else { builder };
-        builder.build().map_err(|error| Error::fatal(format!("cannot set up HTTPS: {error:?}")))
-    };
-    CLIENTS[usize::from(is_direct)][usize::from(follows_redirects)].get_or_init(build).clone()
 }

@@ -3,7 +3,9 @@
 //! A codec knows a wire format, and a host knows how one service departs from it. This crate knows nothing of sessions
 //! or of what a tool does.
 
+mod account;
 mod body;
+mod cache;
 mod catalogue;
 mod client;
 mod codec;
@@ -17,26 +19,32 @@ mod framing;
 mod host;
 mod http;
 mod images;
+mod jwt;
 mod local;
+mod loose_json;
 mod message;
 mod model;
+mod pattern;
 mod presets;
 mod provider;
 mod providers;
+mod quirks;
 mod router;
 mod settings;
+mod stream;
+mod think_tags;
 mod throttle;
+mod trial;
 mod wire;
 mod written_calls;
 
+pub use account::{SignIn, deliver_redirect};
 pub use body::Encoded;
 pub use client::Progress;
 pub use discovery::Examination;
 pub use embedding::EmbeddingModel;
 pub use error::{Error, Remedy};
 pub use facts::{Level, Limit, Price, Thinking};
-pub use host::DeviceSignIn;
-pub use http::{cause, client_builder, client_for, is_local};
 pub use message::{Block, Image, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec};
 pub use model::Model;
 pub use provider::Provider;

@@ -61,7 +61,7 @@ pub(crate) struct Local;
 
 #[async_trait]
 impl Host for Local {
-    fn is_at_hand(&self, provider: &Provider) -> bool {
+    fn is_sought(&self, provider: &Provider) -> bool {
         download_of(provider, BUILT_IN).is_none()
     }
 

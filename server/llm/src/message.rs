@@ -1,5 +1,7 @@
 //! A conversation in the one form that every codec translates. These types are stored in the log.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use pairls_protocol::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -142,6 +144,13 @@ impl Block {
             .collect()
     }
 
+    pub fn reasoning_of(blocks: &[Self]) -> String {
+        blocks
+            .iter()
+            .filter_map(|block| if let Self::Reasoning { text, .. } = block { Some(text.as_str()) } else { None })
+            .collect()
+    }
+
     pub fn calls_of(blocks: &[Self]) -> impl Iterator<Item = &ToolCall> {
         blocks.iter().filter_map(|block| if let Self::Call(call) = block { Some(call) } else { None })
     }
@@ -149,11 +158,31 @@ impl Block {
 
 impl ToolCall {
     pub fn new(name: &str, arguments: Value) -> Self {
-        Self { id: Self::fresh_id(), name: name.to_owned(), arguments, fault: None, opaque: Value::Null }
+        Self { id: Self::fresh_id(), name: tool_name(name), arguments, fault: None, opaque: Value::Null }
+    }
+
+    pub(crate) fn faulty(name: &str, fault: &str) -> Self {
+        Self { fault: Some(fault.to_owned()), ..Self::new(name, serde_json::json!({})) }
     }
 
     /// Nine letters and digits, the one form that every provider takes.
     pub fn fresh_id() -> String {
         std::iter::repeat_with(fastrand::alphanumeric).take(9).collect()
     }
+}
+
+/// Without the special tokens and prefixes that servers leave on it, and such that every provider takes it back.
+fn tool_name(written: &str) -> String {
+    let name = written.split("<|").next().unwrap_or_default().trim();
+    let name = name.strip_prefix("functions.").map_or(name, |name| name.split(':').next().unwrap_or(name));
+    let safe = |char: char| if char.is_ascii_alphanumeric() || char == '-' { char } else { '_' };
+    if name.is_empty() { "unnamed".to_owned() } else { name.chars().take(64).map(safe).collect() }
+}
+
+/// A call's id as nine letters and digits, which is all that Mistral takes.
+pub(crate) fn short_id(id: &str) -> String {
+    if id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return id.to_owned();
+    }
+    format!("{:09x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(id) >> 28)
 }

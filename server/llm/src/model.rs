@@ -14,6 +14,8 @@ pub struct Model {
     pub provider: Provider,
     /// The provider's name for it.
     pub id: String,
+    /// Its name in the settings, which is its id unless they give it another.
+    pub alias: String,
     pub limit: Limit,
     pub price: Option<Price>,
     /// A small model gets a compact prompt, and each of its replies is forced to be one valid call.
@@ -29,6 +31,7 @@ pub struct Model {
     /// Whether the user has agreed to what [`Self::download`] describes.
     pub may_download: bool,
     pub(crate) api: Api,
+    pub(crate) is_claude: bool,
     pub(crate) is_budgeted: bool,
     pub(crate) stream: StreamSettings,
 }
@@ -42,10 +45,13 @@ fn is_of_budget_era(id: &str) -> bool {
 }
 
 impl Model {
-    pub(crate) fn new(provider: Provider, id: &str, facts: Facts, stream: StreamSettings) -> Self {
+    pub(crate) fn new(provider: Provider, alias: &str, facts: Facts, stream: StreamSettings) -> Self {
+        let id = facts.id.as_deref().unwrap_or(alias);
         let api = facts.api.unwrap_or(provider.api);
         Self {
             id: id.to_owned(),
+            alias: alias.to_owned(),
+            is_claude: id.contains("claude") || facts.like.is_some_and(|like| like.contains("claude")),
             limit: facts.limit,
             price: facts.cost,
             // The other formats cannot force a reply to fit a schema of this kind.
@@ -65,7 +71,7 @@ impl Model {
 
     /// `provider/model`.
     pub fn name(&self) -> String {
-        format!("{}/{}", self.provider.name, self.id)
+        format!("{}/{}", self.provider.name, self.alias)
     }
 
     pub fn window(&self) -> u64 {

@@ -47,9 +47,10 @@ pub(crate) const PRESETS: &[Preset] = &[
         name: "anthropic",
         description: "Claude",
         api: Api::Messages,
+        host: &host::Anthropic,
         address: Some("https://api.anthropic.com/v1"),
         address_variable: Some("ANTHROPIC_BASE_URL"),
-        key_variables: &["ANTHROPIC_API_KEY"],
+        key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
         default_model: Some("claude-sonnet-5-5"),
         ..HOSTED
     },
@@ -65,6 +66,14 @@ pub(crate) const PRESETS: &[Preset] = &[
         ..HOSTED
     },
     Preset {
+        name: "chatgpt",
+        description: "GPT, on your ChatGPT plan",
+        api: Api::Responses,
+        host: &host::ChatGpt,
+        address: Some("https://api.openai.com/v1"),
+        ..HOSTED
+    },
+    Preset {
         name: "generic_openai",
         description: "Any chat-completions server",
         address_variable: Some("GENERIC_OPENAI_BASE_URL"),
@@ -75,9 +84,10 @@ pub(crate) const PRESETS: &[Preset] = &[
         name: "gemini",
         description: "Google's Gemini",
         api: Api::Gemini,
+        host: &host::Gemini,
         address: Some("https://generativelanguage.googleapis.com/v1beta"),
         address_variable: Some("GOOGLE_GEMINI_BASE_URL"),
-        key_variables: &["GEMINI_API_KEY"],
+        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         default_model: Some("gemini-4-carbon"),
         ..HOSTED
     },
@@ -119,6 +129,7 @@ pub(crate) const PRESETS: &[Preset] = &[
     Preset {
         name: "groq",
         description: "Groq",
+        host: &host::Groq,
         address: Some("https://api.groq.com/openai/v1"),
         key_variables: &["GROQ_API_KEY"],
         default_model: Some("openai/gpt-oss-120b"),
@@ -157,6 +168,18 @@ pub(crate) const PRESETS: &[Preset] = &[
         address_variable: Some("AWS_ENDPOINT_URL_BEDROCK_RUNTIME"),
         key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
         default_model: Some("global.anthropic.claude-sonnet-5-5"),
+        is_sought: false,
+        ..CUSTOM
+    },
+    Preset {
+        name: "vertex",
+        description: "Gemini and Claude on Google's Vertex AI",
+        api: Api::Gemini,
+        host: &host::Vertex,
+        address: Some(""),
+        address_variable: Some("GOOGLE_VERTEX_BASE_URL"),
+        key_variables: &["GOOGLE_VERTEX_API_KEY", "GOOGLE_CLOUD_API_KEY"],
+        default_model: Some("gemini-4-carbon"),
         is_sought: false,
         ..CUSTOM
     },

@@ -2,21 +2,23 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use pairls_config::Environment;
+use pairls_config::{Credentials, Environment};
 use reqwest::Url;
 
 use crate::{
     Error,
     host::{Host, Resource},
     presets::Preset,
-    settings::{Api, ProviderSettings},
+    settings::{Api, Connection, ProviderSettings},
 };
 
 /// What all providers share.
 pub(crate) struct Surroundings {
     pub(crate) environment: Environment,
     pub(crate) stored_keys: BTreeMap<String, String>,
+    pub(crate) credentials: Credentials,
     pub(crate) cache: PathBuf,
+    pub(crate) state: PathBuf,
     /// Relative paths start here.
     pub(crate) project: PathBuf,
     pub(crate) azure_resources: Vec<Resource>,
@@ -34,6 +36,8 @@ pub struct Provider {
     pub(crate) surroundings: Arc<Surroundings>,
     /// Whether the user has said anything about it.
     is_configured: bool,
+    /// Whether only another tool's settings say how to reach it.
+    pub(crate) is_imported: bool,
 }
 
 // Written out so that the key cannot reach a log.
@@ -53,14 +57,27 @@ impl Provider {
         let (environment, stored) = (&surroundings.environment, surroundings.stored_keys.get(name));
         let from_variable = preset.address_variable.and_then(|name| environment.get(name));
         let is_configured = settings.is_some() || stored.is_some() || from_variable.is_some();
-        let settings = settings.unwrap_or_default();
+        let (mut settings, mut preset) = (settings.unwrap_or_default(), preset);
         let given = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
+        let first_of = |names: &[String]| names.iter().find_map(|name| environment.get(name)).map(str::to_owned);
         // A service's key must not go to an endpoint that only borrows its preset.
-        let usual = preset.key_variables.iter().copied().filter(|_| name == preset.name);
-        let mut key_variables = settings.env.iter().map(String::as_str).chain(usual);
-        let key = given(&settings.options.api_key)
-            .or(stored.cloned())
-            .or_else(|| key_variables.find_map(|name| environment.get(name)).map(str::to_owned));
+        let usual = preset.key_variables.iter().filter(|_| name == preset.name).find_map(|name| environment.get(name));
+        let own_key = given(&settings.options.api_key).or(stored.cloned()).or(first_of(&settings.env));
+        let has_own_address = given(&settings.options.base_url).is_some() || from_variable.is_some();
+        let own_key = own_key.or(usual.map(str::to_owned));
+        let their_key = |theirs: &Connection| given(&theirs.options.api_key).or(first_of(&theirs.env));
+        // Half of each would send a key to a server that it is not for.
+        let fallback = settings.fallback.take().filter(|theirs| {
+            let has_other_key = own_key.is_some() && their_key(theirs).is_some_and(|key| Some(key) != own_key);
+            !(has_own_address || (has_other_key && preset.address.is_some()))
+        });
+        let key = own_key.clone().or(fallback.as_ref().and_then(their_key));
+        let is_imported = fallback.is_some() && own_key.is_none();
+        if let Some(theirs) = fallback {
+            preset.needs_key |= theirs.options.api_key.is_some() || !theirs.env.is_empty();
+            settings.api = settings.api.or(theirs.api.filter(|api| *api != preset.api));
+            settings.options = settings.options.or(theirs.options);
+        }
         Self {
             name: name.to_owned(),
             api: settings.api.unwrap_or(preset.api),
@@ -70,6 +87,7 @@ impl Provider {
             preset,
             key,
             is_configured,
+            is_imported,
         }
     }
 
@@ -79,6 +97,11 @@ impl Provider {
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.surroundings.environment.get(name)
+    }
+
+    /// One of the user's own only borrows a preset.
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.name == self.preset.name
     }
 
     pub fn description(&self) -> &'static str {
@@ -100,11 +123,17 @@ impl Provider {
 
     /// What the user must do before this provider can be asked, if anything.
     pub fn missing(&self) -> Option<String> {
+        if self.settings.enabled == Some(false) {
+            return Some(format!(
+                "set provider.{}.enabled to true: your settings or an opencode.json turn it off",
+                self.name
+            ));
+        }
         if self.needs_address() {
             let setting = format!("provider.{}.options.baseURL", self.name);
             return Some(format!("set {}", self.preset.address_variable.unwrap_or(&setting)));
         }
-        let variable = self.preset.key_variables.first().filter(|_| self.name == self.preset.name);
+        let variable = self.preset.key_variables.first().filter(|_| self.is_built_in());
         let variable = variable.map(|variable| format!("set {variable} or ")).unwrap_or_default();
         self.host()
             .missing(self)
@@ -113,7 +142,7 @@ impl Provider {
 
     /// Whether it may be contacted without being named.
     pub fn is_in_use(&self) -> bool {
-        (self.preset.is_sought || self.is_configured || self.host().is_at_hand(self)) && self.missing().is_none()
+        (self.is_configured || self.host().is_sought(self)) && self.missing().is_none()
     }
 
     /// The address of `path`, which may have a query, under the provider's base.
@@ -131,6 +160,8 @@ impl Provider {
             url.set_port(Some(11434)).map_err(|()| invalid())?;
         }
         let (base, (path, query)) = (url.path().trim_end_matches('/'), path.split_once('?').unwrap_or((path, "")));
+        // Guides for other tools give the address of Ollama's OpenAI-style API.
+        let base = if api == Api::Ollama { base.trim_end_matches("/v1").trim_end_matches("/api") } else { base };
         // Their makers' own tools take these addresses without a version.
         let version = match api {
             Api::Messages if !base.ends_with("/v1") => "/v1",

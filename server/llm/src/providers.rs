@@ -32,7 +32,9 @@ impl Providers {
     pub fn new(config: &Config, sources: &Sources, stored_keys: BTreeMap<String, String>) -> Self {
         let surroundings = Arc::new(Surroundings {
             environment: sources.environment.clone(),
+            credentials: sources.credentials.clone(),
             cache: sources.folders.cache.clone(),
+            state: sources.folders.state.clone(),
             project: sources.project.clone(),
             azure_resources: config.get::<AzureFile>().resources,
             stored_keys,
@@ -81,7 +83,7 @@ impl Providers {
 
     /// The model called `provider/model`, or a provider's usual one. `task` matters only to the router.
     pub async fn model(&self, name: &str, task: &Task<'_>) -> Result<Model, Error> {
-        let mut model = match self.locate(name)? {
+        let mut model = match self.locate(name).await? {
             (router, _) if router.name == ROUTER => self.route(router, task).await?,
             _ => self.named(name).await?,
         };
@@ -111,8 +113,9 @@ impl Providers {
         {
             return Ok(model);
         }
-        let router = self.iter().filter(|provider| provider.name == ROUTER);
-        for provider in router.chain(self.iter()).filter(|provider| provider.is_in_use()) {
+        let mut in_use: Vec<_> = self.iter().filter(|provider| provider.is_in_use()).collect();
+        in_use.sort_by_key(|provider| (provider.name != ROUTER, provider.name == LOCAL, provider.is_imported));
+        for provider in in_use {
             let candidates = match provider.usual_model() {
                 Some(id) => vec![id.to_owned()],
                 None => provider.models().await.into_iter().flatten().map(|(id, _)| id).collect(),
@@ -143,23 +146,27 @@ impl Providers {
         }
     }
 
-    fn locate<'a>(&'a self, name: &'a str) -> Result<(&'a Provider, &'a str), Error> {
-        let (provider, id) = match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
-            Some((provider, id)) => (self.get(provider)?, id),
-            None => {
-                let usual = self.get(name).ok().and_then(|provider| Some((provider, provider.usual_model()?)));
-                usual.ok_or_else(|| {
-                    Error::fatal(format!("`{name}` is not a model's name; write it as provider/model"))
-                })?
-            }
+    /// The provider, and its model's name. A provider's name alone stands for its usual model, or else its first.
+    async fn locate(&self, name: &str) -> Result<(&Provider, String), Error> {
+        let malformed = || Error::fatal(format!("`{name}` is not a model's name; write it as provider/model"));
+        let (provider, alias) = match name.split_once('/').filter(|(_, alias)| !alias.is_empty()) {
+            Some((provider, alias)) => (self.get(provider)?, Some(alias)),
+            None => self.get(name).map(|provider| (provider, provider.usual_model())).map_err(|_| malformed())?,
         };
-        provider.missing().map_or(Ok((provider, id)), |missing| Err(Error::fatal(format!("to use {name}, {missing}"))))
+        if let Some(missing) = provider.missing() {
+            return Err(Error::fatal(format!("to use {name}, {missing}")));
+        }
+        match alias {
+            Some(alias) => Ok((provider, alias.to_owned())),
+            None => Ok((provider, provider.models().await?.into_iter().next().ok_or_else(malformed)?.0)),
+        }
     }
 
     async fn named(&self, name: &str) -> Result<Model, Error> {
-        let (provider, id) = self.locate(name)?;
+        let (provider, alias) = self.locate(name).await?;
+        let configured = provider.settings.models.get(&alias).cloned().unwrap_or_default();
+        let id = configured.id.as_deref().unwrap_or(&alias);
         let provider = provider.host().serving(provider, id)?;
-        let configured = provider.settings.models.get(id).cloned().unwrap_or_default();
         let like = configured.like.as_ref().map(|like| {
             let known = like.split_once('/').and_then(|(maker, id)| catalogue::facts(&provider, maker, id));
             known.ok_or_else(|| {
@@ -173,7 +180,7 @@ impl Providers {
         let facts = configured.clone().or(known);
         let api = configured.api.or(provider.settings.api).or(provider.host().api(&provider, id, &facts)).or(facts.api);
         let cost = facts.cost.or(provider.preset.is_self_hosted.then(Default::default));
-        Ok(Model::new(provider, id, crate::facts::Facts { api, cost, ..facts }, self.stream))
+        Ok(Model::new(provider, &alias, crate::facts::Facts { api, cost, ..facts }, self.stream))
     }
 }
 
@@ -193,6 +200,10 @@ pub(crate) mod tests {
         Providers::new(&Config::default(), &sources, BTreeMap::new())
     }
 
+    pub(crate) fn model(provider: &str, id: &str) -> Model {
+        Model::new(providers(&[]).get(provider).unwrap().clone(), id, Default::default(), Default::default())
+    }
+
     #[test]
     fn addresses_are_read_as_people_write_them() {
         let url = |name, variable, address, api| {
@@ -201,6 +212,7 @@ pub(crate) mod tests {
         let ollama = |address| url("ollama", "OLLAMA_HOST", address, Api::Ollama);
         assert_eq!(ollama("box").unwrap(), "http://box:11434/x?a=1");
         assert_eq!(ollama("https://box/ollama/?b=2").unwrap(), "https://box/ollama/x?b=2&a=1");
+        assert_eq!(ollama("http://box:1/v1/").unwrap(), "http://box:1/x?a=1");
         assert!(ollama("ftp://box").is_err());
         for address in ["https://r.example", "https://r.example/openai/v1/", "https://r.example/api/projects/p"] {
             let azure = |api| url("azure_foundry", "AZURE_AI_FOUNDRY_BASE", address, api).unwrap();
@@ -230,6 +242,7 @@ pub(crate) mod tests {
     fn credentials_that_serve_other_ends_are_not_taken_up_unasked() {
         let providers = providers(&[
             ("HF_TOKEN", "made-up"),
+            ("GOOGLE_API_KEY", "made-up"),
             ("AWS_ACCESS_KEY_ID", "made-up"),
             ("AWS_SECRET_ACCESS_KEY", "made-up"),
         ]);

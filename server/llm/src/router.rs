@@ -58,9 +58,8 @@ pub(crate) struct Router;
 #[async_trait]
 impl Host for Router {
     fn missing(&self, router: &Provider) -> Option<String> {
-        let is_set_up = router.settings.enabled != Some(false)
-            && router.settings.tiers.values().any(|tier| !tier.models.is_empty());
-        (!is_set_up).then(|| "enable it, with models under provider.router.tiers".to_owned())
+        let is_set_up = router.settings.tiers.values().any(|tier| !tier.models.is_empty());
+        (!is_set_up).then(|| "list its models under provider.router.tiers".to_owned())
     }
 
     fn serving(&self, _: &Provider, _: &str) -> Result<Provider, Error> {

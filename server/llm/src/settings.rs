@@ -69,9 +69,9 @@ impl Setting for ProviderTable {
     const KEY: &str = "provider";
     const UNTRUSTED: Untrusted = Untrusted::Only(|providers| {
         let Some(providers) = providers.as_object_mut() else { return };
-        providers.retain(|name, _| !borrows_credentials(name));
+        providers.retain(|name, provider| !borrows_credentials(name) || provider["enabled"] == false);
         for provider in providers.values_mut().filter_map(Value::as_object_mut) {
-            provider.retain(|key, _| key == "models");
+            provider.retain(|key, value| key == "models" || (key == "enabled" && *value == false));
             let models = provider.values_mut().filter_map(Value::as_object_mut).flat_map(|models| models.values_mut());
             // Nothing that could raise a bill, or hide one.
             models
@@ -92,15 +92,25 @@ pub(crate) struct ProviderSettings {
     /// Variables that may hold the key, tried before the usual ones.
     pub(crate) env: Vec<String>,
     pub(crate) options: Options,
+    /// The connection to use if you have given this provider no address or key. `opencode.json` fills it.
+    pub(crate) fallback: Option<Connection>,
     /// What pairls should know about each model, by its id.
     pub(crate) models: BTreeMap<String, Facts>,
     /// For the models that say nothing of it.
     pub(crate) thinking: Option<Thinking>,
-    /// Only for `router`: `false` turns it off.
+    /// `false` turns it off.
     pub(crate) enabled: Option<bool>,
     /// Only for `router`: the models of `SIMPLE`, `MEDIUM`, `COMPLEX` and `REASONING`.
     #[schemars(with = "BTreeMap<String, TierSettings>")]
     pub(crate) tiers: BTreeMap<Tier, TierSettings>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Connection {
+    pub(crate) api: Option<Api>,
+    pub(crate) env: Vec<String>,
+    pub(crate) options: Options,
 }
 
 /// Whether a provider would work with credentials that the user may keep for other ends.
@@ -148,21 +158,41 @@ pub(crate) struct Options {
     pub(crate) region: Option<String>,
     /// Only for `bedrock`: a profile in `~/.aws`.
     pub(crate) profile: Option<String>,
+    /// Only for `vertex`: the id of a Google Cloud project.
+    pub(crate) project: Option<String>,
+    /// Only for `vertex`: a region, `us`, `eu` or `global`, which is the default.
+    pub(crate) location: Option<String>,
     /// Only for `copilot`: the client id of the GitHub app to sign in as.
     #[serde(rename = "clientId")]
     pub(crate) client_id: Option<String>,
-    /// Only for `copilot`: where to sign in, if it is not github.com.
+    /// Only for `copilot` and `chatgpt`: where to sign in, if not at the usual place.
     #[serde(rename = "authURL")]
     pub(crate) auth_url: Option<String>,
+}
+
+impl Options {
+    /// These, with `other` filling what they leave open.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            base_url: self.base_url.or(other.base_url),
+            headers: other.headers.into_iter().chain(self.headers).collect(),
+            region: self.region.or(other.region),
+            profile: self.profile.or(other.profile),
+            project: self.project.or(other.project),
+            location: self.location.or(other.location),
+            ..self
+        }
+    }
 }
 
 /// How long to wait for a model, and how often to try again.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct StreamSettings {
-    /// The longest silence within a reply, in seconds: 120 by default, 0 for no limit.
+    /// The longest silence within a reply, in seconds: 120 by default, 0 for no limit. A model that thinks or writes a
+    /// call, or whose server sends pings, has ten times as long.
     pub(crate) timeout_secs: Option<u64>,
-    /// The longest wait for a reply to begin, in seconds: 300 by default, 0 for no limit.
+    /// The longest wait for a reply to begin, in seconds: 1200 by default, 0 for no limit.
     pub(crate) initial_response_timeout_secs: Option<u64>,
     /// How often a failed request is sent again: 5 by default.
     pub(crate) retries: u32,

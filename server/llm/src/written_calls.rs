@@ -1,94 +1,134 @@
 //! Tool calls that a model wrote as text, because its server did not take them out.
 
-use serde_json::{Map, Value};
+mod forms;
 
-use crate::{Block, Progress, Reply, Stop, ToolCall, ToolSpec, client::Listener};
+use crate::{Block, Progress, Reply, Stop, ToolCall, ToolSpec, client::Listener, loose_json, pattern::pattern};
 
-const TAGS: [(&str, &str); 4] =
-    [("<tool_call>", "</tool_call>"), ("<tools>", "</tools>"), ("```json", "```"), ("```", "```")];
-const NOT_WORKING: &str = "the model wrote a tool call in its text, so it was not run. Tool calling may not be working on its \
-                           server; `\"small\": true` in the model's settings forces well-formed calls";
+const NOT_RUN: &str = "the model wrote a tool call in its text, so it was not run. Tool calling may not be working on \
+                       its server; `\"small\": true` in the model's settings forces well-formed calls";
+const FENCED: &str = "a call in a code fence may be an example, so nothing was run. If you meant it, send it again \
+                      with no fence. If it was an example, say so";
 
-/// A reply that is nothing but calls becomes those calls. Among prose, one may be an example, so it is never run.
-pub(crate) fn recover(reply: Reply, tools: &[ToolSpec], listener: Listener) -> Reply {
+/// A reply that is nothing but calls becomes those calls. Any other call may be an example, so it is only reported.
+pub(crate) fn recover(mut reply: Reply, tools: &[ToolSpec], listener: Listener) -> Reply {
+    if tools.is_empty() || reply.stop != Stop::Finished || Block::calls_of(&reply.blocks).next().is_some() {
+        return reply;
+    }
     let text = Block::text_of(&reply.blocks);
-    if reply.stop != Stop::Finished || Block::calls_of(&reply.blocks).next().is_some() {
+    let (text, is_offered) = (text.trim(), |name: &str| tools.iter().any(|tool| tool.name == name));
+    if !text.contains(['<', '{', '[', '`']) {
         return reply;
     }
-    let Some(calls) = all_calls(text.trim(), tools) else {
-        let ending = text.rfind("\n<tool_call>").or(text.rfind("\n<function=")).map(|at| text[at..].trim());
-        if ending.and_then(|ending| all_calls(ending, tools)).is_some() {
-            listener(Progress::Warning(NOT_WORKING.to_owned()));
-        }
-        return reply;
-    };
-    listener(Progress::Discarded);
-    let kept = reply.blocks.into_iter().filter(|block| !matches!(block, Block::Text { .. }));
-    Reply { blocks: kept.chain(calls.into_iter().map(Block::Call)).collect(), ..reply }
-}
-
-fn all_calls(mut rest: &str, tools: &[ToolSpec]) -> Option<Vec<ToolCall>> {
-    let mut calls = Vec::new();
-    while !rest.is_empty() {
-        let tagged = TAGS.iter().find_map(|(open, close)| rest.strip_prefix(open)?.split_once(close));
-        let (inside, after) = tagged.unwrap_or((rest, ""));
-        calls.push(
-            from_json(inside)
-                .or_else(|| from_tags(inside.trim()))
-                .filter(|call| tools.iter().any(|tool| tool.name == call.name))?,
-        );
-        rest = after.trim_start();
+    if let Some(calls) = forms::all_calls(text, tools).filter(|_| !text.starts_with("```")) {
+        listener(Progress::Discarded);
+        reply.blocks.retain(|block| !matches!(block, Block::Text { .. }));
+        reply.blocks.extend(calls.into_iter().map(Block::Call));
+    } else if let Some(calls) = forms::all_calls(loose_json::unfenced(text), tools) {
+        listener(Progress::Warning(NOT_RUN.to_owned()));
+        reply.blocks.extend(calls.first().map(|call| Block::Call(ToolCall::faulty(&call.name, FENCED))));
+    } else if seems_to_hold_a_call(text, is_offered) {
+        listener(Progress::Warning(NOT_RUN.to_owned()));
     }
-    Some(calls).filter(|calls| !calls.is_empty())
+    reply
 }
 
-fn from_json(text: &str) -> Option<ToolCall> {
-    let call: Value = serde_json::from_str(text).ok()?;
-    let arguments = call.get("arguments").or(call.get("parameters"))?;
-    let arguments = arguments.as_str().map_or(Some(arguments.clone()), |encoded| serde_json::from_str(encoded).ok());
-    // A tool's definition has these fields too.
-    call.get("description")
-        .is_none()
-        .then_some(ToolCall::new(call["name"].as_str()?, arguments.filter(Value::is_object)?))
-}
-
-/// `<function=read><parameter=path>a</parameter></function>`, as Qwen's coding models write.
-fn from_tags(text: &str) -> Option<ToolCall> {
-    let (name, body) = text.strip_prefix("<function=")?.strip_suffix("</function>")?.split_once('>')?;
-    let argument = |part: &str| {
-        let (name, value) = part.trim_end().strip_suffix("</parameter>")?.split_once('>')?;
-        let value = value.strip_prefix('\n').unwrap_or(value);
-        Some((name.to_owned(), value.strip_suffix('\n').unwrap_or(value).into()))
-    };
-    Some(ToolCall::new(name, body.split("<parameter=").skip(1).map(argument).collect::<Option<Map<_, _>>>()?.into()))
+fn seems_to_hold_a_call(text: &str, is_offered: impl Fn(&str) -> bool) -> bool {
+    // Code that ends a reply is often a call that was meant. Code that is followed by more words is an example.
+    let is_meant = |code: &regex::Captures| code[0].starts_with("```") && code.get_match().end() == text.len();
+    let text = pattern!(r"(?s)```.*?```|`[^`\n]+`")
+        .replace_all(text, |code: &regex::Captures| if is_meant(code) { code[0].to_owned() } else { String::new() });
+    let named = pattern!(
+        r#"["'](?:name|tool)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arg|param|input)|<(?:function=|invoke name=")([\w-]+)|"#,
+        r"(?m:^)\s*<([\w-]+)>\s*<[\w-]+>|(?:to=functions\.|call:|default_api\.)([\w-]+)|(?m:^)\[?([\w-]+)\((?:\w+=|\{)"
+    );
+    let mut names = named.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
+    forms::marker().is_match(&text) || names.any(|name| is_offered(name.as_str()))
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
-    #[track_caller]
-    fn check(text: &str, expected: usize) {
-        let tools =
-            [ToolSpec { name: "read".into(), description: String::new(), parameters: Value::Null, follows: None }];
-        let calls = all_calls(&text.replace("CALL", r#"{"name": "read", "arguments": {"path": "a"}}"#), &tools)
-            .unwrap_or_default();
-        assert_eq!(calls.len(), expected);
-        assert!(calls.iter().all(|call| call.arguments["path"] == "a"));
+    const CALL: &str = r#"{"name": "read", "arguments": {"path": "7", "line": 7}}"#;
+    const ARGUMENTS: &str = r#"{"path": "7", "line": 7}"#;
+    const FORMS: [&str; 17] = [
+        "CALL",
+        "<tool_call>\nCALL\n</tool_call>",
+        "<tool_call>\n```json\nCALL\n```\n</tool_call>",
+        r#"<tools>{'name': 'read', 'arguments': {'path': '7', 'line': 7,}}</tools>"#,
+        r#"{"tool_calls": [{"type": "function", "function": {"name": "read", "arguments": "{\"path\": \"7\", \"line\": 7}"}}]}"#,
+        r#"<|python_tag|>{"type": "function", "name": "read", "parameters": ARGUMENTS}<|eom_id|>"#,
+        "<function=read>ARGUMENTS</function>",
+        "<tool_call>\n<function=read>\n<parameter=path>\n7\n</parameter>\n<parameter=line>\n7\n</parameter>\n</function>\n</tool_call>",
+        "<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>7</arg_value><arg_key>line</arg_key><arg_value>7</arg_value>\n</tool_call>",
+        r#"<minimax:tool_call><invoke name="read"><parameter name="path">7</parameter><parameter name="line">7</parameter></invoke></minimax:tool_call>"#,
+        r#"<｜DSML｜function_calls><｜DSML｜invoke name="read"><｜DSML｜parameter name="path" string="true">7</｜DSML｜parameter><｜DSML｜parameter name="line" string="false">7</｜DSML｜parameter></｜DSML｜invoke></｜DSML｜function_calls>"#,
+        "[TOOL_CALLS][CALL]",
+        "[TOOL_CALLS]read[ARGS]ARGUMENTS",
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n```json\nARGUMENTS\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+        "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>ARGUMENTS<|tool_call_end|><|tool_calls_section_end|>",
+        "<|start|>assistant<|channel|>commentary to=functions.read <|constrain|>json<|message|>ARGUMENTS<|call|>",
+        r#"[read(path="7", line=7)]"#,
+    ];
+
+    /// The arguments of the calls that would run, and whether the user is warned.
+    fn outcome(text: &str) -> (Vec<Value>, bool) {
+        let parameters = json!({ "properties": { "path": { "type": "string" }, "line": { "type": "integer" } } });
+        let tools = [ToolSpec { name: "read".into(), description: String::new(), parameters, follows: None }];
+        let blocks = vec![Block::text(spelt_out(text))];
+        let reply = Reply { blocks, stop: Stop::Finished, usage: Default::default(), endpoint: String::new() };
+        let mut is_warned = false;
+        let reply = recover(reply, &tools, &mut |progress| is_warned |= matches!(progress, Progress::Warning(_)));
+        let runs = Block::calls_of(&reply.blocks).filter(|call| call.fault.is_none() && call.name == "read");
+        (runs.map(|call| call.arguments.clone()).collect(), is_warned)
+    }
+
+    fn spelt_out(text: &str) -> String {
+        text.replace("CALLS", "\0").replace("CALL", CALL).replace("ARGUMENTS", ARGUMENTS).replace('\0', "CALLS")
     }
 
     #[test]
-    fn a_reply_of_nothing_but_calls_is_taken_as_calls() {
-        check("CALL", 1);
-        check("```json\nCALL\n```", 1);
-        check("<tool_call>\nCALL\n</tool_call>\n<tool_call>CALL</tool_call>", 2);
-        check("<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>", 1);
+    fn a_reply_of_nothing_but_calls_is_run_in_any_common_form() {
+        let arguments = json!({ "path": "7", "line": 7 });
+        for form in FORMS {
+            assert_eq!(outcome(form), (vec![arguments.clone()], false), "{form}");
+            assert_eq!(outcome(&format!("{form}\n{form}")).0.len(), 2, "{form}");
+        }
     }
 
     #[test]
-    fn examples_and_other_json_are_not() {
-        check("A call looks like this:\n<tool_call>CALL</tool_call>", 0);
-        check("```json\nCALL\n```\nThat is the form.", 0);
-        check(r#"{"name": "my-package", "arguments": {"path": "a"}}"#, 0);
+    fn a_call_among_prose_or_in_a_fence_is_reported_and_not_run() {
+        for form in FORMS {
+            assert_eq!(outcome(&format!("Like this:\n{form}")), (Vec::new(), true), "{form}");
+            assert_eq!(outcome(&format!("```\n{form}\n```")), (Vec::new(), true), "{form}");
+        }
+        assert_eq!(outcome("<read>\n<path>7</path>\n</read>"), (Vec::new(), true));
+    }
+
+    #[test]
+    fn a_call_that_was_cut_is_never_run_in_part() {
+        for form in FORMS.map(spelt_out) {
+            for (cut, _) in form.char_indices() {
+                let (runs, _) = outcome(&form[..cut]);
+                assert!(runs.iter().all(|arguments| arguments["line"] == 7), "{}", &form[..cut]);
+            }
+        }
+        assert!(outcome(r#"<tool_call>{"name": "read", "arguments": {"pa"#).1);
+    }
+
+    #[test]
+    fn examples_and_other_json_are_passed_over() {
+        for text in [
+            "```json\nCALL\n```\nThat is the form.",
+            "Qwen wraps calls in `<tool_call>` tags.",
+            r#"{"name": "my-package", "arguments": {"path": "a"}}"#,
+            r#"{"name": "read", "description": "Reads.", "parameters": {}}"#,
+            "[1, 2]",
+            "[]",
+        ] {
+            assert_eq!(outcome(text), (Vec::new(), false), "{text}");
+        }
     }
 }

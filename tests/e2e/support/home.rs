@@ -82,6 +82,20 @@ impl Home {
         self
     }
 
+    /// With one provider moved to the scripted server, under `path`.
+    pub(crate) fn with_provider(model: &str, path: &str, more: &Value) -> Self {
+        let home = Self::new([("a", "apple\n")]);
+        let mut provider =
+            json!({ "options": { "baseURL": format!("{}{path}", home.model.origin), "apiKey": "made-up-key" } });
+        for (key, value) in more.as_object().into_iter().flatten() {
+            match key.strip_prefix("options.") {
+                Some(option) => provider["options"][option] = value.clone(),
+                None => provider[key] = value.clone(),
+            }
+        }
+        home.with_settings(json!({ "model": model, "provider": { model.split('/').next().unwrap(): provider } }))
+    }
+
     pub(crate) fn settings_file(&self) -> PathBuf {
         self.root.join(".config/pairls/config.json")
     }

@@ -56,6 +56,11 @@ impl Reply {
         Self { refusal: Some((status, headers, Value::from_iter([("error", error)]))), ..Self::default() }
     }
 
+    /// An error that comes after status 200.
+    pub(crate) fn failure_in_stream(error: Value) -> Self {
+        Self::refusal(200, "", error)
+    }
+
     /// One reply with the calls of both.
     pub(crate) fn and(mut self, other: Self) -> Self {
         self.calls.extend(other.calls);

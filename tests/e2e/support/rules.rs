@@ -40,10 +40,14 @@ pub(super) fn fault(api: Api, body: &Value) -> Option<&'static str> {
     if items.iter().rposition(|item| *item == Item::System) != Some(0) {
         return Some("there must be one system message, and first");
     }
-    let turns = if api == Api::Gemini { &body["contents"] } else { &body["messages"] };
-    if !matches!(api, Api::Chat | Api::Ollama) && list(turns).windows(2).any(|pair| pair[0]["role"] == pair[1]["role"])
-    {
+    let must_alternate = !matches!(api, Api::Chat | Api::Ollama);
+    if must_alternate && list(&body["messages"]).windows(2).any(|pair| pair[0]["role"] == pair[1]["role"]) {
         return Some("roles must alternate");
+    }
+    let is_response = |part: &Value| part.get("functionResponse").is_some();
+    let is_mixed = |parts: &[Value]| parts.iter().any(is_response) && !parts.iter().all(is_response);
+    if list(&body["contents"]).iter().any(|content| is_mixed(list(&content["parts"]))) {
+        return Some("Requests ending with a model turn are not supported");
     }
     let (mut waiting, mut used) = (Vec::new(), HashSet::new());
     for item in &items {

@@ -29,6 +29,7 @@ impl Api {
         let endings = [
             ("/chat/completions", Self::Chat),
             ("/v1/messages", Self::Messages),
+            (":streamrawpredict", Self::Messages),
             ("/responses", Self::Responses),
             (":streamgeneratecontent?alt=sse", Self::Gemini),
             ("/api/chat", Self::Ollama),

@@ -323,6 +323,14 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_can_be_for_what_is_outside_and_have_exceptions() {
+        let rule = json!({ "action": "deny", "permission": "outside", "pattern": "*", "except": ["/notes/*"] });
+        let policy = Policy { rules: vec![serde_json::from_value(rule).unwrap()], ..policy("") };
+        let actions = ["a", "/etc/a", "/notes/deep/a"].map(|path| policy.judge(&read(path)).action);
+        assert_eq!(actions, [Action::Allow, Action::Deny, Action::Ask]);
+    }
+
+    #[test]
     fn path_patterns_read_like_gitignore() {
         check("deny read *.pem", read("deep/key.pem"), "deny");
         check("deny read private/", read("private/deep/a"), "deny");

@@ -22,6 +22,10 @@ pub struct Rule {
     /// Whether the pattern is one command just as it is written, with its quotes and with no wildcard.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     exact: bool,
+    /// Patterns of what the rule does not apply to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    except: Vec<Pattern>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +33,7 @@ pub struct Rule {
 pub(crate) enum Kind {
     Read,
     Edit,
+    Outside,
     Bash,
     Unsandboxed,
     Web,
@@ -64,6 +69,7 @@ impl Kind {
         match self {
             Self::Read | Self::FileRead => "read",
             Self::Edit | Self::FileWrite => "edit",
+            Self::Outside => "outside",
             Self::Bash => "bash",
             Self::Unsandboxed => "unsandboxed",
             Self::Web => "web",
@@ -102,7 +108,13 @@ impl Rule {
     /// The rules that would allow an effect, the broadest first.
     pub(super) fn covering(effect: &Effect) -> Vec<Self> {
         let Some(permission) = effect.kind() else { return Vec::new() };
-        let rule = |text: String, exact| Self { permission, pattern: text.into(), action: Action::Allow, exact };
+        let rule = |text: String, exact| Self {
+            permission,
+            pattern: text.into(),
+            action: Action::Allow,
+            exact,
+            except: Vec::new(),
+        };
         let exactly = |text: &String| rule(text.clone(), true);
         match effect {
             Effect::Read(path) | Effect::Write(path) => vec![rule(globset::escape(&path.to_string_lossy()), false)],
@@ -140,9 +152,19 @@ impl Rule {
 
     pub(super) fn matches(&self, effect: &Effect, workspace: &Workspace) -> bool {
         let is_any = |kind: Kind| self.permission == Kind::Any && (!kind.needs_naming() || self.action == Action::Deny);
-        if !effect.kind().is_some_and(|kind| is_any(kind) || self.permission.name() == kind.name()) {
-            return false;
-        }
+        let is_of_kind = match self.permission {
+            Kind::Outside => effect.path().is_some_and(|path| workspace.relative(path).is_none()),
+            own => effect.kind().is_some_and(|kind| is_any(kind) || own.name() == kind.name()),
+        };
+        // An exception is read as narrowly as an allowance.
+        let is_excepted = |pattern: &Pattern| {
+            Self { pattern: pattern.clone(), action: Action::Allow, exact: false, except: Vec::new(), ..*self }
+                .matches_subject(effect, workspace)
+        };
+        is_of_kind && self.matches_subject(effect, workspace) && !self.except.iter().any(is_excepted)
+    }
+
+    fn matches_subject(&self, effect: &Effect, workspace: &Workspace) -> bool {
         self.is_for_everything()
             || match effect {
                 Effect::Read(path) | Effect::Write(path) => self.matches_path(path, workspace),
@@ -187,7 +209,8 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let exactly = if self.exact { " (exactly)" } else { "" };
-        write!(formatter, "{} {} {}{exactly}", self.action.name(), self.permission.name(), self.pattern.text)
+        write!(formatter, "{} {} {}{exactly}", self.action.name(), self.permission.name(), self.pattern.text)?;
+        self.except.iter().try_for_each(|pattern| write!(formatter, " except {}", pattern.text))
     }
 }
 

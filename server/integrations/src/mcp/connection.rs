@@ -76,7 +76,7 @@ impl Connection {
         };
         let headers = settings.headers.iter().map(header).collect::<anyhow::Result<_>>()?;
         let config = StreamableHttpClientTransportConfig::with_uri(address.as_str()).custom_headers(headers);
-        let client = pairls_llm::client_for(&url, false)?;
+        let client = pairls_net::client_for(&url, false)?;
         let service = match oauth::signed_in(sources, settings).await? {
             Some(manager) => {
                 handler

@@ -147,7 +147,7 @@ impl Dialogue {
     async fn visit(&self, address: &str) -> anyhow::Result<Value> {
         let agrees = self.confirm(&format!("Open {address} in your browser?")).await?;
         if agrees {
-            super::oauth::open_browser(&self.context, address);
+            pairls_net::open_browser(&self.context.engine().sources().environment, address);
         }
         Ok(json!({ "action": if agrees { "accept" } else { "decline" } }))
     }

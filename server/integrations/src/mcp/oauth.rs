@@ -1,11 +1,12 @@
 //! Signing in to a server, through the user's browser. Its tokens are kept with the other keys, encrypted.
 
-use std::{error::Error, process::Stdio, time::Duration};
+use std::{error::Error, time::Duration};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, bail};
 use async_trait::async_trait;
 use pairls_agent::Context;
 use pairls_config::{Credentials, KeyPlace, Sources};
+use pairls_net::{RedirectListener, open_browser};
 use pairls_protocol::{Level, Question};
 use rmcp::transport::{
     auth::{
@@ -14,20 +15,12 @@ use rmcp::transport::{
     },
     streamable_http_client::{AuthRequiredError, InsufficientScopeError},
 };
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-};
 use tokio_util::sync::CancellationToken;
 
 use super::settings::ServerSettings;
 
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 const PATIENCE: Duration = Duration::from_secs(300);
-const MAX_REQUEST_BYTES: u64 = 16 * 1024;
 const SIGN_IN: &str = "Sign in";
-const FAREWELL: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\nYou can close this page, and go back to pairls.";
 
 /// Whether a browser may be opened when a server wants that.
 #[derive(Clone, Copy, PartialEq)]
@@ -165,9 +158,8 @@ pub(super) async fn signed_in(
 
 pub(super) async fn sign_in(context: &Context, settings: &ServerSettings, challenge: &str) -> anyhow::Result<()> {
     let (oauth, tokens) = (&settings.oauth, Tokens::of(context.engine().sources(), settings));
-    let listener = TcpListener::bind(("127.0.0.1", oauth.port)).await.context("cannot listen for the browser")?;
-    let origin = format!("http://{}", listener.local_addr()?);
-    let mut request = AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("pairls");
+    let listener = RedirectListener::bind(oauth.port, "/callback").await.context("cannot listen for the browser")?;
+    let mut request = AuthorizationRequest::new(listener.address()).with_client_name("pairls");
     (request.client_id, request.client_secret) = (oauth.client_id.clone(), oauth.client_secret.clone());
     (request.client_metadata_url, request.scopes) = (oauth.client_metadata_url.clone(), oauth.scopes.clone());
     request.challenge = (!challenge.is_empty()).then(|| challenge.to_owned());
@@ -182,18 +174,18 @@ pub(super) async fn sign_in(context: &Context, settings: &ServerSettings, challe
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error).with_context(failed)?;
     let address = session.get_authorization_url();
     context.session().chat().notify(Level::Info, format!("Sign in to {} at {address}", settings.name)).await?;
-    open_browser(context, address);
-    let callback = returned(context, listener, &origin).await?;
+    open_browser(&context.engine().sources().environment, address);
+    let callback = returned(context, &listener).await?;
     session.handle_callback_url(&callback).await.with_context(failed)?;
     tokens.with(move |credentials, name| credentials.set(&issuer_key(name), &stored_issuer, KeyPlace::Keyring)).await?;
     Ok(())
 }
 
 /// The address that the browser was sent back to. A browser on another machine cannot reach us, so it can be pasted.
-async fn returned(context: &Context, listener: TcpListener, origin: &str) -> anyhow::Result<String> {
+async fn returned(context: &Context, listener: &RedirectListener) -> anyhow::Result<String> {
     let over = CancellationToken::new();
     let from_browser = async {
-        let target = over.run_until_cancelled(tokio::time::timeout(PATIENCE, callback(listener))).await;
+        let target = over.run_until_cancelled(tokio::time::timeout(PATIENCE, listener.next_visit())).await;
         over.cancel();
         target
     };
@@ -207,39 +199,8 @@ async fn returned(context: &Context, listener: TcpListener, origin: &str) -> any
         pasted
     };
     match tokio::join!(from_browser, from_user) {
-        (Some(target), _) => Ok(format!("{origin}{}", target.context("nobody signed in within five minutes")??)),
+        (Some(target), _) => Ok(target.context("nobody signed in within five minutes")??),
         (None, Ok(Some(pasted))) => Ok(pasted.trim().to_owned()),
         (None, _) => bail!("the sign-in was given up"),
     }
-}
-
-/// Browsers open connections that they do not use, and ask for icons.
-async fn callback(listener: TcpListener) -> anyhow::Result<String> {
-    let mut visits = JoinSet::new();
-    loop {
-        tokio::select! {
-            accepted = listener.accept() => drop(visits.spawn(target_of(accepted?.0))),
-            Some(visit) = visits.join_next() => if let Ok(Ok(target)) = visit { return Ok(target) },
-        }
-    }
-}
-
-async fn target_of(mut stream: TcpStream) -> anyhow::Result<String> {
-    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
-    let target = lines.next_line().await?.unwrap_or_default().split(' ').nth(1).unwrap_or_default().to_owned();
-    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
-    ensure!(target.starts_with("/callback?"));
-    stream.write_all(FAREWELL.as_bytes()).await?;
-    Ok(target)
-}
-
-/// The user has the address too, so a failure is no loss.
-pub(super) fn open_browser(context: &Context, address: &str) {
-    let environment = &context.engine().sources().environment;
-    let words = environment.get("BROWSER").and_then(shlex::split).unwrap_or_else(|| vec![OPENER.to_owned()]);
-    let is_web = address.starts_with("https://") || address.starts_with("http://");
-    let Some((program, arguments)) = words.split_first().filter(|_| is_web) else { return };
-    let mut command = tokio::process::Command::new(program);
-    command.args(arguments).arg(address).envs(environment.exactly()).process_group(0);
-    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }

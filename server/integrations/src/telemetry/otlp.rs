@@ -54,9 +54,9 @@ impl Collector {
 
     /// No redirect is followed, since the headers may hold a key.
     pub(super) async fn send(&self, body: &Value) -> anyhow::Result<()> {
-        let request = pairls_llm::client_for(&self.url, false)?.post(self.url.clone()).headers(self.headers.clone());
+        let request = pairls_net::client_for(&self.url, false)?.post(self.url.clone()).headers(self.headers.clone());
         let sent = request.json(body).timeout(PATIENCE).send().await;
-        let mut response = sent.map_err(|error| anyhow!(pairls_llm::cause(error)))?;
+        let mut response = sent.map_err(|error| anyhow!(pairls_net::cause(error)))?;
         ensure!(response.status().is_success(), "it answered {}", response.status());
         let answer: Value =
             serde_json::from_slice(&response.chunk().await.ok().flatten().unwrap_or_default()).unwrap_or_default();

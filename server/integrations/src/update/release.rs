@@ -86,12 +86,12 @@ async fn text(address: &str) -> anyhow::Result<String> {
 
 /// Redirects are followed here, since each must be as safe from tampering as the first address.
 async fn fetch(address: &str, limit: usize, mut take: impl FnMut(&[u8]) -> std::io::Result<()>) -> anyhow::Result<()> {
-    let (failed, silent) = (|error| anyhow!(pairls_llm::cause(error)), |_| anyhow!("the server went silent"));
+    let (failed, silent) = (|error| anyhow!(pairls_net::cause(error)), |_| anyhow!("the server went silent"));
     let mut url = Url::parse(address).with_context(|| format!("{address:?} is no URL"))?;
     for _ in 0..=MAX_REDIRECTS {
-        let is_safe = url.scheme() == "https" || (url.scheme() == "http" && pairls_llm::is_local(&url));
+        let is_safe = url.scheme() == "https" || (url.scheme() == "http" && pairls_net::is_local(&url));
         ensure!(is_safe, "a release must come over HTTPS, and not from {}", url.origin().ascii_serialization());
-        let request = pairls_llm::client_for(&url, false)?.get(url.clone());
+        let request = pairls_net::client_for(&url, false)?.get(url.clone());
         let mut response = timeout(SILENCE, request.send()).await.map_err(silent)?.map_err(failed)?;
         if let Some(next) = response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
             url = url.join(next.to_str()?)?;

@@ -6,8 +6,6 @@ use anyhow::{Context, ensure};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-const PROXY_VARIABLES: [&str; 3] = ["https_proxy", "http_proxy", "all_proxy"];
-
 /// With `https://` before it, if it has no scheme.
 pub(crate) fn web_address(text: &str) -> anyhow::Result<Url> {
     let text = text.trim();
@@ -52,11 +50,7 @@ pub(super) struct OnlyPublic;
 
 impl Resolve for OnlyPublic {
     fn resolve(&self, name: Name) -> Resolving {
-        let names_it = |value: String| {
-            web_address(&value.replacen("socks5", "http", 1)).is_ok_and(|proxy| proxy.host_str() == Some(name.as_str()))
-        };
-        let variables = PROXY_VARIABLES.iter().flat_map(|variable| [(*variable).to_owned(), variable.to_uppercase()]);
-        let is_proxy = variables.filter_map(|variable| std::env::var(variable).ok()).any(names_it);
+        let is_proxy = pairls_net::is_proxy_host(name.as_str());
         Box::pin(async move {
             let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
             if !is_proxy && !found.iter().all(|address| is_public(address.ip())) {

@@ -174,7 +174,7 @@ impl Fetcher {
     /// With the request that a redirect asks for.
     pub(super) async fn step(&self, mut request: Request) -> anyhow::Result<(Response, Option<Request>)> {
         let client = if self.admit(&request.url, request.is_configured).await? {
-            pairls_llm::client_for(&request.url, false)?
+            pairls_net::client_for(&request.url, false)?
         } else {
             public_client()?
         };
@@ -201,19 +201,13 @@ impl Fetcher {
 }
 
 fn public_client() -> anyhow::Result<Client> {
-    static CLIENT: OnceLock<Result<Client, String>> = OnceLock::new();
-    let build = || {
-        pairls_llm::client_builder()
-            .redirect(Policy::none())
-            .dns_resolver(OnlyPublic)
-            .build()
-            .map_err(|error| format!("{error:?}"))
-    };
-    CLIENT.get_or_init(build).clone().map_err(|error| anyhow!("cannot set up HTTPS: {error}"))
+    static CLIENT: OnceLock<Result<Client, pairls_net::TlsError>> = OnceLock::new();
+    let build = || Ok(pairls_net::client_builder().redirect(Policy::none()).dns_resolver(OnlyPublic).build()?);
+    Ok(CLIENT.get_or_init(build).clone()?)
 }
 
 async fn exchange(client: &Client, request: &Request) -> anyhow::Result<Response> {
-    let failed = |error| anyhow!("cannot reach {}: {}", request.host(), pairls_llm::cause(error));
+    let failed = |error| anyhow!("cannot reach {}: {}", request.host(), pairls_net::cause(error));
     let builder = client.request(request.method.clone(), request.url.clone());
     let builder = request.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
     let builder = request.body.iter().fold(builder, |builder, body| builder.body(body.clone()));

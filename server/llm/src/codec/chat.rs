@@ -59,12 +59,17 @@ impl Codec for Chat {
             ]);
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(ControlFlow::Continue(())) };
+        if !choice.error.is_null() {
+            return Err(Error::from_event(&choice.error));
+        }
         choice.delta.or(choice.message).unwrap_or_default().add_to(draft);
         draft.stop = match choice.finish_reason.as_deref() {
             None | Some("") => draft.stop,
-            Some("length") => Some(Stop::OutputLimit),
+            Some("length" | "max_tokens" | "model_length" | "model_context_window_exceeded") => Some(Stop::OutputLimit),
             Some("content_filter") => Some(Stop::Refused),
-            Some(reason @ ("error" | "insufficient_system_resource")) => return Err(Error::from_event(&reason.into())),
+            Some(reason @ ("error" | "network_error" | "insufficient_system_resource")) => {
+                return Err(Error::from_event(&reason.into()));
+            }
             Some(_) => Some(Stop::Finished),
         };
         Ok(ControlFlow::Continue(()))
@@ -138,6 +143,8 @@ struct Choice {
     /// What a server that does not stream sends instead.
     message: Option<Delta>,
     finish_reason: Option<String>,
+    #[serde(default)]
+    error: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -177,7 +184,13 @@ impl Delta {
             .flatten()
             .for_each(|detail| add_detail(detail, echoed(draft, "reasoning_details")));
         let content = self.content.unwrap_or_default();
-        let parts = content.as_array().into_iter().flatten().map(|part| part["text"].as_str());
+        let parts = content.as_array().into_iter().flatten();
+        // Mistral's reasoning.
+        let thoughts = parts.clone().filter_map(|part| part["thinking"].as_array()).flatten();
+        for text in thoughts.filter_map(|thought| thought["text"].as_str()) {
+            draft.say(Channel::Thinking, text);
+        }
+        let parts = parts.map(|part| part["text"].as_str());
         for text in parts.chain([content.as_str(), self.refusal.as_deref()]).flatten().filter(|text| !text.is_empty()) {
             draft.say(Channel::Answer, text);
         }

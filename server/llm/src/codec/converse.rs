@@ -1,9 +1,6 @@
 //! Bedrock's Converse.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    ops::ControlFlow,
-};
+use std::ops::ControlFlow;
 
 use pairls_protocol::{Channel, Usage};
 use serde_json::{Value, json};
@@ -12,6 +9,7 @@ use super::{Codec, messages, turns};
 use crate::{
     Block, Error, Image, Level, Message, Model, Prompt, Stop, ToolSpec,
     draft::{Draft, Kind},
+    message::short_id,
     provider::escaped,
 };
 
@@ -31,7 +29,7 @@ impl Codec for Converse {
     }
 
     fn body(&self, model: &Model, prompt: Prompt, mut latest: Vec<Value>, _: Option<&Value>) -> Value {
-        let is_claude = model.id.contains("claude") || model.is_budgeted;
+        let is_claude = model.is_claude || model.is_budgeted;
         // Other models refuse the mark.
         let cache_point =
             (is_claude || model.id.contains("amazon.nova")).then(|| json!({ "cachePoint": { "type": "default" } }));
@@ -47,6 +45,9 @@ impl Codec for Converse {
             Level::Auto | Level::Off => json!({}),
             level if model.id.contains("amazon.nova") => {
                 json!({ "reasoningConfig": { "type": "enabled", "maxReasoningEffort": level.name() } })
+            }
+            level if model.id.contains("openai.") && !model.id.contains("gpt-oss") => {
+                json!({ "reasoning": { "effort": level.name() } })
             }
             level => json!({ "reasoning_effort": level.name() }),
         };
@@ -107,14 +108,8 @@ fn image(image: &Image) -> Value {
     json!({ "image": { "format": image.media_type.trim_start_matches("image/"), "source": { "bytes": image.base64 } } })
 }
 
-/// Mistral takes only nine letters and digits.
 fn call_id(id: &str, model: &Model) -> String {
-    if !model.id.contains("mistral") || (id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
-        return id.to_owned();
-    }
-    let mut hasher = DefaultHasher::new();
-    id.hash(&mut hasher);
-    format!("{:09x}", hasher.finish() >> 28)
+    if model.id.contains("mistral") { short_id(id) } else { id.to_owned() }
 }
 
 fn content(message: &Message, model: &Model) -> Vec<Value> {

@@ -56,6 +56,10 @@ impl Codec for Gemini {
         body
     }
 
+    fn holds_calls_back(&self) -> bool {
+        true
+    }
+
     fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error> {
         let event: Value = serde_json::from_str(event)?;
         if !event["error"].is_null() {
@@ -102,7 +106,7 @@ fn contents(messages: &[Message]) -> Vec<Value> {
     // An id goes back only if one came.
     let mut own_ids = HashSet::new();
     let content = |(is_reply, turn): (bool, &[Message])| {
-        let (mut parts, mut pictures) = (Vec::new(), Vec::new());
+        let (mut responses, mut pictures, mut parts) = (Vec::new(), Vec::new(), Vec::new());
         for message in turn {
             match message {
                 Message::User(text) => parts.push(json!({ "text": text })),
@@ -118,15 +122,17 @@ fn contents(messages: &[Message]) -> Vec<Value> {
                     if own_ids.contains(&result.call_id) {
                         response["id"] = result.call_id.as_str().into();
                     }
-                    parts.push(json!({ "functionResponse": response }));
+                    responses.push(json!({ "functionResponse": response }));
                     // Older models take none inside a response.
                     pictures.extend(result.images.iter().map(image));
                 }
             }
         }
-        json!({ "role": if is_reply { "model" } else { "user" }, "parts": ([parts, pictures].concat()) })
+        // Gemini takes responses beside anything else for a turn of its own, and refuses the request.
+        let groups = [responses, [pictures, parts].concat()].into_iter().filter(|parts| !parts.is_empty());
+        groups.map(move |parts| json!({ "role": if is_reply { "model" } else { "user" }, "parts": parts }))
     };
-    turns(messages).map(content).collect()
+    turns(messages).flat_map(content).collect()
 }
 
 fn reply_parts(blocks: &[Block]) -> Vec<Value> {

@@ -11,9 +11,11 @@ use crate::{
     draft::{Draft, Kind},
 };
 
-/// The API demands a limit. Every current model allows the first, and the second leaves most of a window for input.
+/// The API demands a limit. These are for models of which nothing is known.
 const DEFAULT_OUTPUT_TOKENS: u64 = 8_192;
-const MAX_OUTPUT_TOKENS: u64 = 32_000;
+const DEFAULT_CLAUDE_OUTPUT_TOKENS: u64 = 32_000;
+/// Enough for a file of several thousand lines, and it leaves most of a window for input.
+const MAX_OUTPUT_TOKENS: u64 = 64_000;
 const MIN_BUDGET: u64 = 1_024;
 
 pub(super) struct Messages;
@@ -62,13 +64,13 @@ impl Codec for Messages {
             "content_block_delta" => extend_block(event["index"].as_u64(), &event["delta"], draft),
             "message_delta" => {
                 count(&event["usage"], &mut draft.usage);
-                draft.stop = match event["delta"]["stop_reason"].as_str() {
-                    None => draft.stop,
-                    Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Some(Stop::OutputLimit),
-                    Some("refusal") => Some(Stop::Refused),
-                    Some(reason @ "schema_enforcement_failed") => return Err(Error::from_event(&reason.into())),
-                    Some(_) => Some(Stop::Finished),
-                };
+                draft.stop = stop(&event["delta"])?.or(draft.stop);
+            }
+            // From a server that does not stream.
+            "message" => {
+                event["content"].as_array().into_iter().flatten().for_each(|block| start_block(None, block, draft));
+                count(&event["usage"], &mut draft.usage);
+                draft.stop = stop(&event)?;
             }
             "message_stop" => return Ok(ControlFlow::Break(())),
             "error" => return Err(Error::from_event(&event["error"])),
@@ -78,14 +80,27 @@ impl Codec for Messages {
     }
 }
 
+fn stop(end: &Value) -> Result<Option<Stop>, Error> {
+    Ok(match end["stop_reason"].as_str() {
+        None => None,
+        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Some(Stop::OutputLimit),
+        Some("refusal") => Some(Stop::Refused),
+        Some(reason @ "schema_enforcement_failed") => return Err(Error::from_event(&reason.into())),
+        Some(_) => Some(Stop::Finished),
+    })
+}
+
 /// Reasoning counts toward it.
 pub(super) fn output_tokens(model: &Model) -> u64 {
-    let for_reasoning = if model.level() > Level::Off { model.budget() } else { 0 };
-    model
-        .limit
-        .output
-        .unwrap_or(DEFAULT_OUTPUT_TOKENS.saturating_add(for_reasoning))
-        .min(MAX_OUTPUT_TOKENS.saturating_add(for_reasoning))
+    let for_reasoning = match model.level() {
+        // It then decides for itself how long to think.
+        Level::Auto if model.thinks() && !model.is_budgeted => MAX_OUTPUT_TOKENS / 2,
+        Level::Auto | Level::Off => 0,
+        _ => model.budget(),
+    };
+    let usual = if model.is_claude { DEFAULT_CLAUDE_OUTPUT_TOKENS } else { DEFAULT_OUTPUT_TOKENS };
+    let limit = model.limit.output.unwrap_or(usual.saturating_add(for_reasoning));
+    limit.min(MAX_OUTPUT_TOKENS.saturating_add(for_reasoning))
 }
 
 pub(super) fn thinking_fields(model: &Model) -> Value {

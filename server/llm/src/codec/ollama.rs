@@ -57,6 +57,10 @@ impl Codec for Ollama {
         body
     }
 
+    fn holds_calls_back(&self) -> bool {
+        true
+    }
+
     fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error> {
         let event: Value = serde_json::from_str(event)?;
         if !event["error"].is_null() {

@@ -83,6 +83,12 @@ impl Codec for Responses {
                 finish(&event["response"], draft);
                 return Ok(ControlFlow::Break(()));
             }
+            // From a server that does not stream.
+            "" if event["object"] == "response" && event["error"].is_null() => {
+                let items = event["output"].as_array().into_iter().flatten();
+                items.zip(0..).for_each(|(item, index)| finish_item(Some(index), item, draft));
+                finish(&event, draft);
+            }
             "failed" => return Err(Error::from_event(&event["response"]["error"])),
             "error" => return Err(Error::from_event(event.get("error").unwrap_or(&event))),
             _ if event.get("error").is_some_and(|error| !error.is_null()) => {

@@ -1,4 +1,6 @@
-//! AWS credentials, from variables or a profile. No metadata service is ever asked.
+//! AWS credentials, from variables, a profile or a workload's role. EC2's metadata service is never asked.
+
+mod workload;
 
 use std::{
     collections::HashMap,
@@ -8,14 +10,13 @@ use std::{
 };
 
 use aws_credential_types::Credentials;
-use pairls_process::{Child, Exit, Program};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
+use self::workload::Workload;
+use super::program::output_of;
 use crate::{Error, Provider};
 
-const PROGRAM_TIMEOUT: Duration = Duration::from_secs(60);
 /// Temporary credentials are handed out with at least several minutes left.
 const LIFETIME: Duration = Duration::from_secs(120);
 /// For a profile that signs in or assumes a role, which only AWS's own tool can do.
@@ -54,7 +55,7 @@ impl Profile {
     }
 
     pub(super) fn has_credentials(&self, provider: &Provider) -> bool {
-        self.keys(provider).is_some() || self.command().is_some()
+        self.keys(provider).is_some() || self.command().is_some() || Workload::of(provider).is_some()
     }
 
     pub(super) async fn credentials(&self, provider: &Provider) -> Result<Credentials, Error> {
@@ -66,7 +67,10 @@ impl Profile {
         }
         let failed =
             |why| Error::fatal(format!("cannot get the credentials of the AWS profile `{}`: {why}", self.name));
-        let credentials = self.run(provider).await.map_err(failed)?;
+        let credentials = match Workload::of(provider).filter(|_| self.command().is_none()) {
+            Some(workload) => workload.credentials(provider).await?,
+            None => self.run(provider).await.map_err(failed)?,
+        };
         FETCHED.lock().insert(self.name.clone(), (Instant::now(), credentials.clone()));
         Ok(credentials)
     }
@@ -87,23 +91,10 @@ impl Profile {
     }
 
     async fn run(&self, provider: &Provider) -> Result<Credentials, String> {
-        let program = Program {
-            command_line: ["/bin/sh", "-c", self.command().ok_or("it has none")?, "sh", &self.name]
-                .map(Into::into)
-                .into(),
-            directory: "/".into(),
-            environment: provider.surroundings.environment.exactly().collect(),
-            sandbox: None,
-        };
-        let (mut child, mut printed, mut complaint) =
-            (Child::spawn(program).map_err(|error| error.to_string())?, Vec::new(), Vec::new());
-        let print = |bytes: &[u8]| printed.extend_from_slice(bytes);
-        let exit =
-            child.finish(print, &mut complaint, tokio::time::sleep(PROGRAM_TIMEOUT), &CancellationToken::new()).await;
-        let answer: Value =
-            serde_json::from_slice(&printed).ok().filter(|_| matches!(exit, Ok(Exit::Code(0)))).unwrap_or_default();
+        let printed = output_of(provider, self.command().ok_or("it has none")?, &self.name).await?;
+        let answer: Value = serde_json::from_str(&printed).unwrap_or_default();
         let found = credentials(["AccessKeyId", "SecretAccessKey", "SessionToken"].map(|name| answer[name].as_str()));
-        found.ok_or_else(|| format!("its program gave none. {}", String::from_utf8_lossy(&complaint).trim()))
+        found.ok_or_else(|| "its program gave none".to_owned())
     }
 }
 

@@ -52,8 +52,8 @@ impl Host for Azure {
         Ok([own, vec![if is_token { ("authorization", format!("Bearer {key}")) } else { ("api-key", key) }]].concat())
     }
 
-    fn advice(&self, status: u16) -> Option<&'static str> {
-        (status == 404).then_some("On Azure, a model's name is that of your deployment")
+    fn advice(&self, refusal: &Error) -> Option<&'static str> {
+        (refusal.status == Some(404)).then_some("On Azure, a model's name is that of your deployment")
     }
 
     async fn facts(&self, provider: &Provider, id: &str) -> Result<Facts, Error> {

@@ -1,6 +1,6 @@
 //! Amazon Bedrock: Converse for any model, or Messages for Claude.
 
-use std::time::SystemTime;
+use std::{sync::Arc, time::SystemTime};
 
 use async_trait::async_trait;
 use aws_sigv4::{
@@ -8,14 +8,17 @@ use aws_sigv4::{
     sign::v4::SigningParams,
 };
 use reqwest::{Request, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Headers, Host, aws::Profile};
-use crate::{Error, Model, Provider, catalogue, discovery::Listing, facts::Facts, provider::escaped, settings::Api};
+use crate::{
+    Error, Model, Provider, catalogue, discovery::Listing, facts::Facts, pattern::pattern, provider::escaped,
+    settings::Api,
+};
 
 pub(crate) struct Bedrock;
 
-fn region(provider: &Provider) -> Result<String, Error> {
+pub(super) fn region(provider: &Provider) -> Result<String, Error> {
     let given = provider
         .settings
         .options
@@ -36,8 +39,18 @@ impl Host for Bedrock {
         (!has_credentials).then(|| "set up AWS credentials or a profile, or set AWS_BEARER_TOKEN_BEDROCK".to_owned())
     }
 
-    fn is_at_hand(&self, provider: &Provider) -> bool {
+    fn is_sought(&self, provider: &Provider) -> bool {
         provider.key.is_some()
+    }
+
+    /// An ARN is served only in its own region.
+    fn serving(&self, provider: &Provider, id: &str) -> Result<Provider, Error> {
+        let mut serving = provider.clone();
+        if let Some(region) = id.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(|it| !it.is_empty())
+        {
+            Arc::make_mut(&mut serving.settings).options.region = Some(region.to_owned());
+        }
+        Ok(serving)
     }
 
     fn address(&self, provider: &Provider, _: Api) -> Result<String, Error> {
@@ -54,6 +67,22 @@ impl Host for Bedrock {
         if let Some(fields) = body.as_object_mut().filter(|_| model.api == Api::Messages) {
             fields.retain(|field, _| field != "model" && field != "stream");
             fields.insert("anthropic_version".to_owned(), "bedrock-2023-05-31".into());
+        }
+        if !model.is_claude {
+            return;
+        }
+        let has_tools = body.get("tools").or(body.get("toolConfig")).is_some();
+        let fields = if model.api == Api::Messages { body } else { &mut body["additionalModelRequestFields"] };
+        if fields.is_null() {
+            *fields = json!({});
+        }
+        // Otherwise a call is held back until it is whole. Bedrock refuses Anthropic's newer field for this.
+        if has_tools {
+            fields["anthropic_beta"] = json!(["fine-grained-tool-streaming-2025-05-14"]);
+        }
+        let is_gov_cloud = region(&model.provider).is_ok_and(|region| region.starts_with("us-gov"));
+        if let Some(thinking) = fields.get_mut("thinking").and_then(Value::as_object_mut).filter(|_| is_gov_cloud) {
+            thinking.shift_remove("display");
         }
     }
 
@@ -80,8 +109,9 @@ impl Host for Bedrock {
             .collect())
     }
 
-    fn advice(&self, status: u16) -> Option<&'static str> {
-        (status == 403).then_some("Check the credentials, the region, and that the account has access to this model")
+    fn advice(&self, refusal: &Error) -> Option<&'static str> {
+        (refusal.status == Some(403))
+            .then_some("Check the credentials, the region, and that the account has access to this model")
     }
 
     /// Inference profiles first, since many models work only through one.
@@ -102,6 +132,16 @@ impl Host for Bedrock {
 
     async fn facts(&self, provider: &Provider, id: &str) -> Result<Facts, Error> {
         // An ARN ends in the id.
-        Ok(catalogue::facts(provider, "bedrock", id.rsplit('/').next().unwrap_or(id)).unwrap_or_default())
+        let id = id.rsplit('/').next().unwrap_or(id);
+        let known = |maker: &str, id: &str| catalogue::facts(provider, maker, id);
+        // A profile of one part of the world, such as `jp.`, is the same model as that of any other.
+        let bare = pattern!(r"^(global|apac|us-gov|[a-z]{2})\.").replace(id, "");
+        let elsewhere =
+            || ["us.", "global.", "eu.", ""].iter().find_map(|area| known("bedrock", &format!("{area}{bare}")));
+        let at_maker = || {
+            let (maker, name) = bare.split_once('.')?;
+            known(maker, &pattern!(r"-v\d+(:\d+)?$").replace(name, ""))
+        };
+        Ok(known("bedrock", id).or_else(elsewhere).or_else(at_maker).unwrap_or_default())
     }
 }

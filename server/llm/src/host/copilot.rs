@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{Headers, Host};
-use crate::{Error, Level, Limit, Message, Prompt, Provider, Remedy, discovery::Listing, facts::Facts, settings::Api};
+use crate::{
+    Error, Level, Limit, Message, Model, Prompt, Provider, Remedy, SignIn, account::Account, discovery::Listing,
+    facts::Facts, settings::Api,
+};
 
 const CLIENT_ID_VARIABLE: &str = "PAIRLS_COPILOT_CLIENT_ID";
 const SLOW_DOWN: Duration = Duration::from_secs(5);
@@ -25,7 +28,11 @@ impl Host for Copilot {
         provider.needs_key().then(|| format!("sign in with `pairls auth login {}`", provider.name))
     }
 
-    fn headers(&self, prompt: Prompt) -> Headers {
+    fn account(&self) -> Option<&dyn Account> {
+        Some(self)
+    }
+
+    fn headers(&self, _: &Model, prompt: Prompt) -> Headers {
         // Only what the user starts counts against their allowance. A request with no tools is pairls's own.
         let is_users = matches!(prompt.messages.last(), Some(Message::User(_))) && !prompt.tools.is_empty();
         let usual = [("x-initiator", if is_users { "user" } else { "agent" }), ("openai-intent", "conversation-edits")];
@@ -37,10 +44,10 @@ impl Host for Copilot {
         Ok([api.codec().headers(None), Api::Chat.codec().headers(provider.key.as_deref())].concat())
     }
 
-    fn advice(&self, status: u16) -> Option<&'static str> {
+    fn advice(&self, refusal: &Error) -> Option<&'static str> {
         let advice =
             "GitHub decides which apps and accounts may use each Copilot model, and may not allow this client id";
-        matches!(status, 403 | 404).then_some(advice)
+        matches!(refusal.status, Some(403 | 404)).then_some(advice)
     }
 
     async fn list(&self, provider: &Provider) -> Result<Listing, Error> {
@@ -78,7 +85,7 @@ fn facts(model: &Value) -> Facts {
 
 /// A sign-in by the device flow, which waits for the user to enter a code in their browser.
 #[derive(Deserialize)]
-pub struct DeviceSignIn {
+struct DeviceCode {
     user_code: String,
     verification_uri: String,
     device_code: String,
@@ -86,18 +93,20 @@ pub struct DeviceSignIn {
     interval: Option<u32>,
 }
 
+#[async_trait]
+impl Account for Copilot {
+    async fn sign_in(&self, provider: &Provider) -> Result<SignIn, Error> {
+        let answer = provider.ask_github("login/device/code", json!({ "scope": "read:user" })).await?;
+        let (code, provider) = (DeviceCode::deserialize(&answer).map_err(|_| refusal(&answer))?, provider.clone());
+        Ok(SignIn {
+            instructions: format!("Open {} and enter the code {}", code.verification_uri, code.user_code),
+            outcome: Box::pin(async move { provider.wait_for_token(&code).await }),
+        })
+    }
+}
+
 impl Provider {
-    pub fn signs_in_by_device(&self) -> bool {
-        self.preset.name == "copilot"
-    }
-
-    pub async fn start_sign_in(&self) -> Result<DeviceSignIn, Error> {
-        let answer = self.ask_github("login/device/code", json!({ "scope": "read:user" })).await?;
-        DeviceSignIn::deserialize(&answer).map_err(|_| refusal(&answer))
-    }
-
-    /// The token.
-    pub async fn finish_sign_in(&self, sign_in: &DeviceSignIn) -> Result<String, Error> {
+    async fn wait_for_token(&self, sign_in: &DeviceCode) -> Result<String, Error> {
         let deadline = Instant::now() + Duration::from_secs(sign_in.expires_in.into());
         let mut interval = Duration::from_secs(sign_in.interval.unwrap_or(5).max(1).into());
         let grant =
@@ -136,12 +145,6 @@ impl Provider {
         (github.key, github.api) = (None, Api::Chat);
         github.address = Some(options.auth_url.clone().unwrap_or_else(|| "https://github.com".to_owned()));
         github.probe(path, Some(&body)).await
-    }
-}
-
-impl std::fmt::Display for DeviceSignIn {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "Open {} and enter the code {}", self.verification_uri, self.user_code)
     }
 }
 

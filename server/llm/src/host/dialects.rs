@@ -42,6 +42,26 @@ impl Host for OpenRouter {
     }
 }
 
+pub(crate) struct Groq;
+
+impl Host for Groq {
+    /// It counts the limit against the tokens of a minute, of which its free tier has fewer.
+    fn adjust(&self, model: &Model, body: &mut Value) {
+        if model.provider.settings.models.get(&model.alias).is_none_or(|facts| facts.limit.output.is_none()) {
+            take(body, "max_tokens", model);
+        }
+    }
+}
+
+pub(crate) struct Gemini;
+
+impl Host for Gemini {
+    /// People keep `GOOGLE_API_KEY` for Google's other services too.
+    fn is_sought(&self, provider: &Provider) -> bool {
+        provider.variable("GEMINI_API_KEY").is_some()
+    }
+}
+
 pub(crate) struct DeepSeek;
 
 impl Host for DeepSeek {

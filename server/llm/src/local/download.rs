@@ -109,7 +109,8 @@ async fn rest_of(address: &str, bytes: u64, part: &Path, mut report: impl FnMut(
     if had >= bytes {
         return Ok(());
     }
-    let (cut, silent) = (|error| Error::transient(http::cause(error)), |_| Error::transient("the server went silent"));
+    let (cut, silent) =
+        (|error| Error::transient(pairls_net::cause(error)), |_| Error::transient("the server went silent"));
     let mut response = timeout(SILENCE, http::fetch(address)?.header(RANGE, format!("bytes={had}-")).send())
         .await
         .map_err(silent)?

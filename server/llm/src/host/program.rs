@@ -1,0 +1,30 @@
+//! Runs a cloud's own tool, for the credentials that only it can get.
+
+use std::time::Duration;
+
+use pairls_process::{Child, Exit, Program};
+use tokio_util::sync::CancellationToken;
+
+use crate::Provider;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// What a shell command prints, or else its complaint. `argument` is its `$1`.
+pub(super) async fn output_of(provider: &Provider, command: &str, argument: &str) -> Result<String, String> {
+    let program = Program {
+        command_line: ["/bin/sh", "-c", command, "sh", argument].map(Into::into).into(),
+        directory: "/".into(),
+        environment: provider.surroundings.environment.exactly().collect(),
+        sandbox: None,
+    };
+    let mut child = Child::spawn(program).map_err(|error| error.to_string())?;
+    let (mut printed, mut complaint) = (Vec::new(), Vec::new());
+    let print = |bytes: &[u8]| printed.extend_from_slice(bytes);
+    let exit = child.finish(print, &mut complaint, tokio::time::sleep(TIMEOUT), &CancellationToken::new()).await;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+    if matches!(exit, Ok(Exit::Code(0))) {
+        Ok(text(&printed))
+    } else {
+        Err(format!("its program failed. {}", text(&complaint)))
+    }
+}

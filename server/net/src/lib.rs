@@ -1,0 +1,9 @@
+//! What every feature that uses the network shares. This crate knows of no particular service.
+
+mod browser;
+mod client;
+mod proxy;
+
+pub use browser::{RedirectListener, open_browser};
+pub use client::{TlsError, cause, client_builder, client_for, is_local};
+pub use proxy::is_proxy_host;
