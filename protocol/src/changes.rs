@@ -151,6 +151,9 @@ impl Action {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Undo {
     pub session: SessionId,
+    /// Refuses unless this is the turn that would be undone, so that a button never takes back another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u64>,
 }
 
 /// Takes back the last undo, unless files have been changed in this chat since.

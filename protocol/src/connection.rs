@@ -3,15 +3,22 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Numbered, Request};
+use crate::{Error, ErrorKind, Numbered, Request, transcript::TranscriptChanged};
+
+/// News of a chat that is subscribed to.
+#[derive(Debug)]
+pub enum Notification {
+    Events(Vec<Numbered>),
+    Transcript(Box<TranscriptChanged>),
+}
 
 #[async_trait]
 pub trait Connection: Send + Sync {
     async fn call(&self, method: &str, params: Value) -> Result<Value, Error>;
 
-    /// Waits for events of the chats that are subscribed to, and gives `None` once the engine has gone.
+    /// Gives `None` once the engine has gone.
     /// Nothing is lost if the future is dropped.
-    async fn events(&self) -> Option<Vec<Numbered>>;
+    async fn next(&self) -> Option<Notification>;
 }
 
 impl Error {

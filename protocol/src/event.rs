@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Decision, Permission, PromptId, Question, SessionId, Spent, SubagentId, TodoList, changes::Hunk};
+use crate::{
+    CallKind, Decision, Diff, Permission, PromptId, Question, SessionId, Spent, SubagentId, TodoList, changes::Hunk,
+};
 
 /// An event and its place in the chat.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +61,11 @@ pub enum Event {
         arguments: Value,
         /// One line that says what the call does.
         title: String,
+        #[serde(default)]
+        kind: CallKind,
+        /// The files that it reads or changes.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        paths: Vec<PathBuf>,
     },
     /// The end of what a running call has printed so far. It replaces the call's previous `tool_output`.
     ToolOutput {
@@ -71,6 +78,8 @@ pub enum Event {
         name: String,
         output: String,
         is_error: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        diffs: Vec<Diff>,
     },
     PermissionRequested {
         id: PromptId,
@@ -115,6 +124,8 @@ pub enum Event {
         agent: String,
         /// The first line of its task.
         title: String,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        task: String,
         is_background: bool,
     },
     /// A step of a subagent's: a whole reply as one chunk, a call and the ends of its output, a notice, a compaction, its
@@ -148,7 +159,7 @@ pub enum Event {
     /// Room is being made in the model's window. If that fails, the turn ends with no `compression_finished`.
     CompressionStarted,
     /// Room has been made. The chat's events stay as they are.
-    #[serde(rename = "compression_finished", alias = "compacted")]
+    #[serde(rename = "compression_finished")]
     Compacted(Compaction),
     /// Comes before each step of a turn that has limits.
     BudgetUsed(Spent),
@@ -166,6 +177,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
+    /// From a newer pairls.
+    #[serde(other)]
+    #[schemars(skip)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -246,13 +261,6 @@ impl AddAssign for Usage {
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
     }
-}
-
-/// The line of a failed call's output that says the most: how a command ended, or else the first.
-pub fn gist(output: &str) -> &str {
-    let ending = output.lines().next_back().filter(|last| last.starts_with('[') && !output.starts_with("Error: "));
-    let line = ending.or(output.lines().next()).unwrap_or_default().trim_start_matches("Error: ").trim_end_matches(':');
-    &line[..line.floor_char_boundary(200)]
 }
 
 /// What one turn used.

@@ -1,4 +1,4 @@
-//! What the engine and its clients say to each other: requests in, events out.
+//! What the engine and its clients say to each other: requests in, and items or events out.
 //!
 //! These types know no transport. `schema.json`, beside this crate's manifest, is generated from them.
 
@@ -11,6 +11,7 @@ mod error;
 mod event;
 pub mod findings;
 pub mod index;
+mod item;
 pub mod models;
 pub mod operations;
 mod prompt;
@@ -18,13 +19,15 @@ pub mod request;
 pub mod research;
 mod schema;
 mod todo;
+pub mod transcript;
 mod view;
 
 pub use budget::{Limits, Spent};
-pub use connection::Connection;
+pub use connection::{Connection, Notification};
 pub use error::{Error, ErrorKind};
-pub use event::{Channel, Compaction, CostSummary, Event, Level, Method, Numbered, Outcome, Usage, gist};
-pub use prompt::{Answer, Decision, Permission, Question};
+pub use event::{Channel, Compaction, CostSummary, Event, Level, Method, Numbered, Outcome, Usage};
+pub use item::{Body, CallItem, CallKind, Diff, Ending, Item, ItemId, ItemState, SubagentItem};
+pub use prompt::{Answer, Decision, Permission, Prompt, PromptSubject, Question};
 pub use request::Request;
 pub use schema::schema;
 use schemars::JsonSchema;

@@ -3,6 +3,26 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{PromptId, changes::Hunk};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Prompt {
+    pub id: PromptId,
+    #[serde(flatten)]
+    pub subject: PromptSubject,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum PromptSubject {
+    Permission(Permission),
+    Question(Question),
+    /// Decide with `review/resolve`, or on all that are left with `prompt/answer`.
+    Review {
+        hunks: Vec<Hunk>,
+    },
+}
+
 /// A tool call that needs the user's consent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Permission {

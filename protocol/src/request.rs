@@ -61,6 +61,19 @@ pub struct SessionInfo {
     pub title: String,
     /// Seconds since the Unix epoch.
     pub updated_at: i64,
+    /// In this process.
+    #[serde(default)]
+    pub activity: Activity,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    #[default]
+    Idle,
+    Working,
+    /// For the user to answer a prompt.
+    Waiting,
 }
 
 /// Names the chat that any client of this engine last created, resumed or wrote in.
@@ -217,7 +230,7 @@ pub struct Subscribe {
     pub after: u64,
 }
 
-/// Stops a chat's events on this connection. Its turn goes on.
+/// Stops a chat's events and transcript on this connection. Its turn goes on.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Unsubscribe {
     pub session: SessionId,

@@ -23,6 +23,7 @@ pub fn schema() -> Value {
     let mut methods = Methods::default();
     request::describe(&mut methods);
     crate::chats::describe(&mut methods);
+    crate::transcript::describe(&mut methods);
     changes::describe(&mut methods);
     crate::findings::describe(&mut methods);
     crate::research::describe(&mut methods);
@@ -38,6 +39,7 @@ pub fn schema() -> Value {
         "protocol": editor::PROTOCOL,
         "methods": to_server,
         "event": generator.subschema_for::<Numbered>(),
+        "transcript": generator.subschema_for::<crate::transcript::TranscriptChanged>(),
         "error": generator.subschema_for::<Error>(),
         "editor": {
             "abilities": generator.subschema_for::<editor::Abilities>(),

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, ensure};
 use pairls_agent::Engine;
 use pairls_protocol::{
-    Answer, Decision, Event, Permission, Question,
+    Answer, Decision, Permission, Prompt, PromptSubject, Question,
     changes::{Action, Hunk, ResolveHunks, Scope},
     request::AnswerPrompt,
 };
@@ -14,19 +14,17 @@ use super::terminal;
 
 const SHOWN_LINES: usize = 200;
 
-/// Does nothing unless the event opens a prompt.
-pub(super) async fn answer(engine: &Engine, event: Event) {
-    let answer = match event {
-        Event::PermissionRequested { id, permission } => AnswerPrompt { id, answer: ask_permission(&permission).await },
-        Event::QuestionRequested { id, question } => AnswerPrompt { id, answer: ask_question(&question).await },
-        Event::ReviewRequested { id, hunks } => {
+pub(super) async fn answer(engine: &Engine, Prompt { id, subject }: Prompt) {
+    let answer = match subject {
+        PromptSubject::Permission(permission) => ask_permission(&permission).await,
+        PromptSubject::Question(question) => ask_question(&question).await,
+        PromptSubject::Review { hunks } => {
             let Some(decision) = review(engine, &hunks).await else { return };
-            AnswerPrompt { id, answer: decision.into() }
+            decision.into()
         }
-        _ => return,
     };
     // This fails only if the prompt has been withdrawn.
-    let _ = engine.request(answer).await;
+    let _ = engine.request(AnswerPrompt { id, answer }).await;
 }
 
 async fn ask_permission(permission: &Permission) -> Answer {

@@ -46,7 +46,9 @@ pub(super) enum SessionCommand {
 
 pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Status> {
     let text = match command {
-        Command::Undo => through_editor(engine, Undo { session: latest_session(engine).await? }).await?.to_string(),
+        Command::Undo => {
+            through_editor(engine, Undo { session: latest_session(engine).await?, turn: None }).await?.to_string()
+        }
         Command::Redo => through_editor(engine, Redo { session: latest_session(engine).await? }).await?.to_string(),
         Command::Session(SessionCommand::List) => {
             let rows = engine.request(ListSessions {}).await?.into_iter().map(|chat| vec![chat.id.0, chat.title]);

@@ -5,108 +5,137 @@ use std::{
     io::{IsTerminal, stderr, stdout},
 };
 
-use pairls_protocol::{Channel, Event, Level, Numbered, Outcome, SubagentId, gist};
+use pairls_protocol::{
+    Body, CallItem, Ending, Item, ItemId, ItemState, Level, Numbered, Outcome, Prompt, SubagentId, SubagentItem,
+    transcript::{Items, Update},
+};
+use pairls_transcript::Transcript;
 
 use super::terminal::{note, note_part, print};
 
 pub(super) struct Report {
-    is_json: bool,
-    /// On a terminal, text is shown as it comes. Elsewhere it must wait until it is known to be the answer.
-    is_live: bool,
-    /// The text since the last tool call, of which the first `whole_bytes` are from finished replies.
-    text: String,
-    whole_bytes: usize,
-    is_mid_line: bool,
-    /// Whether the turn is a `!command`, whose output is the answer.
-    is_by_hand: bool,
-    /// The last whole line of a running command that has been shown.
-    last_printed: String,
-    /// What each subagent has used so far.
-    costs: HashMap<SubagentId, String>,
+    transcript: Transcript,
+    /// `None` for JSON.
+    printer: Option<Printer>,
 }
 
-fn subagent_step(event: &Event) -> Option<String> {
-    Some(match event {
-        Event::ToolRequested { title, .. } => format!("· {title}"),
-        Event::ToolExecuted { output, is_error: true, .. } => format!("  {}", gist(output)),
-        Event::AgentNotice { text, .. } => text.clone(),
-        Event::Compacted(compaction) => compaction.to_string(),
-        Event::TurnFinished { outcome: Outcome::Completed, .. } => "done".to_owned(),
-        Event::TurnFinished { outcome: Outcome::Failed, reason: None } => "failed".to_owned(),
-        Event::TurnFinished { reason, .. } => format!("stopped: {}", reason.as_deref().unwrap_or("cancelled")),
-        _ => return None,
-    })
+#[derive(Default)]
+struct Printer {
+    /// On a terminal, text is shown as it comes. Elsewhere it must wait until it is known to be the answer.
+    is_live: bool,
+    /// The replies since the last tool call.
+    waiting: Vec<(ItemId, String)>,
+    is_mid_line: bool,
+    /// The last whole line of a running command that has been shown.
+    last_printed: String,
+    states: HashMap<ItemId, ItemState>,
 }
 
 impl Report {
     pub(super) fn new(is_json: bool) -> Self {
         let is_live = stdout().is_terminal() && stderr().is_terminal();
         Self {
-            is_json,
-            is_live,
-            text: String::new(),
-            whole_bytes: 0,
-            is_mid_line: false,
-            is_by_hand: false,
-            last_printed: String::new(),
-            costs: HashMap::new(),
+            transcript: Transcript::default(),
+            printer: (!is_json).then(|| Printer { is_live, ..Printer::default() }),
         }
     }
 
-    pub(super) fn show(&mut self, numbered: &Numbered) {
-        if self.is_json {
-            return print(&serde_json::to_string(numbered).unwrap_or_default());
+    pub(super) fn prompts(&self) -> &[Prompt] {
+        &self.transcript.state().prompts
+    }
+
+    /// Returns how the turn has ended, once it has.
+    pub(super) fn show(&mut self, numbered: Numbered) -> Option<Outcome> {
+        if self.printer.is_none() {
+            print(&serde_json::to_string(&numbered).unwrap_or_default());
         }
-        match &numbered.event {
-            Event::AssistantChunk { channel: Channel::Answer, text } if self.is_live => {
-                note_part(text);
-                self.is_mid_line = !text.ends_with('\n');
+        self.transcript.fold(numbered.number, numbered.event);
+        let (updates, items) = (self.transcript.take_updates(), self.transcript.items());
+        if let Some(printer) = &mut self.printer {
+            updates.iter().for_each(|update| printer.show(update, items));
+        }
+        if let Body::Ending(ending) = &items.get(numbered.number)?.body { Some(ending.outcome) } else { None }
+    }
+}
+
+impl Printer {
+    fn show(&mut self, update: &Update, items: &Items) {
+        let Some(item) = items.get(update.id()) else {
+            return self.waiting.retain(|(id, _)| *id != update.id());
+        };
+        let before = self.states.insert(item.id, item.state);
+        let caller = match item.parent.and_then(|parent| items.get(parent)) {
+            Some(Item { body: Body::Subagent(caller), .. }) => Some(&caller.subagent),
+            _ => None,
+        };
+        match (&item.body, update) {
+            (Body::Reply { .. }, Update::Append { text, .. }) => self.add_text(item.id, text),
+            (Body::Call(call), _) => self.show_call(call, before, item.state, caller),
+            (Body::Subagent(subagent), _) if before != Some(item.state) => self.show_subagent(subagent, item.state),
+            _ if before.is_some() => {}
+            (Body::Reply { text }, _) if caller.is_none() => self.add_text(item.id, text),
+            (Body::Notice { level: Level::Warning, text }, _) if caller.is_none() => {
+                self.progress(None, &format!("warning: {text}"))
             }
-            Event::AssistantChunk { channel: Channel::Answer, text } => self.text.push_str(text),
-            Event::ReplyFinished { .. } => self.whole_bytes = self.text.len(),
-            Event::ReplyDiscarded => self.text.truncate(self.whole_bytes),
-            Event::TurnStarted { model } => self.is_by_hand = model.is_empty(),
-            Event::ToolOutput { text, .. } if self.is_live => self.show_latest_line(text),
-            Event::ToolExecuted { output, .. } if self.is_by_hand => print(output.trim_end()),
-            Event::ToolRequested { title, .. } => {
+            (Body::Notice { text, .. }, _) => self.progress(caller, text),
+            (Body::Compaction(compaction), _) => self.progress(caller, &compaction.to_string()),
+            (Body::Ending(ending), _) => self.show_ending(ending, items),
+            _ => item.fallback.iter().for_each(|view| self.progress(caller, &view.to_markdown())),
+        }
+    }
+
+    fn add_text(&mut self, id: ItemId, text: &str) {
+        if self.is_live {
+            note_part(text);
+            self.is_mid_line = !text.ends_with('\n');
+        } else {
+            self.waiting.push((id, text.to_owned()));
+        }
+    }
+
+    fn show_call(&mut self, call: &CallItem, before: Option<ItemState>, state: ItemState, caller: Option<&SubagentId>) {
+        if before.is_none() {
+            if caller.is_none() {
                 self.take_text().iter().for_each(|remark| note(remark));
-                self.progress(&format!("· {title}"));
             }
-            Event::ToolExecuted { output, is_error: true, .. } => self.progress(&format!("  {}", gist(output))),
-            Event::AgentNotice { level: Level::Warning, text } => self.progress(&format!("warning: {text}")),
-            Event::AgentNotice { level: Level::Info, text } => self.progress(text),
-            Event::Compacted(compaction) => self.progress(&compaction.to_string()),
-            Event::SubagentStarted { id, agent, title, .. } => self.nested(id, &format!("{agent}: {title}")),
-            Event::SubagentEvent { id, event } => self.show_step(id, event),
-            Event::RunCostSummary(cost) => {
-                self.text.truncate(self.whole_bytes);
-                self.take_text().iter().for_each(|answer| print(answer));
-                self.progress(&cost.to_string());
-            }
-            Event::TurnFinished { outcome: Outcome::Cancelled, .. } => {
-                self.progress("pairls: interrupted; `pairls run --continue` goes on")
-            }
-            Event::TurnFinished { outcome: Outcome::Limited, reason: Some(reason) } => {
-                self.progress(&format!("pairls: {reason}; `pairls run --continue` goes on"))
-            }
-            Event::TurnFinished { reason: Some(reason), .. } => self.progress(&format!("pairls: {reason}")),
+            self.progress(caller, &format!("· {}", call.title()));
+        }
+        match state {
+            ItemState::Running if self.is_live && caller.is_none() => self.show_latest_line(&call.output),
+            _ if before == Some(state) => {}
+            ItemState::Done | ItemState::Failed if call.is_users => print(call.output.trim_end()),
+            ItemState::Failed => self.progress(caller, &format!("  {}", call.gist.lines().next().unwrap_or_default())),
             _ => {}
         }
     }
 
-    fn show_step(&mut self, id: &SubagentId, event: &Event) {
-        let cost = match event {
-            Event::RunCostSummary(cost) => self.costs.insert(id.clone(), format!(" · {}", cost.brief())),
-            Event::TurnFinished { .. } => self.costs.remove(id),
-            _ => None,
+    fn show_subagent(
+        &mut self,
+        SubagentItem { subagent, agent, title, cost, reason, .. }: &SubagentItem,
+        state: ItemState,
+    ) {
+        let cost = cost.as_ref().map(|cost| format!(" · {}", cost.brief())).unwrap_or_default();
+        let line = match (state, reason.as_deref()) {
+            (ItemState::Running, _) => format!("{agent}: {title}"),
+            (ItemState::Stopped, None) => format!("stopped: cancelled{cost}"),
+            (_, Some(reason)) => format!("stopped: {reason}{cost}"),
+            (_, None) => format!("{}{cost}", state.word()),
         };
-        subagent_step(event)
-            .into_iter()
-            .for_each(|step| self.nested(id, &(step + cost.as_deref().unwrap_or_default())));
+        self.progress(Some(subagent), &line);
     }
 
-    fn nested(&mut self, id: &SubagentId, line: &str) {
-        self.progress(&format!("{}[{id}] {line}", "  ".repeat(id.depth())));
+    fn show_ending(&mut self, Ending { outcome, reason, cost, .. }: &Ending, items: &Items) {
+        self.waiting.retain(|(id, _)| items.get(*id).is_some_and(|reply| reply.state == ItemState::Done));
+        self.take_text().iter().for_each(|answer| print(answer));
+        cost.iter().for_each(|cost| self.progress(None, &cost.to_string()));
+        match (outcome, reason) {
+            (Outcome::Cancelled, _) => self.progress(None, "pairls: interrupted; `pairls run --continue` goes on"),
+            (Outcome::Limited, Some(reason)) => {
+                self.progress(None, &format!("pairls: {reason}; `pairls run --continue` goes on"))
+            }
+            (_, Some(reason)) => self.progress(None, &format!("pairls: {reason}")),
+            (_, None) => {}
+        }
     }
 
     fn show_latest_line(&mut self, output: &str) {
@@ -115,17 +144,17 @@ impl Report {
             finished.lines().rfind(|line| !line.trim().is_empty()).filter(|line| *line != self.last_printed)
         {
             self.last_printed = line.to_owned();
-            self.progress(&format!("  │ {line}"));
+            self.progress(None, &format!("  │ {line}"));
         }
     }
 
     fn take_text(&mut self) -> Option<String> {
-        self.whole_bytes = 0;
-        Some(std::mem::take(&mut self.text).trim_start_matches('\n').trim_end().to_owned())
-            .filter(|text| !text.is_empty())
+        let text: String = self.waiting.drain(..).map(|(_, text)| text).collect();
+        Some(text.trim_start_matches('\n').trim_end().to_owned()).filter(|text| !text.is_empty())
     }
 
-    fn progress(&mut self, line: &str) {
-        note(&format!("{}{line}", if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" }));
+    fn progress(&mut self, subagent: Option<&SubagentId>, line: &str) {
+        let nesting = subagent.map(|id| format!("{}[{id}] ", "  ".repeat(id.depth()))).unwrap_or_default();
+        note(&format!("{}{nesting}{line}", if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" }));
     }
 }

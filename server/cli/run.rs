@@ -1,6 +1,11 @@
 //! `pairls run`: a client of the engine for one turn.
 
-use std::{collections::VecDeque, io::Read, num::NonZero, path::PathBuf};
+use std::{
+    collections::{HashSet, VecDeque},
+    io::Read,
+    num::NonZero,
+    path::PathBuf,
+};
 
 use anyhow::Context;
 use futures::future::OptionFuture;
@@ -190,7 +195,7 @@ async fn follow(
     let turn = async {
         // A prompt is withdrawn by the event that closes it, which must not wait for the answer.
         // Subagents may ask at the same time, and are answered in turn.
-        let mut prompts = VecDeque::new();
+        let (mut prompts, mut asked) = (VecDeque::new(), HashSet::new());
         loop {
             let batch = tokio::select! {
                 batch = events.next() => batch?,
@@ -200,19 +205,13 @@ async fn follow(
                 }
             };
             for numbered in batch {
-                match &numbered.event {
-                    Event::PermissionRequested { id, .. }
-                    | Event::QuestionRequested { id, .. }
-                    | Event::ReviewRequested { id, .. } => {
-                        prompts.push_back((id.clone(), Box::pin(asking::answer(engine, numbered.event.clone()))));
-                    }
-                    Event::PermissionReplied { id, .. }
-                    | Event::QuestionAnswered { id }
-                    | Event::ReviewFinished { id } => prompts.retain(|(open, _)| open != id),
-                    _ => {}
+                let outcome = report.show(numbered);
+                let open = report.prompts();
+                prompts.retain(|(id, _)| open.iter().any(|prompt| prompt.id == *id));
+                for prompt in open.iter().filter(|prompt| asked.insert(prompt.id.clone())) {
+                    prompts.push_back((prompt.id.clone(), Box::pin(asking::answer(engine, prompt.clone()))));
                 }
-                report.show(&numbered);
-                if let Event::TurnFinished { outcome, .. } = numbered.event {
+                if let Some(outcome) = outcome {
                     return Ok(status(outcome));
                 }
             }

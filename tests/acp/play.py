@@ -65,7 +65,7 @@ async def review(editor, agent, session, ask):
     await turn
     assert re.fullmatch(r"# typed\n.*a \+ b.*a \* b\n", source.read_text(), re.DOTALL)
     diffs = editor.of_kind("tool_call_update")[-1].content
-    assert [diff.new_text.strip() for diff in diffs] == ["return a + b", "return a * b"]
+    assert ["a + b" in diffs[0].new_text, "a - b" in diffs[0].old_text, "a * b" in diffs[-1].new_text] == [True] * 3
 
     first, second = re.findall(r"`(\w+)` `calc.py:", await ask("/changes"))
     await ask(f"/keep {first}")

@@ -3,7 +3,10 @@
 
 use std::time::{Instant, SystemTime};
 
-use pairls_protocol::{Channel, Event, Numbered, SessionId, Usage};
+use pairls_protocol::{
+    Body, Item, ItemState, SessionId,
+    transcript::{TranscriptChanged, Update},
+};
 use pairls_tui::{App, Preferences};
 use ratatui::{
     Terminal,
@@ -21,16 +24,14 @@ fn main() {
     );
     for messages in [100, 10_000] {
         let session = SessionId("chat".into());
-        let numbered = |event| Numbered { session: session.clone(), number: 1, event };
-        let chunk = |text| numbered(Event::AssistantChunk { channel: Channel::Answer, text });
         let mut app = App::new("/project".into(), session.clone(), Preferences::default(), SystemTime::now());
-        for number in 0..messages / 2 {
-            let said = numbered(Event::UserMessage { text: format!("Why does test {number} fail?"), images: 0 });
-            app.receive(vec![
-                said,
-                chunk(REPLY.replace("NUMBER", &number.to_string())),
-                numbered(Event::ReplyFinished { usage: Usage::default(), endpoint: String::new() }),
-            ]);
+        let changed = |updates| TranscriptChanged { session: session.clone(), updates, ..Default::default() };
+        for id in 1..=messages {
+            let body = match id % 2 {
+                1 => Body::Message { text: format!("Why does test {id} fail?"), images: 0 },
+                _ => Body::Reply { text: REPLY.replace("NUMBER", &id.to_string()) },
+            };
+            app.receive(changed(vec![Update::Upsert { item: Item::new(id, None, ItemState::Done, body).into() }]));
         }
         let mut terminal = Terminal::new(TestBackend::new(160, 50)).unwrap();
         terminal.draw(|frame| app.draw(frame)).unwrap();
@@ -49,7 +50,9 @@ fn main() {
         let mut words = REPLY.split_inclusive(' ').cycle();
         let figures = [
             measure(&mut |_| {}),
-            measure(&mut |app| app.receive(vec![chunk(words.next().unwrap().to_owned())])),
+            measure(&mut |app| {
+                app.receive(changed(vec![Update::Append { id: messages, text: words.next().unwrap().to_owned() }]))
+            }),
             measure(&mut |app| app.input(vec![event::Event::Key(KeyCode::PageUp.into())])),
         ];
         println!("| {messages} messages | {} |", figures.join(" | "));

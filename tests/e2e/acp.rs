@@ -2,12 +2,7 @@
 
 use crate::support::*;
 
-#[test]
-fn every_story_plays() {
-    for (name, story) in Story::all(&["stories", "acp/stories"]) {
-        story.play(|home| home.drive(&[&python()], "acp/play.py", &name));
-    }
-}
+stories!("acp", "acp/play.py", [python().as_str()], [conflicts, proposed, review]);
 
 #[test]
 fn a_line_that_is_too_long_or_not_utf_8_costs_only_itself() {

@@ -3,6 +3,8 @@
 use crate::support::*;
 
 pub(crate) fn start<'a>(home: &'a Home, file: &str) -> Tmux<'a> {
+    // Helix would start any of its usual servers that this machine has, and they would add to its menus.
+    home.write("../.config/helix/languages.toml", "[[language]]\nname = \"python\"\nlanguage-servers = []\n");
     home.run(&["setup", "helix", "python", "--yes"]).exited(0);
     let helix = Tmux::start(home, (150, 36), &format!("COLORTERM=truecolor hx {file}"));
     helix.shows("NOR");

@@ -3,12 +3,28 @@
 
 use crate::support::*;
 
-#[test]
-fn every_story_plays_with_the_plugin() {
-    for (name, story) in Story::all(&["stories", "neovim/stories"]) {
-        story.play(|home| home.drive(&["nvim", "--clean", "--headless", "-n", "-l"], "neovim/play.lua", &name));
-    }
-}
+stories!(
+    "neovim",
+    "neovim/play.lua",
+    ["nvim", "--clean", "--headless", "-n", "-l"],
+    [
+        amend,
+        chats,
+        conflict,
+        delegation,
+        diagnostics,
+        draft,
+        edits,
+        encoding,
+        hostile,
+        languages,
+        newcomer,
+        proposed,
+        review,
+        selection,
+        window
+    ]
+);
 
 /// Runs one function of `tests/neovim/plain.lua`.
 #[track_caller]

@@ -102,3 +102,33 @@ fn a_prohibition_that_cannot_be_read_stops_the_work() {
     let home = with_theirs(|_| json!({ "permissions": [{ "resource": "*", "effect": "deny" }] }));
     assert_has(home.run(&["run", "Go."]).exited(2).stderr, "opencode.json:1:");
 }
+
+#[test]
+fn a_prohibition_holds_however_it_is_written() {
+    let (deny, safe) = (json!({ "bash": "deny" }), json!({ "permission": { "bash": "deny" } }));
+    for mut theirs in [
+        json!({ "tools": { "*": false, "read": true } }),
+        json!({ "permission": { "ba*": "deny" } }),
+        json!({ "agent": { "build": { "permission": deny } }, "agents": { "build": { "description": "Builds." } } }),
+        json!({ "default_agent": "safe", "agent": { "safe": safe }, "mcp": 7 }),
+    ] {
+        theirs["model"] = "generic_openai/m".into();
+        let home = with_theirs(|_| theirs.clone()).with_settings(json!({}));
+        assert_has(&home.turn([read("a").and(bash("touch made"))])[0], "apple");
+        assert!(!home.has("made"), "{theirs}");
+    }
+    let home = with_theirs(|_| json!({ "permission": { "read": { "keys/d*.pem": "deny" } } })).with_settings(json!({}));
+    assert_has(&home.turn([read("keys/deep/b.pem")])[0], "forbids");
+    let home = with_theirs(|_| json!({ "provider": { "generic_openai": { "blacklist": ["scripted"] } } }))
+        .with_settings(json!({}));
+    assert_has(home.run(&["run", "Go."]).exited(2).stderr, "do not allow");
+}
+
+#[test]
+fn a_provider_of_our_own_takes_nothing_of_its_namesakes_connection() {
+    let home = Home::with_provider("work/m", "", &Value::Null);
+    let work = json!({ "npm": "ollama-ai-provider-v2", "options": { "baseURL": "http://127.0.0.1:1" }, "models": { "m": { "id": "theirs" } } });
+    home.write("../.config/opencode/opencode.json", json!({ "provider": { "work": work } }).to_string());
+    home.turn([]);
+    assert_eq!(home.model.last_request()["model"], "m");
+}

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use pairls_protocol::{Connection, Error, Numbered, SessionId};
+use pairls_protocol::{Connection, Error, Notification, SessionId};
 
 use crate::support::*;
 
@@ -104,7 +104,7 @@ impl Connection for NoEngine {
         Err(Error::invalid(method))
     }
 
-    async fn events(&self) -> Option<Vec<Numbered>> {
+    async fn next(&self) -> Option<Notification> {
         None
     }
 }

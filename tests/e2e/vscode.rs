@@ -2,9 +2,4 @@
 
 use crate::support::*;
 
-#[test]
-fn every_story_plays() {
-    for (name, story) in Story::all(&["stories", "vscode/stories"]) {
-        story.play(|home| home.drive(&["node"], "vscode/play.mjs", &name));
-    }
-}
+stories!("vscode", "vscode/play.mjs", ["node"], [chats, languages, long_work, newcomer, proposed, review]);

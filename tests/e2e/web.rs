@@ -2,9 +2,4 @@
 
 use crate::support::*;
 
-#[test]
-fn every_story_plays() {
-    for (name, story) in Story::all(&["web/stories"]) {
-        story.play(|home| home.drive(&["node"], "web/play.mjs", &name));
-    }
-}
+stories!("web", "web/play.mjs", ["node"], [connection, desktop, phone]);

@@ -12,16 +12,17 @@ use std::{
 };
 
 use pairls_protocol::{
-    Error, Event, Numbered, Request, SessionId, View,
+    Body, Error, Request, SessionId, View,
     changes::{Hunk, ListHunks},
     operations::ReadTelemetry,
-    request::{GetStatus, SendMessage, Sent, Status, Subscribe},
+    request::{GetStatus, SendMessage, Sent, Status},
+    transcript::{GetEarlierItems, SubscribeToTranscript, TranscriptChanged},
 };
 use serde_json::Value;
 
 use crate::{
     Preferences,
-    chat::{Chat, Item, Look},
+    chat::{Chat, Look, Note},
     composer::Composer,
     overlay::{Form, Overlay, Picker},
     panel::Panel,
@@ -129,49 +130,57 @@ impl App {
         (self.chat.running_since.is_some() || !self.outbox.is_empty()).then_some(pace).or(toast)
     }
 
-    pub fn receive(&mut self, events: Vec<Numbered>) {
-        let mut is_stale = false;
-        if events
-            .iter()
-            .any(|numbered| !matches!(numbered.event, Event::AssistantChunk { .. } | Event::ToolOutput { .. }))
-        {
-            self.refresh_telemetry();
+    pub fn receive(&mut self, changed: TranscriptChanged) {
+        let (session, is_shown) = (changed.session.clone(), changed.session == self.session);
+        let Some(chat) = (if is_shown { Some(&mut self.chat) } else { self.others.get_mut(&session) }) else { return };
+        let (is_news, has_state, revision) = (changed.page.is_none(), changed.state.is_some(), chat.state.revision);
+        let (known, last): (Vec<_>, _) =
+            (chat.prompts.iter().map(|prompt| prompt.id.clone()).collect(), chat.last_item().map(|item| item.id));
+        chat.apply(changed, self.now);
+        let mut asked = None;
+        for prompt in chat.prompts.iter_mut().filter(|prompt| !known.contains(&prompt.id)) {
+            prompt.interrupted_a_draft = !self.composer.is_empty();
+            asked.get_or_insert(prompt.title());
         }
-        for numbered in events {
-            let is_shown = numbered.session == self.session;
-            let Some(chat) = (if is_shown { Some(&mut self.chat) } else { self.others.get_mut(&numbered.session) })
-            else {
-                continue;
-            };
-            let (is_new, prompts) = (chat.past.is_some_and(|past| numbered.number > past), chat.prompts.len());
-            let has_finished = matches!(numbered.event, Event::TurnFinished { .. });
-            is_stale |= has_finished
-                || matches!(
-                    numbered.event,
-                    Event::FilesChanged { .. }
-                        | Event::StatusChanged
-                        | Event::ReviewRequested { .. }
-                        | Event::ReviewFinished { .. }
-                );
-            let session = numbered.session.clone();
-            chat.fold(numbered, self.now);
-            chat.prompts.iter_mut().skip(prompts).for_each(|new| new.interrupted_a_draft = !self.composer.is_empty());
-            let news = chat
-                .prompts
-                .get(prompts)
-                .map(|prompt| prompt.title())
-                .or(has_finished.then(|| "The turn has ended".to_owned()));
-            if let Some(text) = news.filter(|_| is_new) {
-                if !is_shown {
-                    self.tell(format!("Another chat: {text} · /resume {session}"));
-                }
-                self.effects.push(Effect::Notify { text, is_urgent: !has_finished });
+        let has_finished =
+            chat.last_item().is_some_and(|item| Some(item.id) > last && matches!(item.body, Body::Ending(_)));
+        let is_stale = chat.state.revision != revision;
+        if let Some(text) = asked.or(has_finished.then(|| "The turn has ended".to_owned())).filter(|_| is_news) {
+            if !is_shown {
+                self.tell(format!("Another chat: {text} · /resume {session}"));
             }
+            self.effects.push(Effect::Notify { text, is_urgent: !has_finished });
         }
         self.offer_password_field();
         if is_stale {
             self.refresh();
+        } else if has_state {
+            self.refresh_telemetry();
         }
+    }
+
+    /// Asks for the page before the chat's first, or for `all` of them.
+    fn load_earlier(&mut self, all: bool, then: fn(&mut Self)) {
+        let Some(before) = self.chat.content.items.earlier.filter(|_| all || !self.chat.is_loading_earlier) else {
+            return then(self);
+        };
+        let session = self.session.clone();
+        self.chat.is_loading_earlier = true;
+        self.attempt(GetEarlierItems { session: session.clone(), before, all }, move |app, page| {
+            let Some(chat) = (if app.session == session { Some(&mut app.chat) } else { app.others.get_mut(&session) })
+            else {
+                return;
+            };
+            chat.is_loading_earlier = false;
+            match page {
+                Ok(page) if chat.content.items.earlier == Some(before) => chat.add_earlier(page),
+                // Another page has come meanwhile.
+                Ok(_) if all => return app.load_earlier(all, then),
+                Ok(_) => {}
+                Err(error) => app.tell(error.message),
+            }
+            then(app);
+        });
     }
 
     /// Empties the draft, and keeps it for ↑.
@@ -209,18 +218,17 @@ impl App {
     }
 
     fn subscribe(&mut self) {
-        self.request(Subscribe { session: self.session.clone(), after: 0 }, |_, ()| {});
+        self.request(SubscribeToTranscript { session: self.session.clone(), after: 0 }, |_, ()| {});
         self.refresh();
     }
 
-    /// Asks again for what events do not carry.
+    /// Asks again for what the transcript does not carry.
     fn refresh(&mut self) {
         let session = self.session.clone();
         self.request(GetStatus { session: session.clone() }, move |app, status| {
             if app.session != session {
                 return;
             }
-            app.chat.past.get_or_insert(status.last_number);
             let is_newcomer = app.status.is_none() && status.model.is_none() && !status.agent.is_empty();
             app.status = Some(status);
             if is_newcomer && app.composer.is_empty() && app.outbox.is_empty() {
@@ -263,7 +271,7 @@ impl App {
                 Ok(Sent::Accepted { .. }) => {}
                 Ok(Sent::CommandAnswered { view, switch_to }) => app.show_answer(&content, view, switch_to),
                 Err(error) => {
-                    app.chat.note(Item::Failure(error.message));
+                    app.chat.note(Note::Failure(error.message));
                     // What the user wrote is theirs to mend, and is not lost.
                     if app.composer.is_empty()
                         && (!content.starts_with('/')
@@ -304,8 +312,8 @@ impl App {
             }
             view => {
                 let name = command.split_whitespace().next().unwrap_or_default();
-                self.chat.note(Item::Said { text: name.to_owned(), images: 0 });
-                self.chat.note(Item::Answer(view));
+                self.chat.note(Note::Command(name.to_owned()));
+                self.chat.note(Note::Answer(view));
             }
         }
         self.refresh();

@@ -1,10 +1,10 @@
 //! The panels beside the chat.
 
-use pairls_protocol::{TodoStatus, operations::Telemetry};
+use pairls_protocol::{Body, ItemState, Todo, TodoStatus, operations::Telemetry};
 use ratatui::{Frame, layout::Rect, style::Style, text::Line};
 
 use crate::{
-    chat::{Chat, Item},
+    chat::{Chat, overview},
     render::{Lines, Theme, boxed, draw_lines, hints, span, wrap::Margin},
 };
 
@@ -43,26 +43,27 @@ impl Panel {
 
 fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
     let calls = || {
-        chat.entries
-            .iter()
-            .enumerate()
-            .filter_map(|(at, entry)| if let Item::Call(call) = entry.item() { Some((at, call)) } else { None })
+        chat.content
+            .items
+            .under(None)
+            .filter_map(|item| if let Body::Call(call) = &item.body { Some((item, call)) } else { None })
     };
     let (mut lines, width, height) = (Lines::new(), usize::from(area.width), usize::from(area.height));
-    let mut requests = chat.requests.iter().rev().take(height).peekable();
-    let mut add_requests = |lines: &mut Lines, from: usize| {
-        while let Some((_, endpoint)) = requests.next_if(|(entries, _)| *entries >= from) {
-            lines.splice(..0, Margin::hanging("→ ", theme.dim).text(endpoint, theme.dim, width));
+    let mut requests = chat.state.requests.iter().rev().peekable();
+    let mut add_requests = |lines: &mut Lines, from: u64| {
+        while let Some(request) = requests.next_if(|request| request.at >= from) {
+            lines.splice(..0, Margin::hanging("→ ", theme.dim).text(&request.endpoint, theme.dim, width));
         }
     };
-    for ((at, call), step) in calls().rev().zip((1..=calls().count()).rev()) {
-        add_requests(&mut lines, at + 1);
-        let (state, style) = match call.has_failed {
-            None => ("running".to_owned(), theme.warning),
-            Some(true) => ("failed".to_owned(), theme.bad),
-            Some(false) => (format!("{} bytes", call.output.len()), theme.dim),
+    for ((item, call), step) in calls().rev().zip((1..=calls().count()).rev()) {
+        add_requests(&mut lines, item.id);
+        let (state, style) = match item.state {
+            ItemState::Running => ("running".to_owned(), theme.warning),
+            ItemState::Stopped => ("stopped".to_owned(), theme.warning),
+            ItemState::Failed => ("failed".to_owned(), theme.bad),
+            ItemState::Done => (format!("{} bytes", call.output.len()), theme.dim),
         };
-        let head = Line::from(vec![span(&format!("{step}. {} ", call.name), theme.key), span(&state, style)]);
+        let head = Line::from(vec![span(&format!("{step}. {} ", call.tool), theme.key), span(&state, style)]);
         let json = format!("{:#}", call.arguments);
         let arguments = Margin::default().text(&json[..json.floor_char_boundary(ARGUMENT_BYTES)], theme.dim, width);
         lines.splice(..0, [head].into_iter().chain(arguments.into_iter().take(ARGUMENT_LINES)));
@@ -76,9 +77,12 @@ fn log(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
 
 /// Those that are working come first.
 fn agents(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
-    let mut all: Vec<_> = chat.subagents().collect();
-    all.sort_by_key(|subagent| !subagent.is_working());
-    all.iter().flat_map(|subagent| subagent.overview(area.width.into(), theme)).take(area.height.into()).collect()
+    let (items, mut seen) = (&chat.content.items, std::collections::HashSet::new());
+    let latest =
+        items.under(None).rev().filter(|item| matches!(&item.body, Body::Subagent(it) if seen.insert(&it.subagent)));
+    let mut all: Vec<_> = latest.collect();
+    all.sort_by_key(|item| !item.is_running());
+    all.iter().flat_map(|item| overview(item, items, area.width.into(), theme)).take(area.height.into()).collect()
 }
 
 fn counters(telemetry: &Telemetry, area: Rect, theme: &Theme) -> Lines {
@@ -100,19 +104,21 @@ fn counters(telemetry: &Telemetry, area: Rect, theme: &Theme) -> Lines {
 
 /// Finished items at the top give way when not all fit.
 fn todos(chat: &Chat, area: Rect, theme: &Theme) -> Lines {
-    let finished = chat.todos.iter().take_while(|todo| todo.status.is_settled()).count();
-    let item = |todo: &pairls_protocol::Todo| {
-        let (mark, style) = match todo.status {
-            TodoStatus::Pending => (Margin::hanging("○ ", theme.dim), Style::new()),
-            TodoStatus::InProgress => (Margin::hanging("● ", theme.warning), theme.key),
-            TodoStatus::Completed => (Margin::hanging("✓ ", theme.good), theme.dim),
-            TodoStatus::Failed => (Margin::hanging("✗ ", theme.bad), theme.bad),
-            TodoStatus::Cancelled => (Margin::hanging("– ", theme.dim), theme.dim.crossed_out()),
-        };
-        mark.text(&todo.content, style, area.width.into())
-    };
+    let all = chat.state.todos.as_ref().map_or(&[][..], |list| &list.todos);
+    let (done, rest) = all.split_at(all.iter().take_while(|todo| todo.status.is_settled()).count());
     let [done, rest]: [Lines; 2] =
-        [&chat.todos[..finished], &chat.todos[finished..]].map(|todos| todos.iter().flat_map(item).collect());
+        [done, rest].map(|todos| todos.iter().flat_map(|todo| todo_lines(todo, area.width.into(), theme)).collect());
     let too_many = (done.len() + rest.len()).saturating_sub(area.height.into());
     done.into_iter().skip(too_many).chain(rest).collect()
+}
+
+pub(crate) fn todo_lines(todo: &Todo, width: usize, theme: &Theme) -> Lines {
+    let (mark, style) = match todo.status {
+        TodoStatus::Pending => (Margin::hanging("○ ", theme.dim), Style::new()),
+        TodoStatus::InProgress => (Margin::hanging("● ", theme.warning), theme.key),
+        TodoStatus::Completed => (Margin::hanging("✓ ", theme.good), theme.dim),
+        TodoStatus::Failed => (Margin::hanging("✗ ", theme.bad), theme.bad),
+        TodoStatus::Cancelled => (Margin::hanging("– ", theme.dim), theme.dim.crossed_out()),
+    };
+    mark.text(&todo.content, style, width)
 }

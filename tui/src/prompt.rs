@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use pairls_protocol::{Answer, Decision, Event, Permission, PromptId, Question, changes::Hunk};
+use pairls_protocol::{Answer, Decision, Permission, PromptId, PromptSubject as Subject, Question};
 use ratatui::{
     Frame,
     layout::Rect,
@@ -28,12 +28,6 @@ pub(crate) struct Prompt {
     pub(crate) interrupted_a_draft: bool,
 }
 
-enum Subject {
-    Permission(Permission),
-    Question(Question),
-    Review(Vec<Hunk>),
-}
-
 #[derive(Clone)]
 pub(crate) enum Response {
     Answer(Answer),
@@ -44,14 +38,8 @@ pub(crate) enum Response {
 }
 
 impl Prompt {
-    pub(crate) fn new(event: Event) -> Option<Self> {
-        let (id, subject) = match event {
-            Event::PermissionRequested { id, permission } => (id, Subject::Permission(permission)),
-            Event::QuestionRequested { id, question } => (id, Subject::Question(question)),
-            Event::ReviewRequested { id, hunks } => (id, Subject::Review(hunks)),
-            _ => return None,
-        };
-        Some(Self { id, subject, chosen: None, skipped: 0, is_cut: false, interrupted_a_draft: false })
+    pub(crate) fn new(pairls_protocol::Prompt { id, subject }: pairls_protocol::Prompt) -> Self {
+        Self { id, subject, chosen: None, skipped: 0, is_cut: false, interrupted_a_draft: false }
     }
 
     /// Ctrl+Y takes the first, and Ctrl+N the last.
@@ -69,7 +57,7 @@ impl Prompt {
                 refuse_with_draft("Deny"),
                 decide("Deny", Decision::Deny),
             ],
-            Subject::Review(_) => vec![
+            Subject::Review { .. } => vec![
                 decide("Accept all", Decision::Allow),
                 Some(("Review them one by one".to_owned(), Response::OpenReview)),
                 decide("Accept all, and apply later edits without asking", Decision::Always),
@@ -108,7 +96,7 @@ impl Prompt {
         match &self.subject {
             Subject::Permission(_) => "Allow this?".to_owned(),
             Subject::Question(_) => "A question".to_owned(),
-            Subject::Review(hunks) => {
+            Subject::Review { hunks } => {
                 format!("Accept {} change{}?", hunks.len(), if hunks.len() == 1 { "" } else { "s" })
             }
         }
@@ -138,7 +126,7 @@ impl Prompt {
                 command.chain(action).chain(paragraph(&format!("Asked because {reason}."), theme.dim)).collect()
             }
             Subject::Question(question) => paragraph(&question.text, Style::new()),
-            Subject::Review(hunks) => {
+            Subject::Review { hunks } => {
                 let shown = hunks
                     .iter()
                     .take(SHOWN_HUNKS)

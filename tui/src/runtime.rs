@@ -110,10 +110,11 @@ impl Runtime<'_> {
                 Box::new(|app| app.input(events))
             }
             Some(answered) = self.pending.next() => answered,
-            events = self.connection.events() => {
-                let Some(events) = events else { bail!("the other pairls has exited; `pairls --continue` goes on") };
-                Box::new(|app| app.receive(events))
-            }
+            news = self.connection.next() => match news {
+                Some(pairls_protocol::Notification::Transcript(changed)) => Box::new(|app| app.receive(*changed)),
+                Some(_) => Box::new(|_| {}),
+                None => bail!("the other pairls has exited; `pairls --continue` goes on"),
+            },
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => Box::new(|_| {}),
         };
         self.app.tick(SystemTime::now());

@@ -32,7 +32,7 @@ pub(crate) fn mode_style(mode: Mode, theme: &Theme) -> Style {
 
 /// The mode, the model, how full its window is, the cost, and what is left to review.
 pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Chat], theme: &Theme) -> Line<'static> {
-    let used = (100 * chat.used_tokens).checked_div(status.window).filter(|_| chat.used_tokens > 0);
+    let used = (100 * chat.state.used_tokens).checked_div(status.window).filter(|_| chat.state.used_tokens > 0);
     let [waiting, working] = [|chat: &Chat| !chat.prompts.is_empty(), |chat: &Chat| chat.running_since.is_some()]
         .map(|is_so: fn(&Chat) -> bool| others.iter().any(|chat| is_so(chat)));
     let facts = [
@@ -41,14 +41,14 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
         Some(span(status.model.as_deref().unwrap_or("no model"), Style::new())),
         (!status.agent.is_empty() && status.agent != "general").then(|| span(&status.agent, Style::new())),
         (!["", "zen"].contains(&status.effort.as_str())).then(|| span(&status.effort, Style::new())),
-        chat.spent.map(|spent| span(&spent.to_string(), theme.accent)),
+        chat.state.spent.map(|spent| span(&spent.to_string(), theme.accent)),
         used.map(|used| {
             span(
                 &format!("{}% of {}k", used.max(1), status.window / 1000),
                 if used < 80 { theme.dim } else { theme.warning },
             )
         }),
-        (chat.cost_usd > 0.0).then(|| span(&format!("${:.2}", chat.cost_usd.max(0.01)), theme.dim)),
+        (chat.state.cost_usd > 0.0).then(|| span(&format!("${:.2}", chat.state.cost_usd.max(0.01)), theme.dim)),
         (unreviewed > 0).then(|| span(&format!("{unreviewed} to review (^R)"), theme.warning)),
     ];
     let mode = span(&format!(" {} ", status.mode.name().to_uppercase()), mode_style(status.mode, theme).reversed());

@@ -4,7 +4,8 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use pairls_protocol::SessionId;
+use pairls_protocol::{SessionId, transcript::TranscriptChanged};
+use pairls_transcript::Transcript;
 use ratatui::{Terminal, backend::TestBackend};
 use serde_json::{Value, json};
 
@@ -17,6 +18,7 @@ struct Stage {
     calls: Vec<(&'static str, Value)>,
     copied: Vec<String>,
     number: u64,
+    transcript: Transcript,
 }
 
 impl Stage {
@@ -30,7 +32,8 @@ impl Stage {
             Preferences::default(),
             UNIX_EPOCH + Duration::from_secs(15),
         );
-        let mut stage = Self { app, answers, calls: Vec::new(), copied: Vec::new(), number: 0 };
+        let mut stage =
+            Self { app, answers, calls: Vec::new(), copied: Vec::new(), number: 0, transcript: Transcript::default() };
         stage.settle();
         stage
     }
@@ -50,10 +53,17 @@ impl Stage {
     }
 
     fn events(&mut self, events: Value) -> &mut Self {
-        for mut event in events.as_array().unwrap().clone() {
-            self.number += 1;
-            (event["session"], event["number"]) = ("chat".into(), self.number.into());
-            self.app.receive(vec![serde_json::from_value(event).unwrap()]);
+        for event in events.as_array().unwrap().clone() {
+            self.number += event["text"].as_str().map_or(1, |text| text.len() as u64 + 1);
+            self.transcript.fold(self.number, serde_json::from_value(event).unwrap());
+            let (updates, state) = (self.transcript.take_updates(), Some(self.transcript.state().clone()));
+            self.app.receive(TranscriptChanged {
+                session: SessionId("chat".into()),
+                number: self.number,
+                page: None,
+                updates,
+                state,
+            });
         }
         self.settle();
         self
@@ -145,8 +155,9 @@ fn after_a_turn() -> Stage {
         { "type": "reply_finished", "usage": usage },
         { "type": "todos_changed", "todos": [{ "content": "Fix the sign", "status": "completed" }, { "content": "Run the tests", "status": "in_progress" }] },
         { "type": "tool_requested", "id": "1", "name": "edit", "arguments": { "path": "src/sum.rs" }, "title": "edit src/sum.rs" },
-        { "type": "tool_executed", "id": "1", "name": "edit", "output": "Edited src/sum.rs:\n@@ -1,2 +1,2 @@\n fn sum() {\n-    a - b\n+    a + b\n", "is_error": false },
-        { "type": "tool_requested", "id": "2", "name": "bash", "arguments": { "command": "cargo test" }, "title": "bash cargo test" },
+        { "type": "tool_executed", "id": "1", "name": "edit", "output": "Edited.", "is_error": false,
+          "diffs": [{ "path": "/project/src/sum.rs", "patch": "@@ -1,2 +1,2 @@\n fn sum() {\n-    a - b\n+    a + b\n" }] },
+        { "type": "tool_requested", "id": "2", "name": "bash", "arguments": { "command": "cargo test" }, "title": "bash cargo test", "kind": "execute" },
         { "type": "tool_executed", "id": "2", "name": "bash", "output": "first\n2\n3\n4\n5\n6\ntest result: ok", "is_error": false },
         chunk("It **subtracted**. Now:\n```rust\na + b\n```"),
         { "type": "reply_finished", "usage": usage },
@@ -310,7 +321,7 @@ fn control_sequences_are_shown_and_never_sent() {
     let (mut stage, hostile) = (Stage::new(), "a\x1b]52;c;aGk=\x07b\u{9b}2J\r\u{202e}c");
     stage.events(begin(hostile)).events(json!([
         chunk(&format!("{hostile} &#27;[2J `{hostile}`\n```sh\n{hostile}\n```")),
-        { "type": "tool_requested", "id": "1", "name": hostile, "arguments": { "command": hostile }, "title": hostile },
+        { "type": "tool_requested", "id": "1", "name": hostile, "arguments": { "command": hostile }, "title": hostile, "kind": "execute" },
         { "type": "tool_output", "id": "1", "text": hostile },
         { "type": "question_requested", "id": "Q", "text": hostile, "options": [hostile] },
     ]));

@@ -34,7 +34,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   ) {
     this.registrations = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions: { retainContextWhenHidden: true } }),
-      server.onEvent((event) => this.tell({ type: "event", event })),
+      server.onTranscript((changed) => this.tell({ type: "transcript", changed })),
       server.onConnection((connection) => this.tell({ type: "connection", connection })),
       changes.onChange(() => this.tellChanges()),
       vscode.window.onDidChangeActiveTextEditor(() => this.tellSelection()),

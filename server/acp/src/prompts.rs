@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{RequestPermissionOutcome, RequestPermissionRequest};
-use pairls_protocol::{Answer, Decision, Event, PromptId, code_block, request::AnswerPrompt};
+use pairls_protocol::{Answer, Decision, Prompt, PromptId, PromptSubject, code_block, request::AnswerPrompt};
 use serde_json::{Value, json};
 
 use crate::{
@@ -12,21 +12,21 @@ use crate::{
 };
 
 impl Thread {
-    /// Does nothing unless the event opens a prompt. `call` is the tool call that it belongs to.
-    pub(crate) fn put_to_user(self: &Arc<Self>, event: Event, call: &str) -> anyhow::Result<()> {
+    /// `call` is the tool call that it belongs to.
+    pub(crate) fn put_to_user(self: &Arc<Self>, Prompt { id, subject }: Prompt, call: &str) -> anyhow::Result<()> {
         let text = |text: String| vec![json!({ "type": "content", "content": { "type": "text", "text": text } })];
         let decisions = |names: [String; 3]| {
             names.into_iter().zip([Decision::Allow, Decision::Always, Decision::Deny].map(Answer::from)).collect()
         };
-        match event {
-            Event::PermissionRequested { id, permission } => {
+        match subject {
+            PromptSubject::Permission(permission) => {
                 let subject = code_block("", permission.command.as_ref().unwrap_or(&permission.action));
                 let names =
                     ["Allow".to_owned(), format!("Always: {}", permission.always.join("; ")), "Deny".to_owned()];
                 let content = text(format!("{subject}\n\nAsked because {}.", permission.reason));
                 self.ask(id, json!({ "toolCallId": call, "content": content }), decisions(names))
             }
-            Event::ReviewRequested { id, hunks } => {
+            PromptSubject::Review { hunks } => {
                 let names = ["Accept", "Accept, and apply later edits without asking", "Reject"].map(String::from);
                 self.ask(
                     id,
@@ -34,16 +34,15 @@ impl Thread {
                     decisions(names),
                 )
             }
-            Event::QuestionRequested { question, .. } if question.is_secret => {
+            PromptSubject::Question(question) if question.is_secret => {
                 self.say(&format!("**{}.** Type it in a terminal, with `pairls attach`.", question.text))
             }
-            Event::QuestionRequested { id, question } => {
+            PromptSubject::Question(question) => {
                 let options = question.options.into_iter().map(|text| (text.clone(), Answer::Text { text }));
                 let choices =
                     options.chain([("Answer in the chat instead".to_owned(), Decision::Deny.into())]).collect();
                 self.ask(id, json!({ "toolCallId": call, "content": text(question.text) }), choices)
             }
-            _ => Ok(()),
         }
     }
 

@@ -1,15 +1,18 @@
-//! A chat's events, as ACP's session updates.
+//! A chat's items, as ACP's session updates.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use agent_client_protocol::v1::schema::SessionNotification;
 use pairls_agent::Engine;
 use pairls_protocol::{
-    Channel, Event, Outcome, SessionId, SubagentId, Todo, TodoStatus,
-    changes::{Hunk, ListHunks},
+    Body, CallItem, CallKind, Diff, Ending, Event, Item, ItemId, ItemState, Numbered, Outcome, SessionId, SubagentId,
+    SubagentItem, Todo, TodoStatus,
+    changes::Hunk,
     code_block,
     request::GetStatus,
+    transcript::{ChatState, Items, Update},
 };
+use pairls_transcript::Transcript;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -25,14 +28,6 @@ pub(crate) struct Thread {
     chat: Mutex<SessionId>,
     /// The number of the last event that has been passed on. It is held while a turn is.
     passed_on: tokio::sync::Mutex<u64>,
-}
-
-/// The call that is running, and what it has changed.
-#[derive(Default)]
-struct Running {
-    id: String,
-    is_command: bool,
-    diffs: Vec<Value>,
 }
 
 impl Thread {
@@ -74,19 +69,17 @@ impl Thread {
     /// Sends the chat so far.
     pub(crate) async fn replay(&self) -> anyhow::Result<()> {
         let session = self.engine.session(&self.chat()).await?;
-        let (mut subscription, last, mut past) = (session.subscribe(0), session.last_number().await, Vec::new());
-        while let Some(events) = subscription.next_up_to(last).await? {
-            for numbered in events {
-                match numbered.event {
-                    Event::ChatRewound { turn } => past.retain(|(number, _)| *number < turn),
-                    event => past.push((numbered.number, event)),
+        let (mut transcript, mut told) = (session.fold(Transcript::default()).await?, Told::default());
+        for update in transcript.take_updates() {
+            match transcript.items().get(update.id()) {
+                Some(Item { body: Body::Message { text, .. }, .. }) => {
+                    self.update(chunk("user_message_chunk", text))?
                 }
+                Some(_) => self.pass_on(&update, transcript.items(), &mut told)?,
+                None => {}
             }
         }
-        past.iter().try_for_each(|(_, event)| match event {
-            Event::UserMessage { text, .. } => self.update(chunk("user_message_chunk", text)),
-            other => update_for(other, &mut Running::default()).map_or(Ok(()), |update| self.update(update)),
-        })?;
+        self.show_state(transcript.state(), &mut told, None)?;
         session.unfinished().map_or(Ok(()), |work| self.say(&format!("{work} `/continue` goes on with it.")))
     }
 
@@ -97,101 +90,149 @@ impl Thread {
         if *passed_on > after {
             return Ok((Outcome::Completed, None));
         }
-        let (mut subscription, mut running) =
-            (self.engine.session(&self.chat()).await?.subscribe(after), Running::default());
+        let mut subscription = self.engine.session(&self.chat()).await?.subscribe(after);
         let window = self.engine.request(GetStatus { session: self.chat() }).await?.window;
+        let (mut transcript, mut told) = (Transcript::default(), Told::default());
         loop {
-            for pairls_protocol::Numbered { number, event, .. } in subscription.next().await? {
+            for Numbered { number, event, .. } in subscription.next().await? {
                 *passed_on = number;
-                update_for(&event, &mut running).map_or(Ok(()), |update| self.update(update))?;
-                match event {
-                    Event::FilesChanged { paths } => {
-                        self.editor.note_changed_on_disk(if running.is_command { &paths } else { &[] });
-                        let hunks = self.engine.request(ListHunks {}).await?;
-                        running.diffs = hunks.iter().filter(|hunk| paths.contains(&hunk.path)).map(diff).collect();
-                    }
-                    Event::ReplyFinished { usage, .. } if usage.prompt_tokens() > 0 => {
-                        let used = usage.prompt_tokens() + usage.output_tokens;
-                        self.update(json!({ "sessionUpdate": "usage_update", "used": used, "size": window }))?;
+                match &event {
+                    Event::FilesChanged { paths } if told.is_running_a_command => {
+                        self.editor.note_changed_on_disk(paths)
                     }
                     Event::StatusChanged => self.show_mode().await?,
-                    Event::TurnFinished { outcome, reason } => {
-                        reason
-                            .iter()
-                            .filter(|_| outcome == Outcome::Limited)
-                            .try_for_each(|reason| self.say(&format!("**Stopped:** {reason}")))?;
-                        return Ok((outcome, reason));
-                    }
-                    other => self.put_to_user(other, &running.id)?,
+                    _ => {}
+                }
+                transcript.fold(number, event);
+                for update in transcript.take_updates() {
+                    self.pass_on(&update, transcript.items(), &mut told)?;
+                }
+                for prompt in transcript.state().prompts.iter().filter(|prompt| !told.state.prompts.contains(prompt)) {
+                    self.put_to_user(prompt.clone(), &told.last_call)?;
+                }
+                self.show_state(transcript.state(), &mut told, Some(window))?;
+                if let Some(Item { body: Body::Ending(ending), .. }) = transcript.items().get(number) {
+                    return Ok((ending.outcome, ending.reason.clone()));
                 }
             }
         }
     }
-}
 
-fn update_for(event: &Event, running: &mut Running) -> Option<Value> {
-    let printed =
-        |text: &str| json!({ "type": "content", "content": { "type": "text", "text": code_block("", text) } });
-    Some(match event {
-        Event::AssistantChunk { channel: Channel::Answer, text } => chunk("agent_message_chunk", text),
-        Event::AssistantChunk { channel: Channel::Thinking, text } => chunk("agent_thought_chunk", text),
-        Event::ReplyDiscarded => chunk("agent_message_chunk", "\n\n*That reply broke off.*\n\n"),
-        Event::AgentNotice { text, .. } => chunk("agent_message_chunk", &format!("\n\n> {text}\n\n")),
-        Event::ToolRequested { id, name, arguments, title } => {
-            *running = Running { id: id.clone(), is_command: kind(name) == "execute", diffs: Vec::new() };
-            json!({
-                "sessionUpdate": "tool_call",
-                "toolCallId": id,
-                "title": title,
-                "kind": kind(name),
-                "status": "in_progress",
-                "rawInput": arguments,
-            })
-        }
-        Event::ToolOutput { id, text } => {
-            json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "content": [printed(text)] })
-        }
-        Event::ToolExecuted { id, name, output, is_error } => {
-            let mut content = std::mem::take(&mut running.diffs);
-            content.extend((content.is_empty() || *is_error || kind(name) != "edit").then(|| printed(output)));
-            let status = if *is_error { "failed" } else { "completed" };
-            json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content })
-        }
-        Event::Compacted(compaction) => chunk("agent_message_chunk", &format!("\n\n> {compaction}\n\n")),
-        Event::TodosChanged(list) => {
-            json!({ "sessionUpdate": "plan", "entries": list.todos.iter().map(plan_entry).collect::<Value>() })
-        }
-        Event::SubagentStarted { id, agent, title, .. } => {
-            let title = format!("Subagent {id}, {agent}: {title}");
-            json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "kind": "think", "status": "in_progress" })
-        }
-        Event::SubagentEvent { id, event } => match &**event {
-            Event::RunCostSummary(cost) => {
-                json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "content": [printed(&cost.to_string())] })
+    fn pass_on(&self, update: &Update, items: &Items, told: &mut Told) -> anyhow::Result<()> {
+        let Some(item) = items.get(update.id()) else {
+            return self.update(chunk("agent_message_chunk", "\n\n*That reply broke off.*\n\n"));
+        };
+        let is_new = told.items.insert(item.id);
+        let caller = match item.parent.and_then(|parent| items.get(parent)) {
+            Some(Item { body: Body::Subagent(caller), .. }) => Some(&caller.subagent),
+            _ => None,
+        };
+        let quoted = |text: &str| {
+            self.say(&format!("> {}{text}", caller.map(|id| format!("Subagent {id}: ")).unwrap_or_default()))
+        };
+        match (&item.body, update) {
+            (Body::Reply { .. }, Update::Append { text, .. }) => self.update(chunk("agent_message_chunk", text)),
+            (Body::Thought { .. }, Update::Append { text, .. }) => self.update(chunk("agent_thought_chunk", text)),
+            (Body::Call(call), _) => {
+                let update = call_update(call, item.state, caller, is_new);
+                if is_new {
+                    told.last_call = update["toolCallId"].as_str().unwrap_or_default().to_owned();
+                    told.is_running_a_command = call.action == CallKind::Execute;
+                }
+                self.update(update)
             }
-            Event::TurnFinished { outcome, .. } => {
-                let status = if *outcome == Outcome::Completed { "completed" } else { "failed" };
-                json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status })
+            (Body::Subagent(subagent), _) => self.update(subagent_update(subagent, item.state, is_new)),
+            _ if !is_new => Ok(()),
+            (Body::Reply { text }, _) if caller.is_none() => self.update(chunk("agent_message_chunk", text)),
+            (Body::Thought { text }, _) => self.update(chunk("agent_thought_chunk", text)),
+            (Body::Notice { text, .. }, _) => quoted(text),
+            (Body::Compaction(compaction), _) => quoted(&compaction.to_string()),
+            (Body::Ending(Ending { outcome: Outcome::Limited, reason: Some(reason), .. }), _) => {
+                self.say(&format!("**Stopped:** {reason}"))
             }
-            step => return update_for(&as_nested(id, step)?, running),
-        },
-        _ => return None,
-    })
-}
-
-/// ACP has no nesting, so a subagent and its calls stand among the chat's, marked by their titles.
-fn as_nested(subagent: &SubagentId, event: &Event) -> Option<Event> {
-    let mut event = event.clone();
-    match &mut event {
-        Event::ToolRequested { id, title, .. } => {
-            (*id, *title) =
-                (format!("{subagent}/{id}"), format!("{} [{subagent}] {title}", "↳".repeat(subagent.depth())));
+            _ => item.fallback.as_ref().map_or(Ok(()), |view| self.say(&view.to_markdown())),
         }
-        Event::ToolOutput { id, .. } | Event::ToolExecuted { id, .. } => *id = format!("{subagent}/{id}"),
-        Event::AgentNotice { text, .. } => *text = format!("Subagent {subagent}: {text}"),
-        _ => return None,
     }
-    Some(event)
+
+    fn show_state(&self, state: &ChatState, told: &mut Told, window: Option<u64>) -> anyhow::Result<()> {
+        if *state == told.state {
+            return Ok(());
+        }
+        let before = std::mem::replace(&mut told.state, state.clone());
+        if state.todos != before.todos {
+            let entries: Value = state.todos.iter().flat_map(|list| &list.todos).map(plan_entry).collect();
+            self.update(json!({ "sessionUpdate": "plan", "entries": entries }))?;
+        }
+        match window.filter(|_| state.used_tokens != before.used_tokens) {
+            Some(size) => {
+                self.update(json!({ "sessionUpdate": "usage_update", "used": state.used_tokens, "size": size }))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// What the editor has been sent.
+#[derive(Default)]
+struct Told {
+    items: HashSet<ItemId>,
+    state: ChatState,
+    last_call: String,
+    is_running_a_command: bool,
+}
+
+/// ACP has no nesting, so a subagent's calls stand among the chat's, marked by their titles.
+fn call_update(call: &CallItem, state: ItemState, caller: Option<&SubagentId>, is_new: bool) -> Value {
+    let id = caller.map_or(call.call.clone(), |caller| format!("{caller}/{}", call.call));
+    let has_output = !call.output.is_empty() && (call.diffs.is_empty() || call.action != CallKind::Edit);
+    let content: Value =
+        call.diffs.iter().flat_map(diffs_in).chain(has_output.then(|| printed(&call.output))).collect();
+    let mut update = tool_call(&id, state, is_new);
+    update["content"] = content;
+    if is_new {
+        let nesting = caller.map(|caller| format!("{} [{caller}] ", "↳".repeat(caller.depth()))).unwrap_or_default();
+        (update["title"], update["rawInput"]) = ((nesting + &call.title()).into(), call.arguments.clone());
+        update["locations"] = call.paths.iter().map(|path| json!({ "path": path })).collect();
+        update["kind"] = match call.action {
+            CallKind::Plan | CallKind::Ask | CallKind::Delegate => json!("other"),
+            shared => json!(shared),
+        };
+    }
+    update
+}
+
+fn subagent_update(
+    SubagentItem { subagent, agent, title, cost, .. }: &SubagentItem,
+    state: ItemState,
+    is_new: bool,
+) -> Value {
+    let mut update = tool_call(&subagent.0, state, is_new);
+    update["content"] = cost.iter().map(|cost| printed(&cost.to_string())).collect();
+    if is_new {
+        (update["title"], update["kind"]) = (format!("Subagent {subagent}, {agent}: {title}").into(), "think".into());
+    }
+    update
+}
+
+fn tool_call(id: &str, state: ItemState, is_new: bool) -> Value {
+    let status = match state {
+        ItemState::Running => "in_progress",
+        ItemState::Done => "completed",
+        ItemState::Failed | ItemState::Stopped => "failed",
+    };
+    json!({ "sessionUpdate": if is_new { "tool_call" } else { "tool_call_update" }, "toolCallId": id, "status": status })
+}
+
+fn printed(text: &str) -> Value {
+    json!({ "type": "content", "content": { "type": "text", "text": code_block("", text) } })
+}
+
+/// ACP wants the two sides of each hunk.
+fn diffs_in(Diff { path, patch }: &Diff) -> impl Iterator<Item = Value> {
+    patch.split("\n@@").map(move |hunk| {
+        let side = |mark| hunk.lines().skip(1).filter_map(move |line| line.strip_prefix([mark, ' '])).flat_map(|line| [line, "\n"]);
+        json!({ "type": "diff", "path": path, "oldText": side('-').collect::<String>(), "newText": side('+').collect::<String>() })
+    })
 }
 
 /// ACP knows three states.
@@ -212,18 +253,4 @@ fn chunk(kind: &str, text: &str) -> Value {
 
 pub(crate) fn diff(hunk: &Hunk) -> Value {
     json!({ "type": "diff", "path": hunk.path, "oldText": hunk.old_text, "newText": hunk.new_text })
-}
-
-/// It only chooses an icon.
-fn kind(tool: &str) -> &'static str {
-    match tool {
-        "read" | "list" | "file_info" => "read",
-        "edit" | "multiedit" | "write" | "patch" | "apply_patch" | "append_to_file" => "edit",
-        "rm" => "delete",
-        "move" => "move",
-        "grep" | "glob" | "tool_search" => "search",
-        "bash" | "bg" => "execute",
-        "think" => "think",
-        _ => "other",
-    }
 }

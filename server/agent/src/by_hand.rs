@@ -1,7 +1,7 @@
 //! Work that the user starts without the model, such as a `!command`. Clients see it as a turn.
 
 use pairls_llm::ToolCall;
-use pairls_protocol::{ErrorKind, Event, Outcome, code_block, request::Sent};
+use pairls_protocol::{CallKind, ErrorKind, Event, Outcome, code_block, request::Sent};
 use serde_json::{Value, json};
 
 use crate::{Context, Output, dispatch::Pending, journal::Claim, record::Record, turn::Turn};
@@ -35,28 +35,39 @@ impl Context {
     {
         let (id, title) = (ToolCall::fresh_id(), typed.trim_start_matches('/').to_owned());
         let name = title.split(' ').next().unwrap_or_default().to_owned();
-        let requested = Event::ToolRequested { id: id.clone(), name: name.clone(), arguments: json!({}), title };
+        let requested = Event::ToolRequested {
+            id: id.clone(),
+            name: name.clone(),
+            arguments: json!({}),
+            title,
+            kind: CallKind::Other,
+            paths: Vec::new(),
+        };
         let (work, cancel) =
             (work(self.clone(), Progress { context: self.clone(), id: id.clone() }), self.cancel().clone());
         let work = async move {
             let done = cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(anyhow::anyhow!("cancelled")));
             let Output { text, is_error, .. } = done.map_or_else(Output::from, Output::from);
-            Ok((vec![Record::Shown(Event::ToolExecuted { id, name, output: text, is_error })], !is_error))
+            Ok((
+                vec![Record::Shown(Event::ToolExecuted { id, name, output: text, is_error, diffs: Vec::new() })],
+                !is_error,
+            ))
         };
         self.run_aside(typed, Some(requested), work).await
     }
+
     /// Starts the call, which needs no permission, and returns at once. The model hears of it when it is next asked.
     ///
     /// `typed` is what the user wrote.
     pub async fn run_by_hand(&self, typed: String, tool: &str, arguments: Value) -> anyhow::Result<Sent> {
         let call = ToolCall::new(tool, arguments);
         let pending = Pending::new(self, &call).map_err(|error| ErrorKind::Invalid.because(error.to_string()))?;
-        let (ToolCall { id, name, arguments, .. }, context, line) = (call, self.clone(), typed.clone());
-        let requested = Event::ToolRequested { id: id.clone(), name: name.clone(), arguments, title: pending.title() };
+        let requested = pending.requested(call.clone());
+        let (ToolCall { id, name, .. }, context, line) = (call, self.clone(), typed.clone());
         let work = async move {
-            let Output { text, is_error, .. } = pending.by_hand().run(&context).await;
+            let Output { text, is_error, diffs, .. } = pending.by_hand().run(&context).await;
             let told = format!("The user ran this themselves:\n{}", code_block("", &format!("{line}\n{text}")));
-            let executed = Event::ToolExecuted { id, name, output: text, is_error };
+            let executed = Event::ToolExecuted { id, name, output: text, is_error, diffs };
             Ok((vec![Record::Aside(told), Record::Shown(executed)], !is_error))
         };
         self.run_aside(typed, Some(requested), work).await

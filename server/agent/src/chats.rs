@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pairls_protocol::{
     ErrorKind, Event, SessionId,
     chats::{ForkSession, RenameSession},
-    request::{CreateSession, DeleteSession, GetCurrentSession, ListSessions, SessionInfo},
+    request::{Activity, CreateSession, DeleteSession, GetCurrentSession, ListSessions, SessionInfo},
+    transcript::{GetEarlierItems, Page},
 };
 
 use crate::{Engine, Feature, Session, engine::fresh_id};
@@ -16,6 +17,7 @@ pub(crate) fn feature() -> Feature {
     Feature::default()
         .request(create)
         .request(list)
+        .request(earlier_items)
         .request(fork)
         .request(rename)
         .request(delete)
@@ -27,7 +29,7 @@ impl Engine {
     pub async fn stored_events(&self, chat: &str, after: u64) -> anyhow::Result<Option<(Vec<(u64, Event)>, u64)>> {
         let entries = self.store().entries(chat, after, crate::feed::PAGE_ENTRIES).await?;
         let events =
-            entries.iter().filter_map(|entry| Some((entry.number, crate::record::Record::parse(entry).ok()?.event()?)));
+            entries.iter().filter_map(|entry| Some((entry.number, crate::record::Record::parse(entry).event()?)));
         Ok(entries.last().map(|last| (events.collect(), last.number)))
     }
     /// Puts a chat first in the list, and titles it after `message` if it is new.
@@ -51,17 +53,30 @@ impl Engine {
 async fn create(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
     let id = engine.create_session(Arc::clone(engine.changes())).id().clone();
     *engine.0.current.lock() = Some(id.clone());
-    Ok(SessionInfo { id, title: String::new(), updated_at: jiff::Timestamp::now().as_second() })
+    Ok(SessionInfo {
+        id,
+        title: String::new(),
+        updated_at: jiff::Timestamp::now().as_second(),
+        activity: Activity::Idle,
+    })
 }
 
 async fn list(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
     let rows = engine.store().sessions(&engine.project()).await?.into_iter();
     let info = |row: pairls_store::SessionRow| SessionInfo {
+        activity: engine.activity(&SessionId(row.id.clone())),
         id: SessionId(row.id),
         title: row.title.unwrap_or_default(),
         updated_at: row.updated_ms / 1000,
     };
     Ok(rows.map(info).collect())
+}
+
+async fn earlier_items(
+    engine: Engine,
+    GetEarlierItems { session, before, all }: GetEarlierItems,
+) -> anyhow::Result<Page> {
+    Ok(engine.session(&session).await?.fold(Default::default()).await?.page_before(before, all))
 }
 
 async fn fork(engine: Engine, ForkSession { session, turn }: ForkSession) -> anyhow::Result<SessionInfo> {
@@ -80,7 +95,7 @@ async fn fork(engine: Engine, ForkSession { session, turn }: ForkSession) -> any
         copy.rewind(turn).await?;
     }
     engine.note_use(&copy, &title).await?;
-    Ok(SessionInfo { id, title, updated_at: jiff::Timestamp::now().as_second() })
+    Ok(SessionInfo { id, title, updated_at: jiff::Timestamp::now().as_second(), activity: Activity::Idle })
 }
 
 async fn rename(engine: Engine, RenameSession { session, title }: RenameSession) -> anyhow::Result<()> {

@@ -1,25 +1,31 @@
-//! One client's connection to the engine: its requests, and the events that it has subscribed to.
+//! One client's connection to the engine: its requests, and what it has subscribed to.
 
 use std::collections::HashMap;
 
 use async_trait::async_trait;
 use pairls_protocol::{
-    Connection, Error, Event, Level, Numbered, Request, SessionId,
+    Body, Connection, Error, Event, Item, ItemId, ItemState, Level, Notification, Numbered, Request, SessionId,
     request::{Subscribe, Unsubscribe},
+    transcript::{SubscribeToTranscript, TranscriptChanged, Update},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, from_value};
 use tokio::sync::mpsc;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Engine, describe};
 
+const OWN_METHODS: [&str; 3] = [Subscribe::METHOD, SubscribeToTranscript::METHOD, Unsubscribe::METHOD];
+
+type Task = AbortOnDropHandle<Option<()>>;
+
 pub struct Client {
     engine: Engine,
-    subscriptions: Mutex<HashMap<SessionId, DropGuard>>,
-    /// It holds one batch, so that what a slow client has yet to get is merged in its feed rather than queued here.
-    sender: mpsc::Sender<Vec<Numbered>>,
-    receiver: tokio::sync::Mutex<mpsc::Receiver<Vec<Numbered>>>,
+    /// By chat and method. One task passes on all of a subscription's news, which keeps it in order.
+    subscriptions: Mutex<HashMap<(SessionId, &'static str), Task>>,
+    /// It holds one batch, so that what a slow client has yet to get is merged rather than queued here.
+    sender: mpsc::Sender<Notification>,
+    receiver: tokio::sync::Mutex<mpsc::Receiver<Notification>>,
 }
 
 impl Client {
@@ -29,26 +35,54 @@ impl Client {
     }
 
     pub fn answers(&self, method: &str) -> bool {
-        [Subscribe::METHOD, Unsubscribe::METHOD].contains(&method) || self.engine.answers(method)
+        OWN_METHODS.contains(&method) || self.engine.answers(method)
     }
 
-    /// One task passes on all of a chat's events, which keeps them in order.
-    async fn subscribe(&self, Subscribe { session, after }: Subscribe) -> anyhow::Result<()> {
-        let mut subscription = self.engine.session(&session).await?.subscribe(after);
-        let (sender, stop) = (self.sender.clone(), CancellationToken::new());
-        self.subscriptions.lock().insert(session.clone(), stop.clone().drop_guard());
-        tokio::spawn(stop.run_until_cancelled_owned(async move {
-            loop {
-                match subscription.next().await {
-                    Ok(events) => sender.send(events).await?,
-                    Err(error) => {
-                        let event = Event::AgentNotice { level: Level::Warning, text: format!("{error:#}") };
-                        return sender.send(vec![Numbered { session, number: subscription.after, event }]).await;
-                    }
+    async fn send_events(&self, Subscribe { session, after }: Subscribe) -> anyhow::Result<()> {
+        let (mut events, sender) = (self.engine.session(&session).await?.subscribe(after), self.sender.clone());
+        self.keep((session.clone(), Subscribe::METHOD), async move {
+            let error = loop {
+                match events.next().await {
+                    Ok(events) => sender.send(Notification::Events(events)).await.ok()?,
+                    Err(error) => break error,
                 }
-            }
-        }));
+            };
+            let event = Event::AgentNotice { level: Level::Warning, text: format!("{error:#}") };
+            sender.send(Notification::Events(vec![Numbered { session, number: events.after, event }])).await.ok()
+        });
         Ok(())
+    }
+
+    async fn send_transcript(
+        &self,
+        SubscribeToTranscript { session, after }: SubscribeToTranscript,
+    ) -> anyhow::Result<()> {
+        let (mut follower, sender) = (self.engine.session(&session).await?.follow(after).await?, self.sender.clone());
+        self.keep((session.clone(), SubscribeToTranscript::METHOD), async move {
+            let mut number: ItemId = after;
+            let error = loop {
+                match follower.next().await {
+                    Ok(changed) => {
+                        number = changed.number;
+                        sender.send(Notification::Transcript(changed.into())).await.ok()?;
+                    }
+                    Err(error) => break error,
+                }
+            };
+            let notice = Body::Notice { level: Level::Warning, text: format!("{error:#}") };
+            let updates = vec![Update::Upsert { item: Item::new(number + 1, None, ItemState::Done, notice).into() }];
+            sender
+                .send(Notification::Transcript(TranscriptChanged { session, updates, ..Default::default() }.into()))
+                .await
+                .ok()
+        });
+        Ok(())
+    }
+
+    fn keep(&self, key: (SessionId, &'static str), task: impl Future<Output = Option<()>> + Send + 'static) {
+        let mut subscriptions = self.subscriptions.lock();
+        subscriptions.remove(&key);
+        subscriptions.insert(key, AbortOnDropHandle::new(tokio::spawn(task)));
     }
 }
 
@@ -56,19 +90,20 @@ impl Client {
 impl Connection for Client {
     async fn call(&self, method: &str, params: Value) -> Result<Value, Error> {
         let invalid = |error| Error::invalid(format!("{method}: {error}"));
-        match method {
-            Subscribe::METHOD => {
-                self.subscribe(from_value(params).map_err(invalid)?).await.map_err(|error| describe(&error))?
-            }
+        let done = match method {
+            Subscribe::METHOD => self.send_events(from_value(params).map_err(invalid)?).await,
+            SubscribeToTranscript::METHOD => self.send_transcript(from_value(params).map_err(invalid)?).await,
             Unsubscribe::METHOD => {
-                drop(self.subscriptions.lock().remove(&from_value::<Unsubscribe>(params).map_err(invalid)?.session))
+                let Unsubscribe { session } = from_value(params).map_err(invalid)?;
+                self.subscriptions.lock().retain(|(followed, _), _| *followed != session);
+                Ok(())
             }
             _ => return self.engine.call(method, params).await,
-        }
-        Ok(Value::Null)
+        };
+        done.map(|()| Value::Null).map_err(|error| describe(&error))
     }
 
-    async fn events(&self) -> Option<Vec<Numbered>> {
+    async fn next(&self) -> Option<Notification> {
         self.receiver.lock().await.recv().await
     }
 }

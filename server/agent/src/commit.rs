@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use pairls_changes::{Author, Proposal};
 use pairls_protocol::{
-    Answer, Decision, Event, Level,
+    Answer, Decision, Diff, Event, Level,
     changes::{Action, Hunk, ResolveHunks, Scope, name_some},
     request::Mode,
 };
-use pairls_text::{Change, Changeset, Node};
+use pairls_text::{Change, Changeset, Decoded, Node, unified_diff};
 
 use crate::{Call, Context, Effect, Output};
+
+const MAX_DIFF_BYTES: usize = 20_000;
 
 /// What became of a Changeset.
 pub enum Committed {
@@ -32,11 +34,20 @@ impl Call {
             );
         }
         changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
+        let diffs: Vec<_> = changeset.0.iter().filter_map(|change| self.diff_of(change)).collect();
+        let committed = self.apply_or_propose(changeset, &paths).await?;
+        if matches!(committed, Committed::Whole) {
+            self.diffs.lock().extend(diffs);
+        }
+        Ok(committed)
+    }
+
+    async fn apply_or_propose(&self, changeset: Changeset, paths: &[PathBuf]) -> anyhow::Result<Committed> {
         // Work in a copy is reviewed and recorded when it is merged.
         if self.session().is_in_copy() && paths.iter().all(|path| self.workspace().relative(path).is_some()) {
             self.workspace().apply(changeset).await?;
             for context in self.lineage().take_while(|context| context.session().is_in_copy()) {
-                context.session().show(files_changed(&paths)).await?;
+                context.session().show(files_changed(paths)).await?;
             }
             return Ok(Committed::Whole);
         }
@@ -44,6 +55,19 @@ impl Call {
         let needs_review =
             self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect));
         self.land(changeset, needs_review).await
+    }
+
+    /// Only of text that the call has written. What it deletes or copies it may have no right to show.
+    fn diff_of(&self, change: &Change) -> Option<Diff> {
+        let patch = match change {
+            Change::Edit { base, edits, .. } => unified_diff(base, &edits.apply(base), 1),
+            Change::Swap { new: Some(Node::File { bytes, mode: None }), .. } => {
+                unified_diff("", &Decoded::new(bytes)?.text, 1)
+            }
+            _ => return None,
+        };
+        let patch = self.secrets().before_cut(&patch[..patch.floor_char_boundary(MAX_DIFF_BYTES)]);
+        Some(Diff { path: change.path().to_str()?.into(), patch })
     }
 
     /// A mask in a file would take the place of the secret that it stands for.

@@ -4,12 +4,14 @@ use std::{ops::Deref, path::Path};
 
 use anyhow::{anyhow, bail};
 use pairls_llm::ToolCall;
-use pairls_protocol::Event;
+use pairls_protocol::{CallKind, Diff, Event};
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{Action, Context, Effect, Output, tool::Prepared};
 
 const MAX_TITLE_BYTES: usize = 200;
+const MAX_SHOWN_PATHS: usize = 20;
 
 /// A call that has been allowed, as its tool and the interceptors see it.
 pub struct Call {
@@ -21,6 +23,8 @@ pub struct Call {
     pub arguments: Value,
     pub effects: Vec<Effect>,
     pub consent: Consent,
+    /// Of what it has committed.
+    pub(crate) diffs: Mutex<Vec<Diff>>,
 }
 
 /// How a call came to be allowed.
@@ -72,6 +76,7 @@ impl Call {
 pub(crate) struct Pending {
     id: String,
     name: String,
+    kind: CallKind,
     prepared: Prepared,
     consent: Consent,
 }
@@ -87,7 +92,8 @@ impl Pending {
             );
         };
         let prepared = tool.clone().prepare(arguments, context)?;
-        Ok(Self { id: id.clone(), name: tool.names()[0].to_owned(), prepared, consent: Consent::Waived })
+        let kind = tool.kind().unwrap_or_else(|| kind_of(&prepared.effects));
+        Ok(Self { id: id.clone(), name: tool.names()[0].to_owned(), kind, prepared, consent: Consent::Waived })
     }
 
     /// Such calls can run side by side, and again after a crash.
@@ -99,7 +105,17 @@ impl Pending {
         self.prepared.effects == [Effect::Resumable]
     }
 
-    pub(crate) fn title(&self) -> String {
+    /// What clients are told of it.
+    pub(crate) fn requested(&self, ToolCall { id, name, arguments, .. }: ToolCall) -> Event {
+        // A command's paths are only those that its words seem to name.
+        let paths = self.prepared.effects.iter().filter_map(Effect::path).filter(|_| self.kind != CallKind::Execute);
+        let mut paths: Vec<_> =
+            paths.filter(|path| path.to_str().is_some()).take(MAX_SHOWN_PATHS).map(Path::to_owned).collect();
+        paths.dedup();
+        Event::ToolRequested { id, name, arguments, title: self.title(), kind: self.kind, paths }
+    }
+
+    fn title(&self) -> String {
         let subject = self.prepared.subject.trim();
         let line = subject.lines().next().unwrap_or_default();
         let line = &line[..line.floor_char_boundary(MAX_TITLE_BYTES)];
@@ -124,8 +140,8 @@ impl Pending {
 
     /// The call must have been authorized.
     pub(crate) async fn run(self, context: &Context) -> Output {
-        let Self { id, name, prepared: Prepared { arguments, effects, run, .. }, consent } = self;
-        let call = Call { context: context.clone(), id, name, arguments, effects, consent };
+        let Self { id, name, prepared: Prepared { arguments, effects, run, .. }, consent, .. } = self;
+        let call = Call { context: context.clone(), id, name, arguments, effects, consent, diffs: Mutex::default() };
         let work = async move {
             let (mut passed, mut refusal) = (Vec::new(), None);
             for interceptor in call.interceptors() {
@@ -142,6 +158,7 @@ impl Pending {
                 None => call.with_checkpoint(run(&call)).await,
             };
             let mut output = result.unwrap_or_else(Output::from);
+            output.diffs.append(&mut call.diffs.lock());
             for interceptor in passed.into_iter().rev() {
                 interceptor.after(&call, &mut output).await;
             }
@@ -151,6 +168,18 @@ impl Pending {
         let finished = tokio::task::spawn_blocking(move || runtime.block_on(work)).await;
         finished.unwrap_or_else(|panic| anyhow!("internal error in the tool: {panic}").into())
     }
+}
+
+/// The weightiest effect decides.
+fn kind_of(effects: &[Effect]) -> CallKind {
+    let ranked = effects.iter().map(|effect| match effect {
+        Effect::Run(_) | Effect::Unsandboxed(_) => (4, CallKind::Execute),
+        Effect::Write(_) => (3, CallKind::Edit),
+        Effect::Connect(_) | Effect::Private(_) => (2, CallKind::Fetch),
+        Effect::Read(_) => (1, CallKind::Read),
+        _ => (0, CallKind::Other),
+    });
+    ranked.max_by_key(|(rank, _)| *rank).unwrap_or_default().1
 }
 
 /// All that would be sent, for the user to judge.

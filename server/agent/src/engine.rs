@@ -12,7 +12,10 @@ use std::{
 use anyhow::Context as _;
 use pairls_changes::Changes;
 use pairls_config::{Config, Folders, Sections, Sources};
-use pairls_protocol::{Error, ErrorKind, Event, Level, Request, SessionId, request::Named};
+use pairls_protocol::{
+    Error, ErrorKind, Event, Level, Request, SessionId,
+    request::{Activity, Named},
+};
 use pairls_store::Store;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
@@ -181,6 +184,14 @@ impl Engine {
             let _ = session.journal.claim().await;
         }
         Ok(self.keep(session))
+    }
+
+    pub(crate) fn activity(&self, id: &SessionId) -> Activity {
+        match self.0.sessions.lock().get(id) {
+            _ if self.0.prompts.has_any_of(id) => Activity::Waiting,
+            Some((session, _)) if session.is_running() => Activity::Working,
+            _ => Activity::Idle,
+        }
     }
 
     fn keep(&self, session: Session) -> Arc<Session> {

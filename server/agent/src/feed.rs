@@ -89,7 +89,7 @@ impl Subscription {
             if self.after < floor {
                 let entries = self.store.entries(&self.session.0, self.after, PAGE_ENTRIES).await?;
                 for entry in &entries {
-                    events.extend(Record::parse(entry)?.event().map(|event| self.unseen_part(entry.number, &event)));
+                    events.extend(Record::parse(entry).event().map(|event| self.unseen_part(entry.number, &event)));
                 }
                 self.after = entries.last().map_or(floor, |entry| entry.number);
             } else if let Some(last) = events.last() {

@@ -161,7 +161,7 @@ impl History {
                 }
             }
             Record::CallStarted(id) => self.update_call(&id, |open| open.may_have_acted = true),
-            Record::CallFinished { result, notes } => {
+            Record::CallFinished { result, notes, .. } => {
                 self.open_calls.retain(|open| open.call.id != result.call_id);
                 self.notes.extend(notes.into_iter().map(|(key, note)| (key, (result.call_id.clone(), note))));
                 self.push(Message::Tool(result));
@@ -371,7 +371,7 @@ mod tests {
         history.fold(0, Record::Replied(reply(vec![call("a")])));
         history.fold(0, Record::Said { text: "wait".into(), context: None, images: Vec::new() });
         assert!(!repair::is_valid(&history.messages));
-        history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default() });
+        history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default(), diffs: Vec::new() });
         history.fold(0, Record::Heard);
         assert_eq!(history.messages[1..], [Message::Tool(result), Message::User("wait".into())]);
         assert!(history.awaits_reply());

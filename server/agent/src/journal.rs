@@ -222,7 +222,7 @@ impl Journal {
             next =
                 entries.get(PAGE_ENTRIES as usize - 1).filter(|last| last.number < end).map(|last| page(last.number));
             for entry in entries.iter().take_while(|entry| entry.number < end) {
-                take(entry, Record::parse(entry)?);
+                take(entry, Record::parse(entry));
             }
         }
         Ok(())

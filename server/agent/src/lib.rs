@@ -18,6 +18,7 @@ mod effort;
 mod engine;
 mod feature;
 mod feed;
+mod follower;
 mod guard;
 mod history;
 mod journal;
@@ -55,6 +56,7 @@ pub use effort::Effort;
 pub use engine::{Engine, Options, describe};
 pub use feature::{Command, CommandSource, Feature, Interceptor, PromptSize, Usage};
 pub use feed::Subscription;
+pub use follower::Follower;
 pub use history::PastTurn;
 pub use observer::Observer;
 pub use permission::{

@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, future::pending, time::Duration};
 
-use pairls_protocol::{Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question, changes::Hunk};
+use pairls_protocol::{
+    Answer, Decision, Error, ErrorKind, Event, Permission, PromptId, Question, SessionId, changes::Hunk,
+};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -12,11 +14,16 @@ use crate::{Context, engine::fresh_id};
 pub(crate) struct Prompts(Mutex<HashMap<PromptId, Open>>);
 
 struct Open {
+    chat: SessionId,
     takes: fn(&Answer) -> bool,
     answered: oneshot::Sender<Answer>,
 }
 
 impl Prompts {
+    pub(crate) fn has_any_of(&self, chat: &SessionId) -> bool {
+        self.0.lock().values().any(|open| open.chat == *chat)
+    }
+
     pub(crate) fn answer(&self, id: &PromptId, answer: Answer) -> Result<(), Error> {
         let mut prompts = self.0.lock();
         if prompts.get(id).is_some_and(|open| !(open.takes)(&answer)) {
@@ -99,7 +106,7 @@ impl Context {
             return Ok(None);
         }
         let (id, (answered, answer), prompts) = (PromptId(fresh_id()), oneshot::channel(), &self.engine().0.prompts.0);
-        prompts.lock().insert(id.clone(), Open { takes, answered });
+        prompts.lock().insert(id.clone(), Open { chat: self.session().chat().id().clone(), takes, answered });
         let answer = match self.session().chat().show(opening(id.clone())).await {
             Ok(()) => Ok(tokio::select! {
                 answer = answer => answer.ok(),

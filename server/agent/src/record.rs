@@ -1,14 +1,16 @@
 //! What a session's log holds. This is a stored format: a released variant or field must stay readable.
 
+mod stored_event;
+
 use std::collections::BTreeMap;
 
-use anyhow::Context;
 use pairls_llm::{Block, Image, Message, Reply, ToolResult, ToolSpec};
-use pairls_protocol::{Channel, Event, Level, SubagentId, request::Mode};
+use pairls_protocol::{Channel, Diff, Event, Level, SubagentId, request::Mode};
 use pairls_store::Entry;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::stored_event::StoredEvent;
 use crate::{Subagent, window::clipped};
 
 /// How much of a subagent's output is repeated in its chat's log.
@@ -18,7 +20,7 @@ const RELAYED_BYTES: usize = 2_000;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {
     /// For clients only.
-    Shown(Event),
+    Shown(#[serde(with = "StoredEvent")] Event),
     ModelChosen(String),
     AgentChosen(String),
     ModeChosen(Mode),
@@ -54,6 +56,8 @@ pub(crate) enum Record {
         result: ToolResult,
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         notes: BTreeMap<String, Value>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        diffs: Vec<Diff>,
     },
     /// A call has given the turn's answer, so the model need not be asked again.
     Concluded(String),
@@ -81,15 +85,14 @@ pub(crate) struct Prefix {
 }
 
 impl Record {
-    /// A damaged record reads as a warning, and the history is repaired around it. One that is whole must be understood.
-    pub(crate) fn parse(Entry { number, record }: &Entry) -> anyhow::Result<Self> {
-        match serde_json::from_str(record) {
-            Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(record).is_err() => {
-                let text = format!("record {number} of this chat is damaged, and is left out");
-                Ok(Self::Shown(Event::AgentNotice { level: Level::Warning, text }))
-            }
-            parsed => parsed.with_context(|| format!("record {number} of this chat was written by a newer pairls")),
-        }
+    /// One that cannot be read becomes a warning, and the history is repaired around it.
+    pub(crate) fn parse(Entry { number, record }: &Entry) -> Self {
+        serde_json::from_str(record).unwrap_or_else(|_| {
+            let is_whole = serde_json::from_str::<serde::de::IgnoredAny>(record).is_ok();
+            let fault = if is_whole { "was written by a newer pairls" } else { "is damaged" };
+            let text = format!("record {number} of this chat {fault}, and is left out");
+            Self::Shown(Event::AgentNotice { level: Level::Warning, text })
+        })
     }
 
     /// What the chat's clients see of it, if it is a subagent's.
@@ -99,8 +102,9 @@ impl Record {
             return (!text.is_empty()).then_some(Event::AssistantChunk { channel: Channel::Answer, text });
         }
         match self.event()? {
-            Event::ToolExecuted { id, name, output, is_error } => {
-                Some(Event::ToolExecuted { id, name, output: clipped(&output, RELAYED_BYTES), is_error })
+            Event::ToolExecuted { id, name, output, is_error, mut diffs } => {
+                diffs.iter_mut().for_each(|diff| diff.patch = clipped(&diff.patch, RELAYED_BYTES));
+                Some(Event::ToolExecuted { id, name, output: clipped(&output, RELAYED_BYTES), is_error, diffs })
             }
             event @ (Event::ToolRequested { .. }
             | Event::ToolOutput { .. }
@@ -122,11 +126,12 @@ impl Record {
                 Some(Event::StatusChanged)
             }
             Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage, endpoint: reply.endpoint.clone() }),
-            Self::CallFinished { result, .. } => Some(Event::ToolExecuted {
+            Self::CallFinished { result, diffs, .. } => Some(Event::ToolExecuted {
                 id: result.call_id.clone(),
                 name: result.name.clone(),
                 output: result.text.clone(),
                 is_error: result.is_error,
+                diffs: diffs.clone(),
             }),
             _ => None,
         }
@@ -142,7 +147,7 @@ mod tests {
     fn a_chat_in_the_first_format_still_reads() {
         let mut history = History::default();
         for (record, number) in include_str!("record/first-format.jsonl").lines().zip(1..) {
-            history.fold(number, Record::parse(&Entry { number, record: record.to_owned() }).unwrap());
+            history.fold(number, Record::parse(&Entry { number, record: record.to_owned() }));
         }
         assert_eq!((history.turns.len(), history.messages.len(), history.open_calls.len()), (1, 8, 0));
     }

@@ -136,7 +136,7 @@ impl Secrets {
         let is_text = |field: &str| {
             ![
                 "type", "id", "call_id", "name", "model", "outcome", "state", "tools", "images", "call", "agent",
-                "key", "status", "method",
+                "key", "status", "method", "kind",
             ]
             .contains(&field)
         };

@@ -244,7 +244,13 @@ impl Context {
             if has_copy && !self.session().has_copy_for(&id) {
                 self.refresh_copy(&id).await?;
             }
-            let shown = Event::SubagentStarted { id, agent: agent.clone(), title: subagent.title(), is_background };
+            let shown = Event::SubagentStarted {
+                id,
+                agent: agent.clone(),
+                title: subagent.title(),
+                task: task.clone(),
+                is_background,
+            };
             self.session().chat().show(shown).await?;
             child.suggest_agent(agent);
             let texts = last_turn.is_none().then_some(task).into_iter().chain(message);

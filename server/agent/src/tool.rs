@@ -10,6 +10,7 @@ use arguments::{mended, parameters};
 use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use pairls_llm::{Image, Model, ToolSpec};
+use pairls_protocol::{CallKind, Diff};
 pub use plain::{Effects, Nothing, Runner};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -26,6 +27,9 @@ pub trait Tool: Send + Sync + 'static {
 
     /// A tool that a small model is made to use before this one.
     const FOLLOWS: Option<&str> = None;
+
+    /// How clients show it, where its effects do not tell.
+    const KIND: Option<CallKind> = None;
 
     /// All that the call may do. Permissions judge this and nothing else.
     fn effects(&self, arguments: &Self::Arguments, context: &Context) -> anyhow::Result<Vec<Effect>>;
@@ -96,6 +100,7 @@ pub struct Output {
     pub images: Vec<Image>,
     /// Whether processes that the call started are still running, and may go on changing files.
     pub leaves_jobs: bool,
+    pub(crate) diffs: Vec<Diff>,
     pub(crate) notes: BTreeMap<String, Value>,
     /// Logged with the result, all or none.
     pub(crate) records: Vec<Record>,
@@ -138,6 +143,9 @@ pub trait AnyTool: Send + Sync {
     fn names(&self) -> Vec<&str>;
     fn offered(&self) -> Offered;
     fn spec(&self) -> ToolSpec;
+    fn kind(&self) -> Option<CallKind> {
+        None
+    }
     fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared>;
 }
 
@@ -158,6 +166,10 @@ impl<T: Tool> AnyTool for T {
 
     fn offered(&self) -> Offered {
         T::ABOUT.offered
+    }
+
+    fn kind(&self) -> Option<CallKind> {
+        T::KIND
     }
 
     fn spec(&self) -> ToolSpec {

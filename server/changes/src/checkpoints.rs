@@ -209,8 +209,8 @@ impl Changes {
         self.take_back(session, &turns, Direction::Undo).await
     }
 
-    /// In the order in which they would be taken back.
-    async fn turns(&self, session: &SessionId, direction: Direction) -> anyhow::Result<Vec<u64>> {
+    /// Those that have a checkpoint, in the order in which they would be taken back.
+    pub async fn turns(&self, session: &SessionId, direction: Direction) -> anyhow::Result<Vec<u64>> {
         let parameters = (session.0.clone(), direction == Direction::Redo);
         let sql = "SELECT DISTINCT turn FROM steps WHERE session = ?1 AND is_undone = ?2 ORDER BY iif(?2, turn, -turn)";
         self.store

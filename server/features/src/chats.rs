@@ -7,7 +7,7 @@ use pairls_protocol::{
     Choice, SessionId, View,
     chats::ForkSession,
     code_span,
-    request::{CancelTurn, CreateSession, DeleteSession, ListSessions, ResumeTurn, Sent, SessionInfo},
+    request::{Activity, CancelTurn, CreateSession, DeleteSession, ListSessions, ResumeTurn, Sent, SessionInfo},
 };
 
 const MAX_LISTED: usize = 200;
@@ -144,9 +144,14 @@ async fn pick(context: &Context, title: &str, command: fn(&SessionId) -> String)
     if chats.is_empty() {
         return Ok(View::markdown("This project has no chats yet.").into());
     }
-    let choice = |SessionInfo { id, title, updated_at }| {
+    let choice = |SessionInfo { id, title, updated_at, activity }| {
         let time = Timestamp::from_second(updated_at).unwrap_or_default().to_zoned_datetime(TimeZone::system());
-        Choice { label: title, detail: time.strftime("%Y-%m-%d %H:%M").to_string(), command: command(&id) }
+        let state = match activity {
+            Activity::Idle => "",
+            Activity::Working => " · working",
+            Activity::Waiting => " · waits for you",
+        };
+        Choice { label: title, detail: format!("{}{state}", time.strftime("%Y-%m-%d %H:%M")), command: command(&id) }
     };
     Ok(View::Picker { title: title.into(), choices: chats.into_iter().take(MAX_LISTED).map(choice).collect() }.into())
 }

@@ -1,16 +1,17 @@
 //! A whole chat as Markdown or JSON: `session/export` and `/export`.
 
-use std::{collections::BTreeMap, io::Write, path::PathBuf};
+use std::{io::Write, path::PathBuf};
 
 use anyhow::Context as _;
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Session, Usage};
 use pairls_protocol::{
-    Channel, CostSummary, ErrorKind, Event, Numbered, Outcome, View,
+    Body, CostSummary, Ending, ErrorKind, Event, Item, Numbered, View,
     chats::{ExportFormat, ExportSession},
-    code_block, code_span,
+    code_span,
     request::Sent,
 };
+use pairls_transcript::Transcript;
 use serde_json::json;
 
 pub(crate) fn feature() -> Feature {
@@ -63,30 +64,27 @@ async fn export(
         if let Event::SubagentStarted { id, .. } = event
             && subagents.iter().all(|(known, _)| known != id)
         {
-            subagents.push((id.clone(), events_of(&*chat.descendant(id).await?).await?));
+            subagents.push((id.clone(), chat.descendant(id).await?));
         }
     }
     let total = total_cost(&events).filter(|_| include_cost);
     if format == ExportFormat::Markdown {
-        let parts =
-            subagents.iter().map(|(id, events)| format!("# Subagent {id}\n\n{}", markdown(events, include_cost)));
-        let head =
-            [format!("# {}", code_span(&title)), format!("Chat {session}, in {}.", code_span(&engine.project()))];
-        let total = total.map(|total| format!("Cost: {total}"));
-        return Ok(head
-            .into_iter()
-            .chain(total)
-            .chain([markdown(&events, include_cost)])
-            .chain(parts)
-            .collect::<Vec<_>>()
-            .join("\n\n"));
+        let mut parts =
+            vec![format!("# {}", code_span(&title)), format!("Chat {session}, in {}.", code_span(&engine.project()))];
+        parts.extend(total.map(|total| format!("Cost: {total}")));
+        parts.push(markdown(&chat, include_cost).await?);
+        for (id, subagent) in &subagents {
+            parts.push(format!("# Subagent {id}\n\n{}", markdown(subagent, include_cost).await?));
+        }
+        return Ok(parts.join("\n\n"));
     }
-    for events in subagents.iter_mut().map(|(_, events)| events).chain([&mut events]) {
-        events.retain(|numbered| include_cost || !matches!(numbered.event, Event::RunCostSummary(_)));
-    }
-    let subagents: BTreeMap<_, _> = subagents.into_iter().map(|(id, events)| (id.0, events)).collect();
+    let is_wanted = |numbered: &Numbered| include_cost || !matches!(numbered.event, Event::RunCostSummary(_));
+    events.retain(is_wanted);
     let mut whole =
-        json!({ "id": session, "title": title, "project": engine.project(), "events": events, "subagents": subagents });
+        json!({ "id": session, "title": title, "project": engine.project(), "events": events, "subagents": {} });
+    for (id, subagent) in subagents {
+        whole["subagents"][id.0] = json!(events_of(&subagent).await?.into_iter().filter(is_wanted).collect::<Vec<_>>());
+    }
     if let Some(total) = total {
         whole["cost"] = serde_json::to_value(total)?;
     }
@@ -104,45 +102,16 @@ fn total_cost(events: &[Numbered]) -> Option<CostSummary> {
     })
 }
 
-pub(crate) fn markdown(events: &[Numbered], with_cost: bool) -> String {
-    let (mut text, mut is_in_reply) = (String::new(), false);
-    for Numbered { event, .. } in events {
-        let Some(part) = paragraph(event, with_cost) else { continue };
-        let was_in_reply = std::mem::replace(&mut is_in_reply, matches!(event, Event::AssistantChunk { .. }));
-        text.extend([if was_in_reply && is_in_reply { "" } else { "\n\n" }, &part]);
-    }
-    text.trim().to_owned()
-}
-
-fn paragraph(event: &Event, with_cost: bool) -> Option<String> {
-    let quoted = |text: &str| format!("> {}", text.trim().replace('\n', "\n> "));
-    Some(match event {
-        Event::UserMessage { text, images: 0 } => format!("## Request\n\n{}", quoted(text)),
-        Event::UserMessage { text, images } => {
-            format!("## Request\n\n{}\n\nImages, left out here: {images}.", quoted(text))
+/// Without its subagents' steps, which their own logs have in full.
+pub(crate) async fn markdown(session: &Session, with_cost: bool) -> anyhow::Result<String> {
+    let transcript = session.fold(Transcript::unabridged()).await?;
+    let paragraph = |item: &Item| match &item.body {
+        Body::Ending(ending) if !with_cost => {
+            Item { body: Body::Ending(Ending { cost: None, ..ending.clone() }), ..item.clone() }.to_markdown()
         }
-        Event::AssistantChunk { channel: Channel::Answer, text } => text.clone(),
-        Event::ToolRequested { name, arguments, .. } => {
-            format!("Call of {}:\n\n{}", code_span(name), code_block("json", &arguments.to_string()))
-        }
-        Event::ToolExecuted { name, output, is_error, .. } => {
-            format!(
-                "{} of {}:\n\n{}",
-                if *is_error { "Error" } else { "Result" },
-                code_span(name),
-                code_block("", output)
-            )
-        }
-        Event::SubagentStarted { id, agent, title, .. } => {
-            format!("Subagent {id}, {}, works on {}.", code_span(agent), code_span(title))
-        }
-        Event::Compacted(compaction) if compaction.summary.is_empty() => format!("*{compaction}.*"),
-        Event::Compacted(compaction) => format!("*{compaction}:*\n\n{}", quoted(&compaction.summary)),
-        Event::RunCostSummary(cost) if with_cost => format!("*{cost}*"),
-        Event::TurnFinished { outcome: Outcome::Cancelled, .. } => "**Cancelled.**".to_owned(),
-        Event::TurnFinished { reason: Some(reason), .. } => format!("**Stopped:** {}", code_span(reason)),
-        _ => return None,
-    })
+        _ => item.to_markdown(),
+    };
+    Ok(transcript.items().under(None).map(paragraph).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 
 struct Export;

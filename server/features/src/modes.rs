@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use pairls_agent::{Agent, Command, Context, DefaultMode, Feature, Usage, Yolo};
 use pairls_config::Setting;
 use pairls_protocol::{
-    Choice, ErrorKind, View, code_span, gist,
+    Choice, ErrorKind, View, code_span,
     request::{Mode, Sent},
 };
 
@@ -102,7 +102,7 @@ impl Command for ListAgents {
                 (!agent.permissions.is_empty()).then(|| "rules of its own".to_owned()),
             ];
             let limits = traits.into_iter().flatten().collect::<Vec<_>>().join("; ");
-            vec![agent.name, gist(&agent.description).to_string(), limits, source.unwrap_or_default()]
+            vec![agent.name, first_line(&agent.description), limits, source.unwrap_or_default()]
         };
         let columns = ["Agent", "What it does", "Limits", "From"].map(String::from).into();
         let table = View::Table { columns, rows: Agent::all(context.config()).into_iter().map(row).collect() };
@@ -128,7 +128,7 @@ impl Command for ChooseAgent {
             let (agents, policy) = (Agent::all(context.config()), context.policy());
             let choices = agents.iter().filter(|agent| !agent.is_helper).map(|agent| {
                 let badge = if agent.source(context.config()).is_some() { "[custom] " } else { "" };
-                let description = format!("{badge}{}", gist(&agent.description));
+                let description = format!("{badge}{}", first_line(&agent.description));
                 choice("agent", &agent.name, &description, agent.name == policy.agent.name)
             });
             return Ok(View::Picker { title: "Agent".into(), choices: choices.collect() }.into());
@@ -136,4 +136,8 @@ impl Command for ChooseAgent {
         context.choose_agent(name).await?;
         Ok(View::markdown(format!("The agent is now {}.", code_span(name))).into())
     }
+}
+
+fn first_line(description: &str) -> String {
+    description.lines().next().unwrap_or_default().chars().take(200).collect()
 }

@@ -24,9 +24,6 @@ use crate::{authored, custom_agents::Definition};
 
 const MANAGED_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/opencode" } else { "/etc/opencode" };
-/// A file with none of these forbids nothing.
-const SIGNS_OF_LIMITS: [&str; 3] = ["deny", "\"tools\"", "abled_providers"];
-
 pub(crate) fn feature() -> Feature {
     Feature::default().importer(import)
 }
@@ -39,15 +36,21 @@ type Table = BTreeMap<String, Value>;
 struct Settings {
     model: Value,
     small_model: Value,
-    instructions: Vec<String>,
+    instructions: Value,
     provider: Table,
     providers: Table,
-    mode: Table,
-    agent: Table,
-    agents: Table,
     command: Table,
     commands: Table,
     mcp: Table,
+}
+
+/// Read apart from the rest, since the default agent's limits must outlast any other fault.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Agents {
+    mode: Table,
+    agent: Table,
+    agents: Table,
 }
 
 /// One file that is being translated.
@@ -61,20 +64,36 @@ struct Import<'a> {
 fn import(sources: &Sources, scope: Scope) -> Result<Vec<Result<Imported, Problem>>, Problem> {
     let mut found = Vec::new();
     for file in files(sources, scope) {
-        let text = || authored::read(&file).unwrap_or_default().to_lowercase();
         let limits = match pairls_config::read_json::<Limits>(&file) {
-            Err(problem) if SIGNS_OF_LIMITS.iter().any(|sign| text().contains(sign)) => return Err(problem),
+            Err(problem) if may_forbid(&authored::read(&file).unwrap_or_default()) => return Err(problem),
             limits => limits,
         };
         let mut import = Import { sources, scope, file: &file, problems: Vec::new() };
         let rest =
             pairls_config::read_json::<Settings>(&file).map(|theirs| import.settings(theirs.unwrap_or_default()));
         let limits = limits.map(|limits| limits.unwrap_or_default().translated(|usual| import.agent(usual)));
-        let parts = if rest == limits { vec![rest] } else { vec![rest, limits] };
+        let agents = pairls_config::read_json(&file).map(|theirs| import.agents(theirs.unwrap_or_default()));
+        let mut parts = vec![rest, agents, limits];
+        parts.dedup();
         found.extend(parts.into_iter().map(|part| part.map(|settings| Imported { file: file.clone(), settings })));
         found.extend(import.problems.into_iter().map(Err));
     }
     Ok(found)
+}
+
+/// For a file whose limits cannot be read.
+fn may_forbid(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let signs: [&[&str]; 7] = [
+        &["deny"],
+        &["abled_providers"],
+        &["\"default_agent\""],
+        &["\"tools\"", "false"],
+        &["\"permission", "\"ask\""],
+        &["\"permission", "{env:"],
+        &["\"permission", "{file:"],
+    ];
+    signs.iter().any(|words| words.iter().all(|word| text.contains(word)))
 }
 
 fn files(sources: &Sources, scope: Scope) -> Vec<PathBuf> {
@@ -88,14 +107,6 @@ fn files(sources: &Sources, scope: Scope) -> Vec<PathBuf> {
 
 impl Import<'_> {
     fn settings(&mut self, theirs: Settings) -> Value {
-        let mut agents = Map::new();
-        for (name, written) in theirs.mode.into_iter().chain(theirs.agent).chain(theirs.agents) {
-            match Definition::deserialize(written) {
-                Ok(written) if written.disable || name == limits::USUAL_AGENT => {}
-                Ok(written) => _ = agents.insert(name, self.agent(written)),
-                Err(error) => self.report(format!("the agent `{name}`: {error}")),
-            }
-        }
         let commands: Value = theirs
             .command
             .into_iter()
@@ -112,10 +123,24 @@ impl Import<'_> {
             "small_model": providers::chosen_model(&theirs.small_model),
             "provider": providers.collect::<Value>(),
             "instructions": theirs.instructions,
-            "agent": agents,
             "command": commands,
             "mcp": without_blanks(json!({ "servers": servers::translated(theirs.mcp) })),
         }))
+    }
+
+    fn agents(&mut self, theirs: Agents) -> Value {
+        let mut agents = Map::new();
+        for (name, written) in theirs.mode.into_iter().chain(theirs.agent).chain(theirs.agents) {
+            match Definition::deserialize(written) {
+                Ok(written) if written.disable || name == limits::USUAL_AGENT => {}
+                Ok(written) => {
+                    let earlier = agents.remove(&name).unwrap_or_default();
+                    agents.insert(name, limits::merged(earlier, self.agent(written)));
+                }
+                Err(error) => self.report(format!("the agent `{name}`: {error}")),
+            }
+        }
+        without_blanks(json!({ "agent": agents }))
     }
 
     fn agent(&mut self, mut agent: Definition) -> Value {

@@ -82,7 +82,7 @@ impl Command for Tasks {
                 subagent.cancel();
                 Ok(View::markdown(answer).into())
             }
-            [id] => Ok(View::markdown(export::markdown(&export::events_of(&*find(id).await?).await?, false)).into()),
+            [id] => Ok(View::markdown(export::markdown(&*find(id).await?, false).await?).into()),
             _ => Err(ErrorKind::Invalid.because("/tasks takes a subagent's id, or `cancel` and an id").into()),
         }
     }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Session, Usage};
 use pairls_changes::Direction;
 use pairls_protocol::{
-    Choice, ErrorKind, SessionId, View,
+    Choice, ErrorKind, Event, SessionId, View,
     changes::{Redo, Restored, Rewind, Rewound, Undo, name_some},
     request::Sent,
 };
@@ -13,17 +13,20 @@ const LABEL_CHARS: usize = 60;
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
-        .request(|engine, Undo { session }| step(engine, session, Direction::Undo))
-        .request(|engine, Redo { session }| step(engine, session, Direction::Redo))
+        .request(|engine, Undo { session, turn }| step(engine, session, Direction::Undo, turn))
+        .request(|engine, Redo { session }| step(engine, session, Direction::Redo, None))
         .request(rewind)
         .command(Step(Direction::Undo))
         .command(Step(Direction::Redo))
         .command(ChooseRewind)
 }
 
-async fn step(engine: Engine, session: SessionId, direction: Direction) -> anyhow::Result<Restored> {
+async fn step(engine: Engine, session: SessionId, direction: Direction, turn: Option<u64>) -> anyhow::Result<Restored> {
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
+    if turn.is_some() && session.changes().turns(session.id(), direction).await?.first() != turn.as_ref() {
+        return Err(ErrorKind::Invalid.because("nothing was changed: that turn is not the next to be undone").into());
+    }
     let restored = session.changes().step(session.id(), direction).await?;
     tell_model(&session, if direction == Direction::Undo { "undid" } else { "brought back" }, &restored).await?;
     Ok(restored)
@@ -48,6 +51,8 @@ async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyho
 }
 
 async fn tell_model(session: &Session, verb: &str, restored: &Restored) -> anyhow::Result<()> {
+    // Clients then learn which turns are undone.
+    session.show(Event::StatusChanged).await?;
     let files = [&restored.files[..], &restored.deleted].concat();
     if files.is_empty() {
         return Ok(());
@@ -71,8 +76,10 @@ impl Command for Step {
     }
 
     async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
-        Ok(View::markdown(step(context.engine().clone(), context.session().id().clone(), self.0).await?.to_string())
-            .into())
+        Ok(View::markdown(
+            step(context.engine().clone(), context.session().id().clone(), self.0, None).await?.to_string(),
+        )
+        .into())
     }
 }
 

@@ -50,6 +50,7 @@ fn own_paths() -> Value {
         HEALTH: { "get": health },
         "/project": { "get": operation("project", "Gives the project's `root` and `name`.", &[], object()) },
         "/events": { "get": operation("events", "Streams several chats, and `hunks_changed`.", &of_chats, as_events()) },
+        "/transcripts": { "get": operation("transcripts", "Streams what changes in several chats' items, and `hunks_changed`.", &of_chats, as_events()) },
         "/sessions/{session}/events": { "get": operation("session_events", "Streams one chat.", &of_chat, as_events()) },
     })
 }

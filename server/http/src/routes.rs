@@ -118,6 +118,7 @@ pub(crate) fn router(engine: &Engine) -> anyhow::Result<Router> {
         .route("/openapi.json", get(async || Json(openapi())))
         .route("/project", get(project))
         .route("/events", get(streams::of_chats))
+        .route("/transcripts", get(streams::of_transcripts))
         .route("/sessions/{session}/events", get(streams::of_chat));
     for route in Route::all(engine.methods()) {
         let (path, verb) = (route.path.clone(), MethodFilter::try_from(route.verb.clone())?);

@@ -1,6 +1,6 @@
 //! Chats' events as server-sent events. Each listener reads the log at its own pace, so none can lose one.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, sync::Arc};
 
 use axum::{
     extract::{
@@ -13,8 +13,11 @@ use axum::{
         sse::{self, KeepAlive},
     },
 };
-use futures::{Stream, StreamExt, stream};
-use pairls_agent::{Engine, Session, Subscription};
+use futures::{
+    Stream, StreamExt,
+    stream::{self, BoxStream},
+};
+use pairls_agent::{Engine, Follower, Session, Subscription};
 use pairls_protocol::{Error, Event, Numbered, Outcome, SessionId, request::Sent};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -71,14 +74,38 @@ pub(crate) async fn of_chats(
     State(engine): State<Engine>,
     position: Result<Query<Position<String>>, QueryRejection>,
 ) -> Result<Response, Failure> {
-    let (Query(position), mut streams) = (position.map_err(Error::invalid)?, Vec::new());
+    many(&engine, position.map_err(Error::invalid)?.0, async |session, after, end| {
+        Ok(events(session.subscribe(after), end).boxed())
+    })
+    .await
+}
+
+/// The same for a client that draws.
+pub(crate) async fn of_transcripts(
+    State(engine): State<Engine>,
+    position: Result<Query<Position<String>>, QueryRejection>,
+) -> Result<Response, Failure> {
+    many(&engine, position.map_err(Error::invalid)?.0, async |session, after, end| {
+        let count = if matches!(end, End::Never) { usize::MAX } else { 1 };
+        Ok(transcript(session.id().clone(), session.follow(after).await?).take(count).boxed())
+    })
+    .await
+}
+
+async fn many(
+    engine: &Engine,
+    position: Position<String>,
+    of_chat: impl AsyncFn(Arc<Session>, u64, End) -> anyhow::Result<BoxStream<'static, sse::Event>>,
+) -> Result<Response, Failure> {
+    let mut streams = Vec::new();
     for chat in position.after.as_deref().unwrap_or_default().split_terminator(',') {
         if streams.len() == MAX_CHATS {
             return Err(Failure::invalid(format!("one stream follows at most {MAX_CHATS} chats")));
         }
         let (id, after) = chat.split_once(':').unwrap_or((chat, "0"));
         let session = engine.session(&SessionId(id.to_owned())).await?;
-        streams.push(events(session.subscribe(number(after)?), position.end(&session).await).boxed());
+        let end = position.end(&session).await;
+        streams.push(of_chat(session, number(after)?, end).await?);
     }
     if position.follow != Some(false) {
         let hunks = stream::unfold(engine.changes().watch(), async |mut changes| {
@@ -102,11 +129,7 @@ fn events(subscription: Subscription, end: End) -> impl Stream<Item = sse::Event
         let mut subscription = subscription?;
         let mut batch = match subscription.next_up_to(last).await {
             Ok(batch) => batch?,
-            Err(error) => {
-                let failure =
-                    json!({ "type": "error", "session": subscription.session(), "error": format!("{error:#}") });
-                return Some((vec![typed(&failure)], None));
-            }
+            Err(error) => return Some((vec![failure(subscription.session(), &error)], None)),
         };
         let ends_at = batch.iter().position(is_the_end);
         batch.truncate(ends_at.map_or(usize::MAX, |index| index + 1));
@@ -114,6 +137,20 @@ fn events(subscription: Subscription, end: End) -> impl Stream<Item = sse::Event
         Some((batch, ends_at.is_none().then_some(subscription)))
     });
     batches.flat_map(stream::iter)
+}
+
+fn transcript(session: SessionId, follower: Follower) -> impl Stream<Item = sse::Event> + Send {
+    stream::unfold(Some((session, follower)), async |following| {
+        let (session, mut follower) = following?;
+        Some(match follower.next().await {
+            Ok(changed) => (typed(&json!({ "type": "transcript", "changed": changed })), Some((session, follower))),
+            Err(error) => (failure(&session, &error), None),
+        })
+    })
+}
+
+fn failure(session: &SessionId, error: &anyhow::Error) -> sse::Event {
+    typed(&json!({ "type": "error", "session": session, "error": format!("{error:#}") }))
 }
 
 fn typed(data: &Value) -> sse::Event {

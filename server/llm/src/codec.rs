@@ -355,6 +355,32 @@ mod tests {
     }
 
     #[test]
+    fn a_call_that_the_server_has_closed_is_still_cut() {
+        let call = json!({ "tool_calls": [{ "id": "a", "function": { "name": "write", "arguments": "{}" } }] });
+        let deltas = [call, json!({ "content": "\n" })];
+        for stream in [chat(&deltas, Some("MAX_TOKENS")), chat(&deltas, Some("length")) + &chat(&[], Some("stop"))] {
+            assert!(Block::calls_of(&decode(Api::Chat, stream).unwrap().blocks).all(|call| call.fault.is_some()));
+        }
+    }
+
+    #[test]
+    fn a_failure_is_known_in_any_form_and_at_any_point() {
+        let text = chat(&[json!({ "content": "Hal" })], None);
+        let forms = [
+            r#"data: {"object":"error","message":"It died"}"#,
+            r#"error: {"message":"It died"}"#,
+            "event: error\ndata: It died",
+        ];
+        let streams = forms.map(|form| format!("{text}{form}\n\ndata: [DONE]\n\n"));
+        for stream in streams.iter().map(String::as_str).chain(["It died", r#"[{"error":{"message":"It died"}}]"#]) {
+            assert!(decode(Api::Chat, stream).unwrap_err().message.ends_with(": It died"), "{stream}");
+        }
+        let whole =
+            json!({ "error": false, "choices": [{ "message": { "content": "Hal" }, "finish_reason": "stop" }] });
+        assert_eq!(Block::text_of(&decode(Api::Chat, text + &events(&[whole])).unwrap().blocks), "Hal");
+    }
+
+    #[test]
     fn a_reply_that_never_ends_is_refused() {
         let endless = chat(&[json!({ "content": "a".repeat(1 << 20) })], None).repeat(17);
         assert!(decode(Api::Chat, endless).unwrap_err().message.contains("limited to 16 MiB"));

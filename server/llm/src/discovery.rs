@@ -53,7 +53,7 @@ impl Provider {
             let facts = facts.or(catalogue::facts(self, self.preset.name, &id).unwrap_or_default());
             (id, facts)
         };
-        Ok(first.into_iter().chain(offered).map(completed).collect())
+        Ok(first.into_iter().chain(offered).filter(|(name, _)| self.allows(name)).map(completed).collect())
     }
 
     pub async fn describe_models(&self) -> Result<Vec<ModelInfo>, Error> {

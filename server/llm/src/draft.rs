@@ -95,7 +95,8 @@ impl Draft {
 
     pub(crate) fn finish(self) -> Result<Reply, Error> {
         let stop = self.stop.ok_or_else(|| Error::transient("the reply broke off before its end"))?;
-        let count = self.parts.len();
+        let is_something = |part: &Part| part.kind != Kind::Prose(Channel::Answer) || !part.text.trim().is_empty();
+        let count = self.parts.iter().rposition(is_something).map_or(0, |last| last + 1);
         let blocks =
             self.parts.into_iter().zip(1..).filter_map(|(Part { kind, text, opaque, .. }, number)| match kind {
                 Kind::Prose(Channel::Answer) => (!text.trim().is_empty()).then_some(Block::Text { text, opaque }),

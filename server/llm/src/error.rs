@@ -103,7 +103,10 @@ impl Error {
         let is_transient = headers.get("x-should-retry").map_or(is_transient, |verdict| verdict == "true");
         let remedy = if mentions(body, EMPTY_BALANCE_MARKERS) || (status == 402 && wait.is_none()) {
             Remedy::Elsewhere
-        } else if status == 413 || (!matches!(status.as_u16(), 401 | 429) && overflow::is_overflow(&reason, body)) {
+        } else if status == 413
+            || (!matches!(status.as_u16(), 401 | 429)
+                && overflow::is_overflow(&reason, body, matches!(status.as_u16(), 400 | 422)))
+        {
             Remedy::Shrink
         } else if is_transient {
             Remedy::Retry(wait.or_else(|| delay::in_body(body)))
@@ -125,7 +128,11 @@ impl Error {
             Remedy::Elsewhere
         } else if is_rate_limit || mentions(&whole, BAD_CALL_MARKERS) {
             Remedy::Retry(delay::in_body(&whole))
-        } else if overflow::is_overflow(&reason, &whole) {
+        } else if overflow::is_overflow(
+            &reason,
+            &whole,
+            error["code"].as_u64().is_none_or(|code| matches!(code, 400 | 413 | 422)),
+        ) {
             Remedy::Shrink
         } else if is_rejection {
             Remedy::None
@@ -137,8 +144,9 @@ impl Error {
 
     /// The failure that an event of no known form reports, if it reports one.
     pub(crate) fn stated_in(event: &str) -> Option<Self> {
-        let event = serde_json::from_str(event).ok()?;
-        reason::stated(&event, 0).map(|_| Self::from_event(&event))
+        let event: Value = serde_json::from_str(event).ok()?;
+        reason::stated(&event, 0)
+            .map(|_| Self::from_event(event.get("error").filter(|inner| inner.is_object()).unwrap_or(&event)))
     }
 
     /// The provider's own words, less ours before them.
@@ -219,6 +227,9 @@ mod tests {
         check(429, &[], r#"{"message": "Too many tokens: the input is too long for now"}"#, Remedy::Retry(None));
         check(402, &[], "", Remedy::Elsewhere);
         check(400, &[], "The input token count (9) exceeds the maximum number of tokens allowed", Remedy::Shrink);
+        check(503, &[], "Too many requests for this token: port 8000, pid 41233", Remedy::Retry(None));
+        check(403, &[], "Your token has exceeded its lifetime", Remedy::None);
+        check(500, &[], "the request exceeds the available context size", Remedy::Shrink);
         check(529, &[], "", Remedy::Retry(None));
         check(500, &[("x-should-retry", "false")], "", Remedy::None);
         check(401, &[], "", Remedy::None);

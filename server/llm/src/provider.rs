@@ -76,6 +76,10 @@ impl Provider {
         if let Some(theirs) = fallback {
             preset.needs_key |= theirs.options.api_key.is_some() || !theirs.env.is_empty();
             settings.api = settings.api.or(theirs.api.filter(|api| *api != preset.api));
+            for (name, facts) in theirs.models {
+                let own = settings.models.remove(&name).unwrap_or_default();
+                settings.models.insert(name, own.or(facts));
+            }
             settings.options = settings.options.or(theirs.options);
         }
         Self {
@@ -97,6 +101,11 @@ impl Provider {
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.surroundings.environment.get(name)
+    }
+
+    pub(crate) fn allows(&self, model: &str) -> bool {
+        let is_among = |names: &Vec<String>| names.iter().any(|name| name == model);
+        !is_among(&self.settings.denied_models) && self.settings.allowed_models.as_ref().is_none_or(is_among)
     }
 
     /// One of the user's own only borrows a preset.

@@ -45,8 +45,9 @@ impl Providers {
             .map(|preset| Provider::new(preset.name, *preset, settings.remove(preset.name), &surroundings))
             .collect();
         let own = |(name, settings): (String, ProviderSettings)| {
-            let preset =
-                PRESETS.iter().find(|preset| Some(preset.name) == settings.preset.as_deref()).unwrap_or(&CUSTOM);
+            let fallback = settings.fallback.as_ref().filter(|_| settings.options.base_url.is_none());
+            let like = settings.preset.as_deref().or(fallback.and_then(|theirs| theirs.preset.as_deref()));
+            let preset = PRESETS.iter().find(|preset| Some(preset.name) == like).unwrap_or(&CUSTOM);
             Provider::new(&name, *preset, Some(settings), &surroundings)
         };
         all.extend(settings.into_iter().map(own));
@@ -164,6 +165,9 @@ impl Providers {
 
     async fn named(&self, name: &str) -> Result<Model, Error> {
         let (provider, alias) = self.locate(name).await?;
+        if !provider.allows(&alias) {
+            return Err(Error::fatal(format!("your settings or an opencode.json do not allow the model {name}")));
+        }
         let configured = provider.settings.models.get(&alias).cloned().unwrap_or_default();
         let id = configured.id.as_deref().unwrap_or(&alias);
         let provider = provider.host().serving(provider, id)?;

@@ -82,7 +82,10 @@ impl Quirks {
 
     fn lesson(&self, model: &Model, refusal: &Error, request: &Body) -> Option<Quirk> {
         let suspects = diagnosis::suspects(model.api, refusal, request);
-        suspects.into_iter().find(|quirk| !self.all.contains(quirk)).filter(|_| self.all.len() < MAX_QUIRKS)
+        let is_renaming = |quirk: &Quirk| matches!(quirk, Quirk::Renamed { .. });
+        let is_tried =
+            |quirk: &Quirk| self.all.iter().any(|known| known == quirk || (is_renaming(known) && is_renaming(quirk)));
+        suspects.into_iter().find(|quirk| !is_tried(quirk)).filter(|_| self.all.len() < MAX_QUIRKS)
     }
 
     /// Remembers what was learnt, now that a request has gone through. Returns what to tell the user.

@@ -71,7 +71,9 @@ impl Setting for ProviderTable {
         let Some(providers) = providers.as_object_mut() else { return };
         providers.retain(|name, provider| !borrows_credentials(name) || provider["enabled"] == false);
         for provider in providers.values_mut().filter_map(Value::as_object_mut) {
-            provider.retain(|key, value| key == "models" || (key == "enabled" && *value == false));
+            provider.retain(|key, value| {
+                key == "models" || key == "denied_models" || (key == "enabled" && *value == false)
+            });
             let models = provider.values_mut().filter_map(Value::as_object_mut).flat_map(|models| models.values_mut());
             // Nothing that could raise a bill, or hide one.
             models
@@ -96,6 +98,10 @@ pub(crate) struct ProviderSettings {
     pub(crate) fallback: Option<Connection>,
     /// What pairls should know about each model, by its id.
     pub(crate) models: BTreeMap<String, Facts>,
+    /// If it is given, the only models that may be used.
+    pub(crate) allowed_models: Option<Vec<String>>,
+    /// Models that may not be used.
+    pub(crate) denied_models: Vec<String>,
     /// For the models that say nothing of it.
     pub(crate) thinking: Option<Thinking>,
     /// `false` turns it off.
@@ -108,6 +114,9 @@ pub(crate) struct ProviderSettings {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Connection {
+    #[serde(deserialize_with = "preset_name")]
+    pub(crate) preset: Option<String>,
+    pub(crate) models: BTreeMap<String, Facts>,
     pub(crate) api: Option<Api>,
     pub(crate) env: Vec<String>,
     pub(crate) options: Options,

@@ -6,7 +6,7 @@ use futures::{FutureExt, Stream, StreamExt};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::{bytes::Bytes, codec::FramedRead, io::StreamReader};
 
-use crate::{Error, Model, Reply, client::Listener, codec::Codec, draft::Draft, framing::Framing};
+use crate::{Error, Model, Reply, client::Listener, codec::Codec, draft::Draft, framing::Framing, pattern::pattern};
 
 /// Reasoning can take a quarter of an hour before any of it is shown.
 const FIRST_SECONDS: u64 = 1200;
@@ -64,6 +64,7 @@ pub(crate) async fn read_reply(
 ) -> Result<Reply, Error> {
     let (mut events, mut draft) = (FramedRead::new(StreamReader::new(bytes), framing), Draft::default());
     let (mut shown_size, mut grew_at, mut first_event) = (0, None, None);
+    let mut is_error_event = false;
     let end = loop {
         // What has arrived together is shown together.
         let next = match events.next().now_or_never() {
@@ -83,6 +84,10 @@ pub(crate) async fn read_reply(
             Err(_) if draft.stop.is_none() => break Err(Error::silence()),
             _ => break Ok(()),
         };
+        if let Some(stated) = event.strip_prefix("error:").or(is_error_event.then_some(&event)) {
+            break Err(Error::stated_in(stated).unwrap_or_else(|| Error::from_event(&stated.trim().into())));
+        }
+        is_error_event = event.strip_prefix("event:").is_some_and(|name| name.trim() == "error");
         let is_last = if event == "[DONE]" {
             draft.assume_finished();
             true
@@ -95,7 +100,7 @@ pub(crate) async fn read_reply(
             break Ok(());
         }
         draft.ensure_bounded()?;
-        if first_event.is_none() && event.starts_with('{') {
+        if first_event.is_none() && !pattern!(r"^($|:|event:|id:|retry:)").is_match(&event) {
             first_event = Some(event);
         }
     };
@@ -103,7 +108,8 @@ pub(crate) async fn read_reply(
     end?;
     // Some gateways refuse with status 200, in a form of their own.
     let refusal = first_event.filter(|_| draft.parts.is_empty() && draft.stop.is_none());
-    refusal.and_then(|event| Error::stated_in(&event)).map_or_else(|| draft.finish(), Err)
+    let as_text = |event: &str| (!event.starts_with(['{', '['])).then(|| Error::from_event(&event.into()));
+    refusal.and_then(|event| Error::stated_in(&event).or_else(|| as_text(&event))).map_or_else(|| draft.finish(), Err)
 }
 
 #[cfg(test)]

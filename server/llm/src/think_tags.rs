@@ -92,9 +92,13 @@ impl Splitter {
     /// Returns whether there may be more to do with the text that is held.
     fn advance(&mut self, emit: &mut dyn FnMut(Channel, String)) -> bool {
         if let State::Thinking { until } = self.state {
-            let end = self.held.find(until);
-            let sure =
-                end.unwrap_or_else(|| self.held.floor_char_boundary(self.held.len().saturating_sub(until.len())));
+            let is_quoted = |at: &usize| self.held[..*at].ends_with('`') && !self.held[..*at].ends_with("```");
+            let end = self.held.match_indices(until).map(|(at, _)| at).find(|at| !is_quoted(at));
+            let sure = end.unwrap_or_else(|| {
+                self.held.floor_char_boundary(self.held.len().saturating_sub(until.len()))
+            });
+            // A quote stays with what follows it.
+            let sure = if end.is_some() { sure } else { self.held[..sure].trim_end_matches('`').len() };
             if sure > 0 {
                 emit(Channel::Thinking, self.held.drain(..sure).collect());
             }
@@ -139,10 +143,12 @@ fn split(text: String) -> (String, String) {
 
 /// Some templates put the opening tag in the prompt, so that the reply has only the closing one.
 fn split_at_lone_closing_tag(text: &str) -> Option<(&str, &str)> {
-    let (thought, answer) = text.split_once("</think>")?;
+    let (thought, answer) = text.split_once("</think>").or_else(|| text.split_once("</thinking>"))?;
     let is_in_code = thought.matches('`').count() % 2 == 1;
-    let is_in_a_sentence = thought.ends_with([' ', '"', '\'', '(']);
-    (!thought.contains("<think>") && !is_in_code && !is_in_a_sentence).then(|| (thought, answer.trim_start()))
+    let ends_a_sentence = thought.trim_end_matches(' ').ends_with(['.', '!', '?', '。', '\n']) || thought.is_empty();
+    let is_in_a_sentence =
+        answer.starts_with(['/', '.', ',', ')', '"', '\'']) || !(ends_a_sentence || answer.starts_with('\n'));
+    (!thought.contains("<think") && !is_in_code && !is_in_a_sentence).then(|| (thought, answer.trim_start()))
 }
 
 #[cfg(test)]
@@ -177,6 +183,8 @@ mod tests {
         check("<think></think><thinking>Hm.</thinking> <b>", "Hm.", "<b>");
         check("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>7", "Hm.", "7");
         check("Hm.\n</think>\n\nSeven.", "Hm.", "Seven.");
+        check("Hm. </thinking> Seven.", "Hm.", "Seven.");
+        check("<think>It is `</think>`.</think>Seven.", "It is `</think>`.", "Seven.");
         check("<think>Cut sh", "Cut sh", "");
     }
 
@@ -187,6 +195,7 @@ mod tests {
             "It ends at `</think>`.",
             "It ends at </think>.",
             "  <thin",
+            "The regex is /.*?</think>/ here.",
             "```\n</think>\n```",
         ] {
             check(text, "", text);

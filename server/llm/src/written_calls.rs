@@ -15,8 +15,8 @@ pub(crate) fn recover(mut reply: Reply, tools: &[ToolSpec], listener: Listener) 
         return reply;
     }
     let text = Block::text_of(&reply.blocks);
-    let (text, is_offered) = (text.trim(), |name: &str| tools.iter().any(|tool| tool.name == name));
-    if !text.contains(['<', '{', '[', '`']) {
+    let (text, is_offered) = (text.trim(), |name: &str| tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name)));
+    if !text.contains(['<', '{', '[', '`', '(']) {
         return reply;
     }
     if let Some(calls) = forms::all_calls(text, tools).filter(|_| !text.starts_with("```")) {
@@ -33,13 +33,13 @@ pub(crate) fn recover(mut reply: Reply, tools: &[ToolSpec], listener: Listener) 
 }
 
 fn seems_to_hold_a_call(text: &str, is_offered: impl Fn(&str) -> bool) -> bool {
-    // Code that ends a reply is often a call that was meant. Code that is followed by more words is an example.
-    let is_meant = |code: &regex::Captures| code[0].starts_with("```") && code.get_match().end() == text.len();
+    // A few words of code within a sentence are about calls.
+    let is_a_block = |code: &regex::Captures| code[0].starts_with("```");
     let text = pattern!(r"(?s)```.*?```|`[^`\n]+`")
-        .replace_all(text, |code: &regex::Captures| if is_meant(code) { code[0].to_owned() } else { String::new() });
+        .replace_all(text, |code: &regex::Captures| if is_a_block(code) { code[0].to_owned() } else { String::new() });
     let named = pattern!(
-        r#"["'](?:name|tool)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arg|param|input)|<(?:function=|invoke name=")([\w-]+)|"#,
-        r"(?m:^)\s*<([\w-]+)>\s*<[\w-]+>|(?:to=functions\.|call:|default_api\.)([\w-]+)|(?m:^)\[?([\w-]+)\((?:\w+=|\{)"
+        r#"["'](?:name|tool)["']\s*:\s*["']([\w-]+)["']\s*,\s*["'](?:arg|param|input|path|command|pattern)|<(?:function=|invoke name=")([\w-]+)|"#,
+        r"(?m:^)\s*<([\w-]+)>\s*<[\w-]+>|(?:to=functions\.|call:|default_api\.)([\w-]+)|(?m:^)(?:\[|print\()?([\w-]+)\((?:\w+=|\{)|Action: *([\w-]+)\s+Action Input"
     );
     let mut names = named.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
     forms::marker().is_match(&text) || names.any(|name| is_offered(name.as_str()))
@@ -104,7 +104,15 @@ mod tests {
             assert_eq!(outcome(&format!("Like this:\n{form}")), (Vec::new(), true), "{form}");
             assert_eq!(outcome(&format!("```\n{form}\n```")), (Vec::new(), true), "{form}");
         }
-        assert_eq!(outcome("<read>\n<path>7</path>\n</read>"), (Vec::new(), true));
+        for text in [
+            "<read>\n<path>7</path>\n</read>",
+            "read(path='7')",
+            "Action: read\nAction Input: ARGUMENTS",
+            r#"{"tool": "Read", "path": "7"}"#,
+            "```json\nCALL\n```\nTell me when it has run.",
+        ] {
+            assert_eq!(outcome(text), (Vec::new(), true), "{text}");
+        }
     }
 
     #[test]
@@ -121,7 +129,6 @@ mod tests {
     #[test]
     fn examples_and_other_json_are_passed_over() {
         for text in [
-            "```json\nCALL\n```\nThat is the form.",
             "Qwen wraps calls in `<tool_call>` tags.",
             r#"{"name": "my-package", "arguments": {"path": "a"}}"#,
             r#"{"name": "read", "description": "Reads.", "parameters": {}}"#,

@@ -7,7 +7,7 @@ use lsp_types::{
     notification::Notification,
 };
 use pairls_agent::Engine;
-use pairls_protocol::{Connection as _, ErrorKind, Numbered};
+use pairls_protocol::{Connection as _, ErrorKind, Numbered, transcript::TranscriptChanged};
 use serde_json::{Value, from_value};
 use tower_lsp::{Client, jsonrpc};
 
@@ -32,6 +32,13 @@ enum EventNotification {}
 impl Notification for EventNotification {
     type Params = Numbered;
     const METHOD: &str = "pairls/event";
+}
+
+enum TranscriptNotification {}
+
+impl Notification for TranscriptNotification {
+    type Params = TranscriptChanged;
+    const METHOD: &str = "pairls/transcript";
 }
 
 type Handler = fn(&Connection, Value) -> serde_json::Result<()>;
@@ -80,9 +87,16 @@ impl Connection {
             self.plain.iter().for_each(Plain::start);
             let (to_engine, client) = (Arc::clone(&self.to_engine), self.client.clone());
             tokio::spawn(async move {
-                while let Some(events) = to_engine.events().await {
-                    for event in events {
-                        client.send_notification::<EventNotification>(event).await;
+                while let Some(news) = to_engine.next().await {
+                    match news {
+                        pairls_protocol::Notification::Events(events) => {
+                            for event in events {
+                                client.send_notification::<EventNotification>(event).await;
+                            }
+                        }
+                        pairls_protocol::Notification::Transcript(changed) => {
+                            client.send_notification::<TranscriptNotification>(*changed).await;
+                        }
                     }
                 }
             });

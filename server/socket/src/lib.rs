@@ -1,6 +1,6 @@
 //! A socket through which another pairls process of the same user reaches a running engine, and so an editor's buffers.
 //!
-//! Each request, reply and batch of events is one line of JSON.
+//! Each request, reply and notification is one line of JSON.
 
 mod remote;
 mod server;
@@ -8,7 +8,7 @@ mod server;
 use std::path::{Path, PathBuf};
 
 use pairls_config::Folders;
-use pairls_protocol::{Error, Numbered};
+use pairls_protocol::{Error, Numbered, transcript::TranscriptChanged};
 pub use remote::Remote;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,6 +41,7 @@ enum Body {
     Result(Value),
     Error(Error),
     Events(Vec<Numbered>),
+    Transcript(Box<TranscriptChanged>),
 }
 
 fn is_zero(id: &u64) -> bool {

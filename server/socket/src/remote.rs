@@ -5,7 +5,7 @@ use std::{collections::HashMap, fs, path::Path};
 use async_trait::async_trait;
 use futures::{SinkExt, StreamExt};
 use pairls_config::Folders;
-use pairls_protocol::{Connection, Error, ErrorKind, Numbered};
+use pairls_protocol::{Connection, Error, ErrorKind, Notification};
 use serde_json::Value;
 use tokio::{
     net::UnixStream,
@@ -19,7 +19,7 @@ type Answered = oneshot::Sender<Result<Value, Error>>;
 /// A connection to another process's engine.
 pub struct Remote {
     calls: mpsc::UnboundedSender<(Call, Answered)>,
-    events: Mutex<mpsc::UnboundedReceiver<Vec<Numbered>>>,
+    events: Mutex<mpsc::UnboundedReceiver<Notification>>,
 }
 
 impl Remote {
@@ -56,7 +56,7 @@ impl Remote {
 async fn exchange(
     stream: UnixStream,
     mut queued: mpsc::UnboundedReceiver<(Call, Answered)>,
-    received: mpsc::UnboundedSender<Vec<Numbered>>,
+    received: mpsc::UnboundedSender<Notification>,
 ) -> Option<()> {
     let ((mut output, mut input), (numbered, mut waiting)) = (lines(stream).split(), mpsc::unbounded_channel());
     // Apart, so that a large request and a large reply cannot wait for each other.
@@ -71,14 +71,18 @@ async fn exchange(
     let read = async {
         let mut open = HashMap::<u64, Answered>::new();
         loop {
-            // A newer engine may send events that are not known here.
+            // A newer engine may send what is not known here.
             let Ok(Reply { id, body }) = serde_json::from_str(&input.next().await?.ok()?) else { continue };
             open.extend(std::iter::from_fn(|| waiting.try_recv().ok()));
             let answer = match body {
                 Body::Result(result) => Ok(result),
                 Body::Error(error) => Err(error),
                 Body::Events(events) => {
-                    received.send(events).ok()?;
+                    received.send(Notification::Events(events)).ok()?;
+                    continue;
+                }
+                Body::Transcript(changed) => {
+                    received.send(Notification::Transcript(changed)).ok()?;
                     continue;
                 }
             };
@@ -96,7 +100,7 @@ impl Connection for Remote {
         answer.await.unwrap_or_else(|_| Err(ErrorKind::Failed.because("the other pairls has exited")))
     }
 
-    async fn events(&self) -> Option<Vec<Numbered>> {
+    async fn next(&self) -> Option<Notification> {
         self.events.lock().await.recv().await
     }
 }

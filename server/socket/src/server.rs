@@ -6,7 +6,7 @@ use futures::{SinkExt, StreamExt, stream::FuturesUnordered};
 use pairls_agent::{Client, Engine};
 use pairls_config::Folders;
 use pairls_process::Sandbox;
-use pairls_protocol::{Connection, Error};
+use pairls_protocol::{Connection, Error, Notification};
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::{Body, Call, Reply, folder, is_own_user, lines};
@@ -39,7 +39,10 @@ async fn serve(client: Client, stream: UnixStream) -> anyhow::Result<()> {
                 continue;
             }
             Some(reply) = answers.next() => reply,
-            Some(events) = client.events() => Reply { id: 0, body: Body::Events(events) },
+            Some(news) = client.next() => match news {
+                Notification::Events(events) => Reply { id: 0, body: Body::Events(events) },
+                Notification::Transcript(changed) => Reply { id: 0, body: Body::Transcript(changed) },
+            },
         };
         lines.send(serde_json::to_string(&reply)?).await?;
     }

@@ -4,6 +4,7 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use pairls_agent::{About, AnyTool, Call, Context, Effect, Feature, Offered, Output, Tool};
+use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -32,6 +33,7 @@ struct SearchArguments {
 impl Tool for ToolSearch {
     type Arguments = SearchArguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Search);
     const ABOUT: About = About {
         name: "tool_search",
         aliases: &[],

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{About, Assignment, Call, Context, Effect, Feature, Offered, Output, Subagent, Tool};
+use pairls_protocol::CallKind;
 use pairls_protocol::SubagentId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -61,6 +62,7 @@ struct Task {
 impl Tool for NewTask {
     type Arguments = Task;
 
+    const KIND: Option<CallKind> = Some(CallKind::Delegate);
     const ABOUT: About = About {
         name: "new_task",
         aliases: &["dispatch_subagent", "task"],

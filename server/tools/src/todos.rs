@@ -7,6 +7,7 @@ use anyhow::ensure;
 use async_trait::async_trait;
 use list::{Item, checklist};
 use pairls_agent::{About, Call, Choice, Command, Context, Effect, Feature, Offered, Output, Session, Tool, Usage};
+use pairls_protocol::CallKind;
 use pairls_protocol::{ErrorKind, Event, TodoList, TodoStatus, View, code_block, request::Sent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,6 +83,7 @@ struct Items {
 impl Tool for Write {
     type Arguments = Items;
 
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_write",
         aliases: &["create_todo_list"],
@@ -121,6 +123,7 @@ struct Read;
 impl Tool for Read {
     type Arguments = NoArguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_read",
         aliases: &["get_todo_list", "get_active_todo_list"],
@@ -214,6 +217,7 @@ struct Marking {
 impl Tool for Mark {
     type Arguments = Marking;
 
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_mark",
         aliases: &[],

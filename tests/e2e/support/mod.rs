@@ -20,7 +20,7 @@ pub(crate) use model::{Gate, Model, Reply, call, say};
 pub(crate) use serde_json::{Value, json};
 
 pub(crate) use reference::{protocol_reference, settings_reference};
-pub(crate) use story::Story;
+pub(crate) use story::{Story, stories};
 pub(crate) use tmux::Tmux;
 pub(crate) use wire::SIGNATURE;
 

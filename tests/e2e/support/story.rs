@@ -1,6 +1,11 @@
 //! A story: a project and a model's script, in JSON, which a real editor is then driven through.
 
-use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -35,20 +40,19 @@ struct Step {
 }
 
 impl Story {
-    /// The stories in these folders of `tests`, by name. `STORY=name` picks one.
-    pub(crate) fn all(folders: &[&str]) -> Vec<(String, Self)> {
-        let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-        let files = folders.iter().flat_map(|folder| tests.join(folder).read_dir().into_iter().flatten());
-        let read = |path: &Path| serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap();
-        let named =
-            files.map(|file| file.unwrap().path()).map(|path| (path.file_stem().unwrap().display().to_string(), path));
-        let picked = named.filter(|(name, _)| std::env::var("STORY").map_or(true, |only| only == *name));
-        picked.map(|(name, path)| (name, read(&path))).collect()
+    /// One that every editor plays.
+    pub(crate) fn named(name: &str) -> Self {
+        Self::of("", name)
     }
 
-    pub(crate) fn named(name: &str) -> Self {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/stories/{name}.json"));
-        serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+    /// One in an editor's own folder of `tests`, or else a shared one.
+    pub(crate) fn of(editor: &str, name: &str) -> Self {
+        let read = |editor| fs::read_to_string(Self::folder(editor).join(format!("{name}.json")));
+        serde_json::from_str(&read(editor).or_else(|_| read("")).unwrap()).unwrap()
+    }
+
+    pub(crate) fn folder(editor: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(editor).join("stories")
     }
 
     /// Sets the stage, has `drive` act the user's part, and checks what the model was sent.
@@ -72,6 +76,29 @@ impl Story {
         self.never_sent.iter().for_each(|text| assert_lacks(&requests, &as_json(text)));
     }
 }
+
+/// Makes a test of each story that an editor plays, and one that fails if a story in its folder has none.
+macro_rules! stories {
+    ($editor:literal, $driver:literal, $program:expr, [$($story:ident),* $(,)?]) => {
+        mod story {
+            use crate::support::*;
+
+            $(#[test]
+            fn $story() {
+                Story::of($editor, stringify!($story)).play(|home| home.drive(&$program, $driver, stringify!($story)));
+            })*
+
+            #[test]
+            fn none_is_forgotten() {
+                for file in Story::folder($editor).read_dir().unwrap().map(|file| file.unwrap().path()) {
+                    assert!([$(stringify!($story)),*].contains(&file.file_stem().unwrap().to_str().unwrap()), "{file:?}");
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use stories;
 
 impl Home {
     /// Runs a story's driver, which is a file under `tests`, and shows what it prints.

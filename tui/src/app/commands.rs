@@ -7,7 +7,7 @@ use pairls_protocol::{
 
 use super::{App, Effect};
 use crate::{
-    chat::{Item, Look},
+    chat::{Look, Note},
     overlay::{Overlay, Picker},
     panel::Panel,
 };
@@ -68,7 +68,7 @@ impl App {
             (_, "/help", _) => {
                 let rows = KEYS.iter().copied().chain(COMMANDS.iter().map(|(name, meaning, _)| (*name, *meaning)));
                 let rows = rows.map(|(key, meaning)| vec![key.to_owned(), meaning.to_owned()]).collect();
-                self.chat.note(Item::Answer(View::Table {
+                self.chat.note(Note::Answer(View::Table {
                     columns: vec!["In this terminal".into(), "What it does".into()],
                     rows,
                 }));
@@ -126,9 +126,9 @@ impl App {
             is_detailed: self.preferences.is_detailed,
             highlighter: Default::default(),
         };
-        for entry in self.others.values_mut().chain([&mut self.chat]).flat_map(|chat| &mut chat.entries) {
+        for entry in self.others.values_mut().chain([&mut self.chat]).flat_map(|chat| &mut chat.content.entries) {
             entry.is_unfolded = None;
-            entry.item_mut();
+            entry.redraw();
         }
         self.effects.push(Effect::SavePreferences);
     }

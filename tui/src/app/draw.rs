@@ -1,5 +1,6 @@
 //! The screen: the chat, with a panel beside it; under them any prompt, what is going on, the draft and the status bar.
 
+use pairls_protocol::Body;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Margin, Rect},
@@ -9,7 +10,6 @@ use ratatui::{
 
 use super::{App, SPINNER_STEP};
 use crate::{
-    chat::Item,
     render::{hints, span},
     status,
 };
@@ -69,7 +69,7 @@ impl App {
         let [chat, panel] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(panel_width)])
             .spacing(panel_width.min(1))
             .areas(area);
-        if self.chat.entries.is_empty() {
+        if self.chat.content.entries.is_empty() {
             let problem = self.status.as_ref().and_then(|status| status.problem.as_deref());
             status::draw_greeting(frame, chat, &self.project.display().to_string(), problem, &self.look.theme);
         }
@@ -77,7 +77,7 @@ impl App {
             self.chat.viewport.draw(
                 frame,
                 chat,
-                &mut self.chat.entries,
+                &mut self.chat.content,
                 &mut self.look,
                 self.query.as_deref().unwrap_or_default(),
             );
@@ -104,10 +104,10 @@ impl App {
             }
             (.., Some(since)) => {
                 let elapsed = self.now.duration_since(since).unwrap_or_default();
-                let doing = match self.chat.entries.last().map(|entry| entry.item()) {
-                    _ if self.chat.is_compacting => "Compacting",
-                    Some(Item::Call(call)) if call.has_failed.is_none() => "Running",
-                    Some(Item::Thought { .. }) => "Thinking",
+                let doing = match self.chat.last_item().filter(|item| item.is_running()).map(|item| &item.body) {
+                    _ if self.chat.state.is_compacting => "Compacting",
+                    Some(Body::Call(_)) => "Running",
+                    Some(Body::Thought { .. }) => "Thinking",
                     _ => "Working",
                 };
                 let spinner = SPINNER[(elapsed.as_millis() / SPINNER_STEP.as_millis()) as usize % SPINNER.len()];

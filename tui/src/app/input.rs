@@ -61,7 +61,7 @@ impl App {
             }
             (CONTROL, KeyCode::Char('c' | 'd')) if self.composer.is_empty() => self.leave(),
             (_, KeyCode::Esc) | (CONTROL, KeyCode::End) => self.chat.viewport.follow(),
-            (CONTROL, KeyCode::Home) => self.chat.viewport.go_to_start(),
+            (CONTROL, KeyCode::Home) => self.load_earlier(true, |app| app.chat.viewport.go_to_start()),
             (_, KeyCode::PageUp) => self.scroll(-page),
             (_, KeyCode::PageDown) => self.scroll(page),
             (NONE, KeyCode::Up | KeyCode::Down) => {
@@ -70,7 +70,10 @@ impl App {
             (_, KeyCode::BackTab) => self.next_mode(),
             (_, KeyCode::Tab) | (CONTROL, KeyCode::Char('y' | 'n')) => {}
             (CONTROL, KeyCode::Char('r')) => self.open_review(),
-            (CONTROL, KeyCode::Char('f')) => self.query = Some(String::new()),
+            (CONTROL, KeyCode::Char('f')) => {
+                self.query = Some(String::new());
+                self.load_earlier(true, |_| {});
+            }
             (CONTROL, KeyCode::Char('o')) => {
                 self.preferences.is_detailed ^= true;
                 self.restyle();
@@ -121,7 +124,7 @@ impl App {
 
     fn search_key(&mut self, key: KeyEvent) -> bool {
         let Some(query) = &mut self.query else { return false };
-        let crate::chat::Chat { viewport, entries, .. } = &mut self.chat;
+        let crate::chat::Chat { viewport, content, .. } = &mut self.chat;
         match (key.modifiers, key.code) {
             (_, KeyCode::Esc) | (CONTROL, KeyCode::Char('c')) => {
                 self.query = None;
@@ -139,7 +142,7 @@ impl App {
             (_, code) => return !matches!(code, KeyCode::PageUp | KeyCode::PageDown),
         }
         self.toast = None;
-        if !query.is_empty() && !viewport.find(query, key.code != KeyCode::Down, entries, &mut self.look) {
+        if !query.is_empty() && !viewport.find(query, key.code != KeyCode::Down, content, &mut self.look) {
             self.tell("No more matches.");
         }
         true
@@ -180,7 +183,7 @@ impl App {
         self.attempt(request, |app, resolved| {
             if let Err(error) = resolved {
                 app.overlay = None;
-                app.chat.note(crate::chat::Item::Failure(error.message));
+                app.chat.note(crate::chat::Note::Failure(error.message));
             }
             app.request(ListHunks {}, Self::show_hunks);
         });
@@ -258,7 +261,10 @@ impl App {
     }
 
     fn scroll(&mut self, by: isize) {
-        self.chat.viewport.scroll(by, &mut self.chat.entries, &mut self.look);
+        self.chat.viewport.scroll(by, &mut self.chat.content, &mut self.look);
+        if by < 0 && self.chat.viewport.is_near_start() {
+            self.load_earlier(false, |_| {});
+        }
     }
 
     fn mouse(&mut self, mouse: MouseEvent) {
@@ -270,7 +276,7 @@ impl App {
             (MouseEventKind::Drag(MouseButton::Left), Some((from, _))) => viewport.selection = Some((from, at)),
             (MouseEventKind::Up(MouseButton::Left), Some((from, to))) => {
                 match viewport.selected_text() {
-                    _ if from == to => viewport.toggle(at, &mut self.chat.entries, &mut self.look),
+                    _ if from == to => viewport.toggle(at, &mut self.chat.content, &mut self.look),
                     text => self.effects.extend((!text.trim().is_empty()).then_some(Effect::Copy(text))),
                 }
                 viewport.selection = None;

@@ -8,7 +8,7 @@ use ratatui::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::{Entry, Look};
+use super::{Content, Look};
 
 #[derive(Default)]
 pub(crate) struct Viewport {
@@ -27,14 +27,14 @@ type Spot = (usize, usize);
 
 /// The entries as lines of one width.
 struct Page<'a> {
-    entries: &'a mut [Entry],
+    content: &'a mut Content,
     look: &'a mut Look,
     width: usize,
 }
 
 impl Page<'_> {
     fn lines(&mut self, index: usize) -> &[Line<'static>] {
-        self.entries.get_mut(index).map_or(&[], |entry| entry.lines(self.width, self.look))
+        self.content.lines(index, self.width, self.look)
     }
 
     fn moved(&mut self, (mut index, line): Spot, by: isize) -> Spot {
@@ -43,7 +43,7 @@ impl Page<'_> {
             index -= 1;
             line += self.lines(index).len() as isize;
         }
-        while index < self.entries.len() && line >= self.lines(index).len() as isize {
+        while index < self.content.entries.len() && line >= self.lines(index).len() as isize {
             line -= self.lines(index).len() as isize;
             index += 1;
         }
@@ -52,7 +52,7 @@ impl Page<'_> {
 
     /// The top of the view that shows the end.
     fn last_top(&mut self, height: u16) -> Spot {
-        self.moved((self.entries.len(), 0), -(height as isize))
+        self.moved((self.content.entries.len(), 0), -(height as isize))
     }
 }
 
@@ -69,14 +69,24 @@ impl Viewport {
         self.area.height as isize
     }
 
-    fn page<'a>(&self, entries: &'a mut [Entry], look: &'a mut Look) -> Page<'a> {
-        Page { entries, look, width: self.area.width.into() }
+    fn page<'a>(&self, content: &'a mut Content, look: &'a mut Look) -> Page<'a> {
+        Page { content, look, width: self.area.width.into() }
     }
 
-    pub(crate) fn scroll(&mut self, by: isize, entries: &mut [Entry], look: &mut Look) {
-        let mut page = self.page(entries, look);
+    pub(crate) fn scroll(&mut self, by: isize, content: &mut Content, look: &mut Look) {
+        let mut page = self.page(content, look);
         let last_top = page.last_top(self.area.height);
         self.top = Some(page.moved(self.top.unwrap_or(last_top), by)).filter(|top| *top < last_top);
+    }
+
+    /// Whether the user has scrolled back to within a few entries of the first.
+    pub(crate) fn is_near_start(&self) -> bool {
+        self.top.is_some_and(|(index, _)| index < 20)
+    }
+
+    /// Keeps its place when entries are put before all others.
+    pub(super) fn shift(&mut self, entries: usize) {
+        [&mut self.top, &mut self.found].into_iter().flatten().for_each(|(index, _)| *index += entries);
     }
 
     pub(crate) fn go_to_start(&mut self) {
@@ -84,27 +94,27 @@ impl Viewport {
     }
 
     /// Folds or unfolds the entry at a place on screen, and leaves the view where it is.
-    pub(crate) fn toggle(&mut self, at: Position, entries: &mut [Entry], look: &mut Look) {
+    pub(crate) fn toggle(&mut self, at: Position, content: &mut Content, look: &mut Look) {
         let row = self.rows.get(usize::from(at.y.saturating_sub(self.area.y))).filter(|_| self.area.contains(at));
-        let Some(&(index, _)) = row.filter(|(index, _)| *index < entries.len()) else { return };
-        self.top = Some(self.top.unwrap_or_else(|| self.page(entries, look).last_top(self.area.height)));
-        entries[index].is_unfolded = Some(!entries[index].is_unfolded.unwrap_or(look.is_detailed));
+        let Some(&(index, _)) = row.filter(|(index, _)| *index < content.entries.len()) else { return };
+        self.top = Some(self.top.unwrap_or_else(|| self.page(content, look).last_top(self.area.height)));
+        content.entries[index].is_unfolded = Some(!content.entries[index].is_unfolded.unwrap_or(look.is_detailed));
     }
 
     /// Goes to the next line with `query` in it, unfolding its entry. Returns whether there is one.
-    pub(crate) fn find(&mut self, query: &str, is_backward: bool, entries: &mut [Entry], look: &mut Look) -> bool {
-        let (from, query) = (self.found.unwrap_or((entries.len(), 0)), query.to_ascii_lowercase());
+    pub(crate) fn find(&mut self, query: &str, is_backward: bool, content: &mut Content, look: &mut Look) -> bool {
+        let (from, query) = (self.found.unwrap_or((content.entries.len(), 0)), query.to_ascii_lowercase());
         let has = |text: &str| text.to_ascii_lowercase().contains(&query);
-        let mut page = self.page(entries, look);
-        let count = page.entries.len();
+        let mut page = self.page(content, look);
+        let count = page.content.entries.len();
         let order: Vec<_> =
             if is_backward { (0..count.min(from.0 + 1)).rev().collect() } else { (from.0..count).collect() };
         for index in order {
-            if !page.entries[index].texts().iter().any(|text| has(text)) {
+            if !page.content.texts(index).iter().any(|text| has(text)) {
                 continue;
             }
             if !page.lines(index).iter().any(|line| has(&line.to_string())) {
-                page.entries[index].is_unfolded = Some(true);
+                page.content.entries[index].is_unfolded = Some(true);
             }
             let lines = page.lines(index).iter().enumerate().filter(|(_, line)| has(&line.to_string()));
             let mut spots: Vec<_> = lines.map(|(line, _)| (index, line)).collect();
@@ -140,10 +150,10 @@ impl Viewport {
         (first.0..=last.0).contains(&row.y).then_some(start..if row.y == last.0 { last.1 + 1 } else { row.right() })
     }
 
-    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, entries: &mut [Entry], look: &mut Look, query: &str) {
+    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, content: &mut Content, look: &mut Look, query: &str) {
         self.area = area;
         let selected = look.theme.selected;
-        let mut page = self.page(entries, look);
+        let mut page = self.page(content, look);
         let last_top = page.last_top(area.height);
         self.top = self.top.map(|top| page.moved(top, 0)).filter(|top| *top < last_top);
         let (mut index, mut line) = self.top.unwrap_or(last_top);

@@ -4,9 +4,6 @@ local Chat = require("pairls.chat")
 local server = require("pairls.server")
 local tell = require("pairls.tell")
 
----The events after which `session/status` may answer otherwise.
-local CHANGES_STATUS = { status_changed = true, turn_finished = true, chat_rewound = true }
-
 local M = {}
 
 ---@type pairls.Chat[]
@@ -16,7 +13,7 @@ local current
 
 ---@param id string
 ---@return pairls.Chat?
-local function find(id)
+function M.find(id)
   return vim.iter(M.all):find(function(chat)
     return chat.id == id
   end)
@@ -34,7 +31,7 @@ function M.refresh_status(chat, done)
   end)
 end
 
----Subscribes to a chat from its last event on, first making it if the server has no such chat.
+---Subscribes to a chat from where it has got to, first making it if the server has no such chat.
 ---@param chat pairls.Chat
 ---@param done fun(failure: pairls.Failure?)
 local function subscribe(chat, done)
@@ -49,15 +46,9 @@ local function subscribe(chat, done)
     end)
     return
   end
-  server.request("session/subscribe", { session = chat.id, after = chat.last_number }, function(_, failure)
+  server.request("transcript/subscribe", { session = chat.id, after = chat.last_number }, function(_, failure)
     if not failure then
-      M.refresh_status(chat, function()
-        -- Events that came before the first status could not be told from history.
-        if chat.status and chat.last_number > chat.status.last_number then
-          M.refresh_status(chat)
-        end
-        done()
-      end)
+      M.refresh_status(chat, done)
     elseif failure.kind == "not_found" then
       -- A chat in which nothing was said is not stored.
       chat.id, chat.last_number = nil, 0
@@ -120,7 +111,7 @@ end
 ---@param id? string Without it, a new chat.
 ---@return pairls.Chat
 function M.open(id)
-  local chat = id and find(id)
+  local chat = id and M.find(id)
   if not chat then
     chat = Chat.new(id)
     table.insert(M.all, chat)
@@ -163,24 +154,34 @@ function M.current()
   return current or M.open()
 end
 
----@param event pairls.Event
----@return pairls.Chat?
-function M.receive(event)
-  local chat = find(event.session)
+---@param changed pairls.TranscriptChanged
+function M.receive(changed)
+  local chat = M.find(changed.session)
   if chat then
-    chat:receive(event)
-    if CHANGES_STATUS[event.type] and event.number >= (chat.status and chat.status.last_number or math.huge) then
+    local revision = chat.state.revision
+    chat:receive(changed)
+    if chat.state.revision ~= revision then
       M.refresh_status(chat)
     end
   end
-  return chat
+end
+
+---@param chat pairls.Chat
+function M.load_earlier(chat)
+  local before = chat.earlier
+  if before then
+    M.request(chat, "transcript/page", { before = before }, function(page)
+      if page and chat.earlier == before then
+        chat:add_page(page)
+      end
+    end)
+  end
 end
 
 ---@param problem? string
 function M.disconnect(problem)
   for _, chat in ipairs(M.all) do
-    chat.is_connected = false
-    chat:end_turn()
+    chat:disconnect()
   end
   if problem and current then
     current:note(problem, "warning")

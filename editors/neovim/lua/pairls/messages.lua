@@ -29,12 +29,10 @@ end
 local show = {}
 
 function show.markdown(chat, view)
-  chat:add({ kind = "answer", text = view.text })
+  chat:add({ kind = "view", fallback = view })
 end
 
-function show.table(chat, view)
-  chat:add({ kind = "table", text = "", view = view })
-end
+show.table = show.markdown
 
 function show.picker(chat, view)
   vim.ui.select(view.choices, {

@@ -12,9 +12,9 @@ local M = {}
 ---@return boolean was_shown
 function M.reveal()
   local chat = chats.current()
-  chat = chat.prompts[1] and chat
+  chat = chat.state.prompts[1] and chat
     or vim.iter(chats.all):find(function(other)
-      return other.prompts[1] ~= nil
+      return other.state.prompts[1] ~= nil
     end)
     or chat
   local was_shown = panel.shows(chat) and panel.is_at_end()
@@ -23,9 +23,9 @@ function M.reveal()
   return was_shown
 end
 
----@return pairls.Event?
+---@return pairls.Prompt?
 local function shown_prompt()
-  local was_shown, prompt = M.reveal(), chats.current().prompts[1]
+  local was_shown, prompt = M.reveal(), chats.current().state.prompts[1]
   if not prompt then
     tell.briefly("nothing is waiting for an answer")
   elseif not was_shown then
@@ -34,7 +34,7 @@ local function shown_prompt()
   return was_shown and prompt or nil
 end
 
----@param prompt pairls.Event
+---@param prompt pairls.Prompt
 ---@param answer table
 local function send(prompt, answer)
   server.request("prompt/answer", vim.tbl_extend("error", answer, { id = prompt.id }), function(_, failure)
@@ -44,7 +44,7 @@ local function send(prompt, answer)
   end)
 end
 
----@param prompt pairls.Event
+---@param prompt pairls.Prompt
 ---@param reply string An answer, the number of an option, or nothing to be asked for one.
 local function answer_question(prompt, reply)
   if reply ~= "" and not prompt.is_secret then
@@ -61,7 +61,7 @@ end
 ---@param reason? string
 function M.decide(decision, reason)
   local prompt = shown_prompt()
-  if prompt and prompt.type == "question_requested" and decision ~= "deny" then
+  if prompt and prompt.kind == "question" and decision ~= "deny" then
     answer_question(prompt, "")
   elseif prompt then
     send(prompt, { decision = decision, reason = reason ~= "" and reason or nil })
@@ -80,7 +80,7 @@ end
 ---@param reply string
 function M.answer(reply)
   local prompt = shown_prompt()
-  if prompt and prompt.type == "question_requested" then
+  if prompt and prompt.kind == "question" then
     answer_question(prompt, reply)
   elseif prompt then
     tell.briefly("this takes :Pairls allow, always or deny")

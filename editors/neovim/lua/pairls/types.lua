@@ -44,18 +44,57 @@
 ---@field old_text string
 ---@field new_text string
 
----Its other fields depend on its type.
----@class pairls.Event
----@field type string
+---Its other fields depend on its kind.
+---@class pairls.Item
+---@field kind string
+---@field id? integer
+---@field parent? integer
+---@field state? "running"|"done"|"failed"|"stopped"
+---@field fallback? pairls.View
+---@field [string] any
+
+---@class pairls.Prompt
+---@field id string
+---@field kind "permission"|"question"|"review"
+---@field [string] any
+
+---@class pairls.ChatState
+---@field is_running boolean
+---@field prompts pairls.Prompt[]
+---@field todos? { todos: pairls.Todo[], is_approved: boolean }
+---@field spent? table
+---@field working_subagents integer
+---@field used_tokens integer
+---@field cost_usd number
+---@field context_start? integer
+---@field revision integer
+
+---@class pairls.Page
+---@field items pairls.Item[]
+---@field earlier? integer
+
+---@class pairls.Update
+---@field type "upsert"|"append"|"remove"
+---@field item pairls.Item
+---@field id integer
+---@field text string
+
+---@class pairls.TranscriptChanged
 ---@field session string
 ---@field number integer
----@field [string] any
+---@field page? pairls.Page
+---@field updates pairls.Update[]
+---@field state? pairls.ChatState
 
 ---@class pairls.Usage
 ---@field input_tokens integer
 ---@field output_tokens integer
 ---@field cache_read_tokens integer
 ---@field cache_write_tokens integer
+
+---@class pairls.Cost: pairls.Usage
+---@field cost_usd? number
+---@field duration_ms integer
 
 ---@class pairls.Field
 ---@field label string

@@ -22,15 +22,19 @@ local function handler(handle)
   end
 end
 
----@param event pairls.Event
-local function on_event(event)
-  local chat = chats.receive(event)
-  if not chat or panel.shows(chat) or not chat:is_news(event) then
+---@param changed pairls.TranscriptChanged
+local function on_transcript(changed)
+  local chat = chats.find(changed.session)
+  local before, seen = chat and chat.state.prompts[#chat.state.prompts], chat and chat.last_number
+  chats.receive(changed)
+  if not chat or changed.page or panel.shows(chat) then
     return
-  elseif event == chat.prompts[#chat.prompts] then
+  end
+  local prompt, last = chat.state.prompts[#chat.state.prompts], chat.entries[#chat.entries]
+  if prompt and prompt.id ~= (before and before.id) then
     tell.briefly("waiting for your answer; see :Pairls", vim.log.levels.WARN)
-  elseif event.type == "turn_finished" then
-    tell.briefly(("%s: %s"):format(event.outcome, chat:title()))
+  elseif last and last.item.kind == "ending" and last.item.id > seen then
+    tell.briefly(("%s: %s"):format(last.item.outcome, chat:title()))
   end
 end
 
@@ -64,7 +68,7 @@ end
 
 server.listener = {
   handlers = {
-    ["pairls/event"] = handler(on_event),
+    ["pairls/transcript"] = handler(on_transcript),
     ["pairls/hunks"] = handler(on_hunks),
     ["pairls/buffers/save"] = handler(files.save),
     ["pairls/buffers/reload"] = handler(files.reload),

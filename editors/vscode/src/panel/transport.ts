@@ -1,6 +1,6 @@
 // All that the panel needs from its surroundings. It knows nothing of VS Code, so any page that supplies these can run it.
 
-import type { Decision, ErrorKind, Hunk, Methods, Numbered, Selection, SessionId } from "../protocol";
+import type { Decision, ErrorKind, Hunk, Methods, Selection, SessionId, TranscriptChanged } from "../protocol";
 
 export type Method = keyof Methods;
 export type Params<M extends Method> = Methods[M]["params"];
@@ -26,7 +26,7 @@ export interface Host {
 
 export type Notice =
   | { type: "connection"; connection: Connection }
-  | { type: "event"; event: Numbered }
+  | { type: "transcript"; changed: TranscriptChanged }
   | { type: "changes"; files: ChangedFile[] }
   // The rest come from an editor.
   | { type: "selection"; selection?: Selection }

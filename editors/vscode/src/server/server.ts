@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { ResponseError } from "vscode-languageclient/node";
 import { notify } from "../notifications";
 import { type Connection, Failure, type Method, type Params, type Result, messageOf } from "../panel/transport";
-import type { EditorMethods, Error as ErrorData, HunksChanged, Numbered } from "../protocol";
+import type { EditorMethods, Error as ErrorData, HunksChanged, TranscriptChanged } from "../protocol";
 import { findBinary } from "./binary";
 import { Client } from "./client";
 
@@ -21,10 +21,10 @@ export class Server {
   connection: Connection = { state: "starting" };
 
   private readonly connectionChanged = new vscode.EventEmitter<Connection>();
-  private readonly events = new vscode.EventEmitter<Numbered>();
+  private readonly transcripts = new vscode.EventEmitter<TranscriptChanged>();
   private readonly hunks = new vscode.EventEmitter<HunksChanged>();
   readonly onConnection = this.connectionChanged.event;
-  readonly onEvent = this.events.event;
+  readonly onTranscript = this.transcripts.event;
   readonly onHunks = this.hunks.event;
 
   private client: Client | undefined;
@@ -67,7 +67,7 @@ export class Server {
     if (!folder) return this.become({ state: "failed", problem: "Open a folder for pairls to work in." });
     const binary = findBinary(this.extensionPath);
     const client = new Client(binary, folder.uri.fsPath, this.log, () => this.recover(client));
-    client.onNotification("pairls/event", (event: Numbered) => this.events.fire(event));
+    client.onNotification("pairls/transcript", (changed: TranscriptChanged) => this.transcripts.fire(changed));
     client.onNotification("pairls/hunks", (changed: HunksChanged) => this.hunks.fire(changed));
     for (const [method, answer] of Object.entries(this.lent)) {
       client.onRequest(`pairls/${method}`, (params: never): Promise<unknown> => answer(params));

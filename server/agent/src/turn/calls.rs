@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use futures::{StreamExt, stream};
 use pairls_llm::{ToolCall, ToolResult};
-use pairls_protocol::Event;
+use pairls_protocol::{CallKind, Event};
 
 use super::{End, Turn};
 use crate::{Context, Output, dispatch::Pending, history::OpenCall, record::Record, window::clipped};
@@ -118,21 +118,21 @@ fn only_reads(pending: &anyhow::Result<Pending>) -> bool {
 }
 
 fn requested(open: &OpenCall, pending: Option<&Pending>) -> Option<Record> {
-    let ToolCall { id, name, arguments, .. } = (!open.was_requested).then(|| open.call.clone())?;
-    Some(Record::Shown(Event::ToolRequested {
-        title: pending.map_or_else(|| name.clone(), Pending::title),
-        id,
-        name,
-        arguments,
+    let call = (!open.was_requested).then(|| open.call.clone())?;
+    Some(Record::Shown(match (pending, call) {
+        (Some(pending), call) => pending.requested(call),
+        (None, ToolCall { id, name, arguments, .. }) => {
+            Event::ToolRequested { title: name.clone(), id, name, arguments, kind: CallKind::Other, paths: Vec::new() }
+        }
     }))
 }
 
 fn finished(
     call: ToolCall,
-    Output { text, is_error, images, notes, records, .. }: Output,
+    Output { text, is_error, images, diffs, notes, records, .. }: Output,
 ) -> impl Iterator<Item = Record> {
     // Providers refuse an empty text.
     let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
     let result = ToolResult { call_id: call.id, name: call.name, text, is_error, images };
-    [Record::CallFinished { result, notes }].into_iter().chain(records)
+    [Record::CallFinished { result, notes, diffs }].into_iter().chain(records)
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
 use super::{
-    permissions::{Permission, Permissions, mcp_denials},
+    permissions::{Permission, Permissions, mcp_denials, named_by},
     providers::{NAMES, our_provider},
     without_blanks,
 };
@@ -48,7 +48,7 @@ struct UsualAgent {
 }
 
 impl Limits {
-    pub(super) fn translated(mut self, agent: impl FnOnce(Definition) -> Value) -> Value {
+    pub(super) fn translated(mut self, agent: impl FnMut(Definition) -> Value) -> Value {
         self.policies.append(&mut self.experimental.policies);
         let providers = self.barred_providers();
         self.permission.extend(self.permissions);
@@ -56,15 +56,19 @@ impl Limits {
         let (policies, barred) = Permissions(self.policies.into_iter().flat_map(as_permissions).collect()).denials();
         rules.extend(policies);
         hidden.extend(barred);
-        hidden.extend(self.tools.into_iter().filter(|(_, is_on)| !is_on).map(|(name, _)| name));
+        // A wildcard sorts before the names that it covers, which are then exceptions to it.
+        let switches: BTreeMap<_, _> =
+            self.tools.iter().flat_map(|(name, is_on)| named_by(name).map(move |tool| (tool, *is_on))).collect();
+        hidden.extend(switches.into_iter().filter(|(_, is_on)| !is_on).map(|(name, _)| name));
         rules.extend(mcp_denials(&hidden));
-        let usual = self.agents.build.or(self.agent.build).or(self.mode.build);
+        let usual =
+            [self.mode, self.agent, self.agents].into_iter().filter_map(|table| table.build).map(agent).reduce(merged);
         without_blanks(json!({
             "permissions": rules,
             "tool_visibility": our_names(hidden).into_iter().map(|name| (name, false)).collect::<Value>(),
             "provider": providers,
             "defaultAgent": self.default_agent.filter(|name| name != USUAL_AGENT),
-            "agent": usual.map(|usual| json!({ Agent::USUAL: agent(usual) })),
+            "agent": usual.map(|usual| json!({ Agent::USUAL: usual })),
         }))
     }
 
@@ -79,11 +83,27 @@ impl Limits {
                 && self.enabled_providers.as_ref().is_none_or(|only| only.iter().any(|allowed| allowed == name))
         };
         let own = [&self.provider, &self.providers].into_iter().filter_map(Value::as_object).flatten();
-        let known = NAMES.iter().map(|(theirs, _)| *theirs).chain(own.map(|(name, _)| name.as_str()));
+        let known = NAMES.iter().map(|(theirs, _)| *theirs).chain(own.clone().map(|(name, _)| name.as_str()));
         let barred = known.filter(|name| !is_allowed(name)).map(our_provider);
         let barred = barred.flat_map(|name| [name].into_iter().chain((name == "openai").then_some("chatgpt")));
-        barred.map(|name| (name, json!({ "enabled": false }))).collect()
+        let lists = own.map(|(name, theirs)| {
+            let lists = json!({ "allowed_models": theirs["whitelist"], "denied_models": theirs["blacklist"] });
+            (our_provider(name), without_blanks(lists))
+        });
+        without_blanks(lists.chain(barred.map(|name| (name, json!({ "enabled": false })))).collect())
     }
+}
+
+/// The later one's fields, and the limits of both.
+pub(super) fn merged(mut earlier: Value, later: Value) -> Value {
+    for (field, value) in if let Value::Object(fields) = later { fields } else { Default::default() } {
+        match (&mut earlier[&field], value) {
+            (Value::Array(known), Value::Array(more)) if field != "tools" => known.extend(more),
+            (Value::Bool(true), _) => {}
+            (known, value) => *known = value,
+        }
+    }
+    earlier
 }
 
 /// What a policy means for tools.

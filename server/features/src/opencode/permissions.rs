@@ -3,6 +3,7 @@
 use pairls_agent::Action;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use wildmatch::WildMatch;
 
 const KINDS: [(&str, &str); 10] = [
     ("*", "*"),
@@ -16,6 +17,7 @@ const KINDS: [(&str, &str); 10] = [
     ("skill", "skill"),
     ("external_directory", OUTSIDE),
 ];
+const OTHER_TOOLS: [&str; 8] = ["glob", "grep", "list", "task", "todowrite", "todoread", "websearch", "question"];
 const OUTSIDE: &str = "outside";
 
 /// The last that matches decides.
@@ -69,7 +71,8 @@ impl Permissions {
     /// Our rules, and the tools that are denied by name.
     pub(crate) fn translated(self) -> (Vec<Value>, Vec<String>) {
         // Leaving the project is judged apart, so no other rule lifts its denial.
-        let (outside, others): (Vec<_>, Vec<_>) = self.0.into_iter().partition(|rule| rule.our_kind() == Some(OUTSIDE));
+        let (outside, others): (Vec<_>, Vec<_>) =
+            self.0.into_iter().flat_map(Permission::spelt_out).partition(|rule| rule.our_kind() == Some(OUTSIDE));
         let (mut rules, mut denied) = (Vec::new(), Vec::new());
         for theirs in others {
             match theirs.our_kind() {
@@ -103,7 +106,25 @@ impl Permissions {
     }
 }
 
+/// A tool's name and, if it has wildcards, each built-in one that it covers.
+pub(super) fn named_by(pattern: &str) -> impl Iterator<Item = String> {
+    let known = KINDS
+        .iter()
+        .map(|(theirs, _)| *theirs)
+        .chain(OTHER_TOOLS)
+        .filter(|name| !["*", "external_directory"].contains(name));
+    let covered = known.filter(move |name| *name != pattern && WildMatch::new(pattern).matches(name));
+    covered.chain([pattern]).map(str::to_owned)
+}
+
 impl Permission {
+    fn spelt_out(self) -> Vec<Self> {
+        if self.kind == "*" {
+            return vec![self];
+        }
+        named_by(&self.kind).map(|kind| Self { kind, pattern: self.pattern.clone(), action: self.action }).collect()
+    }
+
     fn our_kind(&self) -> Option<&'static str> {
         KINDS.iter().find(|(theirs, _)| *theirs == self.kind).map(|(_, ours)| *ours)
     }
@@ -129,13 +150,20 @@ impl Permission {
 
 /// Its `*` matches `/` too.
 fn across_folders(pattern: &str) -> String {
-    let Some((folders, name)) = pattern.rsplit_once('/') else { return pattern.to_owned() };
+    let within_a_name = |part: &str| {
+        let (start, end) =
+            part.split_once('*').filter(|(start, end)| !start.is_empty() && !end.trim_matches('*').is_empty())?;
+        Some(format!("{{{part},{start}*/**/*{end}}}"))
+    };
+    let Some((folders, name)) = pattern.rsplit_once('/') else {
+        return within_a_name(pattern).map_or(pattern.to_owned(), |wide| format!("**/{wide}"));
+    };
     let widened = |part: &str, is_last: bool| {
         let before = if part.starts_with('*') && !part.trim_matches('*').is_empty() { "**/" } else { "" };
         match part {
             "*" | "**" if !is_last => "**".to_owned(),
             _ if part.ends_with('*') && !is_last => format!("{before}{part}/**"),
-            _ => format!("{before}{part}"),
+            _ => within_a_name(part).unwrap_or(format!("{before}{part}")),
         }
     };
     folders.split('/').map(|part| widened(part, false)).chain([widened(name, true)]).collect::<Vec<_>>().join("/")

@@ -75,13 +75,22 @@ pub(super) fn translated(name: &str, theirs: &Value) -> Result<(String, Value), 
     }
     // Ollama's own format lets us set the window, which its OpenAI-style one does not.
     let api = api.filter(|_| !name.starts_with("ollama"));
-    let fallback = json!({ "api": api, "env": theirs["env"], "options": without_blanks(ours) });
-    let models = theirs["models"].as_object().into_iter().flatten().map(|(name, theirs)| (name, model(theirs)));
-    let settings = json!({
+    let models = |part: fn(&Value) -> Value| -> Value {
+        theirs["models"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, model)| (name, without_blanks(part(model))))
+            .collect()
+    };
+    let fallback = json!({
         "preset": preset.filter(|_| !is_built_in),
-        "fallback": without_blanks(fallback),
-        "models": models.collect::<Value>(),
+        "api": api,
+        "env": theirs["env"],
+        "options": without_blanks(ours),
+        "models": models(how_to_ask),
     });
+    let settings = json!({ "fallback": without_blanks(fallback), "models": models(facts) });
     Ok((our_provider(name).to_owned(), without_blanks(settings)))
 }
 
@@ -94,13 +103,15 @@ fn package_of(theirs: &Value) -> Option<(Option<&'static str>, Option<&'static s
     PACKAGES.iter().find(|(part, ..)| name.contains(part)).map(|&(_, preset, api)| (preset, api))
 }
 
-fn model(theirs: &Value) -> Value {
+fn how_to_ask(model: &Value) -> Value {
+    json!({ "id": model.get("modelID").or(model.get("id")), "api": package_of(model).and_then(|(_, api)| api) })
+}
+
+fn facts(theirs: &Value) -> Value {
     // A limit of 0 stands for one that is not known.
     let limit = |name: &str| theirs["limit"][name].as_u64().filter(|tokens| *tokens > 0);
     let cost = only(&theirs["cost"], &["input", "output", "cache_read", "cache_write"]);
     without_blanks(json!({
-        "id": theirs.get("modelID").or(theirs.get("id")),
-        "api": package_of(theirs).and_then(|(_, api)| api),
         "limit": without_blanks(json!({ "context": limit("context"), "output": limit("output") })),
         "cost": (cost["input"].is_number() && cost["output"].is_number()).then_some(cost),
     }))

@@ -6,7 +6,7 @@ use anyhow::Context as _;
 use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{Command, Context, Usage};
-use pairls_protocol::{Choice, ErrorKind, View, code_span, gist, request::Sent};
+use pairls_protocol::{Choice, ErrorKind, View, code_span, request::Sent};
 use rmcp::transport::auth::CredentialStore;
 use serde_json::{Value, json};
 
@@ -120,8 +120,12 @@ async fn overview(context: &Context) -> View {
 
 async fn offers(context: &Context, server: &Arc<Server>) -> anyhow::Result<View> {
     let offers = server.request(context, SignIn::Never, |_, offers| async { Ok(offers) }).await?;
-    let row =
-        |name: String, description: Option<&str>| vec![name, gist(description.unwrap_or_default().trim()).to_owned()];
+    let row = |name: String, description: Option<&str>| {
+        vec![
+            name,
+            description.unwrap_or_default().trim().lines().next().unwrap_or_default().chars().take(200).collect(),
+        ]
+    };
     let tools = offers.tools.iter().map(|tool| row(tool.name.to_string(), tool.description.as_deref()));
     let prompts = offers.prompts.iter().map(|prompt| {
         row(

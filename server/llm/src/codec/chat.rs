@@ -45,8 +45,13 @@ impl Codec for Chat {
 
     fn decode(&self, event: &str, draft: &mut Draft) -> Result<ControlFlow<()>, Error> {
         let chunk: Chunk = serde_json::from_str(event)?;
-        if !chunk.error.is_null() {
+        if is_error(&chunk.error) {
             return Err(Error::from_event(&chunk.error));
+        }
+        if let Some(error) =
+            (chunk.choices.is_none() && chunk.usage.is_null()).then(|| Error::stated_in(event)).flatten()
+        {
+            return Err(error);
         }
         if let (usage, true) = (&chunk.usage, chunk.usage["prompt_tokens"].is_u64()) {
             let details = &usage["prompt_tokens_details"];
@@ -59,21 +64,27 @@ impl Codec for Chat {
             ]);
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(ControlFlow::Continue(())) };
-        if !choice.error.is_null() {
+        if is_error(&choice.error) {
             return Err(Error::from_event(&choice.error));
         }
-        choice.delta.or(choice.message).unwrap_or_default().add_to(draft);
-        draft.stop = match choice.finish_reason.as_deref() {
+        // Some servers repeat the whole message at the end.
+        choice.delta.or(choice.message.filter(|_| draft.parts.is_empty())).unwrap_or_default().add_to(draft);
+        draft.stop = match choice.finish_reason.map(|reason| reason.to_lowercase()).as_deref() {
             None | Some("") => draft.stop,
             Some("length" | "max_tokens" | "model_length" | "model_context_window_exceeded") => Some(Stop::OutputLimit),
             Some("content_filter") => Some(Stop::Refused),
-            Some(reason @ ("error" | "network_error" | "insufficient_system_resource")) => {
+            Some(reason @ ("error" | "abort" | "aborted" | "network_error" | "insufficient_system_resource")) => {
                 return Err(Error::from_event(&reason.into()));
             }
-            Some(_) => Some(Stop::Finished),
+            Some(_) => draft.stop.or(Some(Stop::Finished)),
         };
         Ok(ControlFlow::Continue(()))
     }
+}
+
+/// Some servers send the field empty with every chunk.
+fn is_error(field: &Value) -> bool {
+    ![Value::Null, false.into(), "".into(), json!({}), json!([])].contains(field)
 }
 
 fn entries(messages: &[Message]) -> Vec<Value> {

@@ -7,8 +7,20 @@ use crate::pattern::pattern;
 /// The most of a provider's words that is passed on.
 const MAX_BYTES: usize = 800;
 /// In the order of their worth.
-const PLACES: [&str; 9] =
-    ["message", "Message", "msg", "error_description", "error", "errors", "detail", "status_msg", "title"];
+const PLACES: [&str; 12] = [
+    "message",
+    "Message",
+    "msg",
+    "error_description",
+    "error",
+    "errors",
+    "detail",
+    "reason",
+    "cause",
+    "description",
+    "status_msg",
+    "title",
+];
 const MAX_DEPTH: usize = 8;
 
 /// A body of any type: JSON, a web page or plain text.

@@ -22,7 +22,11 @@ const MIN_OUTPUT_LIMIT: u64 = 512;
 
 /// The likeliest first.
 pub(super) fn suspects(api: Api, refusal: &Error, request: &Body) -> Vec<Quirk> {
-    let reason = Reason(refusal.reason());
+    // What follows these words is what the server does take.
+    let reason = pattern!(r"(?i)expected one of|\b(allowed|supported|valid) (field|param\w*|key)s")
+        .split(refusal.reason())
+        .next();
+    let reason = Reason(reason.filter(|words| !words.trim().is_empty()).unwrap_or(refusal.reason()));
     let mut paths = Vec::new();
     optional_paths(&request.fields, &mut Vec::new(), &mut paths);
     let limit = paths
@@ -47,6 +51,10 @@ pub(super) fn suspects(api: Api, refusal: &Error, request: &Body) -> Vec<Quirk> 
     let mut whole: Value = serde_json::from_slice(&request.json).unwrap_or_default();
     let messages = whole.get_mut(api.codec().list_name()).map(Value::take).unwrap_or_default();
     let mut suspects = if api == Api::Chat { reason.demands_of_messages() } else { Vec::new() };
+    // Such an error may pass, and the change would then be remembered for nothing.
+    if refusal.status == Some(500) && !reason.rejects_some_field() {
+        return suspects;
+    }
     suspects.extend(limit.map(|limit| reason.output_limits(api, limit)).unwrap_or_default());
     suspects.extend(reason.named_keywords(&mut whole));
     suspects.extend(reason.named_fields(&paths, &messages));
@@ -81,14 +89,16 @@ impl Reason<'_> {
         let plain = |name: &str| name.replace('_', "").to_lowercase();
         let is_a_word = field.bytes().all(|byte| byte.is_ascii_lowercase());
         let mut words = pattern!(r"[$\w]+").find_iter(self.0).filter(|word| plain(word.as_str()) == plain(field));
-        words.any(|word| !is_a_word || self.rejects() || self.0[..word.start()].ends_with(['`', '\'', '"', '.']))
+        let is_spelt_out = !is_a_word && self.rejects() && self.0.to_lowercase().contains(&field.replace('_', " "));
+        is_spelt_out
+            || words.any(|word| !is_a_word || self.rejects() || self.0[..word.start()].ends_with(['`', '\'', '"', '.']))
     }
 
     fn demands_of_messages(&self) -> Vec<Quirk> {
         let demands = [
             (
                 pattern!(
-                    r"(?i)alternat|(after|follow\w*) (\w+ ){0,2}.?(role|tool|user)|unexpected role|(successive|consecutive)"
+                    r"(?i)alternat|expected role|(message|role|turn)s? order|order of (message|role)s|in a row|(after|follow\w*) (\w+ ){0,2}.?(role|tool|user)|unexpected role|(successive|consecutive)"
                 ),
                 Quirk::AlternatingRoles,
             ),
@@ -157,6 +167,12 @@ impl Reason<'_> {
         let thinking = pattern!(r"(?i)reasoning|think");
         let switches =
             paths.iter().filter(|path| self.rejects() && thinking.is_match(self.0) && thinking.is_match(last(path)));
+        // A server that refuses a field within another often refuses that one too.
+        let outer: Vec<_> = named
+            .iter()
+            .flat_map(|inner| paths.iter().filter(|path| path.len() < inner.len() && inner.starts_with(path)))
+            .collect();
+        named.extend(outer);
         let no_field = |path: &Path| Quirk::NoField(path.clone());
         let (named, switches) = (named.into_iter().map(no_field), switches.map(no_field));
         if self.names("messages") {
@@ -246,6 +262,12 @@ mod tests {
             "Unknown name \"additional_properties\" at 'parameters'",
             "leaves `additionalProperties` out of the tools' schemas",
         );
+        check(400, "Stream options are not supported", "leaves out `stream_options`");
+        check(
+            400,
+            "Unknown field `stream_options`, expected one of `max_tokens`, `stream`",
+            "leaves out `stream_options`",
+        );
         check(400, "Extra inputs are not permitted", "leaves out `stream_options`");
     }
 
@@ -294,6 +316,7 @@ mod tests {
         ] {
             check(400, reason, "");
         }
+        check(500, "Unexpected error while opening the stream", "");
         check(503, "stream_options: unknown field", "");
     }
 }

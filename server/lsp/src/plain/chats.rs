@@ -3,10 +3,18 @@
 use std::{convert::Infallible, sync::Arc};
 
 use lsp_types::MessageType;
-use pairls_agent::Session;
-use pairls_protocol::{Event, Level, Outcome, SessionId, View, code_span};
+use pairls_agent::{Follower, Session};
+use pairls_protocol::{
+    Body, Ending, Level, Outcome, SessionId, View, code_span,
+    transcript::{ChatState, Items, TranscriptChanged, Update},
+};
 
-use super::{Plain, progress::Progress, prompts::OpenPrompts, transcript::Transcript};
+use super::{
+    Plain,
+    progress::{self, Progress},
+    prompts::OpenPrompts,
+    transcript,
+};
 
 #[derive(Default)]
 pub(super) struct Chats {
@@ -18,7 +26,8 @@ pub(super) struct Chats {
 
 pub(super) struct Chat {
     pub(super) session: Arc<Session>,
-    transcript: Transcript,
+    items: Items,
+    state: ChatState,
     prompts: OpenPrompts,
 }
 
@@ -33,11 +42,11 @@ impl Chats {
     }
 
     pub(super) fn render(&self) -> String {
-        let busy = self.all.iter().skip(1).filter(|chat| chat.transcript.is_running()).map(|chat| {
+        let busy = self.all.iter().skip(1).filter(|chat| chat.state.is_running).map(|chat| {
             let state = if chat.prompts.is_empty() { "is working" } else { "waits for you" };
             format!("*Another chat {state}:* {}", code_span(&format!("/resume {}", chat.session.id())))
         });
-        let shown = self.shown().map(|chat| chat.transcript.render(self.answer.as_ref()));
+        let shown = self.shown().map(|chat| transcript::render(&chat.items, &chat.state, self.answer.as_ref()));
         busy.chain(shown).collect::<Vec<_>>().join("\n\n")
     }
 
@@ -46,51 +55,69 @@ impl Chats {
     }
 }
 
+impl Chat {
+    /// Returns whether its prompts have changed.
+    fn apply(&mut self, TranscriptChanged { page, updates, state, .. }: TranscriptChanged) -> bool {
+        if let Some(page) = page {
+            self.items = Items::default();
+            self.items.add_page(page);
+        }
+        updates.into_iter().for_each(|update| self.items.apply(update));
+        let Some(state) = state else { return false };
+        self.prompts = OpenPrompts::new(&state.prompts);
+        std::mem::replace(&mut self.state, state).prompts != self.state.prompts
+    }
+}
+
 impl Plain {
     pub(super) async fn show_chat(self: &Arc<Self>, id: &SessionId) -> anyhow::Result<()> {
         let session = self.engine.session(id).await?;
-        let past = session.last_number().await;
+        let follower = session.follow(0).await?;
         let all = &mut self.chats.lock().all;
         let known = all.iter().position(|chat| chat.session.id() == id).map(|at| all.remove(at));
         let chat = known.unwrap_or_else(|| {
-            let (plain, followed) = (Arc::clone(self), Arc::clone(&session));
+            let (plain, id) = (Arc::clone(self), id.clone());
             tokio::spawn(async move {
-                let Err(error) = plain.follow(&followed, past).await;
+                let Err(error) = plain.follow(&id, follower).await;
                 plain.editor.tell(MessageType::ERROR, &format!("{error:#}")).await;
             });
-            Chat { session, transcript: Transcript::default(), prompts: OpenPrompts::default() }
+            Chat { session, items: Items::default(), state: ChatState::default(), prompts: OpenPrompts::default() }
         });
         all.insert(0, chat);
         Ok(())
     }
 
-    /// What happened up to the number `past` is only for reading.
-    async fn follow(&self, session: &Session, past: u64) -> anyhow::Result<Infallible> {
-        let (mut subscription, mut progress) = (session.subscribe(0), Progress::new(&self.editor, session.id()));
+    async fn follow(&self, id: &SessionId, mut follower: Follower) -> anyhow::Result<Infallible> {
+        let (mut progress, mut seen) = (Progress::new(&self.editor, id), 0);
         loop {
-            for numbered in subscription.next().await? {
-                let prompts_changed = self.chats.lock().get(session.id()).is_some_and(|chat| {
-                    chat.transcript.add(numbered.number, &numbered.event);
-                    chat.prompts.follow(&numbered.event)
-                });
-                if prompts_changed {
-                    self.publish_prompts(numbered.number > past).await;
-                }
-                if numbered.number > past {
-                    self.report(&numbered.event).await;
-                    progress.follow(&numbered.event).await;
-                }
+            let changed = follower.next().await?;
+            let (is_news, seen) = (changed.page.is_none(), std::mem::replace(&mut seen, changed.number));
+            for update in changed.updates.iter().filter(|update| update.id() > seen) {
+                self.report(update).await;
             }
+            let applied = self
+                .chats
+                .lock()
+                .get(id)
+                .map(|chat| (chat.apply(changed), progress::activity(&chat.items, &chat.state)));
+            let (have_prompts_changed, activity) = applied.unwrap_or_default();
+            if have_prompts_changed {
+                self.publish_prompts(is_news).await;
+            }
+            progress.show(activity).await;
             self.changed.notify_one();
         }
     }
 
-    async fn report(&self, event: &Event) {
-        match event {
-            Event::TurnFinished { outcome: Outcome::Failed | Outcome::Limited, reason: Some(reason) } => {
+    async fn report(&self, update: &Update) {
+        let Update::Upsert { item } = update else { return };
+        match &item.body {
+            Body::Ending(Ending { outcome: Outcome::Failed | Outcome::Limited, reason: Some(reason), .. }) => {
                 self.editor.tell(MessageType::ERROR, reason).await;
             }
-            Event::AgentNotice { level: Level::Warning, text } => self.editor.tell(MessageType::WARNING, text).await,
+            Body::Notice { level: Level::Warning, text } if item.parent.is_none() => {
+                self.editor.tell(MessageType::WARNING, text).await;
+            }
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! Open prompts, as diagnostics and code actions. Unlike a dialog, those never take the keyboard.
 
 use lsp_types::{CodeActionOrCommand, Diagnostic, DiagnosticSeverity, Range};
-use pairls_protocol::{Answer, Decision, Event, PromptId, changes::name_some, request::AnswerPrompt};
+use pairls_protocol::{Answer, Decision, PromptId, PromptSubject, changes::name_some, request::AnswerPrompt};
 
 use super::commands::{ANSWER, ANSWER_WITH_DRAFT, action};
 
@@ -26,12 +26,10 @@ fn deny_because(reason: String) -> Answer {
     Answer::Decision { decision: Decision::Deny, reason: Some(reason) }
 }
 
-impl OpenPrompts {
-    /// Returns whether anything changed.
-    pub(super) fn follow(&mut self, event: &Event) -> bool {
-        let count = self.0.len();
-        match event {
-            Event::PermissionRequested { id, permission } => {
+impl Prompt {
+    fn new(pairls_protocol::Prompt { id, subject }: &pairls_protocol::Prompt) -> Self {
+        match subject {
+            PromptSubject::Permission(permission) => {
                 let choices = [
                     (format!("Deny: {}", permission.action), Decision::Deny),
                     (format!("Allow: {}", permission.action), Decision::Allow),
@@ -40,15 +38,15 @@ impl OpenPrompts {
                 let offered = choices.into_iter().take(if permission.always.is_empty() { 2 } else { 3 });
                 let detail =
                     permission.command.iter().cloned().chain([format!("Asked because {}.", permission.reason)]);
-                self.0.push(Prompt {
+                Self {
                     id: id.clone(),
                     summary: format!("may I {}?", permission.action),
                     detail: Some(detail.collect::<Vec<_>>().join("\n")),
                     choices: offered.map(|(title, decision)| (title, decision.into())).collect(),
                     with_text: Some(("Deny, with this message as the reason", deny_because)),
-                });
+                }
             }
-            Event::QuestionRequested { id, question } => {
+            PromptSubject::Question(question) => {
                 let options = question.options.iter().map(|text| (text.clone(), Answer::Text { text: text.clone() }));
                 let (summary, rest) = question.text.split_once('\n').unwrap_or((&question.text, ""));
                 let choices =
@@ -59,15 +57,15 @@ impl OpenPrompts {
                 let detail = (!detail.is_empty()).then(|| detail.to_owned());
                 let answer: WithText = ("Answer with this message", |text| Answer::Text { text });
                 let with_text = (!question.is_secret).then_some(answer);
-                self.0.push(Prompt { id: id.clone(), summary: summary.to_owned(), detail, choices, with_text });
+                Self { id: id.clone(), summary: summary.to_owned(), detail, choices, with_text }
             }
-            Event::ReviewRequested { id, hunks } => {
+            PromptSubject::Review { hunks } => {
                 let choices = [
                     ("Reject all proposed changes", Decision::Deny),
                     ("Accept all proposed changes", Decision::Allow),
                     ("Accept all, and apply later edits without asking", Decision::Always),
                 ];
-                self.0.push(Prompt {
+                Self {
                     id: id.clone(),
                     summary: format!(
                         "review {}",
@@ -76,15 +74,15 @@ impl OpenPrompts {
                     detail: None,
                     choices: choices.map(|(title, decision)| (title.to_owned(), decision.into())).into(),
                     with_text: Some(("Reject all, with this message as the reason", deny_because)),
-                });
+                }
             }
-            Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
-                self.0.retain(|prompt| prompt.id != *id)
-            }
-            Event::TurnFinished { .. } => self.0.clear(),
-            _ => {}
         }
-        self.0.len() != count
+    }
+}
+
+impl OpenPrompts {
+    pub(super) fn new(prompts: &[pairls_protocol::Prompt]) -> Self {
+        Self(prompts.iter().map(Prompt::new).collect())
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -1,7 +1,9 @@
 //! A chat as Markdown, with the newest turn on top: editors do not scroll to follow a server's edits.
 
 use pairls_protocol::{
-    Channel, Event, Level, Outcome, Spent, SubagentId, Todo, TodoList, TodoStatus, View, code_block, code_span,
+    Body, CallItem, Item, ItemState, Prompt, PromptSubject, SubagentItem, Todo, TodoStatus, View, code_block,
+    code_span,
+    transcript::{ChatState, Items},
 };
 
 /// Older turns stay in the log, and would slow every update of the file.
@@ -11,246 +13,113 @@ const LIVE_LINES: usize = 8;
 /// Of a subagent. `/tasks` has them all.
 const SHOWN_STEPS: usize = 30;
 
-#[derive(Default)]
-pub(super) struct Transcript {
-    /// Each with the number of its first event.
-    turns: Vec<(u64, Vec<Piece>)>,
-    is_running: bool,
-    todos: TodoList,
-    spent: Option<Spent>,
+pub(super) fn render(items: &Items, state: &ChatState, answer: Option<&(String, View)>) -> String {
+    let answer = answer.map(|(command, view)| format!("{}\n\n{}", from_user(command), view.to_markdown()));
+    let todos = state.todos.as_ref().filter(|list| list.is_active());
+    let todos = todos.map(|list| format!("## Todo\n{}", list.todos.iter().map(task).collect::<String>()));
+    let all: Vec<_> = items.under(None).collect();
+    let mut turns: Vec<_> = all
+        .split_inclusive(|item| matches!(item.body, Body::Ending(_)))
+        .rev()
+        .take(SHOWN_TURNS)
+        .map(|turn| turn_of(turn, items))
+        .collect();
+    if state.is_running {
+        let spent = state.spent.map(|spent| format!(" {spent}")).unwrap_or_default();
+        let now = state.prompts.iter().map(prompt).chain([format!("*Working…{spent}*")]);
+        // A turn that is resumed has no message.
+        let is_begun = all.last().is_some_and(|item| !matches!(item.body, Body::Ending(_)));
+        let so_far = is_begun.then(|| turns.remove(0));
+        turns.insert(0, so_far.into_iter().chain(now).collect::<Vec<_>>().join("\n\n"));
+    }
+    let is_cut = items.earlier.is_some() || turns.len() >= SHOWN_TURNS;
+    let rest = is_cut.then(|| "*`/export` has the earlier part of this chat.*".to_owned());
+    answer.into_iter().chain(todos).chain(turns).chain(rest).collect::<Vec<_>>().join("\n\n")
 }
 
-enum Piece {
-    Paragraph(String),
-    Reply {
-        text: String,
-        is_whole: bool,
-    },
-    Call {
-        id: String,
-        title: String,
-        result: Option<String>,
-        /// The end of its output, while it runs. That of a `!command` stays.
-        printed: String,
-    },
-    /// Its steps are calls, and subagents of its own.
-    Subagent {
-        id: SubagentId,
-        title: String,
-        state: &'static str,
-        /// With a comma before it.
-        cost: String,
-        steps: Vec<Piece>,
-    },
-    /// Shown while it is open.
-    Prompt {
-        id: String,
-        text: String,
-    },
+fn turn_of(turn: &[&Item], items: &Items) -> String {
+    let (mut text, mut is_in_list) = (String::new(), false);
+    for (item, markdown) in
+        turn.iter().map(|item| (item, draw(item, items))).filter(|(_, markdown)| !markdown.is_empty())
+    {
+        let was_in_list = std::mem::replace(&mut is_in_list, is_step(item));
+        text.extend([if was_in_list && is_in_list { "\n" } else { "\n\n" }, &markdown]);
+    }
+    text.trim_start().to_owned()
 }
 
-impl Transcript {
-    pub(super) fn add(&mut self, number: u64, event: &Event) {
-        match event {
-            Event::ChatRewound { turn } => return self.turns.retain(|(first, _)| first < turn),
-            Event::StatusChanged => return,
-            Event::TodosChanged(list) => return self.todos.clone_from(list),
-            Event::BudgetUsed(spent) => return self.spent = Some(*spent),
-            Event::TurnFinished { .. } => self.spent = None,
-            _ => {}
-        }
-        let starts_turn = matches!(event, Event::UserMessage { .. } | Event::TurnStarted { .. }) && !self.is_running;
-        if starts_turn || self.turns.is_empty() {
-            self.turns.drain(..self.turns.len().saturating_sub(SHOWN_TURNS - 1));
-            self.turns.push((number, Vec::new()));
-        }
-        self.is_running = starts_turn || (self.is_running && !matches!(event, Event::TurnFinished { .. }));
-        if let Some((_, turn)) = self.turns.last_mut() {
-            add_to(turn, event);
-        }
-    }
+fn is_step(item: &Item) -> bool {
+    matches!(item.body, Body::Call(_) | Body::Subagent(_))
+}
 
-    pub(super) fn is_running(&self) -> bool {
-        self.is_running
-    }
-
-    pub(super) fn render(&self, answer: Option<&(String, View)>) -> String {
-        let answer = answer.map(|(command, view)| format!("{}\n\n{}", from_user(command), view.to_markdown()));
-        let turns = self.turns.iter().rev().enumerate().map(|(age, (_, turn))| {
-            let mut text = String::new();
-            for (index, piece) in turn.iter().enumerate() {
-                let continues_list =
-                    matches!(&turn[..=index], [.., before, this] if before.is_item() && this.is_item());
-                text.extend([if continues_list { "\n" } else { "\n\n" }, &piece.render()]);
-            }
-            let spent = self.spent.map(|spent| format!(" {spent}")).unwrap_or_default();
-            let state = (age == 0 && self.is_running).then(|| format!("\n\n*Working…{spent}*"));
-            text.trim_start().to_owned() + &state.unwrap_or_default()
-        });
-        let todos = self
-            .todos
-            .is_active()
-            .then(|| format!("## Todo\n{}", self.todos.todos.iter().map(task).collect::<String>()));
-        answer.into_iter().chain(todos).chain(turns).collect::<Vec<_>>().join("\n\n")
+fn draw(item: &Item, items: &Items) -> String {
+    match &item.body {
+        Body::Message { text, .. } => from_user(text),
+        Body::Call(call) => draw_call(call, item.state),
+        Body::Compaction(compaction) => format!("*{compaction}*"),
+        Body::Subagent(SubagentItem { subagent, agent, title, cost, .. }) => {
+            let cost = cost.as_ref().map(|cost| format!(", {}", cost.brief())).unwrap_or_default();
+            let head = format!(
+                "- Subagent {subagent}, {}{cost}: {}",
+                item.state.word(),
+                code_span(&format!("{agent}: {title}"))
+            );
+            let steps: Vec<_> = items.under(Some(item.id)).filter(|step| is_step(step)).collect();
+            let (earlier, shown) = steps.split_at(steps.len().saturating_sub(SHOWN_STEPS));
+            let earlier =
+                (!earlier.is_empty()).then(|| format!("- {} earlier steps: `/tasks {subagent}`", earlier.len()));
+            let lines = [head].into_iter().chain(earlier).chain(shown.iter().map(|step| draw(step, items)));
+            lines.collect::<Vec<_>>().join("\n").replace('\n', "\n  ")
+        }
+        _ => item.to_markdown(),
     }
 }
 
-fn task(Todo { content, status, .. }: &Todo) -> String {
-    let remark = if matches!(status, TodoStatus::Pending | TodoStatus::Completed) {
-        String::new()
+fn draw_call(call: &CallItem, state: ItemState) -> String {
+    let lines: Vec<_> = call.output.lines().collect();
+    let (ending, shown) = match state {
+        ItemState::Running => (" …".to_owned(), LIVE_LINES),
+        ItemState::Stopped => (" was not finished".to_owned(), 0),
+        ItemState::Failed => (format!(" failed: {}", code_span(call.gist.lines().next().unwrap_or_default())), 0),
+        ItemState::Done => (String::new(), 0),
+    };
+    let shown = if call.is_users && state != ItemState::Running {
+        &lines[..]
     } else {
-        format!(" ({})", status.name())
+        &lines[lines.len().saturating_sub(shown)..]
     };
-    format!("\n- [{}] {}{remark}", if status.is_settled() { 'x' } else { ' ' }, content.replace(['\r', '\n'], " "))
+    let output = (!shown.is_empty()).then(|| format!("\n\n{}", code_block("", &shown.join("\n"))));
+    format!("- {}{ending}{}", code_span(&call.title()), output.unwrap_or_default())
 }
 
-fn add_to(pieces: &mut Vec<Piece>, event: &Event) {
-    let (subagent, is_new) = match event {
-        Event::SubagentStarted { id, .. } => (id, true),
-        Event::SubagentEvent { id, .. } => (id, false),
-        _ => {
-            update(pieces, event);
-            return pieces.extend(new_piece(event));
-        }
-    };
-    let leads_there = |piece: &&mut Piece| matches!(piece, Piece::Subagent { id, .. } if id.includes(subagent) && !(is_new && id == subagent));
-    let Some(Piece::Subagent { id, state, cost, steps, .. }) = pieces.iter_mut().rfind(leads_there) else {
-        return pieces.extend(new_piece(event));
-    };
-    match event {
-        Event::SubagentEvent { event: step, .. } if id == subagent => match &**step {
-            Event::TurnFinished { outcome: Outcome::Completed, .. } => *state = "done",
-            Event::TurnFinished { outcome: Outcome::Failed, .. } => *state = "failed",
-            Event::TurnFinished { .. } => *state = "stopped",
-            Event::RunCostSummary(so_far) => *cost = format!(", {}", so_far.brief()),
-            Event::ToolRequested { .. } | Event::ToolExecuted { .. } => add_to(steps, step),
-            _ => {}
-        },
-        _ => add_to(steps, event),
-    }
-}
-
-fn update(turn: &mut Vec<Piece>, event: &Event) {
-    let is_partial = |piece: &Piece| matches!(piece, Piece::Reply { is_whole: false, .. });
-    match event {
-        Event::AssistantChunk { channel: Channel::Answer, text: more } => {
-            match turn.iter_mut().rfind(|piece| is_partial(piece)) {
-                Some(Piece::Reply { text, .. }) => text.push_str(more),
-                _ => turn.push(Piece::Reply { text: more.clone(), is_whole: false }),
-            }
-        }
-        Event::ReplyDiscarded => turn.retain(|piece| !is_partial(piece)),
-        Event::PermissionReplied { id: closed, .. }
-        | Event::QuestionAnswered { id: closed }
-        | Event::ReviewFinished { id: closed } => {
-            turn.retain(|piece| !matches!(piece, Piece::Prompt { id, .. } if *id == closed.0));
-        }
-        Event::TurnFinished { .. } => turn.retain(|piece| !matches!(piece, Piece::Prompt { .. })),
-        _ => {}
-    }
-    let is_by_hand = matches!(turn.first(), Some(Piece::Paragraph(said)) if said.starts_with(&from_user("!")));
-    for piece in turn {
-        match (piece, event) {
-            (Piece::Reply { is_whole, .. }, Event::ReplyFinished { .. }) => *is_whole = true,
-            (Piece::Subagent { state: state @ "working", steps, .. }, Event::TurnFinished { .. }) => {
-                *state = "stopped";
-                update(steps, event);
-            }
-            (Piece::Call { id, printed, .. }, Event::ToolOutput { id: running, text }) if id == running => {
-                *printed =
-                    text.lines().skip(text.lines().count().saturating_sub(LIVE_LINES)).collect::<Vec<_>>().join("\n");
-            }
-            (Piece::Call { id, result, printed, .. }, Event::ToolExecuted { id: done, output, is_error, .. })
-                if id == done =>
-            {
-                let failure = is_error.then(|| format!(" failed: {}", code_span(pairls_protocol::gist(output))));
-                *result = Some(failure.unwrap_or_default());
-                *printed = if is_by_hand { output.clone() } else { String::new() };
-            }
-            _ => {}
-        }
-    }
-}
-
-fn new_piece(event: &Event) -> Option<Piece> {
-    Some(match event {
-        Event::UserMessage { text, .. } => Piece::Paragraph(from_user(text)),
-        Event::ToolRequested { id, title, .. } => {
-            Piece::Call { id: id.clone(), title: title.clone(), result: None, printed: String::new() }
-        }
-        Event::PermissionRequested { id, permission } => {
+fn prompt(prompt: &Prompt) -> String {
+    match &prompt.subject {
+        PromptSubject::Permission(permission) => {
             let subject = permission
                 .command
                 .as_ref()
                 .map_or_else(|| code_span(&permission.action), |command| code_block("sh", command));
-            Piece::Prompt {
-                id: id.0.clone(),
-                text: format!(
-                    "**Allow this?** Answer with a code action.\n\n{subject}\n\nAsked because {}.",
-                    permission.reason
-                ),
-            }
+            format!("**Allow this?** Answer with a code action.\n\n{subject}\n\nAsked because {}.", permission.reason)
         }
-        Event::QuestionRequested { id, question } => {
-            Piece::Prompt { id: id.0.clone(), text: format!("**Waiting for you:** {}", question.text) }
-        }
-        Event::ReviewRequested { id, hunks } => {
+        PromptSubject::Question(question) => format!("**Waiting for you:** {}", question.text),
+        PromptSubject::Review { hunks } => {
             let diffs = hunks.iter().map(|hunk| {
-                format!(
-                    "\n\n{} {}\n\n{}",
-                    code_span(&hunk.id),
-                    code_span(&hunk.title),
-                    code_block("diff", &hunk.diff(SHOWN_LINES))
-                )
+                let diff = code_block("diff", &hunk.diff(SHOWN_LINES));
+                format!("\n\n{} {}\n\n{diff}", code_span(&hunk.id), code_span(&hunk.title))
             });
-            Piece::Prompt {
-                id: id.0.clone(),
-                text: format!(
-                    "**Review these changes** with code actions, here or at each one.{}",
-                    diffs.collect::<String>()
-                ),
-            }
+            format!("**Review these changes** with code actions, here or at each one.{}", diffs.collect::<String>())
         }
-        Event::AgentNotice { level, text } => {
-            Piece::Paragraph(format!("**{}:** {text}", if *level == Level::Warning { "Warning" } else { "Note" }))
-        }
-        Event::SubagentStarted { id, agent, title, .. } => {
-            let title = code_span(&format!("{agent}: {title}"));
-            Piece::Subagent { id: id.clone(), title, state: "working", cost: String::new(), steps: Vec::new() }
-        }
-        Event::Compacted(compaction) => Piece::Paragraph(format!("*{compaction}*")),
-        Event::RunCostSummary(cost) => Piece::Paragraph(format!("*{cost}*")),
-        Event::TurnFinished { outcome: Outcome::Cancelled, .. } => Piece::Paragraph("**Cancelled.**".to_owned()),
-        Event::TurnFinished { reason: Some(reason), .. } => Piece::Paragraph(format!("**Stopped:** {reason}")),
-        _ => return None,
-    })
+    }
+}
+
+fn task(Todo { content, status, .. }: &Todo) -> String {
+    let is_plain = matches!(status, TodoStatus::Pending | TodoStatus::Completed);
+    let remark = if is_plain { String::new() } else { format!(" ({})", status.name()) };
+    format!("\n- [{}] {}{remark}", if status.is_settled() { 'x' } else { ' ' }, content.replace(['\r', '\n'], " "))
 }
 
 fn from_user(text: &str) -> String {
     format!("## You\n\n> {}", text.trim().replace('\n', "\n> "))
-}
-
-impl Piece {
-    fn is_item(&self) -> bool {
-        matches!(self, Self::Call { .. } | Self::Subagent { .. })
-    }
-    fn render(&self) -> String {
-        match self {
-            Self::Paragraph(text) | Self::Prompt { text, .. } | Self::Reply { text, .. } => text.trim().to_owned(),
-            Self::Subagent { id, title, state, cost, steps } => {
-                let (earlier, shown) = steps.split_at(steps.len().saturating_sub(SHOWN_STEPS));
-                let earlier =
-                    (!earlier.is_empty()).then(|| format!("- {} earlier steps: `/tasks {id}`", earlier.len()));
-                let lines = [format!("- Subagent {id}, {state}{cost}: {title}")].into_iter().chain(earlier);
-                lines.chain(shown.iter().map(Self::render)).collect::<Vec<_>>().join("\n").replace('\n', "\n  ")
-            }
-            Self::Call { title, result, printed, .. } => {
-                let output =
-                    if printed.is_empty() { String::new() } else { format!("\n\n{}", code_block("", printed)) };
-                format!("- {}{}{output}", code_span(title), result.as_deref().unwrap_or(" …"))
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -260,25 +129,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_newest_turn_is_on_top_and_a_discarded_reply_is_gone() {
-        let chunk = |text| json!({ "type": "assistant_chunk", "channel": "answer", "text": text });
-        let events = [
-            json!({ "type": "user_message", "text": "One" }),
-            json!({ "type": "tool_requested", "id": "a", "name": "read", "arguments": {}, "title": "read a" }),
-            json!({ "type": "tool_requested", "id": "b", "name": "read", "arguments": {}, "title": "read b" }),
-            json!({ "type": "tool_executed", "id": "a", "name": "read", "output": "", "is_error": false }),
-            json!({ "type": "tool_executed", "id": "b", "name": "read", "output": "Error: no b", "is_error": true }),
-            json!({ "type": "turn_finished", "outcome": "cancelled" }),
-            json!({ "type": "user_message", "text": "Two\nlines" }),
-            chunk("Bro"),
-            json!({ "type": "reply_discarded" }),
-            chunk("Hel"),
-            chunk("lo"),
+    fn the_newest_turn_is_on_top() {
+        let mut items = Items::default();
+        let bodies = [
+            json!({ "kind": "message", "text": "One", "images": 0 }),
+            json!({ "kind": "ending", "outcome": "cancelled", "can_undo": false, "is_undone": false }),
+            json!({ "kind": "message", "text": "Two\nlines", "images": 0 }),
+            json!({ "kind": "reply", "text": "Hello" }),
         ];
-        let mut transcript = Transcript::default();
-        events.into_iter().for_each(|event| transcript.add(0, &serde_json::from_value(event).unwrap()));
-        let expected = "## You\n\n> Two\n> lines\n\nHello\n\n*Working…*\n\n\
-                        ## You\n\n> One\n\n- `read a`\n- `read b` failed: `no b`\n\n**Cancelled.**";
-        assert_eq!(transcript.render(None), expected);
+        for (body, id) in bodies.into_iter().zip(1..) {
+            items.insert(Item::new(id, None, ItemState::Done, serde_json::from_value(body).unwrap()));
+        }
+        let expected = "## You\n\n> Two\n> lines\n\nHello\n\n*Working…*\n\n## You\n\n> One\n\n**Cancelled.**";
+        assert_eq!(render(&items, &ChatState { is_running: true, ..ChatState::default() }, None), expected);
     }
 }

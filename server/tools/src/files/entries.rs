@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_protocol::CallKind;
 use pairls_text::{Change, Node};
 use pairls_workspace::disk;
 use schemars::JsonSchema;
@@ -40,6 +41,7 @@ pub(super) struct Remove;
 impl Tool for Remove {
     type Arguments = OnePath;
 
+    const KIND: Option<CallKind> = Some(CallKind::Delete);
     const ABOUT: About = About {
         name: "rm",
         aliases: &["delete_file"],
@@ -78,6 +80,7 @@ pub(super) struct Move;
 impl Tool for Move {
     type Arguments = TwoPaths;
 
+    const KIND: Option<CallKind> = Some(CallKind::Move);
     const ABOUT: About = About {
         name: "move",
         aliases: &["move_file"],

@@ -7,6 +7,7 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Secrets, Tool};
+use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,6 +34,7 @@ pub(super) struct Arguments {
 impl Tool for Grep {
     type Arguments = Arguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Search);
     const ABOUT: About = About {
         name: "grep",
         aliases: &[],

@@ -3,6 +3,7 @@
 use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,6 +25,7 @@ pub(super) struct GlobArguments {
 impl Tool for Glob {
     type Arguments = GlobArguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Search);
     const ABOUT: About = About {
         name: "glob",
         aliases: &[],

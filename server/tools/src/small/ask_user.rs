@@ -3,6 +3,7 @@
 use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_protocol::CallKind;
 use pairls_protocol::Question;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,6 +24,7 @@ pub(super) struct Arguments {
 impl Tool for AskUser {
     type Arguments = Arguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Ask);
     const ABOUT: About = About {
         name: "ask_user",
         aliases: &["question"],

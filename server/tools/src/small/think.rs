@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
+use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -17,6 +18,7 @@ pub(super) struct Arguments {
 impl Tool for Think {
     type Arguments = Arguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Think);
     const ABOUT: About = About {
         name: "think",
         aliases: &[],

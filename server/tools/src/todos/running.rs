@@ -3,6 +3,7 @@
 use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Assignment, Call, Context, Effect, Offered, Output, Subagent, Tool};
+use pairls_protocol::CallKind;
 use pairls_protocol::{Question, TodoList, TodoStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -25,6 +26,7 @@ pub(super) struct Approve;
 impl Tool for Approve {
     type Arguments = NoArguments;
 
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_approve",
         aliases: &["approve_todo_list"],
@@ -94,6 +96,7 @@ pub(super) struct Which {
 impl Tool for Next {
     type Arguments = Which;
 
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_next",
         aliases: &["execute_next_task"],

@@ -2,7 +2,6 @@
 
 local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
-local subagents = require("pairls.chat.subagents")
 local text = require("pairls.text")
 
 local MIN_TITLE_WIDTH = 12
@@ -23,7 +22,7 @@ end
 ---@param chat pairls.Chat
 ---@return string?
 function M.activity(chat)
-  return chat.prompts[1] and "waiting for you" or chat.is_running and "working" or nil
+  return chat.state.prompts[1] and "waiting for you" or chat.state.is_running and "working" or nil
 end
 
 ---@param chat pairls.Chat
@@ -31,7 +30,7 @@ end
 ---@return string
 function M.above_transcript(chat, width)
   local waiting = vim.tbl_filter(function(other)
-    return other ~= chat and other.prompts[1] ~= nil
+    return other ~= chat and other.state.prompts[1] ~= nil
   end, chats.all)
   local others = #waiting > 0 and #waiting .. " waiting · gs" or #chats.all > 1 and #chats.all .. " chats · gs" or ""
   local status, facts = chat.status, {}
@@ -40,12 +39,12 @@ function M.above_transcript(chat, width)
     if (status.effort or "zen") ~= "zen" then
       table.insert(facts, status.effort)
     end
-    if chat.tokens > 0 and status.window > 0 then
-      table.insert(facts, math.ceil(100 * chat.tokens / status.window) .. "%")
+    if chat.state.used_tokens > 0 and status.window > 0 then
+      table.insert(facts, math.ceil(100 * chat.state.used_tokens / status.window) .. "%")
     end
   end
-  if chat.cost > 0 then
-    table.insert(facts, (chat.cost < 0.1 and "$%.3f" or "$%.2f"):format(chat.cost))
+  if chat.state.cost_usd > 0 then
+    table.insert(facts, (chat.state.cost_usd < 0.1 and "$%.3f" or "$%.2f"):format(chat.state.cost_usd))
   end
   local model = status and (status.model or "no model") or "pairls"
   local title, said = status and status.title or "", table.concat(facts, " · ")
@@ -68,7 +67,7 @@ end
 ---@param chat pairls.Chat
 ---@return string
 local function progress(chat)
-  local facts, spent, working = {}, chat.spent, #subagents.working(chat)
+  local facts, spent, working = {}, chat.state.spent, chat.state.working_subagents
   if spent then
     local limits = spent.limits
     table.insert(facts, "step " .. spent.steps .. (limits.steps and "/" .. limits.steps or ""))
@@ -96,9 +95,9 @@ function M.above_draft(chat, width)
     local verb, name = selection.rewrite and "Rewrite" or "About", vim.fs.basename(selection.path)
     left = paint("PairlsAccent", ("%s %s:%d-%d"):format(verb, name, selection.first_line, selection.last_line))
     right = "gx drops it"
-  elseif chat.prompts[1] then
+  elseif chat.state.prompts[1] then
     left, right = paint("PairlsWarning", "Waiting for you"), "use normal mode"
-  elseif chat.is_running then
+  elseif chat.state.is_running then
     local frame = SPINNER[math.floor(vim.uv.now() / M.FRAME_MS) % #SPINNER + 1]
     local state = autopilot == "" and frame .. " Working" or frame
     local room = width - 4 - vim.api.nvim_strwidth(state) - (autopilot == "" and 0 or #"AUTOPILOT ")

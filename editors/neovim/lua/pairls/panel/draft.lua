@@ -94,7 +94,7 @@ local function map_keys(chat, buffer)
     end, { buffer = buffer, expr = true, desc = "Pick a completion" })
   end
   vim.keymap.set("i", "<C-c>", function()
-    return chat.is_running and "<Cmd>Pairls cancel<CR>" or "<Esc>"
+    return chat.state.is_running and "<Cmd>Pairls cancel<CR>" or "<Esc>"
   end, { buffer = buffer, expr = true, desc = "Stop the turn" })
   vim.keymap.set("n", "gx", function()
     chat.selection = nil

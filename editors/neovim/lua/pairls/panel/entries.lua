@@ -1,7 +1,7 @@
 -- How each kind of entry looks.
 
 local Block = require("pairls.panel.block")
-local Chat = require("pairls.chat")
+local cost = require("pairls.panel.cost")
 local markdown = require("pairls.panel.markdown")
 local subagent = require("pairls.panel.subagent")
 local text = require("pairls.text")
@@ -15,7 +15,7 @@ local STATES = {
   stopped = { "○ ", "PairlsWarning" },
 }
 local COMPACTIONS = { pruning = "Older output dropped", summary = "Summarised", handover = "Handed over" }
-local FOLDS = { tool = true, thinking = true, subagent = true, todos = true }
+local FOLDS = { call = true, thought = true, subagent = true, todos = true }
 
 local M = {}
 
@@ -31,42 +31,36 @@ local function last_lines(content, count)
   return table.concat(lines, "\n", math.max(#lines - count + 1, 1))
 end
 
----The line of a failed call's output that says the most: how a command ended, or else the first.
----@param output string
----@return string
-local function gist(output)
-  local ending = last_lines(output, 1)
-  local is_ending = vim.startswith(ending, "[") and not vim.startswith(output, "Error: ")
-  return text.one_line(is_ending and ending or output:gsub("^Error: ", ""):match("[^\n]*"), 200)
-end
-
-function draw.user(entry)
-  local block = Block.new():text(entry.text, "PairlsUser")
-  if entry.event.images > 0 then
-    block:text(text.count(entry.event.images, "image"), "PairlsMuted")
+function draw.message(entry)
+  local block = Block.new():text(entry.item.text, "PairlsUser")
+  if entry.item.images > 0 then
+    block:text(text.count(entry.item.images, "image"), "PairlsMuted")
   end
   return block:bar("PairlsAccent")
 end
 
-function draw.answer(entry)
-  return markdown.block(entry.text)
+function draw.reply(entry)
+  return markdown.block(entry.item.text)
 end
 
-function draw.thinking(entry)
-  local is_running = entry.state == "running"
+function draw.thought(entry)
+  local is_running = entry.item.state == "running"
   local block = Block.new():line({ fold_mark(entry), { is_running and "Thinking…" or "Thought", "PairlsMuted" } })
-  local shown = entry.is_open and entry.text or is_running and last_lines(entry.text, 2) or ""
+  local shown = entry.is_open and entry.item.text or is_running and last_lines(entry.item.text, 2) or ""
   return block:text(shown, "PairlsMuted", "  ")
 end
 
-function draw.tool(entry)
-  local name, subject =
-    text.one_line(entry.event.title, not entry.is_open and FOLDED_TITLE_WIDTH or nil):match("^(%S*)(.*)")
-  local ending = entry.state == "stopped" and { " · not finished", "PairlsMuted" } or nil
+function draw.call(entry)
+  local call = entry.item
+  local name = text.one_line(call.tool)
+  local subject = call.subject ~= ""
+      and " " .. text.one_line(call.subject, not entry.is_open and FOLDED_TITLE_WIDTH or nil)
+    or ""
+  local ending = entry.item.state == "stopped" and { " · not finished", "PairlsMuted" } or nil
   local block = Block.new()
-    :line({ fold_mark(entry), STATES[entry.state], { name, "PairlsAccent" }, { subject }, ending })
+    :line({ fold_mark(entry), STATES[entry.item.state], { name, "PairlsAccent" }, { subject }, ending })
   if entry.is_open then
-    local arguments = entry.event.arguments
+    local arguments = entry.item.arguments
     for key, value in vim.spairs(type(arguments) == "table" and arguments or {}) do
       if value ~= vim.trim(subject) then
         block:text(
@@ -76,56 +70,57 @@ function draw.tool(entry)
         )
       end
     end
-    block:text(entry.text, nil, "    ")
-  elseif entry.state == "running" then
-    block:text(last_lines(entry.text, LIVE_LINES), "PairlsMuted", "    ")
-  elseif entry.state == "failed" then
-    block:text(gist(entry.text), "PairlsFailed", "    ")
+    block:text(call.output, nil, "    ")
+  elseif entry.item.state == "running" then
+    block:text(last_lines(call.output, LIVE_LINES), "PairlsMuted", "    ")
+  else
+    block:text(call.gist, call.state == "failed" and "PairlsFailed" or "PairlsWarning", "    ")
   end
   return block
 end
 
 function draw.subagent(entry)
-  return subagent.block(entry --[[@as pairls.Subagent]], M.block)
+  return subagent.block(entry, M.block)
 end
 
 function draw.compaction(entry)
-  local event = entry.event --[[@as pairls.Event]]
+  local compaction = entry.item
   local sizes = (" · %s → %s tokens ──"):format(
-    text.rounded(event.before_tokens),
-    text.rounded(event.after_tokens)
+    text.rounded(compaction.before_tokens),
+    text.rounded(compaction.after_tokens)
   )
   local block = Block.new():line({
     M.folds(entry) and fold_mark(entry) or { "" },
     { "── ", "PairlsMuted" },
-    { COMPACTIONS[event.method] or "Compacted", "PairlsAccent" },
+    { COMPACTIONS[compaction.method] or "Compacted", "PairlsAccent" },
     { sizes, "PairlsMuted" },
   })
-  block:text(event.method == "handover" and "What came before is not in context." or "", "PairlsMuted", "  ")
+  block:text(compaction.method == "handover" and "What came before is not in context." or "", "PairlsMuted", "  ")
   if entry.is_open then
-    block:append(markdown.block(entry.text):railed())
+    block:append(markdown.block(compaction.summary):railed())
   end
   return block
 end
 
 function draw.notice(entry)
-  return Block.new():text(entry.text, entry.level == "warning" and "PairlsWarning" or "PairlsMuted")
+  return Block.new():text(entry.item.text, entry.item.level == "warning" and "PairlsWarning" or "PairlsMuted")
 end
 
-function draw.summary(entry)
-  local used = entry.event --[[@as pairls.Event]]
-  local parts = { ("%d tokens in, %d out"):format(Chat.prompt_tokens(used), used.output_tokens) }
-  if (used.cost_usd or 0) > 0 then
-    table.insert(parts, ("$%.4f"):format(used.cost_usd))
+function draw.ending(entry)
+  local ending = entry.item
+  local block = Block.new():text(ending.cost and cost.in_full(ending.cost) or "", "PairlsMuted")
+  if ending.outcome ~= "completed" then
+    block:text(ending.reason or "Stopped.", ending.outcome == "cancelled" and "PairlsMuted" or "PairlsWarning")
   end
-  table.insert(parts, ("%.1f s"):format(used.duration_ms / 1000))
-  return Block.new():text(table.concat(parts, " · "), "PairlsMuted")
+  return block:text(ending.is_undone and "Undone." or "", "PairlsMuted")
 end
 
 ---A panel is too narrow for columns, so each row is its first cell, with the others below it unless they are short.
-function draw.table(entry)
-  local block = Block.new():text(text.one_line(table.concat(entry.view.columns, " · ")), "PairlsMuted")
-  for _, row in ipairs(entry.view.rows) do
+---@param view pairls.View
+---@return pairls.Block
+local function draw_table(view)
+  local block = Block.new():text(text.one_line(table.concat(view.columns, " · ")), "PairlsMuted")
+  for _, row in ipairs(view.rows) do
     local rest = vim.tbl_filter(function(cell)
       return cell ~= ""
     end, vim.list_slice(row, 2))
@@ -139,11 +134,19 @@ function draw.table(entry)
   return block
 end
 
+---For a command's answer, and for any kind that this plugin does not know.
+---@param entry pairls.Entry
+---@return pairls.Block
+local function draw_fallback(entry)
+  local view = entry.item.fallback
+  return view and (view.kind == "table" and draw_table(view) or markdown.block(view.text or "")) or Block.new()
+end
+
 ---@param entry pairls.Entry
 ---@return pairls.Block
 function M.block(entry)
   if not entry.block then
-    entry.block = draw[entry.kind](entry)
+    entry.block = (draw[entry.item.kind] or draw_fallback)(entry)
     if M.folds(entry) then
       table.insert(entry.block.folds, { entry = entry, row = 0, height = #entry.block.lines })
     end
@@ -154,14 +157,14 @@ end
 ---@param entry? pairls.Entry
 ---@return boolean
 function M.folds(entry)
-  return entry ~= nil and (FOLDS[entry.kind] or entry.kind == "compaction" and entry.text ~= "")
+  return entry ~= nil and (FOLDS[entry.item.kind] or entry.item.kind == "compaction" and entry.item.summary ~= "")
 end
 
 ---Whether it is one of the agent's steps, which have no blank line between them.
 ---@param entry? pairls.Entry
 ---@return boolean
 function M.is_step(entry)
-  return entry ~= nil and (entry.kind == "tool" or entry.kind == "thinking" or entry.kind == "subagent")
+  return entry ~= nil and (entry.item.kind == "call" or entry.item.kind == "thought" or entry.item.kind == "subagent")
 end
 
 return M

@@ -42,10 +42,10 @@ local function list_files(block, listed)
   end
 end
 
----@type table<string, fun(block: pairls.Block, prompt: pairls.Event)>
+---@type table<string, fun(block: pairls.Block, prompt: pairls.Prompt)>
 local ask = {}
 
-function ask.permission_requested(block, prompt)
+function ask.permission(block, prompt)
   local left = prompt.timeout_secs and math.max(prompt.created_at + prompt.timeout_secs - os.time(), 0)
   block:line({ { "Allow this?", "PairlsWarning" }, { left and ("  denied in %d s"):format(left) or "", "PairlsMuted" } })
   if not (prompt.command and prompt.action:find(prompt.command, 1, true) and prompt.permission == "bash") then
@@ -60,7 +60,7 @@ function ask.permission_requested(block, prompt)
   offer(block, "gd", "Deny", "gD with a reason")
 end
 
-function ask.question_requested(block, prompt)
+function ask.question(block, prompt)
   local question, plan = prompt.text:match("^([^\n]*)\n?(.*)")
   block:text(question, "PairlsWarning"):text(plan):line({})
   if #plan > MAX_PLAN_BYTES or #text.lines(plan) > MAX_PLAN_LINES then
@@ -73,7 +73,7 @@ function ask.question_requested(block, prompt)
   offer(block, "gd", "Dismiss")
 end
 
-function ask.review_requested(block, prompt)
+function ask.review(block, prompt)
   local left = vim.tbl_filter(function(hunk)
     return hunks.find(hunk.id) ~= nil
   end, prompt.hunks)
@@ -101,11 +101,11 @@ local M = {}
 ---@param chat pairls.Chat
 ---@return pairls.Block
 function M.block(chat)
-  local block, prompt, applied = Block.new(), chat.prompts[1], hunks.list("applied")
+  local block, prompt, applied = Block.new(), chat.state.prompts[1], hunks.list("applied")
   if prompt then
-    ask[prompt.type](block, prompt)
+    ask[prompt.kind](block, prompt)
     return block:bar("PairlsWarning")
-  elseif chat.is_running then
+  elseif chat.state.is_running then
     return block
   elseif chat.status and chat.status.problem then
     block:text("pairls needs a model.", "PairlsWarning"):text(chat.status.problem, "PairlsMuted"):line({})

@@ -131,7 +131,7 @@ function M.draw()
   if follows and not (is_reading and tick == vim.b[chat.transcript.buffer].changedtick) then
     scroll_to_end(upper)
   end
-  if chat.is_running then
+  if chat.state.is_running then
     draw_within(bars.FRAME_MS)
   end
 end

@@ -1,8 +1,9 @@
 -- How a subagent looks: its latest steps while it works, its last word once it has ended, and all when unfolded.
 
 local Block = require("pairls.panel.block")
-local Chat = require("pairls.chat")
+local cost = require("pairls.panel.cost")
 local text = require("pairls.text")
+local todos = require("pairls.panel.todos")
 
 local LIVE_STEPS, BRIEF_LINES, BRIEF_WIDTH, FOLDED_TITLE_WIDTH = 4, 2, 100, 60
 ---Deeper subagents get no more margin, which would leave no room for their text.
@@ -16,33 +17,20 @@ local STATES = {
 
 local M = {}
 
----In money or, where the price is not known, in tokens.
----@param used pairls.Event
----@return string
-local function spent(used)
-  if (used.cost_usd or 0) > 0 then
-    return ("$%.4f"):format(used.cost_usd)
-  end
-  return text.rounded(Chat.prompt_tokens(used) + used.output_tokens) .. " tokens"
-end
-
----@param subagent pairls.Subagent
+---@param entry pairls.Entry
 ---@return pairls.Block
-local function head(subagent)
-  local started, calls = subagent.event, 0
-  for _, step in ipairs(subagent.entries) do
-    calls = calls + (step.kind == "tool" and 1 or 0)
-  end
+local function head(entry)
+  local subagent = entry.item
   local mark, group, state = unpack(STATES[subagent.state])
   local facts = (subagent.is_resumed and " · resumed" or "")
-    .. (" · " .. state .. (started.is_background and subagent.state == "running" and " in background" or ""))
-    .. (calls > 0 and " · " .. text.count(calls, "call") or "")
-    .. (subagent.cost and " · " .. spent(subagent.cost.event) or "")
+    .. (" · " .. state .. (subagent.is_background and subagent.state == "running" and " in background" or ""))
+    .. (subagent.calls > 0 and " · " .. text.count(subagent.calls, "call") or "")
+    .. (subagent.cost and " · " .. cost.brief(subagent.cost) or "")
   return Block.new():line({
-    Block.fold_mark(subagent),
+    Block.fold_mark(entry),
     { mark, group },
-    { text.one_line(started.agent .. " " .. started.id), "PairlsKey" },
-    { " " .. text.one_line(started.title, not subagent.is_open and FOLDED_TITLE_WIDTH or nil) },
+    { text.one_line(subagent.agent .. " " .. subagent.subagent), "PairlsKey" },
+    { " " .. text.one_line(subagent.title, not entry.is_open and FOLDED_TITLE_WIDTH or nil) },
     { facts, "PairlsMuted" },
   })
 end
@@ -61,25 +49,24 @@ local function brief(reply)
   return block
 end
 
----@param subagent pairls.Subagent
+---@param entry pairls.Entry
 ---@param draw fun(entry: pairls.Entry): pairls.Block
 ---@return pairls.Block
-function M.block(subagent, draw)
-  local body, steps, is_working = Block.new(), subagent.entries, subagent.state == "running"
-  local hidden = subagent.is_open and 0 or #steps - (is_working and LIVE_STEPS or 1)
-  for index, step in ipairs(steps) do
+function M.block(entry, draw)
+  local subagent, body, is_working = entry.item, Block.new(), entry.item.state == "running"
+  local hidden = entry.is_open and 0 or #entry.steps - (is_working and LIVE_STEPS or subagent.reason and 0 or 1)
+  for index, step in ipairs(entry.steps) do
     -- What still runs, or is being read, does not scroll away.
-    if index > hidden or is_working and (step.state == "running" or step.is_open) then
-      body:append(step.kind == "answer" and not subagent.is_open and brief(step.text) or draw(step))
+    if index > hidden or is_working and (step.item.state == "running" or step.is_open) then
+      body:append(step.item.kind == "reply" and not entry.is_open and brief(step.item.text) or draw(step))
     end
   end
-  if subagent.todos and (is_working or subagent.is_open) then
-    body:append(draw(subagent.todos))
+  body:text(subagent.reason or "", "PairlsWarning")
+  if subagent.todos and (is_working or entry.is_open) then
+    body:append(todos.block({ item = subagent, steps = {}, is_open = entry.is_open }))
   end
-  if subagent.cost and subagent.is_open then
-    body:append(draw(subagent.cost))
-  end
-  local block, _, parents = head(subagent), subagent.event.id:gsub("%.", "")
+  body:text(subagent.cost and entry.is_open and cost.in_full(subagent.cost) or "", "PairlsMuted")
+  local block, _, parents = head(entry), subagent.subagent:gsub("%.", "")
   block:append(parents < MAX_INDENTS and body:railed() or body)
   return block
 end

@@ -40,7 +40,7 @@ end
 ---@param entry pairls.Entry
 ---@return pairls.Block
 function M.block(entry)
-  local block, todos = Block.new(), entry.event.todos --[[@as pairls.Todo[] ]]
+  local block, todos = Block.new(), entry.item.todos.todos --[[@as pairls.Todo[] ]]
   if #todos == 0 then
     return block
   end
@@ -55,7 +55,7 @@ function M.block(entry)
     first = math.max(math.min((in_hand or first_left or 0) - 1, #todos - FOLDED_TASKS + 1), 1)
     last = first_left and math.min(first + FOLDED_TASKS - 1, #todos) or 0
   end
-  local facts = (" · %d of %d done%s"):format(completed, #todos, entry.event.is_approved and " · approved" or "")
+  local facts = (" · %d of %d done%s"):format(completed, #todos, entry.item.todos.is_approved and " · approved" or "")
   block:line({ Block.fold_mark(entry), { "Todo", "PairlsAccent" }, { facts, "PairlsMuted" } })
   for index = first, last do
     task(block, todos[index], entry.is_open)

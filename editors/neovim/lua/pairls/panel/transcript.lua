@@ -1,11 +1,14 @@
 -- A chat's buffer. Each drawing rewrites only the blocks that have changed.
 
+local Block = require("pairls.panel.block")
+local Chat = require("pairls.chat")
+local chats = require("pairls.chats")
 local entries = require("pairls.panel.entries")
 local footer = require("pairls.panel.footer")
 local keys = require("pairls.keys")
-local log = require("pairls.chat.log")
 
 local NAMESPACE = vim.api.nvim_create_namespace("pairls.transcript")
+local EARLIER = Block.new():text("⋯ Press Enter here for earlier messages", "PairlsMuted")
 
 ---@class pairls.Placed
 ---@field block pairls.Block
@@ -36,11 +39,14 @@ local function lay_out(chat)
       row = row + #block.lines
     end
   end
+  if chat.earlier then
+    place(EARLIER)
+  end
   for _, entry in ipairs(chat.entries) do
     place(entries.block(entry), entry)
   end
   -- A prompt may be about this very list, and needs the room.
-  if chat.todos and not chat.prompts[1] then
+  if chat.todos and not chat.state.prompts[1] then
     place(entries.block(chat.todos), chat.todos)
   end
   place(footer.block(chat))
@@ -93,11 +99,11 @@ local function replace(buffer, old, new)
   end
 end
 
----@param transcript pairls.Transcript
-local function dim_before_handover(transcript)
-  local end_row = 0
+---@param chat pairls.Chat
+local function dim_before_handover(chat)
+  local transcript, end_row = assert(chat.transcript, "it is being drawn"), 0
   for _, placed in ipairs(transcript.placed) do
-    if placed.entry and placed.entry.kind == "compaction" and placed.entry.event.method == "handover" then
+    if placed.entry and not placed.entry.is_note and placed.entry.item.id == chat.state.context_start then
       end_row = placed.row
     end
   end
@@ -126,7 +132,7 @@ function M.draw(chat)
     set_lines(buffer, #new > 0 and new[#new].row + #new[#new].block.lines or 0, -1, {})
   end
   chat.transcript.placed = new
-  dim_before_handover(chat.transcript)
+  dim_before_handover(chat)
 end
 
 ---Folds or unfolds the innermost entry at the cursor.
@@ -136,11 +142,14 @@ local function toggle_fold(chat)
   local here = vim.iter(chat.transcript.placed):rfind(function(placed)
     return placed.row <= row
   end)
+  if here and here.block == EARLIER then
+    chats.load_earlier(chat)
+  end
   for _, fold in ipairs(here and here.block.folds or {}) do
     local first = here.row + fold.row
     if first <= row and row < first + fold.height then
       fold.entry.is_open = not fold.entry.is_open
-      log.touch(fold.entry)
+      Chat.touch(fold.entry)
       M.draw(chat)
       vim.fn.cursor(first + 1, 1)
       return
@@ -151,14 +160,11 @@ end
 ---@param chat pairls.Chat
 ---@param is_open boolean
 local function fold_all(chat, is_open)
-  ---@param entry pairls.Entry
-  local function fold(entry)
+  for _, entry in ipairs(vim.list_extend(vim.tbl_values(chat.by_id), { chat.todos })) do
     if entries.folds(entry) then
       entry.is_open, entry.block = is_open, nil
     end
   end
-  log.walk(chat.entries, fold)
-  log.walk({ chat.todos }, fold)
   M.draw(chat)
 end
 

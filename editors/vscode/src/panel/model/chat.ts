@@ -30,11 +30,11 @@ export class Chat {
   }
 
   warn(text: string): void {
-    this.transcript.add({ kind: "notice", level: "warning", text });
+    this.transcript.note({ kind: "warning", text });
   }
 
   show(view: View): void {
     if (view.kind === "picker" || view.kind === "form") this.dialog = view;
-    else this.transcript.add({ kind: "view", view });
+    else this.transcript.note({ kind: "view", view });
   }
 }

@@ -1,6 +1,6 @@
 // The panel's state, and all that the user can do to it. It draws nothing.
 
-import type { AnswerPrompt, Decision, Hunk, Numbered, Selection, SendMessage, Sent, SessionId } from "../../protocol";
+import type { AnswerPrompt, Decision, Hunk, Selection, SendMessage, Sent, SessionId } from "../../protocol";
 import {
   type ChangedFile,
   type Connection,
@@ -12,15 +12,6 @@ import {
 } from "../transport";
 import { Chat } from "./chat";
 import { type Verdict, resolution } from "./hunks";
-
-/** After these, `session/status` may answer otherwise. */
-const STATUS_EVENTS = new Set<Numbered["type"]>([
-  "status_changed",
-  "turn_started",
-  "turn_finished",
-  "chat_rewound",
-  "todos_changed",
-]);
 
 export class Panel {
   connection: Connection = { state: "starting" };
@@ -90,6 +81,23 @@ export class Panel {
     );
   }
 
+  /** The server refuses if another turn has become the next to undo. */
+  undo(turn: number, chat = this.current): void {
+    void this.attempt(chat, async () => {
+      const { not_restored } = await this.transport.request("checkpoint/undo", { session: chat.id, turn });
+      if (not_restored.length > 0) chat.warn(`Not restored: ${not_restored.join("; ")}.`);
+    });
+  }
+
+  loadEarlier(chat = this.current): Promise<boolean> {
+    return this.attempt(chat, async () => {
+      const before = chat.transcript.earlier;
+      if (before === undefined) return;
+      const page = await this.transport.request("transcript/page", { session: chat.id, before });
+      if (chat.transcript.earlier === before) chat.transcript.addPage(page);
+    });
+  }
+
   answer(answer: AnswerPrompt): void {
     void this.attempt(this.current, () => this.transport.request("prompt/answer", answer).catch(unlessNotFound));
   }
@@ -112,7 +120,7 @@ export class Panel {
     const index = this.chats.indexOf(chat);
     const neighbour = this.chats[index + 1] ?? this.chats[index - 1];
     if (index < 0 || !neighbour) return;
-    if (chat.transcript.isRunning) this.cancel(chat);
+    if (chat.transcript.state.is_running) this.cancel(chat);
     this.chats.splice(index, 1);
     if (chat === this.current) this.current = neighbour;
     void this.attempt(neighbour, () =>
@@ -124,10 +132,11 @@ export class Panel {
     switch (notice.type) {
       case "connection":
         return void this.reconnect(notice.connection);
-      case "event": {
-        const chat = this.chats.find(({ id }) => id === notice.event.session);
-        chat?.transcript.fold(notice.event);
-        if (chat && STATUS_EVENTS.has(notice.event.type)) void this.attempt(chat, () => this.refresh(chat));
+      case "transcript": {
+        const chat = this.chats.find(({ id }) => id === notice.changed.session);
+        const revision = chat?.transcript.state.revision;
+        chat?.transcript.apply(notice.changed);
+        if (chat && chat.transcript.state.revision !== revision) void this.attempt(chat, () => this.refresh(chat));
         return;
       }
       case "changes":
@@ -148,9 +157,10 @@ export class Panel {
 
   /** If the prompt is in another chat, that is only shown. */
   private answerShown(decision: Decision): void {
-    const prompt = this.current.transcript.prompts[0];
-    if (!prompt) this.current = this.chats.find(({ transcript }) => transcript.prompts.length > 0) ?? this.current;
-    else if (prompt.type !== "question_requested" || decision === "deny") this.answer({ id: prompt.id, decision });
+    const prompt = this.current.transcript.state.prompts[0];
+    if (!prompt)
+      this.current = this.chats.find(({ transcript }) => transcript.state.prompts.length > 0) ?? this.current;
+    else if (prompt.kind !== "question" || decision === "deny") this.answer({ id: prompt.id, decision });
   }
 
   private holdRequests(): void {
@@ -170,17 +180,17 @@ export class Panel {
 
   private async subscribe(chat: Chat): Promise<void> {
     const subscribe = (): Promise<null> =>
-      this.transport.request("session/subscribe", { session: chat.id, after: chat.transcript.lastNumber });
+      this.transport.request("transcript/subscribe", { session: chat.id, after: chat.transcript.lastNumber });
     if (chat.id === "" || (await subscribe().catch(unlessNotFound)) === undefined) {
+      chat.transcript.apply({ session: chat.id, number: 0, page: { items: [] }, updates: [] });
       if (chat.status?.title) chat.warn("This chat has been deleted. What you send now begins a new one.");
       chat.id = (await this.transport.request("session/create", {})).id;
-      chat.transcript.lastNumber = 0;
       await subscribe();
     }
     await this.refresh(chat);
   }
 
-  /** One request at a time, since a long chat's history would otherwise set off thousands. */
+  /** One request at a time, since a busy turn would otherwise set off many. */
   private async refresh(chat: Chat): Promise<void> {
     const isAsking = chat.statusRequest !== "none";
     chat.statusRequest = "stale";
@@ -236,8 +246,8 @@ export class Panel {
   private tellHost(): void {
     const open = { ids: this.chats.map(({ id }) => id), current: this.current.id };
     const activity = {
-      isWorking: this.chats.some(({ transcript }) => transcript.isRunning),
-      prompts: this.chats.flatMap(({ transcript }) => transcript.prompts).length,
+      isWorking: this.chats.some(({ transcript }) => transcript.state.is_running),
+      prompts: this.chats.flatMap(({ transcript }) => transcript.state.prompts).length,
     };
     const told = JSON.stringify([open, activity]);
     if (told === this.lastTold) return;

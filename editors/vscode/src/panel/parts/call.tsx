@@ -2,64 +2,54 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { type Call, fieldOf, textIn } from "../model/entries";
-import { diffOf } from "../model/hunks";
+import type { CallKind } from "../../protocol";
+import { linesOf } from "../model/hunks";
+import type { ItemOf } from "../model/transcript";
 import type { Host } from "../transport";
 import { Diff } from "./code";
 import { Button, Fold, Icon } from "./controls";
 import { Markdown } from "./markdown";
 
-const ICONS: Record<string, string> = {
-  bash: "terminal",
+const ICONS: Record<CallKind, string> = {
   read: "eye",
-  grep: "search",
-  glob: "search",
-  write: "new-file",
+  search: "search",
   edit: "edit",
-  multiedit: "edit",
-  patch: "edit",
-  apply_patch: "edit",
-  rm: "trash",
-  ask_user: "question",
-  todo_write: "checklist",
-  todo_approve: "checklist",
-  todo_next: "checklist",
-  todo_mark: "checklist",
-  task_complete: "pass",
+  delete: "trash",
+  move: "arrow-right",
+  execute: "terminal",
+  fetch: "globe",
+  think: "lightbulb",
+  plan: "checklist",
+  ask: "question",
+  delegate: "organization",
+  other: "tools",
 };
 
-export function CallFold({ call, host }: { call: Call; host: Host }): JSX.Element {
-  const { request, state, output } = call;
-  const icon = { running: "loading", held: "debug-pause", failed: "error", done: ICONS[request.name] ?? "tools" }[
-    state
-  ];
-  const path = textIn(request.arguments, "path");
-  const subject = request.title.startsWith(request.name) ? request.title.slice(request.name.length) : request.title;
-  const plan = textIn(request.arguments, "plan");
-  const replacements = replacementsIn(request.arguments);
+export function CallFold({ call, host }: { call: ItemOf<"call">; host: Host }): JSX.Element {
+  const { tool, subject, state, output, diffs } = call;
+  const icon = { running: "loading", stopped: "debug-pause", failed: "error", done: ICONS[call.action] }[state];
+  const path = call.paths.findLast((path) => host.canOpen(path));
+  const { plan } = (call.arguments ?? {}) as { plan?: unknown };
   return (
     <Fold
       class={`call ${state}`}
-      isOpen={call.isUsers || (state === "running" && output !== "")}
+      isOpen={call.is_users || (state === "running" && output !== "")}
       heading={
         <>
           <Icon name={icon} />
-          <span class="title" title={request.title}>
-            {request.name} <span class="subject">{subject}</span>
+          <span class="title" title={`${tool} ${subject}`}>
+            {tool} <span class="subject">{subject}</span>
           </span>
-          {state === "held" && <span class="state">not finished</span>}
+          {state === "stopped" && <span class="state">not finished</span>}
         </>
       }
-      aside={
-        path &&
-        host.canOpen(path) && (
-          <Button look="icon" icon="go-to-file" label={`Open ${path}`} onPress={() => host.open(path)} />
-        )
-      }
+      aside={path && <Button look="icon" icon="go-to-file" label={`Open ${subject}`} onPress={() => host.open(path)} />}
     >
       <div class="body">
-        {replacements.length > 0 && <Diff lines={replacements} />}
-        {plan && <Markdown text={plan} />}
+        {diffs.map(({ patch }) => (
+          <Diff lines={linesOf(patch).filter((line) => /^[-+]/.test(line))} />
+        ))}
+        {typeof plan === "string" && <Markdown text={plan} />}
         <Output
           text={output || (state === "done" || state === "failed" ? "No output." : "No result yet.")}
           isLive={state === "running"}
@@ -79,10 +69,4 @@ function Output({ text, isLive }: { text: string; isLive: boolean }): JSX.Elemen
       {text}
     </pre>
   );
-}
-
-function replacementsIn(callArguments: unknown): string[] {
-  return [fieldOf(callArguments, "edits") ?? callArguments]
-    .flat()
-    .flatMap((edit) => diffOf({ old_text: textIn(edit, "old_string"), new_text: textIn(edit, "new_string") }));
 }

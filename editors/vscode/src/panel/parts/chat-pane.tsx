@@ -13,13 +13,13 @@ import { TodoCard } from "./todos";
 
 export function ChatPane({ panel }: { panel: Panel }): JSX.Element {
   const chat = panel.current;
-  const prompt = chat.transcript.prompts[0];
+  const prompt = chat.transcript.state.prompts[0];
   return (
     <>
       <Conversation key={chat.id} panel={panel} />
       <footer>
         <Trouble panel={panel} />
-        {chat.transcript.todos && <TodoCard key={chat} panel={panel} list={chat.transcript.todos} />}
+        {chat.transcript.state.todos && <TodoCard key={chat} panel={panel} list={chat.transcript.state.todos} />}
         {panel.files.length > 0 && <Changes panel={panel} />}
         {/* With its own key, a prompt does not inherit the focus from the last one's button. */}
         {prompt && <PromptCard key={prompt.id} panel={panel} prompt={prompt} />}

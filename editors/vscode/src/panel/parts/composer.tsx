@@ -55,7 +55,8 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
     else if (shiftKey) return false;
     else if (isCurrent && (key === "Tab" || (key === "Enter" && isUnfinished))) complete(offer.active);
     else if (key === "Enter") send();
-    else if (key === "Escape" && chat.transcript.isRunning && chat.transcript.prompts.length === 0) panel.cancel();
+    else if (key === "Escape" && chat.transcript.state.is_running && chat.transcript.state.prompts.length === 0)
+      panel.cancel();
     else return false;
     return true;
   };
@@ -78,7 +79,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
         ref={box}
         aria-label="Message"
         enterkeyhint="send"
-        placeholder={chat.transcript.isRunning ? "Add to what pairls is doing" : "Ask, or say what to change"}
+        placeholder={chat.transcript.state.is_running ? "Add to what pairls is doing" : "Ask, or say what to change"}
         value={chat.draft}
         onInput={(event) => edited(event.currentTarget)}
         onKeyDown={(event) => !event.isComposing && press(event) && event.preventDefault()}
@@ -92,7 +93,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
 
 function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.Element {
   const { status, transcript, draft } = panel.current;
-  const { usedTokens, costUsd, isRunning } = transcript;
+  const { used_tokens: usedTokens, cost_usd: costUsd, is_running: isRunning } = transcript.state;
   const picker = (command: string, icon: string, label: string): JSX.Element => (
     <Button
       look="quiet"

@@ -2,10 +2,10 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Outcome } from "../../protocol";
-import type { Ending, Entry } from "../model/entries";
+import type { Item, Outcome, View } from "../../protocol";
 import { costSummary, counted } from "../model/format";
 import type { Panel } from "../model/panel";
+import type { Entry, ItemOf } from "../model/transcript";
 import { CallFold } from "./call";
 import { Divider } from "./compaction";
 import { Button, Fold, Icon } from "./controls";
@@ -20,11 +20,11 @@ const FOLLOWING_DISTANCE = 24;
 const OUTCOMES: Record<Outcome, string> = { completed: "", cancelled: "Stopped", failed: "Failed", limited: "Paused" };
 
 export function Conversation({ panel }: { panel: Panel }): JSX.Element {
-  const { entries, isRunning, prompts } = panel.current.transcript;
+  const { entries, earlier, state } = panel.current.transcript;
+  const { is_running: isRunning, prompts } = state;
   const view = useRef<HTMLElement>(null);
   const isFollowing = useRef(true);
-  const lastAsked = entries.findLast(({ kind }) => kind === "message" || kind === "view");
-  const lastEnding = isRunning ? undefined : entries.findLast(({ kind }) => kind === "ending");
+  const lastAsked = entries.findLast(({ kind }) => kind === "message" || kind === "view")?.id;
 
   // The top stays put while the user is reading back.
   const first = useRef(0);
@@ -34,7 +34,8 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
     isFollowing.current = false;
     // At the very top, a browser does not keep the reader's place when more is put above it.
     if (view.current?.scrollTop === 0) view.current.scrollTop = 1;
-    panel.update(() => (first.current = Math.max(0, first.current - PAGE)));
+    if (first.current === 0) void panel.loadEarlier();
+    else panel.update(() => (first.current = Math.max(0, first.current - PAGE)));
   };
 
   const follow = (): void => {
@@ -54,13 +55,13 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   return (
     <main ref={view} role="log" aria-busy={isRunning} onScroll={noteScroll}>
       {entries.length === 0 && <Welcome />}
-      {first.current > 0 && (
+      {(first.current > 0 || earlier !== undefined) && (
         <div class="earlier">
           <Button look="quiet" icon="fold-up" label="Show earlier" onPress={showEarlier} />
         </div>
       )}
       {entries.slice(first.current).map((entry) => (
-        <Said key={entry.key} panel={panel} entry={entry} isLast={entry === (lastEnding ?? entries.at(-1))} />
+        <Said key={entry.id} panel={panel} entry={entry} />
       ))}
       {(isRunning || panel.current.unanswered > 0) && prompts.length === 0 && (
         <div class="working" role="status" aria-label="Working" />
@@ -86,7 +87,7 @@ function Welcome(): JSX.Element {
   );
 }
 
-function Said({ panel, entry, isLast }: { panel: Panel; entry: Entry; isLast: boolean }): JSX.Element | null {
+function Said({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Element | null {
   switch (entry.kind) {
     case "message":
       return (
@@ -96,11 +97,12 @@ function Said({ panel, entry, isLast }: { panel: Panel; entry: Entry; isLast: bo
         </div>
       );
     case "reply":
-      if (entry.channel === "answer") return <Markdown text={entry.text} />;
+      return <Markdown text={entry.text} />;
+    case "thought":
       return (
         <Fold
           class="thinking"
-          isOpen={isLast && !entry.isWhole}
+          isOpen={entry.state === "running"}
           heading={
             <>
               <Icon name="lightbulb" />
@@ -112,29 +114,39 @@ function Said({ panel, entry, isLast }: { panel: Panel; entry: Entry; isLast: bo
         </Fold>
       );
     case "call":
+      // The subagent's own block would say all the same things.
+      if (entry.action === "delegate" && entry.state !== "failed") return null;
       return <CallFold call={entry} host={panel.host} />;
     case "subagent":
       return (
         <SubagentBlock
           panel={panel}
           subagent={entry}
-          draw={(step) => <Said key={step.key} panel={panel} entry={step} isLast={false} />}
+          draw={(step) => <Said key={step.id} panel={panel} entry={step} />}
         />
       );
     case "compaction":
-      return <Divider compaction={entry.compaction} />;
+      return <Divider compaction={entry} />;
     case "notice":
       return <Remark level={entry.level} text={entry.text} />;
+    case "warning":
+      return <Remark level="warning" text={entry.text} />;
     case "view":
-      if (entry.view.kind === "table") return <Table {...entry.view} />;
-      return entry.view.kind === "markdown" ? (
-        <div class="answer">
-          <Markdown text={entry.view.text} />
-        </div>
-      ) : null;
+      return <Answer view={entry.view} />;
     case "ending":
-      return <TurnEnd panel={panel} ending={entry} isLast={isLast} />;
+      return <TurnEnd panel={panel} ending={entry} />;
+    default:
+      return <Answer view={(entry as Item).fallback} />;
   }
+}
+
+function Answer({ view }: { view?: View | null }): JSX.Element | null {
+  if (view?.kind === "table") return <Table {...view} />;
+  return view?.kind === "markdown" ? (
+    <div class="answer">
+      <Markdown text={view.text} />
+    </div>
+  ) : null;
 }
 
 function Remark({ level, text }: { level: string; text: string }): JSX.Element {
@@ -146,11 +158,9 @@ function Remark({ level, text }: { level: string; text: string }): JSX.Element {
   );
 }
 
-function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLast: boolean }): JSX.Element {
-  const { outcome, reason, cost } = ending;
+function TurnEnd({ panel, ending }: { panel: Panel; ending: ItemOf<"ending"> }): JSX.Element {
+  const { outcome, reason, cost, turn } = ending;
   const isCutShort = outcome !== "completed";
-  // Once a command has answered below, it may have been `/undo`, and another would take back an earlier turn.
-  const isUndoable = isLast && ending.hasChangedFiles && ending === panel.current.transcript.entries.at(-1);
   return (
     <>
       {isCutShort && (
@@ -161,13 +171,14 @@ function TurnEnd({ panel, ending, isLast }: { panel: Panel; ending: Ending; isLa
       )}
       <div class="ending">
         <span title={cost?.model}>{cost && costSummary(cost)}</span>
-        {isUndoable && (
+        {ending.is_undone && <span>Undone</span>}
+        {ending.can_undo && turn != null && (
           <Button
             look="quiet"
             icon="discard"
             label="Undo"
-            tooltip="Take back the last changes to files"
-            onPress={() => void panel.send("/undo")}
+            tooltip="Take back this turn's changes to files"
+            onPress={() => panel.undo(turn)}
           />
         )}
       </div>

@@ -4,13 +4,11 @@ import type { JSX } from "preact";
 import type { Spent } from "../../protocol";
 import { compact, counted, dollars, duration } from "../model/format";
 import type { Panel } from "../model/panel";
-import { countWorking } from "../model/subagents";
 import { Button, Icon } from "./controls";
 
 export function Progress({ panel }: { panel: Panel }): JSX.Element | null {
   const { status, transcript } = panel.current;
-  const { spent } = transcript;
-  const working = countWorking(transcript.entries);
+  const { spent, working_subagents: working } = transcript.state;
   if (!status?.autopilot && !spent && working === 0) return null;
   return (
     <div class="progress" role="group" aria-label="Progress">
@@ -33,7 +31,7 @@ export function Progress({ panel }: { panel: Panel }): JSX.Element | null {
 
 export function Unfinished({ panel }: { panel: Panel }): JSX.Element | null {
   const { status, transcript } = panel.current;
-  if (!status?.unfinished || transcript.isRunning) return null;
+  if (!status?.unfinished || transcript.state.is_running) return null;
   return (
     <div class="unfinished">
       <Icon name="debug-pause" />

@@ -2,17 +2,17 @@
 
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Decision } from "../../protocol";
-import type { EventOf } from "../model/entries";
+import type { Decision, Prompt } from "../../protocol";
 import { diffOf } from "../model/hunks";
 import type { Panel } from "../model/panel";
-import type { Prompt } from "../model/transcript";
 import { Diff } from "./code";
 import { Button, Icon } from "./controls";
 import { Markdown } from "./markdown";
 import { counted, unmasked } from "../model/format";
 
 const MAX_PREVIEWED_HUNKS = 30;
+
+type PromptOf<Kind> = Extract<Prompt, { kind: Kind }>;
 
 interface Props<Asked> {
   panel: Panel;
@@ -22,14 +22,14 @@ interface Props<Asked> {
 export function PromptCard({ panel, prompt }: Props<Prompt>): JSX.Element {
   return (
     <section class="card prompt" role="group" aria-label="Prompt" aria-live="polite">
-      {prompt.type === "permission_requested" && <Permission panel={panel} prompt={prompt} />}
-      {prompt.type === "review_requested" && <Review panel={panel} prompt={prompt} />}
-      {prompt.type === "question_requested" && <Question panel={panel} prompt={prompt} />}
+      {prompt.kind === "permission" && <Permission panel={panel} prompt={prompt} />}
+      {prompt.kind === "review" && <Review panel={panel} prompt={prompt} />}
+      {prompt.kind === "question" && <Question panel={panel} prompt={prompt} />}
     </section>
   );
 }
 
-function Permission({ panel, prompt }: Props<EventOf<"permission_requested">>): JSX.Element {
+function Permission({ panel, prompt }: Props<PromptOf<"permission">>): JSX.Element {
   const { command, reason, always = [], timeout_secs } = prompt;
   const isPlainCommand = command && prompt.permission === "bash";
   return (
@@ -60,7 +60,7 @@ function Permission({ panel, prompt }: Props<EventOf<"permission_requested">>): 
   );
 }
 
-function Review({ panel, prompt }: Props<EventOf<"review_requested">>): JSX.Element {
+function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
   const ids = new Set(prompt.hunks.map(({ id }) => id));
   const left = panel.files.flatMap(({ hunks }) => hunks).filter(({ id, state }) => ids.has(id) && state === "proposed");
   return (
@@ -103,10 +103,7 @@ function Decisions({
   );
 }
 
-function Question({
-  panel,
-  prompt: { id, text, options, is_secret },
-}: Props<EventOf<"question_requested">>): JSX.Element {
+function Question({ panel, prompt: { id, text, options, is_secret } }: Props<PromptOf<"question">>): JSX.Element {
   const [typed, setTyped] = useState("");
   const answer = (text: string): void => panel.answer({ id, text });
   const [heading, ...rest] = text.trim().split("\n");

@@ -1,37 +1,38 @@
 // A subagent's work, as one block that holds its steps and its own subagents.
 
 import type { JSX } from "preact";
-import type { Entry, Subagent } from "../model/entries";
+import type { ItemState } from "../../protocol";
 import { briefCost, costSummary, counted } from "../model/format";
 import type { Panel } from "../model/panel";
-import { isWorking } from "../model/subagents";
+import type { Entry, ItemOf } from "../model/transcript";
 import { Button, Fold, Icon } from "./controls";
 import { Tasks } from "./todos";
 
 /** How many steps of a working subagent show while it is folded. */
 const LIVE_STEPS = 4;
 
-const STATES: Record<Subagent["state"], { icon: string; word: string }> = {
-  working: { icon: "loading", word: "working" },
-  completed: { icon: "pass", word: "done" },
+const STATES: Record<ItemState, { icon: string; word: string }> = {
+  running: { icon: "loading", word: "working" },
+  done: { icon: "pass", word: "done" },
   failed: { icon: "error", word: "failed" },
-  limited: { icon: "debug-pause", word: "paused" },
-  cancelled: { icon: "circle-slash", word: "stopped" },
+  stopped: { icon: "circle-slash", word: "stopped" },
 };
 
 interface Props {
   panel: Panel;
-  subagent: Subagent;
+  subagent: ItemOf<"subagent">;
   draw: (step: Entry) => JSX.Element;
 }
 
 export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
-  const { id, agent, title, task, state, steps, todos, cost } = subagent;
-  const isLive = state === "working";
-  const calls = steps.filter(({ kind }) => kind === "call").length;
+  const { subagent: id, agent, title, task, state, calls, todos, cost, reason } = subagent;
+  const steps = panel.current.transcript.stepsOf(subagent);
+  const isLive = state === "running";
+  const isWorking = (step: Entry): boolean => step.kind === "subagent" && step.state === "running";
   const facts = [
     `${agent} ${id}`,
-    isLive && subagent.isBackground ? "in the background" : STATES[state].word,
+    subagent.is_resumed && "resumed",
+    isLive && subagent.is_background ? "in the background" : STATES[state].word,
     calls > 0 && counted(calls, "call"),
     cost && briefCost(cost),
   ]
@@ -39,7 +40,7 @@ export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
     .join(" · ");
   const latest = steps.filter((step, index) => index >= steps.length - LIVE_STEPS || isWorking(step));
   const last = steps.at(-1);
-  const lastWords = (last?.kind === "reply" || last?.kind === "notice") && last.text;
+  const lastWords = reason ?? ((last?.kind === "reply" || last?.kind === "notice") && last.text);
   const stop = (): void => void panel.send(`/tasks cancel ${id}`);
   return (
     <Fold
@@ -65,6 +66,7 @@ export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
       <div class="steps">
         {task && task !== title && <p class="task">{task}</p>}
         {steps.map(draw)}
+        {reason && <p class="task">{reason}</p>}
         {todos && <Tasks list={todos} />}
         {cost && !isLive && <div class="ending">{costSummary(cost)}</div>}
       </div>

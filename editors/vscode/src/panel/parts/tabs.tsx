@@ -6,7 +6,7 @@ export function Tabs({ panel }: { panel: Panel }): JSX.Element {
   return (
     <nav role="tablist" aria-label="Chats">
       {panel.chats.map((chat) => {
-        const { prompts, isRunning } = chat.transcript;
+        const { prompts, is_running: isRunning } = chat.transcript.state;
         const icon = prompts.length > 0 ? "bell-dot" : isRunning && "loading";
         const choose = (): void => panel.update(() => (panel.current = chat));
         return (

@@ -15,7 +15,7 @@ const ICONS: Record<TodoStatus, string> = {
 };
 
 export function TodoCard({ panel, list }: { panel: Panel; list: TodoList }): JSX.Element {
-  const { isRunning, prompts } = panel.current.transcript;
+  const { is_running: isRunning, prompts } = panel.current.transcript.state;
   const done = list.todos.filter(({ status }) => status === "completed").length;
   const discard = (): void => void panel.send("/todo clear");
   return (

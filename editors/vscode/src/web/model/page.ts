@@ -104,7 +104,7 @@ export class Page {
         this.access = !isTokenRefused ? "reconnecting" : this.api.token === "" ? "no-token" : "wrong-token";
         this.transport.tell({ type: "connection", connection: { state: "starting" } });
       },
-      event: (event) => this.transport.tell({ type: "event", event }),
+      changed: (changed) => this.transport.tell({ type: "transcript", changed }),
       hunksChanged: this.refreshHunks,
       failed: (message) => this.storedChats.explainEnd(message),
     };

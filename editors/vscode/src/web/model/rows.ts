@@ -1,7 +1,7 @@
 // What the list of chats says about each.
 
 import type { Chat } from "../../panel/model/chat";
-import type { SessionId } from "../../protocol";
+import type { Activity, SessionId } from "../../protocol";
 import type { Page } from "./page";
 
 export interface Row {
@@ -9,6 +9,7 @@ export interface Row {
   title: string;
   /** In seconds since the Unix epoch. A chat in which nothing was said is not stored, and has none. */
   updatedAt?: number;
+  activity?: Activity;
   /** Only a chat that this page has opened is followed. */
   chat?: Chat;
 }
@@ -22,9 +23,9 @@ const UNITS = [
 ] as const;
 
 export function rowsOf({ panel, storedChats }: Page): Row[] {
-  const stored = storedChats.all.map(({ id, title, updated_at }) => {
+  const stored = storedChats.all.map(({ id, title, updated_at, activity }) => {
     const chat = panel.chats.find((open) => open.id === id);
-    return { id, title: chat?.status?.title || title || "New chat", updatedAt: updated_at, chat };
+    return { id, title: chat?.status?.title || title || "New chat", updatedAt: updated_at, activity, chat };
   });
   const unstored = panel.chats
     .filter((chat) => (chat === panel.current || chat.draft !== "") && !stored.some(({ id }) => id === chat.id))
@@ -32,9 +33,11 @@ export function rowsOf({ panel, storedChats }: Page): Row[] {
   return [...unstored, ...stored];
 }
 
-export function stateOf({ transcript, status }: Chat): ChatState {
-  if (transcript.prompts.length > 0) return "asking";
-  if (transcript.isRunning) return "working";
+export function stateOf({ chat, activity }: Pick<Row, "chat" | "activity">): ChatState {
+  if (!chat) return activity === "waiting" ? "asking" : (activity ?? "idle");
+  const { transcript, status } = chat;
+  if (transcript.state.prompts.length > 0) return "asking";
+  if (transcript.state.is_running) return "working";
   return status?.unfinished ? "unfinished" : "idle";
 }
 

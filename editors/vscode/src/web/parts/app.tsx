@@ -40,7 +40,7 @@ export function App({ page }: { page: Page }): JSX.Element {
 function Alerts({ page, isChatCovered }: { page: Page; isChatCovered: boolean }): JSX.Element {
   // A permission expires, so it must not wait unseen.
   const isAskedUnseen =
-    isChatCovered && page.panel.current.transcript.prompts.some(({ type }) => type !== "review_requested");
+    isChatCovered && page.panel.current.transcript.state.prompts.some(({ kind }) => kind !== "review");
   const dismiss = (): void => page.problem.show(undefined);
   return (
     <>

@@ -8,7 +8,7 @@ import { StateMark } from "./state-mark";
 
 export function Bar({ page, hasMenu }: { page: Page; hasMenu: boolean }): JSX.Element {
   const { current, chats, files } = page.panel;
-  const isAskedElsewhere = chats.some((chat) => chat !== current && stateOf(chat) === "asking");
+  const isAskedElsewhere = chats.some((chat) => chat !== current && stateOf({ chat }) === "asking");
   const hunks = files.reduce((sum, file) => sum + file.hunks.length, 0);
   const openDrawer = (): void => {
     page.update(() => (page.isDrawerOpen = true));
@@ -28,7 +28,7 @@ export function Bar({ page, hasMenu }: { page: Page; hasMenu: boolean }): JSX.El
         </span>
       )}
       <h1>{current.title}</h1>
-      <StateMark state={stateOf(current)} />
+      <StateMark state={stateOf({ chat: current })} />
       {hunks > 0 && (
         <button class="secondary" aria-label="Review" aria-expanded={!!page.review} onClick={toggleReview}>
           <Icon name="diff" />

@@ -45,7 +45,7 @@ export function ChatList({ page, onClose }: { page: Page; onClose?: () => void }
   );
 }
 
-function ChatRow({ page, row: { id, title, updatedAt, chat } }: { page: Page; row: Row }): JSX.Element {
+function ChatRow({ page, row: { id, title, updatedAt, activity, chat } }: { page: Page; row: Row }): JSX.Element {
   const [doing, setDoing] = useState<"renaming" | "deleting">();
   const item = useRef<HTMLLIElement>(null);
   const finish = (): void => {
@@ -53,7 +53,7 @@ function ChatRow({ page, row: { id, title, updatedAt, chat } }: { page: Page; ro
     // The form is about to go, and the keyboard would be lost with it.
     item.current?.focus();
   };
-  const cost = chat?.transcript.costUsd;
+  const cost = chat?.transcript.state.cost_usd;
   return (
     <li ref={item} tabIndex={-1}>
       {doing === "renaming" && (
@@ -72,7 +72,7 @@ function ChatRow({ page, row: { id, title, updatedAt, chat } }: { page: Page; ro
             {title}
           </span>
           <span class="facts">
-            {chat && <StateMark state={stateOf(chat)} />}
+            <StateMark state={stateOf({ chat, activity })} />
             {[updatedAt && age(updatedAt), cost && dollars(cost)].filter(Boolean).join(" · ")}
           </span>
         </button>

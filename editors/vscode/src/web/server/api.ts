@@ -32,9 +32,9 @@ export class Api {
   }
 
   /** `after` has the last number seen in each chat. */
-  events(after: Map<string, number>, signal: AbortSignal): Promise<Response> {
+  transcripts(after: Map<string, number>, signal: AbortSignal): Promise<Response> {
     const places = [...after].map(([chat, number]) => `${encodeURIComponent(chat)}:${number}`);
-    return this.fetch(`/events?after=${places.join(",")}`, { signal });
+    return this.fetch(`/transcripts?after=${places.join(",")}`, { signal });
   }
 
   private async fetch(path: string, init: RequestInit, retries = RETRIES): Promise<Response> {

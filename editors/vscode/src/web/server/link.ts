@@ -1,7 +1,7 @@
 // Keeps one stream of events open for all the subscribed chats, and opens it again whenever it drops.
 
 import { Failure } from "../../panel/transport";
-import type { Numbered, SessionId } from "../../protocol";
+import type { SessionId, TranscriptChanged } from "../../protocol";
 import { type Api, Disconnected, type Project } from "./api";
 import { readEvents } from "./sse";
 
@@ -10,13 +10,14 @@ export interface Listener {
   connected(project: Project): void;
   /** `refusal` is what the server said, if it answered with an error that may last. */
   disconnected(isTokenRefused: boolean, refusal?: string): void;
-  event(event: Numbered): void;
+  changed(changed: TranscriptChanged): void;
   hunksChanged(): void;
   /** One chat's events have ended: it was deleted, or cannot be read. The others go on. */
   failed(message: string): void;
 }
 
-type Streamed = Numbered | { type: "hunks_changed" } | { type: "error"; error: string };
+type Streamed =
+  { type: "transcript"; changed: TranscriptChanged } | { type: "hunks_changed" } | { type: "error"; error: string };
 
 const RETRY_DELAYS_MS = [250, 500, 1000, 2000, 4000, 8000];
 /** A connection that has lasted this long is retried from the shortest delay. */
@@ -90,7 +91,7 @@ export class Link {
 
   private async listen(): Promise<void> {
     const signal = this.nextSignal();
-    const response = await this.api.events(this.places, signal);
+    const response = await this.api.transcripts(this.places, signal);
     // Hunks are not numbered, so a change between two streams is never told.
     this.listener.hunksChanged();
     await readEvents(response, (batch) => {
@@ -104,8 +105,9 @@ export class Link {
   private hear(event: Streamed): void {
     if (event.type === "error") return this.listener.failed(event.error);
     if (event.type === "hunks_changed") return this.listener.hunksChanged();
-    if (this.places.has(event.session)) this.places.set(event.session, event.number);
-    this.listener.event(event);
+    const { changed } = event;
+    if (this.places.has(changed.session)) this.places.set(changed.session, changed.number);
+    this.listener.changed(changed);
   }
 
   private reopen(): void {

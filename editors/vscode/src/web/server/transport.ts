@@ -14,8 +14,8 @@ export class HttpTransport implements Transport {
   ) {}
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    if (method === "session/subscribe") {
-      const { session, after = 0 } = params as Params<"session/subscribe">;
+    if (method === "transcript/subscribe") {
+      const { session, after = 0 } = params as Params<"transcript/subscribe">;
       // The stream would refuse an unknown chat without saying which, and all the others with it.
       await this.request("session/status", { session });
       this.link.subscribe(session, after);
