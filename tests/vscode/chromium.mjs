@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { find } from "./support.mjs";
 
-const { chromium } = createRequire(join(import.meta.dirname, "../../editors/vscode/package.json"))("playwright-core");
+const { chromium } = createRequire(join(import.meta.dirname, "../../editors/package.json"))("playwright-core");
 
 const FLAGS = [
   "--disable-gpu",

@@ -37,7 +37,7 @@ export function configure(scope, settings) {
 /** `companion` names a folder here that holds a second extension. */
 export async function launch({ settings, companion }) {
   const vsix = join(EXTENSION, "pairls.vsix");
-  if (!existsSync(vsix)) throw new Error("Run `npm ci && npm run package` in editors/vscode first.");
+  if (!existsSync(vsix)) throw new Error("Run `npm ci && npm run package` in editors first.");
   configure("User", { ...SETTINGS, ...settings });
   if (companion) cpSync(join(import.meta.dirname, companion), join(EXTENSIONS, companion), { recursive: true });
 

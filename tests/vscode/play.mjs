@@ -1,5 +1,5 @@
 // Acts the user's part of a story in VS Code: `node play.mjs STORY`, in the story's project.
-// It needs `code-server` and `chromium` on PATH, and `npm run package` to have been run in editors/vscode.
+// It needs `code-server` and `chromium` on PATH, and `npm run package` to have been run in editors.
 // With PAIRLS_SCREENSHOTS set to a folder, it leaves pictures there.
 
 import { Editor } from "./editor.mjs";

@@ -1,5 +1,5 @@
 // Acts the user's part of a story in the page of `pairls serve`: `node play.mjs STORY`, in the story's project.
-// It needs `pairls` and `chromium` on PATH, and `npm ci` to have been run in editors/vscode.
+// It needs `pairls` and `chromium` on PATH, and `npm ci` to have been run in editors.
 // With PAIRLS_SCREENSHOTS set to a folder, it leaves pictures there.
 
 import assert from "node:assert/strict";

@@ -1,8 +1,8 @@
 // Bundles the extension and its webview into dist/, with the licences of all that went in.
 
-import { rmSync, writeFileSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { licencesOf } from "./licences.mjs";
+import { licencesOf } from "@pairls/panel/licences";
 
 const shared = { bundle: true, minify: true, metafile: true, outdir: "dist", target: "es2023" };
 
@@ -13,10 +13,12 @@ const bundles = await Promise.all([
     ...shared,
     entryPoints: [
       { in: "src/webview/main.ts", out: "panel" },
-      { in: "src/panel/styles/panel.css", out: "panel" },
+      { in: "@pairls/panel/panel.css", out: "panel" },
     ],
     loader: { ".ttf": "file" },
   }),
 ]);
 
 writeFileSync("dist/LICENSES.txt", licencesOf(bundles));
+// The manifest can name only files inside the extension.
+cpSync(new URL(import.meta.resolve("@pairls/panel/pairls.svg")), "media/pairls.svg");

@@ -1,8 +1,8 @@
 // The ways into the chat from the editor: commands, keys and the code action.
 
 import * as vscode from "vscode";
+import type { Selection } from "@pairls/panel/protocol";
 import type { ChatView } from "./chat-view";
-import type { Selection } from "./protocol";
 import { activeSelection, selectionOf } from "./selection";
 
 const PICKERS = {

@@ -2,10 +2,10 @@
 
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
+import type { Decision, Selection } from "@pairls/panel/protocol";
+import { type Activity, Failure, type Notice, messageOf } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "./messages";
 import { pageFor } from "./page";
-import { type Activity, Failure, type Notice, messageOf } from "./panel/transport";
-import type { Decision, Selection } from "./protocol";
 import type { Changes } from "./review/changes";
 import { reveal } from "./review/commands";
 import type { DiffView } from "./review/diff-view";

@@ -1,7 +1,7 @@
 // What the extension and its webview post to each other.
 
-import type { Activity, Method, Notice, Params, Remedy } from "./panel/transport";
-import type { Error as ErrorData } from "./protocol";
+import type { Error as ErrorData } from "@pairls/panel/protocol";
+import type { Activity, Method, Notice, Params, Remedy } from "@pairls/panel/transport";
 
 export type FromWebview =
   | { type: "ready" }

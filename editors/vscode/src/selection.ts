@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Selection } from "./protocol";
+import type { Selection } from "@pairls/panel/protocol";
 
 export function selectionOf(uri: vscode.Uri, { start, end }: vscode.Range): Selection {
   // A selection of whole lines ends at the start of the next one.

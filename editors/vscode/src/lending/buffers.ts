@@ -1,8 +1,8 @@
 // Keeps buffers and the disk in step around the agent's commands.
 
 import * as vscode from "vscode";
+import type { ReloadBuffers, SaveBuffers } from "@pairls/panel/protocol";
 import { isSame, loadedDocument, readFromDisk } from "../documents";
-import type { ReloadBuffers, SaveBuffers } from "../protocol";
 import { until } from "./waiting";
 
 const RELOAD_PATIENCE_MS = 5000;

@@ -3,7 +3,7 @@
 import { extname } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
-import type { Diagnostic, GetDiagnostics } from "../protocol";
+import type { Diagnostic, GetDiagnostics } from "@pairls/panel/protocol";
 import { until } from "./waiting";
 
 /** Many servers report in instalments: first nothing or the syntax, then the types. */

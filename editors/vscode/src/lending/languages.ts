@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient";
-import type { AskLanguageServer, LanguageAnswer } from "../protocol";
+import type { AskLanguageServer, LanguageAnswer } from "@pairls/panel/protocol";
 
 type Place = vscode.Location | vscode.LocationLink;
 type Query = (uri: vscode.Uri, position: vscode.Position, newName: string) => Promise<unknown>;

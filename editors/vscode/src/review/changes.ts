@@ -1,7 +1,7 @@
 // The unreviewed hunks, as the server last told them.
 
 import * as vscode from "vscode";
-import type { Hunk } from "../protocol";
+import type { Hunk } from "@pairls/panel/protocol";
 import type { Server } from "../server/server";
 
 export interface FileHunks {

@@ -1,11 +1,11 @@
 // Deciding on hunks and moving between them, from the editor.
 
 import * as vscode from "vscode";
+import { type Verdict, foremost, resolution } from "@pairls/panel/model/hunks";
+import type { Hunk } from "@pairls/panel/protocol";
+import { messageOf } from "@pairls/panel/transport";
 import { isSame } from "../documents";
 import { notify } from "../notifications";
-import { type Verdict, foremost, resolution } from "../panel/model/hunks";
-import { messageOf } from "../panel/transport";
-import type { Hunk } from "../protocol";
 import type { Server } from "../server/server";
 import { type Changes, type FileHunks, rangeOf } from "./changes";
 import { type DiffView, fileBehind } from "./diff-view";

@@ -1,9 +1,9 @@
 // Draws hunks in the code. An extension cannot add lines, so the side that is not in the buffer goes beside it.
 
 import * as vscode from "vscode";
-import { unmasked } from "../panel/model/format";
-import { absentText, diffOf, linesOf } from "../panel/model/hunks";
-import type { Hunk, HunkState } from "../protocol";
+import { unmasked } from "@pairls/panel/model/format";
+import { absentText, diffOf, linesOf } from "@pairls/panel/model/hunks";
+import type { Hunk, HunkState } from "@pairls/panel/protocol";
 import { type Changes, rangeOf } from "./changes";
 
 const MAX_GHOST_LENGTH = 160;

@@ -2,9 +2,9 @@
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { absentText, foremost } from "@pairls/panel/model/hunks";
+import type { Hunk } from "@pairls/panel/protocol";
 import { loadedDocument, readFromDisk } from "../documents";
-import { absentText, foremost } from "../panel/model/hunks";
-import type { Hunk } from "../protocol";
 import type { Changes } from "./changes";
 
 const SCHEME = "pairls-diff";

@@ -1,8 +1,8 @@
 // The choices above each hunk.
 
 import * as vscode from "vscode";
-import { VERBS } from "../panel/model/hunks";
-import type { Hunk } from "../protocol";
+import { VERBS } from "@pairls/panel/model/hunks";
+import type { Hunk } from "@pairls/panel/protocol";
 import { type Changes, rangeOf } from "./changes";
 
 export function registerLenses(changes: Changes): vscode.Disposable {

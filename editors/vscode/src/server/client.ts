@@ -2,7 +2,7 @@
 
 import type * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, LanguageClient } from "vscode-languageclient/node";
-import { type Abilities, PROTOCOL, type ServerVersion } from "../protocol";
+import { type Abilities, PROTOCOL, type ServerVersion } from "@pairls/panel/protocol";
 
 const ABILITIES: Abilities = { panel: true, edit: true, save: true, reload: true, languages: true };
 

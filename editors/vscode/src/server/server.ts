@@ -2,9 +2,9 @@
 
 import * as vscode from "vscode";
 import { ResponseError } from "vscode-languageclient/node";
+import type { EditorMethods, Error as ErrorData, HunksChanged, TranscriptChanged } from "@pairls/panel/protocol";
+import { type Connection, Failure, type Method, type Params, type Result, messageOf } from "@pairls/panel/transport";
 import { notify } from "../notifications";
-import { type Connection, Failure, type Method, type Params, type Result, messageOf } from "../panel/transport";
-import type { EditorMethods, Error as ErrorData, HunksChanged, TranscriptChanged } from "../protocol";
 import { findBinary } from "./binary";
 import { Client } from "./client";
 

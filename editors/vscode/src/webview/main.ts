@@ -1,8 +1,8 @@
 // Runs the panel in a VS Code webview, where everything goes through the extension.
 
+import { mount } from "@pairls/panel/mount";
+import { Failure, type Host, type Notice, type OpenChats, type Transport } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "../messages";
-import { mount } from "../panel/mount";
-import { Failure, type Host, type Notice, type OpenChats, type Transport } from "../panel/transport";
 
 declare function acquireVsCodeApi(): {
   postMessage(message: FromWebview): void;

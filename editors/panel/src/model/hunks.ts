@@ -1,0 +1,39 @@
+// Words and sums for hunks, shared by the panel and the editor's marks.
+
+import type { Hunk, ResolveHunks } from "../protocol";
+
+export type Verdict = "yes" | "no";
+
+export const VERBS = {
+  proposed: { yes: { label: "Accept", action: "accept" }, no: { label: "Reject", action: "reject" } },
+  applied: { yes: { label: "Keep", action: "keep" }, no: { label: "Revert", action: "revert" } },
+} as const;
+
+/** The proposed hunks, since a turn waits for them. If there are none, the applied ones. */
+export function foremost(hunks: Hunk[]): Hunk[] {
+  const proposed = hunks.filter((hunk) => hunk.state === "proposed");
+  return proposed.length > 0 ? proposed : hunks;
+}
+
+/** Names the hunks, which are all in one state, so that none that arrives meanwhile is decided unseen. */
+export function resolution(hunks: Hunk[], verdict: Verdict): ResolveHunks {
+  const { action } = VERBS[hunks[0]?.state ?? "applied"][verdict];
+  return { scope: { hunks: hunks.map(({ id }) => id) }, action };
+}
+
+/** The side of a hunk that its file does not hold. */
+export function absentText(hunk: Hunk): string {
+  return hunk.state === "proposed" ? hunk.new_text : hunk.old_text;
+}
+
+export function linesOf(text: string): string[] {
+  return text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/);
+}
+
+export function diffOf({ old_text, new_text }: Pick<Hunk, "old_text" | "new_text">): string[] {
+  return [...linesOf(old_text).map((line) => `-${line}`), ...linesOf(new_text).map((line) => `+${line}`)];
+}
+
+export function countLines(hunks: Hunk[], side: "old_text" | "new_text"): number {
+  return hunks.reduce((sum, hunk) => sum + linesOf(hunk[side]).length, 0);
+}

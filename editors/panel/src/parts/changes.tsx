@@ -1,0 +1,68 @@
+// The files with unreviewed hunks.
+
+import type { JSX } from "preact";
+import type { Hunk } from "../protocol";
+import { VERBS, countLines, foremost } from "../model/hunks";
+import type { Panel } from "../model/panel";
+import type { ChangedFile } from "../transport";
+import { Button, Fold } from "./controls";
+import { counted, lastPart } from "../model/format";
+
+export function Changes({ panel }: { panel: Panel }): JSX.Element {
+  const all = panel.files.flatMap(({ hunks }) => hunks);
+  const isAllApplied = all.every(({ state }) => state === "applied");
+  return (
+    <Fold
+      class="card changes"
+      isOpen
+      heading={
+        <>
+          <span class="title">{counted(panel.files.length, "file")}</span>
+          <Tally hunks={all} />
+        </>
+      }
+      // Proposed hunks are decided together in their prompt.
+      aside={
+        isAllApplied && (
+          <>
+            <Button look="quiet" label="Revert all" onPress={() => panel.decide(all, "no")} />
+            <Button look="primary" label="Keep all" onPress={() => panel.decide(all, "yes")} />
+          </>
+        )
+      }
+    >
+      <ul>
+        {panel.files.map((file) => (
+          <FileRow key={file.path} panel={panel} file={file} />
+        ))}
+      </ul>
+    </Fold>
+  );
+}
+
+function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; file: ChangedFile }): JSX.Element {
+  const hunks = foremost(all);
+  const { yes, no } = VERBS[hunks[0]?.state ?? "applied"];
+  const detail = hunks.find((hunk) => hunk.is_whole_file)?.title ?? name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+  return (
+    <li>
+      <button class="heading" aria-label={`Open ${name}`} title={name} onClick={() => panel.host.open(path)}>
+        <span class="label">{lastPart(name)}</span>
+        <span class="detail">{detail}</span>
+        <Tally hunks={hunks} />
+      </button>
+      <Button look="icon" icon="diff" label={`Diff ${name}`} onPress={() => panel.host.open(path, true)} />
+      <Button look="icon" icon="close" label={`${no.label} ${name}`} onPress={() => panel.decide(hunks, "no")} />
+      <Button look="icon" icon="check" label={`${yes.label} ${name}`} onPress={() => panel.decide(hunks, "yes")} />
+    </li>
+  );
+}
+
+export function Tally({ hunks }: { hunks: Hunk[] }): JSX.Element {
+  const [added, removed] = [countLines(hunks, "new_text"), countLines(hunks, "old_text")];
+  return (
+    <span class="tally">
+      {added > 0 && <ins>+{added}</ins>} {removed > 0 && <del>−{removed}</del>}
+    </span>
+  );
+}

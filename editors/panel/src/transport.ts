@@ -1,0 +1,75 @@
+// All that the panel needs from its surroundings. It knows nothing of VS Code, so any page that supplies these can run it.
+
+import type { Decision, ErrorKind, Hunk, Methods, Selection, SessionId, TranscriptChanged } from "./protocol";
+
+export type Method = keyof Methods;
+export type Params<M extends Method> = Methods[M]["params"];
+export type Result<M extends Method> = Methods[M]["result"];
+
+/** The way to the server. */
+export interface Transport {
+  /** Rejects with a {@link Failure}. */
+  request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
+  /** The first notice tells the state of the connection. */
+  listen(hear: (notice: Notice) => void): void;
+}
+
+/** The editor or page around the panel. */
+export interface Host {
+  canOpen(path: string): boolean;
+  open(path: string, asDiff?: boolean): void;
+  remedy(remedy: Remedy): void;
+  report(activity: Activity): void;
+  recall(): OpenChats | undefined;
+  remember(chats: OpenChats): void;
+}
+
+export type Notice =
+  | { type: "connection"; connection: Connection }
+  | { type: "transcript"; changed: TranscriptChanged }
+  | { type: "changes"; files: ChangedFile[] }
+  // The rest come from an editor.
+  | { type: "selection"; selection?: Selection }
+  | { type: "send"; content: string; selection?: Selection }
+  | { type: "answer"; decision: Decision }
+  | { type: "focus" };
+
+export type Connection = { state: "starting" | "ready" } | { state: "failed"; problem: string };
+export type Remedy = "restart" | "log";
+
+export interface ChangedFile {
+  path: string;
+  /** As the user would name it. */
+  name: string;
+  hunks: Hunk[];
+}
+
+/** Of all open chats together. */
+export interface Activity {
+  isWorking: boolean;
+  prompts: number;
+}
+
+/** All that the panel keeps between runs. Nothing typed is kept, since it might be a key. */
+export interface OpenChats {
+  ids: SessionId[];
+  current: SessionId;
+}
+
+export class Failure extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function unlessNotFound(error: unknown): undefined {
+  if (error instanceof Failure && error.kind === "not_found") return undefined;
+  throw error;
+}
