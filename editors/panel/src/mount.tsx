@@ -3,8 +3,8 @@
 import { type JSX, render } from "preact";
 import { oncePerFrame } from "./frames";
 import { Panel } from "./model/panel";
-import { ChatPane } from "./parts/chat-pane";
-import { Tabs } from "./parts/tabs";
+import { ChatPane } from "./components/chat-pane";
+import { Tabs } from "./components/tabs";
 import type { Host, Transport } from "./transport";
 
 export function mount(root: HTMLElement, transport: Transport, host: Host): void {

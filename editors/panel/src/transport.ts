@@ -10,8 +10,8 @@ export type Result<M extends Method> = Methods[M]["result"];
 export interface Transport {
   /** Rejects with a {@link Failure}. */
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>>;
-  /** The first notice tells the state of the connection. */
-  listen(hear: (notice: Notice) => void): void;
+  /** The first event tells the state of the connection. */
+  listen(listener: (event: PanelEvent) => void): void;
 }
 
 /** The editor or page around the panel. */
@@ -20,11 +20,11 @@ export interface Host {
   open(path: string, asDiff?: boolean): void;
   remedy(remedy: Remedy): void;
   report(activity: Activity): void;
-  recall(): OpenChats | undefined;
-  remember(chats: OpenChats): void;
+  loadChats(): OpenChats | undefined;
+  saveChats(chats: OpenChats): void;
 }
 
-export type Notice =
+export type PanelEvent =
   | { type: "connection"; connection: Connection }
   | { type: "transcript"; changed: TranscriptChanged }
   | { type: "changes"; files: ChangedFile[] }

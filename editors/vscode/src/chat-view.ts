@@ -3,7 +3,7 @@
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
 import type { Decision, Selection } from "@pairls/panel/protocol";
-import { type Activity, Failure, type Notice, messageOf } from "@pairls/panel/transport";
+import { type Activity, Failure, type PanelEvent, messageOf } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "./messages";
 import { pageFor } from "./page";
 import type { Changes } from "./review/changes";
@@ -23,7 +23,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   /** Set once its script listens. */
   private view: vscode.WebviewView | undefined;
   /** What the user asked for while the panel was loading. */
-  private waiting: Notice[] = [];
+  private waiting: PanelEvent[] = [];
   private readonly registrations: vscode.Disposable;
 
   constructor(
@@ -34,8 +34,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   ) {
     this.registrations = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions: { retainContextWhenHidden: true } }),
-      server.onTranscript((changed) => this.tell({ type: "transcript", changed })),
-      server.onConnection((connection) => this.tell({ type: "connection", connection })),
+      server.onTranscript((changed) => this.emit({ type: "transcript", changed })),
+      server.onConnection((connection) => this.emit({ type: "connection", connection })),
       changes.onChange(() => this.tellChanges()),
       vscode.window.onDidChangeActiveTextEditor(() => this.tellSelection()),
       vscode.window.onDidChangeTextEditorSelection(() => this.tellSelection()),
@@ -66,7 +66,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
   /** A prompt that is out of sight is only shown, so that nothing is allowed unread. */
   async answer(decision: Decision): Promise<void> {
-    if (this.view?.visible) this.tell({ type: "answer", decision });
+    if (this.view?.visible) this.emit({ type: "answer", decision });
     else await this.show();
   }
 
@@ -82,10 +82,10 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     switch (message.type) {
       case "ready":
         this.view = view;
-        this.tell({ type: "connection", connection: this.server.connection });
+        this.emit({ type: "connection", connection: this.server.connection });
         this.tellChanges();
         this.tellSelection();
-        return this.waiting.splice(0).forEach((notice) => this.tell(notice));
+        return this.waiting.splice(0).forEach((event) => this.emit(event));
       case "request":
         return this.post(await this.forward(message));
       case "open":
@@ -128,20 +128,20 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       name: vscode.workspace.asRelativePath(uri),
       hunks,
     }));
-    this.tell({ type: "changes", files });
+    this.emit({ type: "changes", files });
   }
 
   private tellSelection(): void {
-    this.tell({ type: "selection", selection: activeSelection() });
+    this.emit({ type: "selection", selection: activeSelection() });
   }
 
-  private order(notice: Notice): void {
-    if (this.view) this.tell(notice);
-    else this.waiting.push(notice);
+  private order(event: PanelEvent): void {
+    if (this.view) this.emit(event);
+    else this.waiting.push(event);
   }
 
-  private tell(notice: Notice): void {
-    this.post({ type: "notice", notice });
+  private emit(event: PanelEvent): void {
+    this.post({ type: "event", event });
   }
 
   private post(message: ToWebview): void {

@@ -1,7 +1,7 @@
 // What the extension and its webview post to each other.
 
 import type { Error as ErrorData } from "@pairls/panel/protocol";
-import type { Activity, Method, Notice, Params, Remedy } from "@pairls/panel/transport";
+import type { Activity, Method, PanelEvent, Params, Remedy } from "@pairls/panel/transport";
 
 export type FromWebview =
   | { type: "ready" }
@@ -13,4 +13,4 @@ export type FromWebview =
 export type ToWebview =
   | { type: "result"; id: number; result: unknown }
   | { type: "failure"; id: number; failure: ErrorData }
-  | { type: "notice"; notice: Notice };
+  | { type: "event"; event: PanelEvent };

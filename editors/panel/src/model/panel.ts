@@ -5,7 +5,7 @@ import {
   type ChangedFile,
   type Connection,
   type Host,
-  type Notice,
+  type PanelEvent,
   type Transport,
   messageOf,
   unlessNotFound,
@@ -26,25 +26,25 @@ export class Panel {
   /** Settles once the chats are subscribed to, or cannot be. */
   private connected!: Promise<void>;
   private settle!: () => void;
-  private lastTold = "";
+  private lastReported = "";
 
   constructor(
     readonly transport: Transport,
     readonly host: Host,
     private readonly redraw: () => void,
   ) {
-    const open = host.recall();
+    const open = host.loadChats();
     this.chats = (open?.ids ?? []).map((id) => new Chat(id));
     this.current = this.chats.find(({ id }) => id === open?.current) ?? new Chat("");
     if (!this.chats.includes(this.current)) this.chats.push(this.current);
     this.holdRequests();
-    transport.listen((notice) => this.update(() => this.hear(notice)));
+    transport.listen((event) => this.update(() => this.handle(event)));
   }
 
   /** Every change of state goes through here. */
   update(change?: () => void): void {
     change?.();
-    this.tellHost();
+    this.reportToHost();
     this.redraw();
   }
 
@@ -128,27 +128,27 @@ export class Panel {
     );
   }
 
-  private hear(notice: Notice): void {
-    switch (notice.type) {
+  private handle(event: PanelEvent): void {
+    switch (event.type) {
       case "connection":
-        return void this.reconnect(notice.connection);
+        return void this.reconnect(event.connection);
       case "transcript": {
-        const chat = this.chats.find(({ id }) => id === notice.changed.session);
+        const chat = this.chats.find(({ id }) => id === event.changed.session);
         const revision = chat?.transcript.state.revision;
-        chat?.transcript.apply(notice.changed);
+        chat?.transcript.apply(event.changed);
         if (chat && chat.transcript.state.revision !== revision) void this.attempt(chat, () => this.refresh(chat));
         return;
       }
       case "changes":
-        this.files = notice.files;
+        this.files = event.files;
         return;
       case "selection":
-        this.selection = notice.selection;
+        this.selection = event.selection;
         return;
       case "send":
-        return void this.send(notice.content, { selection: notice.selection });
+        return void this.send(event.content, { selection: event.selection });
       case "answer":
-        return this.answerShown(notice.decision);
+        return this.answerShown(event.decision);
       case "focus":
         this.sendsSelection = true;
         this.focusRequests++;
@@ -243,16 +243,16 @@ export class Panel {
     }
   }
 
-  private tellHost(): void {
+  private reportToHost(): void {
     const open = { ids: this.chats.map(({ id }) => id), current: this.current.id };
     const activity = {
       isWorking: this.chats.some(({ transcript }) => transcript.state.is_running),
       prompts: this.chats.flatMap(({ transcript }) => transcript.state.prompts).length,
     };
-    const told = JSON.stringify([open, activity]);
-    if (told === this.lastTold) return;
-    this.lastTold = told;
-    this.host.remember(open);
+    const reported = JSON.stringify([open, activity]);
+    if (reported === this.lastReported) return;
+    this.lastReported = reported;
+    this.host.saveChats(open);
     this.host.report(activity);
   }
 }

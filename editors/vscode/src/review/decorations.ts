@@ -1,7 +1,7 @@
 // Draws hunks in the code. An extension cannot add lines, so the side that is not in the buffer goes beside it.
 
 import * as vscode from "vscode";
-import { unmasked } from "@pairls/panel/model/format";
+import { escapeInvisible } from "@pairls/panel/model/format";
 import { absentText, diffOf, linesOf } from "@pairls/panel/model/hunks";
 import type { Hunk, HunkState } from "@pairls/panel/protocol";
 import { type Changes, rangeOf } from "./changes";
@@ -65,7 +65,7 @@ function ghostsOf(hunk: Hunk, document: vscode.TextDocument): vscode.DecorationO
     const place = hunk.line_count === 0 ? "above: " : "";
     const more = left > 0 ? ` … ${left} more ${left === 1 ? "line" : "lines"}` : "";
     // It ends up in a CSS string, which a control character could break out of.
-    const text = unmasked(line.trim().slice(0, MAX_GHOST_LENGTH));
+    const text = escapeInvisible(line.trim().slice(0, MAX_GHOST_LENGTH));
     const after: vscode.ThemableDecorationAttachmentRenderOptions = {
       contentText: `\u00a0${isProposed ? "+" : "−"} ${place}${text}${more}\u00a0`,
       margin: "0 0 0 3ch",

@@ -1,7 +1,7 @@
 // Runs the panel in a VS Code webview, where everything goes through the extension.
 
 import { mount } from "@pairls/panel/mount";
-import { Failure, type Host, type Notice, type OpenChats, type Transport } from "@pairls/panel/transport";
+import { Failure, type Host, type OpenChats, type PanelEvent, type Transport } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "../messages";
 
 declare function acquireVsCodeApi(): {
@@ -15,8 +15,8 @@ const pending = new Map<number, { resolve(result: unknown): void; reject(failure
 // A reloaded page must not take the replies that were meant for the last one.
 let lastId = Date.now();
 
-function receive(message: ToWebview, hear: (notice: Notice) => void): void {
-  if (message.type === "notice") return hear(message.notice);
+function receive(message: ToWebview, listener: (event: PanelEvent) => void): void {
+  if (message.type === "event") return listener(message.event);
   const request = pending.get(message.id);
   pending.delete(message.id);
   if (message.type === "result") request?.resolve(message.result);
@@ -29,8 +29,8 @@ const transport: Transport = {
       pending.set(++lastId, { resolve, reject });
       vscode.postMessage({ type: "request", id: lastId, method, params });
     }),
-  listen(hear) {
-    window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => receive(data, hear));
+  listen(listener) {
+    window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => receive(data, listener));
     vscode.postMessage({ type: "ready" });
   },
 };
@@ -40,8 +40,8 @@ const host: Host = {
   open: (path, asDiff = false) => vscode.postMessage({ type: "open", path, asDiff }),
   remedy: (remedy) => vscode.postMessage({ type: "remedy", remedy }),
   report: (activity) => vscode.postMessage({ type: "activity", activity }),
-  recall: () => vscode.getState(),
-  remember: (chats) => vscode.setState(chats),
+  loadChats: () => vscode.getState(),
+  saveChats: (chats) => vscode.setState(chats),
 };
 
 mount(document.getElementById("panel")!, transport, host);

@@ -5,20 +5,20 @@ import { Panel } from "@pairls/panel/model/panel";
 import type { Hunk, ResolveHunks, SessionId } from "@pairls/panel/protocol";
 import type { Activity, Host } from "@pairls/panel/transport";
 import { Api, type Project } from "../server/api";
-import { Link, type Listener } from "../server/link";
+import { EventStream, type Listener } from "../server/event-stream";
 import { HttpTransport } from "../server/transport";
 import { byFile, fileAt } from "./files";
 import {
   fragmentField,
-  recallChats,
-  recallToken,
-  rememberChats,
-  rememberToken,
+  loadChats,
+  loadToken,
+  saveChats,
+  saveToken,
   showInAddress,
   takeTokenFromAddress,
-} from "./memory";
+} from "./storage";
 import { Problem } from "./problem";
-import { refreshing } from "./refreshing";
+import { coalesce } from "./coalesce";
 import { StoredChats } from "./stored-chats";
 
 export type Access = "connecting" | "connected" | "reconnecting" | "no-token" | "wrong-token";
@@ -35,19 +35,19 @@ export class Page {
   readonly panel: Panel;
   readonly storedChats: StoredChats;
 
-  private readonly refreshHunks = refreshing(() => this.problem.attempt(() => this.listHunks()));
-  private readonly api = new Api(takeTokenFromAddress() ?? recallToken());
-  private readonly link = new Link(this.api, this.listener());
-  private readonly transport = new HttpTransport(this.api, this.link, () => this.storedChats.refresh());
+  private readonly refreshHunks = coalesce(() => this.problem.attempt(() => this.listHunks()));
+  private readonly api = new Api(takeTokenFromAddress() ?? loadToken());
+  private readonly stream = new EventStream(this.api, this.listener());
+  private readonly transport = new HttpTransport(this.api, this.stream, () => this.storedChats.refresh());
   private activity: Activity = { isWorking: false, prompts: 0 };
 
   constructor(private readonly redraw: () => void) {
     this.panel = new Panel(this.transport, this.host(), redraw);
     this.problem = new Problem(redraw);
     this.storedChats = new StoredChats(this.panel, this.problem);
-    void this.link.run();
+    void this.stream.run();
     addEventListener("hashchange", () => this.followAddress());
-    addEventListener("offline", () => this.link.drop());
+    addEventListener("offline", () => this.stream.drop());
     addEventListener("online", () => this.wake());
     addEventListener("focus", () => this.wake());
     document.addEventListener("visibilitychange", () => document.hidden || this.wake());
@@ -61,12 +61,12 @@ export class Page {
   /** Takes a token, or the whole link that holds one. */
   unlock(text: string): void {
     this.api.token = fragmentField(text, "token") ?? text;
-    rememberToken(this.api.token);
-    this.link.retry();
+    saveToken(this.api.token);
+    this.stream.retry();
   }
 
   retry(): void {
-    this.link.retry();
+    this.stream.retry();
   }
 
   /** Without an id, it starts a chat. */
@@ -95,16 +95,16 @@ export class Page {
         if (!this.project) this.focusDraft();
         this.access = "connected";
         this.project = project;
-        this.transport.tell({ type: "connection", connection: { state: "ready" } });
+        this.transport.emit({ type: "connection", connection: { state: "ready" } });
         this.storedChats.refresh();
         this.showTitle();
       },
       disconnected: (isTokenRefused, refusal) => {
         this.refusal = refusal;
         this.access = !isTokenRefused ? "reconnecting" : this.api.token === "" ? "no-token" : "wrong-token";
-        this.transport.tell({ type: "connection", connection: { state: "starting" } });
+        this.transport.emit({ type: "connection", connection: { state: "starting" } });
       },
-      changed: (changed) => this.transport.tell({ type: "transcript", changed }),
+      changed: (changed) => this.transport.emit({ type: "transcript", changed }),
       hunksChanged: this.refreshHunks,
       failed: (message) => this.storedChats.explainEnd(message),
     };
@@ -120,15 +120,15 @@ export class Page {
         this.activity = activity;
         this.showTitle();
       },
-      recall: recallChats,
-      remember: rememberChats,
+      loadChats,
+      saveChats,
     };
   }
 
   private async listHunks(): Promise<void> {
     const files = byFile(await this.transport.request("review/list", {}), this.project?.root ?? "");
     if (files.length === 0) this.review = undefined;
-    this.transport.tell({ type: "changes", files });
+    this.transport.emit({ type: "changes", files });
   }
 
   /** A link that differs only in its fragment does not load the page again. */
@@ -147,7 +147,7 @@ export class Page {
 
   private wake(): void {
     if (this.access === "connected") this.storedChats.refresh();
-    if (this.access === "connected" || this.access === "reconnecting") this.link.retry();
+    if (this.access === "connected" || this.access === "reconnecting") this.stream.retry();
   }
 
   /** Not left to drawing, which stops in a hidden tab, where the title is all that shows. */

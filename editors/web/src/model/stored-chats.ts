@@ -4,11 +4,11 @@ import type { Panel } from "@pairls/panel/model/panel";
 import type { SessionId, SessionInfo } from "@pairls/panel/protocol";
 import { unlessNotFound } from "@pairls/panel/transport";
 import type { Problem } from "./problem";
-import { refreshing } from "./refreshing";
+import { coalesce } from "./coalesce";
 
 export class StoredChats {
   all: SessionInfo[] = [];
-  readonly refresh = refreshing(() => this.problem.attempt(() => this.load()));
+  readonly refresh = coalesce(() => this.problem.attempt(() => this.load()));
   /** The stream and the reply may both tell of one deletion. */
   private readonly deleted = new Set<SessionId>();
 

@@ -33,8 +33,8 @@ export class Api {
 
   /** `after` has the last number seen in each chat. */
   transcripts(after: Map<string, number>, signal: AbortSignal): Promise<Response> {
-    const places = [...after].map(([chat, number]) => `${encodeURIComponent(chat)}:${number}`);
-    return this.fetch(`/transcripts?after=${places.join(",")}`, { signal });
+    const cursors = [...after].map(([chat, number]) => `${encodeURIComponent(chat)}:${number}`);
+    return this.fetch(`/transcripts?after=${cursors.join(",")}`, { signal });
   }
 
   private async fetch(path: string, init: RequestInit, retries = RETRIES): Promise<Response> {

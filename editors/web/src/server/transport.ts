@@ -1,15 +1,15 @@
 // The panel's requests over HTTP, where subscriptions are a property of the stream.
 
-import type { Method, Notice, Params, Result, Transport } from "@pairls/panel/transport";
+import type { Method, PanelEvent, Params, Result, Transport } from "@pairls/panel/transport";
 import { type Api, Disconnected } from "./api";
-import type { Link } from "./link";
+import type { EventStream } from "./event-stream";
 
 export class HttpTransport implements Transport {
-  private hear: ((notice: Notice) => void) | undefined;
+  private listener: ((event: PanelEvent) => void) | undefined;
 
   constructor(
     private readonly api: Api,
-    private readonly link: Link,
+    private readonly stream: EventStream,
     private readonly onSent: () => void,
   ) {}
 
@@ -18,11 +18,11 @@ export class HttpTransport implements Transport {
       const { session, after = 0 } = params as Params<"transcript/subscribe">;
       // The stream would refuse an unknown chat without saying which, and all the others with it.
       await this.request("session/status", { session });
-      this.link.subscribe(session, after);
+      this.stream.subscribe(session, after);
       return null;
     }
     if (method === "session/unsubscribe") {
-      this.link.unsubscribe((params as Params<"session/unsubscribe">).session);
+      this.stream.unsubscribe((params as Params<"session/unsubscribe">).session);
       return null;
     }
     try {
@@ -30,16 +30,16 @@ export class HttpTransport implements Transport {
       if (method === "session/send") this.onSent();
       return result;
     } catch (error) {
-      if (error instanceof Disconnected) this.link.drop();
+      if (error instanceof Disconnected) this.stream.drop();
       throw error;
     }
   }
 
-  listen(hear: (notice: Notice) => void): void {
-    this.hear = hear;
+  listen(listener: (event: PanelEvent) => void): void {
+    this.listener = listener;
   }
 
-  tell(notice: Notice): void {
-    this.hear?.(notice);
+  emit(event: PanelEvent): void {
+    this.listener?.(event);
   }
 }

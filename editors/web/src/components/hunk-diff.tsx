@@ -2,9 +2,9 @@
 
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { counted, unmasked } from "@pairls/panel/model/format";
+import { escapeInvisible, pluralize } from "@pairls/panel/model/format";
 import { linesOf } from "@pairls/panel/model/hunks";
-import { Button } from "@pairls/panel/parts/controls";
+import { Button } from "@pairls/panel/components/controls";
 import type { Hunk } from "@pairls/panel/protocol";
 
 const FIRST_LINES = 200;
@@ -30,11 +30,11 @@ export function HunkDiff({ hunk }: { hunk: Hunk }): JSX.Element {
           <div class={kind}>
             <span class="number">{number}</span>
             <span class="sign">{SIGNS[kind]}</span>
-            <span>{unmasked(text)}</span>
+            <span>{escapeInvisible(text)}</span>
           </div>
         ))}
         {left > 0 && (
-          <Button look="quiet" label={`Show ${counted(left, "more line")}`} onPress={() => setWhole(true)} />
+          <Button look="quiet" label={`Show ${pluralize(left, "more line")}`} onPress={() => setWhole(true)} />
         )}
       </div>
     );

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { Icon } from "@pairls/panel/parts/controls";
+import { Icon } from "@pairls/panel/components/controls";
 import type { ChatState } from "../model/rows";
 
 const ICONS = { asking: "bell-dot", working: "loading", unfinished: "debug-pause" };

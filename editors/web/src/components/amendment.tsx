@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { linesOf } from "@pairls/panel/model/hunks";
-import { Button } from "@pairls/panel/parts/controls";
+import { Button } from "@pairls/panel/components/controls";
 import type { Hunk } from "@pairls/panel/protocol";
 
 const MAX_ROWS = 20;
@@ -13,7 +13,7 @@ export function canBeAmended({ is_whole_file, state, old_text, new_text }: Hunk)
 }
 
 /** A text box ends its lines with `\n`, whatever it was given. */
-function inMannerOf({ old_text, new_text }: Hunk, typed: string): string {
+function withLineEndingsOf({ old_text, new_text }: Hunk, typed: string): string {
   const model = new_text || old_text;
   const ending = model.includes("\r\n") ? "\r\n" : "\n";
   return linesOf(typed).join(ending) + (typed !== "" && model.endsWith("\n") ? ending : "");
@@ -41,7 +41,11 @@ export function Amendment({ hunk, onApply, onCancel }: Props): JSX.Element {
       />
       <span class="verdicts">
         <Button look="quiet" label="Cancel" onPress={onCancel} />
-        <Button look="primary" label="Apply" onPress={() => onApply(inMannerOf(hunk, box.current?.value ?? ""))} />
+        <Button
+          look="primary"
+          label="Apply"
+          onPress={() => onApply(withLineEndingsOf(hunk, box.current?.value ?? ""))}
+        />
       </span>
     </div>
   );

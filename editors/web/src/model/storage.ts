@@ -5,7 +5,7 @@ import type { SessionId } from "@pairls/panel/protocol";
 import type { OpenChats } from "@pairls/panel/transport";
 
 /** Each one's whole history is loaded with the page. */
-const MAX_RECALLED_CHATS = 6;
+const MAX_RESTORED_CHATS = 6;
 
 /** The value of `name` in the fragment of this address. */
 export function fragmentField(address: string, name: "token" | "chat"): string | undefined {
@@ -23,25 +23,25 @@ export function takeTokenFromAddress(): string | undefined {
   const token = fragmentField(location.href, "token");
   if (token === undefined) return undefined;
   showInAddress(fragmentField(location.href, "chat"));
-  rememberToken(token);
+  saveToken(token);
   return token;
 }
 
-export function recallToken(): string {
+export function loadToken(): string {
   return storage()?.getItem("token") ?? "";
 }
 
-export function rememberToken(token: string): void {
+export function saveToken(token: string): void {
   storage()?.setItem("token", token);
 }
 
-export function recallChats(): OpenChats {
+export function loadChats(): OpenChats {
   const current = fragmentField(location.href, "chat") ?? "";
   const others = (storage()?.getItem("chats") ?? "").split(" ").filter((id) => id !== "" && id !== current);
-  return { ids: [...others.slice(-MAX_RECALLED_CHATS), current], current };
+  return { ids: [...others.slice(-MAX_RESTORED_CHATS), current], current };
 }
 
-export function rememberChats({ ids, current }: OpenChats): void {
+export function saveChats({ ids, current }: OpenChats): void {
   storage()?.setItem("chats", ids.join(" "));
   showInAddress(current);
 }

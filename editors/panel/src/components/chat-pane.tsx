@@ -18,7 +18,7 @@ export function ChatPane({ panel }: { panel: Panel }): JSX.Element {
     <>
       <Conversation key={chat.id} panel={panel} />
       <footer>
-        <Trouble panel={panel} />
+        <SetupProblem panel={panel} />
         {chat.transcript.state.todos && <TodoCard key={chat} panel={panel} list={chat.transcript.state.todos} />}
         {panel.files.length > 0 && <Changes panel={panel} />}
         {/* With its own key, a prompt does not inherit the focus from the last one's button. */}
@@ -33,7 +33,7 @@ export function ChatPane({ panel }: { panel: Panel }): JSX.Element {
 }
 
 /** What stands between the user and a working chat. */
-function Trouble({ panel }: { panel: Panel }): JSX.Element | null {
+function SetupProblem({ panel }: { panel: Panel }): JSX.Element | null {
   const { connection, current, host } = panel;
   if (connection.state === "failed") {
     return (

@@ -1,5 +1,5 @@
 /** Gives a function that has `load` run soon: never twice at once, and once more if it was called meanwhile. */
-export function refreshing(load: () => Promise<void>): () => void {
+export function coalesce(load: () => Promise<void>): () => void {
   let state: "idle" | "loading" | "stale" = "idle";
   const refresh = (): void => {
     if (state !== "idle") return void (state = "stale");

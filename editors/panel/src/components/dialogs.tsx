@@ -5,7 +5,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Choice, Field } from "../protocol";
 import type { Dialog } from "../model/chat";
 import type { Panel } from "../model/panel";
-import { Button, Options, moved } from "./controls";
+import { Button, Options, indexAfterKey } from "./controls";
 
 export function DialogCard({ panel, dialog }: { panel: Panel; dialog: Dialog }): JSX.Element {
   const card = useRef<HTMLElement>(null);
@@ -56,7 +56,7 @@ function Picker({ choices, onPick }: { choices: Choice[]; onPick: (command: stri
   const pick = (index: number): void => shown[index] && onPick(shown[index].command);
 
   const steer = (event: KeyboardEvent): void => {
-    const next = moved(event.key, active, shown.length);
+    const next = indexAfterKey(event.key, active, shown.length);
     if (next !== undefined) setActive(next);
     else if (event.key === "Enter" && !event.isComposing) pick(active);
     else return;

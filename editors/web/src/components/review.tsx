@@ -2,10 +2,10 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { counted, unmasked } from "@pairls/panel/model/format";
+import { escapeInvisible, pluralize } from "@pairls/panel/model/format";
 import { VERBS, foremost } from "@pairls/panel/model/hunks";
-import { Tally } from "@pairls/panel/parts/changes";
-import { Button, Fold } from "@pairls/panel/parts/controls";
+import { DiffStat } from "@pairls/panel/components/changes";
+import { Button, Fold } from "@pairls/panel/components/controls";
 import type { Hunk } from "@pairls/panel/protocol";
 import type { ChangedFile } from "@pairls/panel/transport";
 import type { Page } from "../model/page";
@@ -39,7 +39,7 @@ export function Review({ page, isCovering, isInert }: Props): JSX.Element {
     >
       <header class="bar">
         <Button look="icon" icon={isCovering ? "arrow-left" : "close"} label="Close the review" onPress={close} />
-        <h2>{counted(hunks.length, "change")}</h2>
+        <h2>{pluralize(hunks.length, "change")}</h2>
         <Verdicts page={page} hunks={foremost(hunks)} scope="all" isMain />
       </header>
       <div class="files">
@@ -63,8 +63,8 @@ function FileChanges({ page, file, isUnfolded }: { page: Page; file: ChangedFile
         isOpen={isUnfolded || isWanted}
         heading={
           <>
-            <span class="name">{unmasked(file.name)}</span>
-            <Tally hunks={file.hunks} />
+            <span class="name">{escapeInvisible(file.name)}</span>
+            <DiffStat hunks={file.hunks} />
           </>
         }
         aside={<Verdicts page={page} hunks={foremost(file.hunks)} scope="file" />}
@@ -83,7 +83,7 @@ function OneChange({ page, hunk, isAlone }: { page: Page; hunk: Hunk; isAlone: b
     <div class="hunk" role="group" aria-label={hunk.title}>
       <header>
         <span class="muted">
-          {hunk.is_whole_file ? unmasked(hunk.title) : `Line ${hunk.first_line}`} · {hunk.state}
+          {hunk.is_whole_file ? escapeInvisible(hunk.title) : `Line ${hunk.first_line}`} · {hunk.state}
         </span>
         {canBeAmended(hunk) && <Button look="icon" icon="edit" label="Amend" onPress={() => setAmending(true)} />}
         {!isAlone && <Verdicts page={page} hunks={[hunk]} />}

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { ItemState } from "../protocol";
-import { briefCost, costSummary, counted } from "../model/format";
+import { briefCost, costSummary, pluralize } from "../model/format";
 import type { Panel } from "../model/panel";
 import type { Entry, ItemOf } from "../model/transcript";
 import { Button, Fold, Icon } from "./controls";
@@ -33,7 +33,7 @@ export function SubagentBlock({ panel, subagent, draw }: Props): JSX.Element {
     `${agent} ${id}`,
     subagent.is_resumed && "resumed",
     isLive && subagent.is_background ? "in the background" : STATES[state].word,
-    calls > 0 && counted(calls, "call"),
+    calls > 0 && pluralize(calls, "call"),
     cost && briefCost(cost),
   ]
     .filter(Boolean)

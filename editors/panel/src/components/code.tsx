@@ -3,7 +3,7 @@
 import { common, createLowlight } from "lowlight";
 import type { ComponentChild, JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { unmasked } from "../model/format";
+import { escapeInvisible } from "../model/format";
 import { Button } from "./controls";
 
 const highlighter = createLowlight(common);
@@ -39,7 +39,9 @@ export function Diff({ lines }: { lines: string[] }): JSX.Element {
   return (
     <pre class="diff">
       {lines.slice(0, MAX_DIFF_LINES).map((line) => (
-        <div class={line.startsWith("+") ? "inserted" : "removed"}>{`${line[0]} ${unmasked(line.slice(1))}`}</div>
+        <div
+          class={line.startsWith("+") ? "inserted" : "removed"}
+        >{`${line[0]} ${escapeInvisible(line.slice(1))}`}</div>
       ))}
       {lines.length > MAX_DIFF_LINES && <div class="muted">… {lines.length - MAX_DIFF_LINES} more lines</div>}
     </pre>

@@ -8,7 +8,7 @@ import type { Panel } from "../model/panel";
 import { Diff } from "./code";
 import { Button, Icon } from "./controls";
 import { Markdown } from "./markdown";
-import { counted, unmasked } from "../model/format";
+import { escapeInvisible, pluralize } from "../model/format";
 
 const MAX_PREVIEWED_HUNKS = 30;
 
@@ -36,16 +36,16 @@ function Permission({ panel, prompt }: Props<PromptOf<"permission">>): JSX.Eleme
     <>
       <h2>
         <Icon name="shield" />
-        <span class="title">{isPlainCommand ? "Run this command?" : unmasked(prompt.action)}</span>
+        <span class="title">{isPlainCommand ? "Run this command?" : escapeInvisible(prompt.action)}</span>
         {!!timeout_secs && <Countdown deadline={prompt.created_at + timeout_secs} />}
       </h2>
-      {command && <pre class="command">{unmasked(command)}</pre>}
-      {reason && <p class="muted reason">{unmasked(reason)}</p>}
+      {command && <pre class="command">{escapeInvisible(command)}</pre>}
+      {reason && <p class="muted reason">{escapeInvisible(reason)}</p>}
       {always.length > 0 && (
         <p class="muted rules">
           Always allow saves{" "}
           {always.map((rule) => (
-            <code>{unmasked(rule)}</code>
+            <code>{escapeInvisible(rule)}</code>
           ))}
         </p>
       )}
@@ -67,12 +67,12 @@ function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
     <>
       <h2>
         <Icon name="diff" />
-        <span class="title">{counted(left.length, "proposed change")}</span>
+        <span class="title">{pluralize(left.length, "proposed change")}</span>
       </h2>
       <div class="previews">
         {left.slice(0, MAX_PREVIEWED_HUNKS).map((hunk) => (
           <div key={hunk.id}>
-            <p class="muted">{unmasked(hunk.title)}</p>
+            <p class="muted">{escapeInvisible(hunk.title)}</p>
             <Diff lines={diffOf(hunk)} />
           </div>
         ))}

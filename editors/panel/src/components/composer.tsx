@@ -6,8 +6,8 @@ import type { CompletionKind } from "../protocol";
 import type { Panel } from "../model/panel";
 import { Attachments, ImagePicker, attachImages } from "./attachments";
 import { useCompleter } from "./completion";
-import { Button, Options, moved } from "./controls";
-import { compact, dollars, lastPart } from "../model/format";
+import { Button, Options, indexAfterKey } from "./controls";
+import { basename, compact, dollars } from "../model/format";
 
 const ICONS: Record<CompletionKind, string> = { command: "symbol-event", file: "file", symbol: "symbol-method" };
 const USUAL_AGENT = "general";
@@ -48,7 +48,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
     const field = box.current;
     const isCurrent = offer && field && offer.text === field.value.slice(0, field.selectionStart);
     const isUnfinished = isCurrent && offer.items[offer.active]?.text !== offer.word;
-    const next = offer && moved(key, offer.active, offer.items.length);
+    const next = offer && indexAfterKey(key, offer.active, offer.items.length);
     if (next !== undefined) completer.activate(next);
     else if (offer && key === "Escape") completer.dismiss();
     else if (chat.dialog && key === "Escape") panel.update(() => (chat.dialog = undefined));
@@ -108,7 +108,7 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
   return (
     <div class="toolbar">
       {status && picker("/mode", "shield", status.yolo ? `${status.mode}, yolo` : status.mode)}
-      {status?.model && picker("/model", "sparkle", lastPart(status.model))}
+      {status?.model && picker("/model", "sparkle", basename(status.model))}
       {status?.agent && status.agent !== USUAL_AGENT && picker("/agent", "person", status.agent)}
       {status?.effort && status.effort !== USUAL_EFFORT && picker("/effort", "type-hierarchy-sub", status.effort)}
       <span class="usage">

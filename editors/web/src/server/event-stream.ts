@@ -25,9 +25,9 @@ const STEADY_MS = 10_000;
 /** The server speaks every 15 seconds. A phone that has slept gets no error from a dead connection, only silence. */
 const MAX_SILENCE_MS = 35_000;
 
-export class Link {
+export class EventStream {
   /** The last number seen in each subscribed chat. */
-  private readonly places = new Map<SessionId, number>();
+  private readonly cursors = new Map<SessionId, number>();
   private request = new AbortController();
   /** Why we aborted the request, if we did. */
   private abortedTo: "reopen" | "drop" | undefined;
@@ -57,12 +57,12 @@ export class Link {
   }
 
   subscribe(chat: SessionId, after: number): void {
-    this.places.set(chat, after);
+    this.cursors.set(chat, after);
     this.reopen();
   }
 
   unsubscribe(chat: SessionId): void {
-    if (this.places.delete(chat)) this.reopen();
+    if (this.cursors.delete(chat)) this.reopen();
   }
 
   /** Gives up the connection, which is then made again. */
@@ -80,7 +80,7 @@ export class Link {
   /** Settles when the connection is lost. */
   private async connect(): Promise<void> {
     const project = await this.api.project(this.nextSignal());
-    this.places.clear();
+    this.cursors.clear();
     this.listener.connected(project);
     do {
       await this.listen().catch((error: unknown) => {
@@ -91,22 +91,22 @@ export class Link {
 
   private async listen(): Promise<void> {
     const signal = this.nextSignal();
-    const response = await this.api.transcripts(this.places, signal);
+    const response = await this.api.transcripts(this.cursors, signal);
     // Hunks are not numbered, so a change between two streams is never told.
     this.listener.hunksChanged();
     await readEvents(response, (batch) => {
-      // What was already read must not move a place that has just been set.
+      // What was already read must not move a cursor that has just been set.
       signal.throwIfAborted();
       this.lastHeard = Date.now();
-      for (const data of batch) this.hear(JSON.parse(data) as Streamed);
+      for (const data of batch) this.handle(JSON.parse(data) as Streamed);
     }).finally(() => this.request.abort());
   }
 
-  private hear(event: Streamed): void {
+  private handle(event: Streamed): void {
     if (event.type === "error") return this.listener.failed(event.error);
     if (event.type === "hunks_changed") return this.listener.hunksChanged();
     const { changed } = event;
-    if (this.places.has(changed.session)) this.places.set(changed.session, changed.number);
+    if (this.cursors.has(changed.session)) this.cursors.set(changed.session, changed.number);
     this.listener.changed(changed);
   }
 

@@ -1,4 +1,4 @@
-// Small pieces that the other parts share.
+// Small pieces that the other components share.
 
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -93,7 +93,7 @@ export function Options({ options, active, onPick }: OptionsProps): JSX.Element 
 }
 
 /** Where an arrow key leads in a list, if it is one. */
-export function moved(key: string, active: number, length: number): number | undefined {
+export function indexAfterKey(key: string, active: number, length: number): number | undefined {
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
   return step && length > 0 ? (active + step + length) % length : undefined;
 }

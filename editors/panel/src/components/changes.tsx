@@ -6,7 +6,7 @@ import { VERBS, countLines, foremost } from "../model/hunks";
 import type { Panel } from "../model/panel";
 import type { ChangedFile } from "../transport";
 import { Button, Fold } from "./controls";
-import { counted, lastPart } from "../model/format";
+import { basename, pluralize } from "../model/format";
 
 export function Changes({ panel }: { panel: Panel }): JSX.Element {
   const all = panel.files.flatMap(({ hunks }) => hunks);
@@ -17,8 +17,8 @@ export function Changes({ panel }: { panel: Panel }): JSX.Element {
       isOpen
       heading={
         <>
-          <span class="title">{counted(panel.files.length, "file")}</span>
-          <Tally hunks={all} />
+          <span class="title">{pluralize(panel.files.length, "file")}</span>
+          <DiffStat hunks={all} />
         </>
       }
       // Proposed hunks are decided together in their prompt.
@@ -47,9 +47,9 @@ function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; fi
   return (
     <li>
       <button class="heading" aria-label={`Open ${name}`} title={name} onClick={() => panel.host.open(path)}>
-        <span class="label">{lastPart(name)}</span>
+        <span class="label">{basename(name)}</span>
         <span class="detail">{detail}</span>
-        <Tally hunks={hunks} />
+        <DiffStat hunks={hunks} />
       </button>
       <Button look="icon" icon="diff" label={`Diff ${name}`} onPress={() => panel.host.open(path, true)} />
       <Button look="icon" icon="close" label={`${no.label} ${name}`} onPress={() => panel.decide(hunks, "no")} />
@@ -58,7 +58,7 @@ function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; fi
   );
 }
 
-export function Tally({ hunks }: { hunks: Hunk[] }): JSX.Element {
+export function DiffStat({ hunks }: { hunks: Hunk[] }): JSX.Element {
   const [added, removed] = [countLines(hunks, "new_text"), countLines(hunks, "old_text")];
   return (
     <span class="tally">

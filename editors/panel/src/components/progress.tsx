@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Spent } from "../protocol";
-import { compact, counted, dollars, duration } from "../model/format";
+import { compact, dollars, duration, pluralize } from "../model/format";
 import type { Panel } from "../model/panel";
 import { Button, Icon } from "./controls";
 
@@ -17,7 +17,7 @@ export function Progress({ panel }: { panel: Panel }): JSX.Element | null {
       {working > 0 && (
         <Button
           look="quiet"
-          label={`${counted(working, "subagent")} working`}
+          label={`${pluralize(working, "subagent")} working`}
           tooltip="List them with /tasks"
           onPress={() => void panel.send("/tasks")}
         />

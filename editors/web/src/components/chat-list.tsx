@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { dollars } from "@pairls/panel/model/format";
-import { Button } from "@pairls/panel/parts/controls";
+import { Button } from "@pairls/panel/components/controls";
 import type { Page } from "../model/page";
 import { type Row, age, rowsOf, stateOf } from "../model/rows";
 import { useBorrowedFocus } from "./hooks";

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Panel } from "../model/panel";
 import { Button, Icon } from "./controls";
-import { lastPart } from "../model/format";
+import { basename } from "../model/format";
 
 export function Attachments({ panel }: { panel: Panel }): JSX.Element {
   const { selection, sendsSelection, current: chat } = panel;
@@ -21,7 +21,7 @@ export function Attachments({ panel }: { panel: Panel }): JSX.Element {
           onClick={() => panel.update(() => (panel.sendsSelection = !sendsSelection))}
         >
           <Icon name={sendsSelection ? "eye" : "eye-closed"} />
-          <span>{`${lastPart(selection.path)}:${lines}`}</span>
+          <span>{`${basename(selection.path)}:${lines}`}</span>
         </button>
       )}
       {chat.images.map((url, index) => (

@@ -1,8 +1,8 @@
 // The page as a whole: the list of chats, the current one, and the review.
 
 import type { JSX } from "preact";
-import { ChatPane } from "@pairls/panel/parts/chat-pane";
-import { Button, Icon } from "@pairls/panel/parts/controls";
+import { ChatPane } from "@pairls/panel/components/chat-pane";
+import { Button, Icon } from "@pairls/panel/components/controls";
 import type { Page } from "../model/page";
 import { Bar } from "./bar";
 import { ChatList } from "./chat-list";

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Item, Outcome, View } from "../protocol";
-import { costSummary, counted } from "../model/format";
+import { costSummary, pluralize } from "../model/format";
 import type { Panel } from "../model/panel";
 import type { Entry, ItemOf } from "../model/transcript";
 import { CallFold } from "./call";
@@ -61,7 +61,7 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
         </div>
       )}
       {entries.slice(first.current).map((entry) => (
-        <Said key={entry.id} panel={panel} entry={entry} />
+        <EntryView key={entry.id} panel={panel} entry={entry} />
       ))}
       {(isRunning || panel.current.unanswered > 0) && prompts.length === 0 && (
         <div class="working" role="status" aria-label="Working" />
@@ -87,13 +87,13 @@ function Welcome(): JSX.Element {
   );
 }
 
-function Said({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Element | null {
+function EntryView({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Element | null {
   switch (entry.kind) {
     case "message":
       return (
         <div class="message">
           {entry.text}
-          {entry.images > 0 && <div class="muted">{counted(entry.images, "image")} attached</div>}
+          {entry.images > 0 && <div class="muted">{pluralize(entry.images, "image")} attached</div>}
         </div>
       );
     case "reply":
@@ -122,15 +122,15 @@ function Said({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Element | n
         <SubagentBlock
           panel={panel}
           subagent={entry}
-          draw={(step) => <Said key={step.id} panel={panel} entry={step} />}
+          draw={(step) => <EntryView key={step.id} panel={panel} entry={step} />}
         />
       );
     case "compaction":
       return <Divider compaction={entry} />;
     case "notice":
-      return <Remark level={entry.level} text={entry.text} />;
+      return <Notice level={entry.level} text={entry.text} />;
     case "warning":
-      return <Remark level="warning" text={entry.text} />;
+      return <Notice level="warning" text={entry.text} />;
     case "view":
       return <Answer view={entry.view} />;
     case "ending":
@@ -149,7 +149,7 @@ function Answer({ view }: { view?: View | null }): JSX.Element | null {
   ) : null;
 }
 
-function Remark({ level, text }: { level: string; text: string }): JSX.Element {
+function Notice({ level, text }: { level: string; text: string }): JSX.Element {
   return (
     <div class={`remark ${level}`}>
       <Icon name={level} />
@@ -164,7 +164,7 @@ function TurnEnd({ panel, ending }: { panel: Panel; ending: ItemOf<"ending"> }):
   return (
     <>
       {isCutShort && (
-        <Remark
+        <Notice
           level={outcome === "failed" ? "error" : "info"}
           text={[OUTCOMES[outcome], reason].filter(Boolean).join(": ")}
         />

@@ -1,7 +1,7 @@
 // The line above the chat.
 
 import type { JSX } from "preact";
-import { Button, Icon } from "@pairls/panel/parts/controls";
+import { Button, Icon } from "@pairls/panel/components/controls";
 import type { Page } from "../model/page";
 import { stateOf } from "../model/rows";
 import { StateMark } from "./state-mark";
