@@ -33,7 +33,9 @@ pub enum Event {
     },
     TurnStarted {
         /// Empty for work that the user starts without asking the model anything: a `!command` or `/compact`.
-        model: String,
+        #[serde(rename = "model")]
+        #[schemars(with = "String")]
+        driver: Driver,
     },
     /// More of the model's reply. Chunks that waited for a slow client arrive as one.
     AssistantChunk {
@@ -183,6 +185,26 @@ pub enum Event {
     Unknown,
 }
 
+/// Who does a turn's work. On the wire it is the model's name, or empty.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Driver {
+    Model(String),
+    User,
+}
+
+impl From<String> for Driver {
+    fn from(model: String) -> Self {
+        if model.is_empty() { Self::User } else { Self::Model(model) }
+    }
+}
+
+impl From<Driver> for String {
+    fn from(driver: Driver) -> Self {
+        if let Driver::Model(model) = driver { model } else { Self::new() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Channel {
@@ -306,5 +328,17 @@ impl std::fmt::Display for CostSummary {
             write!(formatter, " · ${cost:.4}")?;
         }
         write!(formatter, " · {:.1} s", self.duration_ms as f64 / 1000.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_event_costs_only_itself() {
+        let batch = r#"[{ "type": "of_a_newer_pairls", "more": 1 }, { "type": "turn_started", "model": "" }]"#;
+        let events: Vec<Event> = serde_json::from_str(batch).unwrap();
+        assert_eq!(events, [Event::Unknown, Event::TurnStarted { driver: Driver::User }]);
     }
 }

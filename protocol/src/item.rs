@@ -60,6 +60,11 @@ pub enum Body {
     },
     Compaction(Compaction),
     Ending(Ending),
+    /// A teammate has failed or been shut down.
+    TeammateLeft {
+        name: String,
+        reason: String,
+    },
     /// From a newer pairls.
     #[serde(other)]
     #[schemars(skip)]
@@ -207,6 +212,9 @@ impl Body {
             | Self::Compaction(_)
             | Self::Ending(_)
             | Self::Unknown => None,
+            Self::TeammateLeft { name, reason } => {
+                Some(format!("{} has left the team: {}", code_span(name), code_span(reason)))
+            }
         }
     }
 }

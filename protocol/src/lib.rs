@@ -25,7 +25,7 @@ mod view;
 pub use budget::{Limits, Spent};
 pub use connection::{Connection, Notification};
 pub use error::{Error, ErrorKind};
-pub use event::{Channel, Compaction, CostSummary, Event, Level, Method, Numbered, Outcome, Usage};
+pub use event::{Channel, Compaction, CostSummary, Driver, Event, Level, Method, Numbered, Outcome, Usage};
 pub use item::{Body, CallItem, CallKind, Diff, Ending, Item, ItemId, ItemState, SubagentItem};
 pub use prompt::{Answer, Decision, Permission, Prompt, PromptSubject, Question};
 pub use request::Request;

@@ -24,7 +24,9 @@ pub(super) async fn answer(engine: &Engine, Prompt { id, subject }: Prompt) {
         }
     };
     // This fails only if the prompt has been withdrawn.
-    let _ = engine.request(AnswerPrompt { id, answer }).await;
+    if let Err(error) = engine.request(AnswerPrompt { id, answer }).await {
+        tracing::debug!("an answer was not taken: {error:#}");
+    }
 }
 
 async fn ask_permission(permission: &Permission) -> Answer {

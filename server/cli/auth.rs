@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read};
 
 use anyhow::Context as _;
 use clap::Subcommand;
-use pairls_agent::{Context, Engine};
+use pairls_agent::Engine;
 use pairls_config::KeyPlace;
 use pairls_llm::SignIn;
 use pairls_protocol::ErrorKind;
@@ -32,8 +32,8 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
     let credentials = &engine.sources().credentials;
     terminal::print(&match command {
         Command::Login { provider, no_keyring } => {
-            let context = Context::new(engine, &engine.create_session(engine.changes().clone()))?;
-            let known = (!pairls_features::FORGES.contains(&&*provider)).then(|| context.providers().get(&provider));
+            let models = engine.models().await?;
+            let known = (!pairls_chat::FORGES.contains(&&*provider)).then(|| models.providers().get(&provider));
             let known = known.transpose().map_err(|error| ErrorKind::Invalid.because(error.message))?;
             let wish = if no_keyring { KeyPlace::File } else { KeyPlace::Keyring };
             let sign_in = match known {
@@ -41,15 +41,15 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
                 None => None,
             };
             if let Some(sign_in) = sign_in {
-                pairls_features::store_secret(&context, &provider, &wait_for(sign_in).await?, wish)?
+                pairls_chat::store_secret(engine, &provider, &wait_for(sign_in).await?, wish)?
             } else {
                 let Some(key) = read_key(&provider).await? else { return Ok(Status::Interrupted) };
-                pairls_features::store_key(&context, &provider, &key, wish)?
+                pairls_chat::store_key(engine, &provider, &key, wish)?
             }
         }
         Command::Logout { provider } if credentials.all()?.contains_key(&provider) => {
-            let context = Context::new(engine, &engine.create_session(engine.changes().clone()))?;
-            if let Ok(known) = context.providers().get(&provider)
+            let models = engine.models().await?;
+            if let Ok(known) = models.providers().get(&provider)
                 && let Err(error) = known.sign_out().await
             {
                 terminal::note(&format!(

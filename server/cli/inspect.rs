@@ -95,8 +95,7 @@ pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Sta
         Command::Trust => return trust(engine).await,
         Command::Config(ConfigCommand::Schema) => terminal::print(&format!("{:#}", engine.setting_sections().schema())),
         Command::Config(ConfigCommand::Show) => {
-            let context = pairls_agent::Context::new(engine, &engine.create_session(engine.changes().clone()))?;
-            terminal::print(&pairls_features::show_settings(&context));
+            terminal::print(&pairls_operations::show_settings(engine.models().await?.config(), engine.secrets()));
         }
         Command::Config(ConfigCommand::Check { json }) => return super::readiness::report(engine, json).await,
     }

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin, stdout};
 
 use anyhow::Context;
 use pairls_agent::{Client, Options, stopwatch};
-use pairls_config::Folders;
+use pairls_os::signals::{StopSignals, suspend};
 use pairls_protocol::{
     Connection, ErrorKind, SessionId,
     request::{CreateSession, GetCurrentSession},
@@ -52,8 +52,9 @@ fn need_terminal() -> anyhow::Result<()> {
 
 async fn show(connection: &dyn Connection, session: SessionId, launcher: &Launcher) -> anyhow::Result<SessionId> {
     let (project, state) = (std::env::current_dir()?, &launcher.folders.state);
-    Folders::make_private(state).with_context(|| format!("cannot make {}", state.display()))?;
+    pairls_os::files::create_private_folder(state).with_context(|| format!("cannot make {}", state.display()))?;
     let after_first_frame = &|| stopwatch::mark("First frame drawn");
-    pairls_tui::run(connection, Start { project, session, memory: state.join("terminal.json"), after_first_frame })
-        .await
+    let (memory, mut signals) = (state.join("terminal.json"), StopSignals::of_full_screen()?);
+    let stop = Box::pin(signals.next());
+    pairls_tui::run(connection, Start { project, session, memory, after_first_frame, stop, suspend }).await
 }

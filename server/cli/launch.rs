@@ -72,13 +72,26 @@ impl Launcher {
         options: Options,
         adapters: Vec<Feature>,
     ) -> anyhow::Result<Engine> {
-        let sources = Sources::new(self.folders.clone(), self.environment.clone(), workspace.root().to_owned());
-        let sources = Sources { from_editor, named_file: self.config_file.clone(), ..sources };
+        let mut sources = Sources::new(self.folders.clone(), self.environment.clone(), workspace.root().to_owned());
+        sources.set_from_editor(from_editor);
+        sources.named_file = self.config_file.clone();
+        // The order is that of the prompt's sections and of interceptors. Hooks come after `code`, so that a formatter
+        // has run before a language server is asked about an edit.
         let features = [
             adapters,
-            pairls_tools::features(),
-            pairls_features::features(),
-            pairls_integrations::features(),
+            pairls_files::features(),
+            pairls_shell::features(),
+            pairls_code::features(),
+            pairls_git::features(),
+            vec![pairls_shell::hooks()],
+            pairls_chat::features(),
+            pairls_teams::features(),
+            vec![pairls_agent::core_tools()],
+            pairls_research::features(),
+            pairls_operations::features(),
+            pairls_knowledge::features(),
+            vec![pairls_mcp::feature()],
+            pairls_web::features(),
             pairls_lsp::features(),
             pairls_http::features(),
         ]

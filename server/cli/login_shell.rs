@@ -1,14 +1,9 @@
 //! An editor that the desktop started lacks what the user's shell sets up, such as their path and their keys.
 
-use std::{
-    collections::HashMap,
-    ffi::{OsStr, OsString},
-    os::unix::ffi::OsStrExt,
-    time::Duration,
-};
+use std::{collections::HashMap, ffi::OsString, time::Duration};
 
 use pairls_config::Environment;
-use pairls_process::{Child, Program};
+use pairls_os::process::{Child, Program};
 use tokio_util::sync::CancellationToken;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -67,9 +62,5 @@ async fn variables_of(shell: &str, own: &Environment) -> Option<Vec<(OsString, O
     // A profile may have started an agent that its variables name.
     child.detach();
     let fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes());
-    let variables = fields.filter_map(|field| {
-        let (name, value) = field.split_at(field.iter().position(|&byte| byte == b'=')?);
-        Some((OsStr::from_bytes(name).to_owned(), OsStr::from_bytes(&value[1..]).to_owned()))
-    });
-    Some(variables.collect())
+    Some(fields.filter_map(pairls_os::process::parse_variable).collect())
 }

@@ -23,7 +23,6 @@ use clap::{Parser, Subcommand};
 use launch::Launcher;
 use pairls_agent::{Options, describe};
 use pairls_protocol::ErrorKind;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// The work is mostly waiting, and tools have threads of their own.
 const WORKER_THREADS: usize = 2;
@@ -113,8 +112,7 @@ pub(crate) fn main() -> ExitCode {
 }
 
 async fn dispatch(Arguments { command, choices, dry_run, json, config }: Arguments) -> anyhow::Result<Status> {
-    // Left alone, this signal would kill us at a limit on file size. Caught, it makes the write fail.
-    let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+    pairls_os::signals::survive_file_size_limit()?;
     let launcher = Launcher::new(config)?;
     let command = match command {
         Some(command) => command,

@@ -10,11 +10,11 @@ use std::{
 use anyhow::Context;
 use futures::future::OptionFuture;
 use pairls_agent::{Effort, Engine, Options, Subscription, describe};
+use pairls_os::signals::StopSignals;
 use pairls_protocol::{
     ErrorKind, Event, Limits, Outcome, SessionId,
     request::{CancelTurn, CreateSession, ResumeTurn, SendMessage, Sent},
 };
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Launcher, Status, asking, history::latest_session, patch::Patch, report::Report, terminal};
 
@@ -169,7 +169,7 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
 async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Engine, SessionId, Sent)> {
     let prompt = arguments.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
     let engine = launcher.on_disk(arguments.choices.options())?;
-    engine.unreported(&engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
+    engine.unreported(&*engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
     let session = arguments.choices.session(&engine).await?;
     let sent = match prompt {
         Some(prompt) => engine.request(SendMessage::new(&session, prompt)).await?,
@@ -190,8 +190,7 @@ async fn follow(
     mut events: Subscription,
     mut report: Report,
 ) -> anyhow::Result<Status> {
-    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-    let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let mut signals = StopSignals::of_command_line()?;
     let turn = async {
         // A prompt is withdrawn by the event that closes it, which must not wait for the answer.
         // Subagents may ask at the same time, and are answered in turn.
@@ -218,10 +217,10 @@ async fn follow(
         }
     };
     let signals = async {
-        interrupted().await;
+        signals.next().await;
         engine.request(CancelTurn { session: session.clone() }).await?;
         // A second signal does not wait for the turn to close.
-        interrupted().await;
+        signals.next().await;
         Ok(Status::Interrupted)
     };
     tokio::select! { status = turn => status, status = signals => status }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pairls_agent::Options;
 use pairls_config::TOKEN_VARIABLE;
 use pairls_http::{Server, USUAL_HOST, USUAL_PORT};
-use tokio::signal::unix::{SignalKind, signal};
+use pairls_os::signals::StopSignals;
 use tokio_util::sync::CancellationToken;
 
 use super::{Launcher, Status, terminal};
@@ -27,14 +27,13 @@ pub(super) struct Arguments {
 }
 
 pub(super) async fn run(Arguments { host, port, yes }: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
-    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-    let mut interrupted = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let mut signals = StopSignals::of_command_line()?;
     let engine = launcher.for_terminal(Options { says_yes: yes, is_attended: true, ..Options::default() })?;
-    engine.unreported(&engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
+    engine.unreported(&*engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
     let server = Server::bind(&engine, &host, port).await?;
     terminal::print(&server.url());
     let token = if server.url().contains('#') { "in that address" } else { &format!("in {TOKEN_VARIABLE}") };
-    terminal::note(&format!("Serving {}. Whoever has the token {token} can act as you.", engine.project()));
+    terminal::note(&format!("Serving {}. Whoever has the token {token} can act as you.", engine.key()));
     if !server.is_on_loopback() {
         terminal::note(
             "warning: other machines can connect, and nothing is encrypted; use a tunnel or a proxy with TLS",
@@ -42,7 +41,7 @@ pub(super) async fn run(Arguments { host, port, yes }: Arguments, launcher: &Lau
     }
     let stop = CancellationToken::new();
     let serving = tokio::spawn(server.run(stop.clone()));
-    interrupted().await;
+    signals.next().await;
     // A second signal waits for nothing.
     let closing = async {
         engine.shutdown().await;
@@ -50,6 +49,6 @@ pub(super) async fn run(Arguments { host, port, yes }: Arguments, launcher: &Lau
         stop.cancel();
         let _ = tokio::time::timeout(LAST_EVENTS, serving).await;
     };
-    tokio::select! { () = closing => {}, () = interrupted() => {} }
+    tokio::select! { () = closing => {}, () = signals.next() => {} }
     Ok(Status::Done)
 }

@@ -89,7 +89,7 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
     if !arguments.yes && !terminal::ask("Make these changes? [y/N] ").await.to_lowercase().starts_with('y') {
         return Ok(Status::Failed);
     }
-    disk.apply(Changeset(changes)).await.context("nothing was changed")?;
+    pairls_workspace::Writer::new(disk).apply(Changeset(changes)).await.context("nothing was changed")?;
     terminal::print(next_step);
     Ok(Status::Done)
 }

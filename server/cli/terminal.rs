@@ -2,13 +2,11 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    os::fd::AsFd,
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use pairls_os::terminal::{HiddenInput, discard_typed, until_line};
 use pairls_protocol::harmless;
-use rustix::termios::{LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcsetattr};
-use tokio::net::unix::pipe::Receiver;
 
 /// Whether there is someone to ask.
 pub(super) fn is_interactive() -> bool {
@@ -50,34 +48,28 @@ pub(super) async fn ask(question: &str) -> String {
 
 /// Like [`ask`], but what is typed is not shown. `None` at Ctrl-C.
 pub(super) async fn ask_secret(question: &str) -> Option<String> {
-    struct Restore(Termios);
+    /// The line break that the user types is not shown either.
+    struct EndLine;
 
-    impl Drop for Restore {
+    impl Drop for EndLine {
         fn drop(&mut self) {
-            let _ = tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
             IS_ASKING.store(false, Ordering::Relaxed);
             note("");
         }
     }
 
-    let mut modes = tcgetattr(io::stdin()).ok()?;
-    let _restore = Restore(modes.clone());
-    modes.local_modes.remove(LocalModes::ECHO);
-    let _ = tcsetattr(io::stdin(), OptionalActions::Now, &modes);
+    let (_hidden, _end) = (HiddenInput::new().ok()?, EndLine);
     // Left alone, Ctrl-C would end the process with the terminal still blind.
     tokio::select! { line = read_line(question) => Some(line), _ = tokio::signal::ctrl_c() => None }
 }
 
 async fn read_line(question: &str) -> String {
     // What was typed before the question appeared was not meant for it.
-    let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+    let _ = discard_typed();
     note_part(question);
     // Nothing is read until a whole line is there, so a question that is withdrawn takes nothing from the next.
-    let Ok(input) = io::stdin().as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd_unchecked) else {
-        return String::new();
-    };
     IS_ASKING.store(true, Ordering::Relaxed);
-    let _ = input.readable().await;
+    let has_line = until_line().await.is_ok();
     IS_ASKING.store(false, Ordering::Relaxed);
-    io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
+    has_line.then(|| io::stdin().lines().next()?.ok()).flatten().unwrap_or_default()
 }

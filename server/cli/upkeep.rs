@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Subcommand;
 
-use pairls_integrations::update;
+use pairls_operations::update;
 
 use super::{Launcher, Status, terminal};
 

@@ -108,6 +108,12 @@ async def conflicts(editor, agent, session, ask):
     assert Path("third").read_text() == "typed\none\n\ntwo\n"
 
 
+async def stored(editor, agent, session, ask):
+    (chat,) = (await agent.list_sessions(cwd=os.getcwd())).sessions
+    await agent.load_session(cwd=os.getcwd(), session_id=chat.session_id, mcp_servers=[])
+    await until(lambda: all(text in str(editor.updates) for text in os.environ["PAIRLS_SHOWN"].split("\n")))
+
+
 async def play(story):
     editor = Editor()
     streams = {"stderr": None}

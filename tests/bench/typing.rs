@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
 #[path = "../e2e/support/mod.rs"]
-#[expect(dead_code, unused_imports, reason = "it is the tests' module, and this needs only part of it")]
+#[expect(dead_code, unused_imports, unused_macros, reason = "it is the tests' module, and this needs only part of it")]
 mod support;
 
 use std::{

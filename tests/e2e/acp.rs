@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-stories!("acp", "acp/play.py", [python().as_str()], [conflicts, proposed, review]);
+stories!("acp", "acp/play.py", [python().as_str()], [conflicts, proposed, review, stored]);
 
 #[test]
 fn a_line_that_is_too_long_or_not_utf_8_costs_only_itself() {

@@ -5,6 +5,7 @@ use std::sync::Barrier;
 use async_trait::async_trait;
 use pairls_agent::{
     About, Call, Command, Context, Effect, Engine, Feature, Interceptor, Offered, Options, Output, Tool, Usage,
+    UserContext,
 };
 use pairls_config::{Environment, Folders, Setting, Sources, Untrusted};
 use pairls_protocol::{Question, Request, View, request::Sent};
@@ -144,10 +145,10 @@ impl Command for Everything {
         Usage { name: "everything", arguments: "", description: "Uses every part of the handle" }
     }
 
-    async fn run(&self, context: &Context, _: &str) -> anyhow::Result<Sent> {
+    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
         let stored: String = context
-            .engine()
-            .store()
+            .project()
+            .database()
             .run(|database| database.query_row("SELECT * FROM words", [], |row| row.get(0)))
             .await?;
         let asked =
@@ -221,5 +222,98 @@ fn requests_that_panic_or_never_end_leave_the_server_working() {
         editor.begin("pairls/test/misbehave", json!({ "panics": false }));
     }
     assert_has(editor.error_of("pairls/test/misbehave", json!({ "panics": true })), "internal error");
+    assert_eq!(editor.request("pairls/session/list", json!({})), json!([]));
+}
+
+struct Panics;
+
+#[async_trait]
+impl Command for Panics {
+    fn usage(&self) -> Usage {
+        Usage { name: "panic", arguments: "", description: "Starts work that panics" }
+    }
+
+    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
+        context.start_work("/panic".to_owned(), |_, _| async { panic!("on purpose") }).await
+    }
+}
+
+#[test]
+fn a_chat_goes_on_after_a_commands_work_has_panicked() {
+    let home = Home::new([]);
+    let editor = serve(&home, || Feature::default().command(Panics));
+    let session = editor.new_session();
+    editor.say(&session, "/panic");
+    assert_has(editor.event("turn_finished", 0), "internal error");
+    editor.say(&session, "Go.");
+    assert_eq!(editor.event("turn_finished", 1)["outcome"], "completed");
+}
+
+/// Holds up the message "Slow." until a file exists, as a large attachment would.
+fn slow_to_attach() -> Feature {
+    Feature::default().attacher(|context, message| {
+        wait("the file", || message != "Slow." || context.workspace().root().join("go").exists());
+        Vec::new()
+    })
+}
+
+#[test]
+fn a_cancel_that_comes_before_the_turn_has_started_stops_it_and_keeps_the_message() {
+    let home = Home::new([]);
+    let editor = serve(&home, slow_to_attach);
+    let session = editor.new_session();
+    editor.begin("pairls/session/send", json!({ "session": session, "content": "Slow." }));
+    editor.request("pairls/session/cancel", json!({ "session": session }));
+    home.write("go", "");
+    assert_eq!(editor.event("turn_finished", 0)["outcome"], "cancelled");
+    assert_eq!(editor.event("user_message", 0)["text"], "Slow.");
+    assert!(home.model.requests().is_empty());
+}
+
+#[test]
+fn a_quick_message_does_not_overtake_a_slow_one() {
+    let home = Home::new([]);
+    let editor = serve(&home, slow_to_attach);
+    let session = editor.new_session();
+    for content in ["Slow.", "Quick."] {
+        editor.begin("pairls/session/send", json!({ "session": session, "content": content }));
+    }
+    editor.request("pairls/session/status", json!({ "session": session }));
+    home.write("go", "");
+    assert_eq!([0, 1].map(|skipped| editor.event("user_message", skipped)["text"].take()), ["Slow.", "Quick."]);
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct AskAside {}
+
+impl Request for AskAside {
+    const METHOD: &str = "aside/ask";
+    type Response = String;
+}
+
+#[test]
+fn a_model_is_asked_without_a_chat_and_the_asking_ends_with_its_request() {
+    static ENDED: std::sync::LazyLock<Gate> = std::sync::LazyLock::new(Gate::default);
+    struct Asking;
+
+    impl Drop for Asking {
+        fn drop(&mut self) {
+            ENDED.open();
+        }
+    }
+
+    let home = Home::new([]);
+    let editor = serve(&home, || {
+        Feature::default().cancellable_request(|engine, AskAside {}| async move {
+            let (_asking, models) = (Asking, engine.models().await?);
+            Ok(models.ask(models.find(None).await?.into(), "Be brief.", "Well?").await?.text)
+        })
+    });
+    home.model.script([Reply { breaks_off: true, then_pings: true, ..say("Hm") }, say("Fine.")]);
+    let asked = editor.begin("pairls/aside/ask", json!({}));
+    wait("the model to be asked", || home.model.steps_left() == 1);
+    editor.notify("$/cancelRequest", json!({ "id": asked }));
+    wait("the asking to end", || ENDED.is_open());
+    assert_eq!(editor.request("pairls/aside/ask", json!({})), "Fine.");
     assert_eq!(editor.request("pairls/session/list", json!({})), json!([]));
 }

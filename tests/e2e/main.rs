@@ -19,6 +19,7 @@ mod features;
 mod fetching;
 mod file_tools;
 mod forges;
+mod formats;
 mod gateways;
 mod generated;
 mod git;

@@ -22,6 +22,7 @@ stories!(
         proposed,
         review,
         selection,
+        stored,
         window
     ]
 );

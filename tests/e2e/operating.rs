@@ -81,6 +81,18 @@ fn the_log_tells_what_ran_and_failed_with_no_content_or_secret() {
 }
 
 #[test]
+fn the_debug_level_records_a_failure_that_is_worked_around() {
+    for level in ["info", "debug"] {
+        let home = Home::new([]).with_settings(json!({ "log_level": level, "small_model": "nowhere/none" }));
+        home.turn([]);
+        assert_eq!(
+            home.run(&["run", "/log"]).stdout.contains("DEBUG the chat was not given a title"),
+            level == "debug"
+        );
+    }
+}
+
+#[test]
 fn no_metrics_are_sent_for_a_variable_or_a_projects_own_settings() {
     let collector = Site::start(|_| data(json!({})));
     let own = json!({ "telemetry": { "enabled": true, "endpoint": collector.origin } }).to_string();

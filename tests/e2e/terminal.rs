@@ -114,6 +114,8 @@ impl Connection for NoEngine {
 fn a_panic_restores_the_terminal_and_can_be_read() {
     if env::var_os("PAIRLS_TEST_PANIC").is_some() {
         let start = pairls_tui::Start {
+            stop: Box::pin(std::future::pending()),
+            suspend: || Ok(()),
             project: ".".into(),
             session: SessionId("chat".into()),
             memory: "memory.json".into(),
@@ -221,4 +223,12 @@ fn without_a_terminal_or_an_editor_it_says_what_to_do() {
     let home = Home::new([]);
     assert_has(home.run(&[]).exited(2).stderr, "pairls run");
     Tmux::start(&home, (120, 10), "pairls attach; sleep 600").shows("no editor is running");
+}
+
+#[test]
+fn a_chat_of_the_first_release_is_shown() {
+    Story::named("stored").play(|home| {
+        let terminal = Tmux::start(home, (100, 60), "pairls --continue");
+        home.shown_of_stored_chat().for_each(|text| _ = terminal.shows(text));
+    });
 }

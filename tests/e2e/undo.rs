@@ -309,3 +309,24 @@ fn undo_then_redo_is_the_identity() {
         }
     }
 }
+
+#[test]
+fn an_undo_for_a_turn_that_is_undone_already_takes_back_no_other() {
+    let home = Home::new([("f", "one\n")]).with_settings(allow_all());
+    let editor = Editor::start(&home);
+    let session = editor.new_session();
+    for (index, (old, new)) in [("one", "two"), ("two", "three")].into_iter().enumerate() {
+        home.model.script([edit("f", old, new)]);
+        editor.say(&session, "Go.");
+        editor.event("turn_finished", index);
+    }
+    let last_ending = || {
+        let page = editor.request("pairls/transcript/page", json!({ "session": session, "before": u32::MAX }));
+        page["items"].as_array().unwrap().last().unwrap().clone()
+    };
+    let undo = json!({ "session": session, "turn": last_ending()["turn"] });
+    editor.request("pairls/checkpoint/undo", undo.clone());
+    assert_eq!(last_ending()["is_undone"], true);
+    assert_has(editor.error_of("pairls/checkpoint/undo", undo), "nothing was changed");
+    assert_eq!(home.read("f"), "two\n");
+}

@@ -2,4 +2,4 @@
 
 use crate::support::*;
 
-stories!("vscode", "vscode/play.mjs", ["node"], [chats, languages, long_work, newcomer, proposed, review]);
+stories!("vscode", "vscode/play.mjs", ["node"], [chats, languages, long_work, newcomer, proposed, review, stored]);

@@ -2,4 +2,4 @@
 
 use crate::support::*;
 
-stories!("web", "web/play.mjs", ["node"], [connection, desktop, phone]);
+stories!("web", "web/play.mjs", ["node"], [connection, desktop, phone, stored]);

@@ -13,7 +13,6 @@ use crossterm::event::{Event, EventStream};
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use pairls_protocol::{Connection, SessionId};
 use screen::Screen;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{App, Effect, Preferences};
 
@@ -26,6 +25,10 @@ pub struct Start<'a> {
     /// Where preferences and earlier messages are kept. Its folder must exist.
     pub memory: PathBuf,
     pub after_first_frame: &'a dyn Fn(),
+    /// Resolves when the system asks the program to end.
+    pub stop: LocalBoxFuture<'a, ()>,
+    /// Does what Ctrl-Z does, and returns once the shell has brought us back.
+    pub suspend: fn() -> std::io::Result<()>,
 }
 
 type Answered = Box<dyn FnOnce(&mut App)>;
@@ -35,6 +38,7 @@ struct Runtime<'a> {
     screen: Screen,
     connection: &'a dyn Connection,
     memory: PathBuf,
+    suspend: fn() -> std::io::Result<()>,
     /// `None` while another program has the terminal.
     input: Option<EventStream>,
     pending: FuturesUnordered<LocalBoxFuture<'a, Answered>>,
@@ -44,7 +48,6 @@ struct Runtime<'a> {
 
 /// Runs until the user leaves, and returns the chat that they were in.
 pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Result<SessionId> {
-    let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
     let preferences = Preferences::load(&start.memory);
     let mut screen = Screen::enter(preferences.uses_mouse).context("cannot take over the terminal")?;
     let mut app = App::new(start.project, start.session, preferences, SystemTime::now());
@@ -55,15 +58,14 @@ pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Resul
         screen,
         connection,
         memory: start.memory,
+        suspend: start.suspend,
         input: None,
         pending: FuturesUnordered::new(),
         has_focus: None,
     };
-    let [terminate, hangup] = &mut signals;
     let ended = tokio::select! {
         ended = runtime.until_quit() => ended,
-        _ = terminate.recv() => Ok(()),
-        _ = hangup.recv() => Ok(()),
+        () = start.stop => Ok(()),
     };
     if !runtime.app.take_draft().0.is_empty() {
         let _ = runtime.app.preferences.save(&runtime.memory);
@@ -147,7 +149,7 @@ impl Runtime<'_> {
                 self.app.preferences.save(&self.memory).context("cannot save the preferences")?;
             }
             Effect::Redraw => self.screen.clear()?,
-            Effect::Suspend => self.screen.suspend()?,
+            Effect::Suspend => self.screen.suspend(self.suspend)?,
             Effect::Notify { .. } | Effect::Quit => {}
         }
         Ok(())

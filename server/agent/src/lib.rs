@@ -1,71 +1,50 @@
 //! The engine: sessions and their logs, the turn, permissions, and the seam that features plug into.
 //!
-//! It knows no tool, feature or adapter by name, and cannot tell LSP from a terminal.
+//! It knows no feature or adapter by name, and cannot tell LSP from a terminal. Each folder uses only those that are
+//! listed before it: `log`, `permission`, `session`, `engine`, `tool`, `subagents`, `turn`, `requests`.
 
-mod agents;
-mod attachments;
-mod budget;
-mod by_hand;
-mod chats;
-mod choices;
-mod client;
-mod commit;
-mod compaction;
-mod context;
-mod copies;
-mod dispatch;
-mod effort;
 mod engine;
-mod feature;
-mod feed;
-mod follower;
-mod guard;
-mod history;
-mod journal;
-mod models;
-mod notices;
-mod observer;
+mod log;
 mod permission;
-mod prefix;
-mod prompts;
-mod readiness;
-mod record;
-mod redaction;
 mod requests;
-mod role;
 mod session;
-mod states;
 pub mod stopwatch;
-mod subagent;
+mod subagents;
 mod tool;
-mod tool_sources;
 mod turn;
-mod variables;
-mod window;
 
-pub use agents::Agent;
-pub use budget::Autopilot;
-pub use by_hand::Progress;
-pub use choices::{Choice, Planning};
-pub use client::Client;
-pub use commit::Committed;
-pub use context::Context;
-pub use copies::Merge;
-pub use dispatch::{Call, Consent};
-pub use effort::Effort;
-pub use engine::{Engine, Options, describe};
-pub use feature::{Command, CommandSource, Feature, Interceptor, PromptSize, Usage};
-pub use feed::Subscription;
-pub use follower::Follower;
-pub use history::PastTurn;
-pub use observer::Observer;
+pub use engine::{
+    AnyTool, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor, Models, Observer, Offered,
+    Options, Output, Prepared, Project, PromptSize, SideAnswer, ToolSource, ToolVisibility, Usage, UserContext,
+    describe, next_word,
+};
+pub use log::{Autopilot, Choice, Effort, Harmless, PastTurn, Role, Secrets, Subagent, Subscription, Verdict};
 pub use permission::{
-    Action, Approved, Decided, Decisions, DefaultMode, Dirs, Doubt, Effect, Layer, Policy, Rule, Rules, Ruling,
+    Action, Agent, Approved, DefaultMode, Dirs, Doubt, Effect, Layer, Memories, Policy, Rule, Rules, Ruling,
     ShellCommand, Yolo,
 };
-pub use redaction::Secrets;
-pub use role::Role;
-pub use session::Session;
-pub use subagent::{Assignment, Report, Subagent, admits_failure};
-pub use tool::{About, AnyTool, Effects, Nothing, Offered, Output, Prepared, Runner, Tool, ToolVisibility};
-pub use tool_sources::ToolSource;
+pub use requests::Client;
+pub use session::{Follower, Session};
+pub use subagents::{Assignment, Copies, Merge, Report, Subagents};
+pub use tool::{
+    About, Committed, Decided, Decisions, Effects, Nothing, Runner, Tool, core_tools, page, save_edits, save_under,
+};
+pub use turn::Progress;
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_folder_imports_from_a_later_one() {
+        let order = ["log", "permission", "session", "engine", "tool", "subagents", "turn", "requests"];
+        let imports = regex::Regex::new(r"use crate::[^;]*;").unwrap();
+        for (index, folder) in order.iter().enumerate() {
+            let later: Vec<_> = order[index + 1..].iter().map(|name| format!("{name}::")).collect();
+            let patterns = [format!("src/{folder}.rs"), format!("src/{folder}/**/*.rs")];
+            for file in patterns.iter().flat_map(|pattern| glob::glob(pattern).unwrap().flatten()) {
+                for import in imports.find_iter(&std::fs::read_to_string(&file).unwrap()).map(|found| found.as_str()) {
+                    assert!(!later.iter().any(|name| import.contains(name)), "{}: {import}", file.display());
+                }
+            }
+        }
+    }
+}

@@ -1,15 +1,18 @@
-//! What a call may do, and whether the rules let it.
+//! What a call may do, and whether the rules let it. Nothing here asks the user or knows a session.
 
-mod approval;
+mod agents;
 mod effect;
 mod places;
 mod policy;
 mod rules;
 mod settings;
 
-pub use approval::{Decided, Decisions};
-pub use effect::{Doubt, Effect, Layer, ShellCommand};
+pub use agents::Agent;
+pub(crate) use agents::{Agents, DefaultAgent, is_named_by};
+pub use effect::{Doubt, Effect, Layer, Memories, ShellCommand};
+pub(crate) use policy::{ChatChoices, Circumstances};
 pub use policy::{Policy, Ruling};
+pub(crate) use rules::Kind;
 pub use rules::{Action, Rule};
+pub(crate) use settings::PermissionTimeout;
 pub use settings::{Approved, DefaultMode, Dirs, Rules, Yolo};
-pub(crate) use settings::{keep_denials, with_settings};

@@ -5,14 +5,12 @@ mod shelf;
 use std::{
     collections::{BTreeMap, HashMap},
     fs::Metadata,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, bail, ensure};
-use pairls_config::Folders;
 use pairls_text::Node;
 use pairls_workspace::{Found, MAX_ENTRIES, Scan, Watcher, Workspace, disk::Stamp};
 use shelf::Shelf;
@@ -122,7 +120,7 @@ impl Baseline {
         let (mut watcher, shelf) = match self.tools.take() {
             Some(tools) => tools,
             None => {
-                Folders::make_private(&self.folder)
+                pairls_os::files::create_private_folder(&self.folder)
                     .with_context(|| format!("cannot make {}", self.folder.display()))?;
                 (Watcher::new(Arc::clone(&self.workspace), &self.folder), Shelf::open(&self.folder, root)?)
             }
@@ -201,7 +199,7 @@ impl Baseline {
 }
 
 fn content(path: &Path, metadata: &Metadata, hash: Option<[u8; 32]>) -> Content {
-    let mode = metadata.mode() & 0o7777;
+    let mode = pairls_os::files::mode_of(metadata);
     match hash {
         Some(hash) => Content::File { hash, mode },
         None if metadata.is_dir() => Content::Folder { mode },

@@ -240,7 +240,7 @@ impl Changes {
         let (mut files, mut not_restored) = (BTreeSet::new(), BTreeSet::new());
         for checkpoint in checkpoints {
             let Fitted { changes, left_out } = Plan::fit(&self.workspace, inverse(&checkpoint))?;
-            let landed = self.workspace.apply(changes).await?;
+            let landed = self.writer.apply(changes).await?;
             not_restored.extend(left_out);
             let marked = review
                 .follow_undo(

@@ -6,13 +6,13 @@ mod repository;
 mod snapshot;
 
 use std::{
-    fs::{self, Permissions},
-    os::unix::fs::{PermissionsExt, symlink},
+    fs::{self},
     path::{Path, PathBuf},
 };
 
 use anyhow::Context;
 pub use merge::{Conflict, Merged, merge};
+use pairls_os::files::{permissions, symlink};
 use pairls_workspace::Workspace;
 pub use patch::git_patch;
 pub use repository::prefix_in_repository;
@@ -91,7 +91,7 @@ impl WorkingCopy {
         match kind {
             Kind::File { hash, mode } => {
                 fs::copy(self.objects.join(hash), &path)?;
-                fs::set_permissions(path, Permissions::from_mode(*mode))
+                fs::set_permissions(path, permissions(*mode))
             }
             Kind::Link(target) => symlink(target, path),
             Kind::Large => Ok(()),
@@ -110,7 +110,9 @@ impl WorkingCopy {
     /// What it shares with other copies stays.
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.base);
-        let _ = fs::remove_dir_all(&self.top);
+        if let Err(error) = fs::remove_dir_all(&self.top) {
+            tracing::debug!("a working copy was not removed: {error:#}");
+        }
     }
 
     fn load(&self) -> anyhow::Result<Snapshot> {

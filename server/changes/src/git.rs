@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use pairls_workspace::{Workspace, disk};
+use pairls_workspace::{Repository, Workspace, disk};
 
 /// Differs whenever the commit that any root has checked out does. Empty without git.
 pub(crate) fn head(workspace: &Workspace) -> String {
@@ -15,11 +15,7 @@ pub(crate) fn head(workspace: &Workspace) -> String {
 /// Read from git's files, since this runs around every command and starting git would cost more than the rest.
 fn commit_at(root: &Path) -> Option<String> {
     let line = |path: &Path| disk::text(path).map(|text| text.trim().to_owned());
-    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
-    // In a linked worktree or a submodule, `.git` is a file that names the folder.
-    let own =
-        top.join(line(&top.join(".git")).as_deref().and_then(|text| text.strip_prefix("gitdir: ")).unwrap_or(".git"));
-    let shared = own.join(line(&own.join("commondir")).unwrap_or_default());
+    let Repository { own, shared, .. } = Repository::around(root)?;
     if shared.join("reftable").exists() {
         return Some(String::from_utf8(git(root, &["rev-parse", "--verify", "HEAD"])?).ok()?.trim().to_owned());
     }

@@ -23,7 +23,7 @@ pub use copies::{
 use pairls_protocol::{SessionId, changes::name_some};
 use pairls_store::{Migrations, Store};
 use pairls_text::Changeset;
-use pairls_workspace::Workspace;
+use pairls_workspace::{Workspace, Writer};
 pub use review::{Decided, Proposal};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -35,6 +35,7 @@ pub const MIGRATIONS: [Migrations; 2] = [checkpoints::MIGRATIONS, review::MIGRAT
 /// The record of one workspace.
 pub struct Changes {
     workspace: Arc<Workspace>,
+    writer: Writer,
     store: Store,
     /// Held across each change and its recording, so that the change is never taken for the user's typing.
     review: tokio::sync::Mutex<Review>,
@@ -61,19 +62,26 @@ pub struct Landed {
 
 impl Changes {
     /// `cache` is pairls's cache folder.
-    pub fn new(workspace: Arc<Workspace>, store: Store, cache: &Path) -> Self {
+    pub fn new(writer: Writer, store: Store, cache: &Path) -> Self {
+        let workspace = Arc::clone(writer.workspace());
         Self {
             baseline: Arc::new(Baseline::new(Arc::clone(&workspace), cache).into()),
             review: Review::new(Arc::clone(&workspace), store.clone()).into(),
             hunks_changed: watch::Sender::default(),
             findings: parking_lot::Mutex::default(),
             workspace,
+            writer,
             store,
         }
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
         &self.workspace
+    }
+
+    /// For changes that are neither reviewed nor undone.
+    pub fn writer(&self) -> &Writer {
+        &self.writer
     }
 
     /// Wakes when hunks or findings are added or decided on. Typing moves them without waking it.
@@ -97,7 +105,7 @@ impl Changes {
         let placeholder =
             Step::Uncovered(format!("a change to {} that pairls was stopped in the middle of", name_some(&names)));
         let placeholder = self.add_steps(author, vec![placeholder]).await?;
-        let applied = self.workspace.apply(changeset).await;
+        let applied = self.writer.apply(changeset).await;
         let recorded =
             if let Ok(changes) = &applied { self.record(&mut review, author, changes).await } else { Ok(()) };
         let (unrecorded, changes) = (recorded.and(self.remove_step(placeholder).await).err(), applied?);

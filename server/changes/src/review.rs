@@ -121,7 +121,7 @@ impl Changes {
         changes.extend(whole_changes(whole, action)?);
         let is_revert = matches!(action, Action::Revert { .. });
         let changes = if is_revert { Plan::fit(&self.workspace, changes)?.changes } else { Changeset(changes) };
-        let landed = self.workspace.apply(changes).await?;
+        let landed = self.writer.apply(changes).await?;
         let settled = self.settle(&mut review, chosen, action, landed).await;
         self.hunks_changed.send_replace(());
         settled.context("the decision was carried out, but could not be stored").map(|()| hunks)

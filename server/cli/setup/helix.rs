@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use pairls_process::{Child, Exit, Program, Screen};
+use pairls_os::process::{Child, Exit, Program};
+use pairls_text::Screen;
 use pairls_workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, value};

@@ -7,7 +7,10 @@ use std::{
     fs::{self, File},
     io::ErrorKind,
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use anyhow::{Context, anyhow, bail};
@@ -27,6 +30,29 @@ pub struct Credentials {
     state: PathBuf,
     /// Kept, since a keyring may ask the user each time.
     key: Arc<OnceLock<Key>>,
+    changes: Arc<AtomicU64>,
+}
+
+/// The way to one stored secret, and to no other. A keyring may block.
+#[derive(Debug, Clone)]
+pub struct Credential {
+    all: Credentials,
+    name: String,
+}
+
+impl Credential {
+    pub fn get(&self) -> anyhow::Result<Option<String>> {
+        Ok(self.all.all()?.remove(&self.name))
+    }
+
+    pub fn set(&self, secret: &str) -> anyhow::Result<()> {
+        self.all.set(&self.name, secret, KeyPlace::Keyring).map(drop)
+    }
+
+    /// Returns whether there was one.
+    pub fn remove(&self) -> anyhow::Result<bool> {
+        self.all.remove(&self.name)
+    }
 }
 
 /// Where the key that opens the credentials is kept.
@@ -45,7 +71,15 @@ impl std::fmt::Debug for Credentials {
 
 impl Credentials {
     pub(crate) fn new(folders: &Folders) -> Self {
-        Self { data: folders.data.clone(), state: folders.state.clone(), key: Arc::default() }
+        Self { data: folders.data.clone(), state: folders.state.clone(), key: Arc::default(), changes: Arc::default() }
+    }
+
+    pub fn named(&self, name: &str) -> Credential {
+        Credential { all: self.clone(), name: name.to_owned() }
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.changes.load(Ordering::SeqCst)
     }
 
     /// Each secret by its name. With none stored, no keyring is reached.
@@ -81,7 +115,7 @@ impl Credentials {
     }
 
     fn lock(&self) -> anyhow::Result<File> {
-        let lock = Folders::make_private(&self.data).and_then(|()| File::open(&self.data));
+        let lock = pairls_os::files::create_private_folder(&self.data).and_then(|()| File::open(&self.data));
         lock.and_then(|folder| folder.lock().map(|()| folder))
             .with_context(|| format!("cannot write in {}", self.data.display()))
     }
@@ -111,6 +145,7 @@ impl Credentials {
         let sealed = self.cipher(place)?.encrypt(&nonce, &serde_json::to_vec(secrets)?[..]);
         let stored = [&[VERSION, place as u8][..], &nonce, &sealed.map_err(|_| anyhow!("cannot encrypt"))?].concat();
         edit::replace(&self.data, &self.file(), stored)
+            .inspect(|()| _ = self.changes.fetch_add(1, Ordering::SeqCst))
             .with_context(|| format!("cannot save {}", self.file().display()))
     }
 
@@ -137,8 +172,8 @@ impl Credentials {
         if wish == KeyPlace::Keyring && self.entry().and_then(|entry| entry.set_password(&hex)).is_ok() {
             return Ok(KeyPlace::Keyring);
         }
-        let saved =
-            Folders::make_private(&self.state).and_then(|()| edit::replace(&self.state, &self.key_file(), &*hex));
+        let saved = pairls_os::files::create_private_folder(&self.state)
+            .and_then(|()| edit::replace(&self.state, &self.key_file(), &*hex));
         saved.map(|()| KeyPlace::File).with_context(|| format!("cannot save {}", self.key_file().display()))
     }
 

@@ -1,11 +1,6 @@
 //! Where pairls keeps what is not in the project.
 
-use std::{
-    fs::DirBuilder,
-    io,
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use etcetera::BaseStrategy;
@@ -42,11 +37,6 @@ impl Folders {
 
     pub fn all(&self) -> [&Path; 4] {
         [&self.config, &self.data, &self.cache, &self.state]
-    }
-
-    /// Makes a folder that only this user can enter, since chats quote their code.
-    pub fn make_private(folder: &Path) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)
     }
 
     /// A file name that stands for a project: readable, and different for each path.

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
-    Problem, Sources,
+    Locations, Problem,
     layer::{Key, Layer},
 };
 
@@ -26,7 +26,7 @@ pub struct Imported {
 /// Its layers come before our own files of the same scope. A file's problem is a warning, and the rest still load.
 ///
 /// It fails as a whole where going on without a file would allow what the file forbids.
-pub type Importer = fn(&Sources, Scope) -> Result<Vec<Result<Imported, Problem>>, Problem>;
+pub type Importer = fn(&Locations, Scope) -> Result<Vec<Result<Imported, Problem>>, Problem>;
 
 /// An object in JSON with comments, or `None` if there is no such file.
 pub fn read_json<Content: DeserializeOwned>(path: &Path) -> Result<Option<Content>, Problem> {

@@ -2,6 +2,7 @@
 //!
 //! This crate knows no setting by name. Each owner describes its key with a [`Section`].
 
+pub mod agent_files;
 mod credentials;
 mod edit;
 mod environment;
@@ -9,17 +10,19 @@ mod folders;
 mod import;
 mod layer;
 mod load;
+mod locations;
 mod placeholders;
 mod section;
 mod spelling;
 mod trust;
 
-pub use credentials::{Credentials, KeyPlace};
+pub use credentials::{Credential, Credentials, KeyPlace};
 pub use edit::write_whole;
 pub use environment::{Environment, TOKEN_VARIABLE};
 pub use folders::Folders;
 pub use import::{Imported, Importer, Scope, read_json};
 pub use layer::Problem;
 pub use load::{Config, Sources};
+pub use locations::Locations;
 pub use section::{Section, Sections, Setting, Untrusted};
 pub use spelling::nearest;

@@ -2,13 +2,16 @@
 
 use std::{
     collections::HashSet,
+    ops::Deref,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
 };
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use crate::{
-    Credentials, Environment, Folders, Problem, Scope, Section, Sections, Setting, edit,
+    Credentials, Environment, Folders, Locations, Problem, Scope, Section, Sections, Setting, edit,
     layer::{Key, Layer},
     placeholders, spelling, trust,
 };
@@ -22,14 +25,21 @@ const SIDE_FILES: [&str; 1] = ["azureresources"];
 
 /// Where settings come from, the weakest first: the user's file, the project's, the user's for this project, the
 /// editor's, then `--config`.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Sources {
-    pub folders: Folders,
-    pub environment: Environment,
+    locations: Locations,
     pub credentials: Credentials,
-    pub project: PathBuf,
-    pub from_editor: Value,
     pub named_file: Option<PathBuf>,
+    from_editor: Mutex<Value>,
+    changes: AtomicU64,
+}
+
+impl Deref for Sources {
+    type Target = Locations;
+
+    fn deref(&self) -> &Locations {
+        &self.locations
+    }
 }
 
 /// The merged settings.
@@ -92,26 +102,27 @@ impl Sources {
     pub fn new(folders: Folders, environment: Environment, project: PathBuf) -> Self {
         Self {
             credentials: Credentials::new(&folders),
-            folders,
-            environment,
-            project,
-            from_editor: Value::Null,
+            locations: Locations { folders, environment, project },
+            from_editor: Mutex::default(),
             named_file: None,
+            changes: AtomicU64::new(0),
         }
     }
 
-    pub fn user_file(&self) -> PathBuf {
-        let commented = self.folders.config.join("config.jsonc");
-        if commented.exists() { commented } else { self.folders.config.join("config.json") }
+    /// Grows whenever this process changes a setting or a key.
+    pub fn version(&self) -> u64 {
+        self.changes.load(Ordering::SeqCst) + self.credentials.version()
     }
 
-    pub fn home(&self) -> PathBuf {
-        self.environment.get("HOME").unwrap_or("/").into()
+    fn changed<T>(&self, result: T) -> T {
+        self.changes.fetch_add(1, Ordering::SeqCst);
+        result
     }
 
-    /// The user's own settings for this project. They are outside it, where neither a clone nor the agent can write.
-    pub fn personal_file(&self) -> PathBuf {
-        self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(&self.project)))
+    /// They take the place of those that it gave before.
+    pub fn set_from_editor(&self, settings: Value) {
+        *self.from_editor.lock() = settings;
+        self.changed(());
     }
 
     pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
@@ -137,11 +148,9 @@ impl Sources {
             loader.add(layer, true)?;
         }
         // Lua has one kind of table, so Neovim sends an empty object as an empty list.
-        if self.from_editor != Value::Array(Vec::new()) {
-            loader.add(
-                Layer::new("the editor's options for pairls".to_owned(), String::new(), self.from_editor.clone())?,
-                true,
-            )?;
+        let from_editor = self.from_editor.lock().clone();
+        if from_editor != Value::Array(Vec::new()) {
+            loader.add(Layer::new("the editor's options for pairls".to_owned(), String::new(), from_editor)?, true)?;
         }
         if let Some(path) = &self.named_file {
             loader.add(Layer::read(path)?.ok_or_else(|| Problem::in_file(path, "no such file"))?, true)?;
@@ -151,17 +160,17 @@ impl Sources {
 
     /// Saves one value in the user's file.
     pub fn save(&self, key: &[&str], value: &Value) -> Result<(), Problem> {
-        edit::set(&self.user_file(), key, value)
+        self.changed(edit::set(&self.user_file(), key, value))
     }
 
     /// Saves one value for this project alone.
     pub fn save_personal(&self, key: &[&str], value: &Value) -> Result<(), Problem> {
-        edit::set(&self.personal_file(), key, value)
+        self.changed(edit::set(&self.personal_file(), key, value))
     }
 
     /// Adds an item to a list, for this project alone.
     pub fn add_personal(&self, key: &[&str], item: &Value) -> Result<(), Problem> {
-        edit::add(&self.personal_file(), key, item)
+        self.changed(edit::add(&self.personal_file(), key, item))
     }
 
     /// Removes what [`Config::items`] listed, if it is in one of the user's own files.
@@ -170,7 +179,7 @@ impl Sources {
         if file != self.user_file() && file != self.personal_file() {
             return Err(Problem::in_file(file, "pairls changes only your own settings; remove it there"));
         }
-        edit::remove(file, key, item)
+        self.changed(edit::remove(file, key, item))
     }
 
     /// The project's settings that apply only with trust.
@@ -180,7 +189,7 @@ impl Sources {
 
     /// Trusts what [`Self::needing_trust`] gave, until it changes.
     pub fn trust(&self, settings: &Map<String, Value>) -> std::io::Result<()> {
-        trust::grant(&self.folders, &self.project, settings)
+        self.changed(trust::grant(&self.folders, &self.project, settings))
     }
 
     fn imported(&self, sections: &Sections, scope: Scope, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {

@@ -37,7 +37,7 @@ pub(crate) fn is_granted(folders: &Folders, project: &Path, sensitive: &Map<Stri
 
 pub(crate) fn grant(folders: &Folders, project: &Path, sensitive: &Map<String, Value>) -> io::Result<()> {
     let folder = folders.data.join("trust");
-    Folders::make_private(&folder)?;
+    pairls_os::files::create_private_folder(&folder)?;
     fs::write(folder.join(Folders::key_of(project)), fingerprint(sensitive))
 }
 

@@ -170,5 +170,8 @@ impl Layout {
 }
 
 fn compressed(bytes: &[u8]) -> Vec<u8> {
-    miniz_oxide::deflate::compress_to_vec_zlib(bytes, 6)
+    let mut packed = Vec::new();
+    // Reading from memory cannot fail.
+    let _ = std::io::copy(&mut flate2::read::ZlibEncoder::new(bytes, Default::default()), &mut packed);
+    packed
 }

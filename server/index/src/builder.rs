@@ -95,9 +95,9 @@ impl Index {
     }
 
     fn run_builder(&self) {
-        // The user's typing and compiling come first. On Linux this holds for one thread and those that it starts.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(5);
+        // The user's typing and compiling come first.
+        pairls_os::process::lower_thread_priority()
+            .unwrap_or_else(|error| tracing::debug!("the priority stays: {error}"));
         let attempt = || {
             let folder = self.home.current()?;
             let again = |error| {

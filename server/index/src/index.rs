@@ -152,7 +152,9 @@ impl Index {
 
     fn open(&self, folder: &Path) -> anyhow::Result<State> {
         let (store, root) = (Store::open(folder.to_owned())?, self.workspace.root());
-        let _ = self.home.tidy();
+        if let Err(error) = self.home.tidy() {
+            tracing::debug!("old indexes were not removed: {error:#}");
+        }
         let is_home = std::env::home_dir().is_some_and(|home| home.starts_with(root));
         let is_in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
         let is_project =
@@ -253,7 +255,7 @@ impl State {
             let files = self.catalog.files.len();
             format!("Only the {files} files nearest the top are indexed. Start in a project's folder, or raise `codeindex.max_files`.")
         });
-        let unwatched = (cfg!(target_os = "linux") && self.watcher.alarm().is_none()).then(|| {
+        let unwatched = (pairls_os::HAS_FILE_EVENTS && self.watcher.alarm().is_none()).then(|| {
             "The system's limit on file watches is used up (fs.inotify), so each query walks the project first."
                 .to_owned()
         });

@@ -4,7 +4,6 @@ use std::{
     collections::HashMap,
     fs::{self, File},
     io::{BufWriter, Read, Write},
-    os::unix::fs::FileExt,
     path::Path,
     sync::atomic::{AtomicUsize, Ordering},
 };
@@ -162,7 +161,7 @@ fn quantized(
         other => bail!("{name} is stored as {other}, and only unquantized weights can be converted"),
     };
     let mut bytes = vec![0; (end - start) as usize];
-    shard.read_exact_at(&mut bytes, *start)?;
+    pairls_os::files::read_exact_at(shard, &mut bytes, *start)?;
     let kind = match shape[..] {
         // The vocabulary's weights matter most. Of the four-bit kinds, only this one has a fast kernel on x86.
         [_, columns] if columns.is_multiple_of(256) => {

@@ -4,11 +4,13 @@
 
 mod answers;
 mod documents;
+mod frames;
 mod link;
 mod reports;
 mod server;
 mod uri;
 
 pub use answers::{ENCODINGS, knowledge, method_of, unit_named};
+pub use frames::{Frames, frame};
 pub use server::{Launch, Server};
 pub use uri::{named_path, path_of};

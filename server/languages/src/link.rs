@@ -9,17 +9,20 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use pairls_process::{Child, Program};
+use futures::StreamExt;
+use pairls_os::process::{Child, Program};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncReadExt, AsyncWriteExt},
     sync::{mpsc, oneshot},
 };
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::{
+    codec::FramedRead,
+    sync::{CancellationToken, DropGuard},
+};
 
-const MAX_MESSAGE_BYTES: u64 = 64 * 1024 * 1024;
-const MAX_HEADER_BYTES: u64 = 4096;
+use crate::{Frames, frame};
 
 /// An error that the other side answered with.
 #[derive(Debug, thiserror::Error)]
@@ -56,14 +59,16 @@ impl Link {
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
             while let Some(mut message) = to_send.recv().await {
                 message["jsonrpc"] = "2.0".into();
-                let body = message.to_string();
-                let _ = writer.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await;
+                let sent = writer.write_all(&frame(&message.to_string())).await;
+                sent.unwrap_or_else(|error| tracing::debug!("a language server was not sent a message: {error}"));
             }
         }));
         let (replies, shared) = (outbox.clone(), Arc::clone(&calls));
         let listen = async move {
-            let mut reader = BufReader::new(reader);
-            while let Some(message) = read_message(&mut reader).await {
+            let mut bodies = FramedRead::new(reader, Frames::default());
+            while let Some(Ok(body)) = bodies.next().await
+                && let Ok(message @ Value::Object(_)) = serde_json::from_slice(&body)
+            {
                 let result = message["method"].as_str().map(|method| hear(method, &message["params"]));
                 match (result, message.get("id")) {
                     (Some(result), Some(id)) => drop(replies.send(json!({ "id": id, "result": result }))),
@@ -106,33 +111,5 @@ impl Link {
             }
             None => Ok(reply["result"].take()),
         }
-    }
-}
-
-/// `None` at the end of input, or at what is no message. Stray lines before a header are passed over.
-async fn read_message(reader: &mut (impl AsyncBufRead + Unpin)) -> Option<Value> {
-    let (mut length, mut line) = (None, Vec::new());
-    while !(line.trim_ascii().is_empty() && length.is_some()) {
-        line.clear();
-        reader.take(MAX_HEADER_BYTES).read_until(b'\n', &mut line).await.ok().filter(|read| *read > 0)?;
-        let header = String::from_utf8_lossy(&line).to_lowercase();
-        length =
-            header.split_once("content-length:").and_then(|(_, length)| length.trim().parse::<u64>().ok()).or(length);
-    }
-    let mut body = Vec::new();
-    reader.take(length.filter(|length| *length <= MAX_MESSAGE_BYTES)?).read_to_end(&mut body).await.ok()?;
-    serde_json::from_slice(&body).ok().filter(Value::is_object)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_banner_is_passed_over_and_nonsense_ends_the_input() {
-        let mut input =
-            &b"Starting...\n\ncontent-length: 2\r\nContent-Type: x\r\n\r\n{}Content-Length: 3\r\n\r\n[1]"[..];
-        assert_eq!(read_message(&mut input).await, Some(json!({})));
-        assert_eq!(read_message(&mut input).await, None);
     }
 }

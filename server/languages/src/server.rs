@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pairls_process::Program;
+use pairls_os::process::Program;
 use pairls_text::{Rope, Unit};
 use pairls_workspace::{Knowledge, Problem, Query, Workspace};
 use parking_lot::Mutex;
@@ -112,7 +112,9 @@ impl Server {
             |reports: &Reports| path.map_or(reports.awaited.is_empty(), |path| !reports.awaited.contains_key(path));
         let settled = timeout(wait.unwrap_or(PATIENCE), async {
             if !is_reported(&self.reports.borrow()) {
-                let _ = timeout(SILENCE, self.reports.subscribe().wait_for(is_reported)).await;
+                if let Err(error) = timeout(SILENCE, self.reports.subscribe().wait_for(is_reported)).await {
+                    tracing::debug!("a language server stayed silent: {error:#}");
+                }
                 sleep(LULL).await;
             }
             self.until_idle().await;
@@ -171,7 +173,11 @@ impl Server {
         // At first it has had no time to say that it is busy.
         tokio::time::sleep_until(self.started + 3 * LULL).await;
         while !self.reports.borrow().work.is_empty() && !self.has_ended() {
-            let _ = timeout(SILENCE, self.reports.subscribe().wait_for(|reports| reports.work.is_empty())).await;
+            if let Err(error) =
+                timeout(SILENCE, self.reports.subscribe().wait_for(|reports| reports.work.is_empty())).await
+            {
+                tracing::debug!("a language server stayed silent: {error:#}");
+            }
             sleep(LULL).await;
         }
     }

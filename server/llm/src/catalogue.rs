@@ -33,7 +33,7 @@ static BUNDLED: LazyLock<Catalogue> =
     LazyLock::new(|| serde_json::from_str(include_str!("../../../assets/catalogue/models.json")).unwrap_or_default());
 
 fn file(provider: &Provider) -> PathBuf {
-    provider.surroundings.cache.join("catalogue.json")
+    provider.machine.cache.join("catalogue.json")
 }
 
 /// A damaged file counts as none, since it is only a cache.

@@ -11,13 +11,13 @@ use crate::{
     body::Body,
     constrained::Constrained,
     framing::Framing,
-    http,
+    http, io_thread,
     presets::LOCAL,
     quirks::Quirks,
     stream::{Patience, read_reply},
     think_tags::Splitter,
     throttle::Throttle,
-    wire, written_calls,
+    written_calls,
 };
 
 /// A longer wait than this is the user's decision.
@@ -219,7 +219,7 @@ impl Model {
             return Err(Error::fatal(format!("{} answered with a web page; check its address", self.provider.name)));
         }
         let framing = Framing::new(is_of_type("application/vnd.amazon.eventstream"));
-        let reply = read_reply(codec, framing, wire::body(response), patience, listener).await;
+        let reply = read_reply(codec, framing, io_thread::body(response), patience, listener).await;
         let reply = reply.map_err(|error| self.provider.explained(error))?;
         codec.check(&body.fields, &reply)?;
         Ok(Reply { endpoint, ..reply })

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pairls_config::Sources;
+use pairls_config::Locations;
 
 use crate::{
     Error,
@@ -40,12 +40,13 @@ pub struct EmbeddingModel {
 }
 
 impl EmbeddingModel {
-    pub fn new(sources: &Sources, own_folder: Option<&str>) -> Self {
+    pub fn new(locations: &Locations, own_folder: Option<&str>) -> Self {
         let Some(own) = own_folder else {
-            let address = download::address(&sources.environment, REVISION);
-            return Self { folder: sources.folders.cache.join("models").join(NAME), address: Some(address) };
+            let address = download::address(&locations.environment, REVISION);
+            return Self { folder: locations.folders.cache.join("models").join(NAME), address: Some(address) };
         };
-        let folder = own.strip_prefix("~/").map_or_else(|| sources.project.join(own), |rest| sources.home().join(rest));
+        let folder =
+            own.strip_prefix("~/").map_or_else(|| locations.project.join(own), |rest| locations.home().join(rest));
         Self { folder, address: None }
     }
 

@@ -65,7 +65,7 @@ impl Provider {
     }
 
     async fn execute(&self, client: Client, request: Request) -> Result<Response, Error> {
-        let sent = crate::wire::spawn(async move { client.execute(request).await }).await;
+        let sent = crate::io_thread::spawn(async move { client.execute(request).await }).await;
         let response = sent.map_err(|panic| Error::fatal(panic.to_string()))?.map_err(|error| self.failure(error))?;
         if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
     }

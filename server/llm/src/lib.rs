@@ -19,6 +19,7 @@ mod framing;
 mod host;
 mod http;
 mod images;
+mod io_thread;
 mod jwt;
 mod local;
 mod loose_json;
@@ -35,7 +36,6 @@ mod stream;
 mod think_tags;
 mod throttle;
 mod trial;
-mod wire;
 mod written_calls;
 
 pub use account::{SignIn, deliver_redirect};

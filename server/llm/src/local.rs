@@ -81,7 +81,7 @@ impl Host for Local {
 }
 
 fn folder(provider: &Provider) -> PathBuf {
-    provider.surroundings.cache.join("models")
+    provider.machine.cache.join("models")
 }
 
 fn built_in_file(provider: &Provider) -> PathBuf {
@@ -90,7 +90,7 @@ fn built_in_file(provider: &Provider) -> PathBuf {
 
 fn users_own(provider: &Provider, id: &str) -> Option<PathBuf> {
     let in_home = id.strip_prefix("~/").zip(provider.variable("HOME")).map(|(rest, home)| Path::new(home).join(rest));
-    (id != BUILT_IN).then(|| in_home.unwrap_or_else(|| provider.surroundings.project.join(id)))
+    (id != BUILT_IN).then(|| in_home.unwrap_or_else(|| provider.machine.project.join(id)))
 }
 
 pub(crate) fn download_of(provider: &Provider, id: &str) -> Option<String> {
@@ -155,7 +155,7 @@ impl Model {
         let source = own.clone().unwrap_or_else(|| models.join(BUILT_IN));
         if own.is_none() && !target.exists() {
             listener(Progress::Waiting(format!("{OFFER}.")));
-            let base = download::address(&self.provider.surroundings.environment, REVISION);
+            let base = download::address(&self.provider.machine.environment, REVISION);
             download::all(&base, &FILES, &source, CONVERTED_BYTES, listener).await?;
         }
         on_a_thread(listener, move |tell| {

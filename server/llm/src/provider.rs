@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// What all providers share.
-pub(crate) struct Surroundings {
+pub(crate) struct Machine {
     pub(crate) environment: Environment,
     pub(crate) stored_keys: BTreeMap<String, String>,
     pub(crate) credentials: Credentials,
@@ -33,7 +33,7 @@ pub struct Provider {
     pub(crate) address: Option<String>,
     pub(crate) key: Option<String>,
     pub(crate) settings: Arc<ProviderSettings>,
-    pub(crate) surroundings: Arc<Surroundings>,
+    pub(crate) machine: Arc<Machine>,
     /// Whether the user has said anything about it.
     is_configured: bool,
     /// Whether only another tool's settings say how to reach it.
@@ -48,13 +48,8 @@ impl std::fmt::Debug for Provider {
 }
 
 impl Provider {
-    pub(crate) fn new(
-        name: &str,
-        preset: Preset,
-        settings: Option<ProviderSettings>,
-        surroundings: &Arc<Surroundings>,
-    ) -> Self {
-        let (environment, stored) = (&surroundings.environment, surroundings.stored_keys.get(name));
+    pub(crate) fn new(name: &str, preset: Preset, settings: Option<ProviderSettings>, machine: &Arc<Machine>) -> Self {
+        let (environment, stored) = (&machine.environment, machine.stored_keys.get(name));
         let from_variable = preset.address_variable.and_then(|name| environment.get(name));
         let is_configured = settings.is_some() || stored.is_some() || from_variable.is_some();
         let (mut settings, mut preset) = (settings.unwrap_or_default(), preset);
@@ -87,7 +82,7 @@ impl Provider {
             api: settings.api.unwrap_or(preset.api),
             address: given(&settings.options.base_url).or(from_variable.or(preset.address).map(str::to_owned)),
             settings: Arc::new(settings),
-            surroundings: Arc::clone(surroundings),
+            machine: Arc::clone(machine),
             preset,
             key,
             is_configured,
@@ -100,7 +95,7 @@ impl Provider {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        self.surroundings.environment.get(name)
+        self.machine.environment.get(name)
     }
 
     pub(crate) fn allows(&self, model: &str) -> bool {

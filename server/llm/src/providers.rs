@@ -10,7 +10,7 @@ use crate::{
     Error, Model, Provider, Task, catalogue,
     host::AzureFile,
     presets::{CUSTOM, LOCAL, PRESETS, ROUTER},
-    provider::Surroundings,
+    provider::Machine,
     settings::{FallbackModels, ProviderSettings, ProviderTable, StreamSettings},
 };
 
@@ -30,7 +30,7 @@ pub struct Providers {
 
 impl Providers {
     pub fn new(config: &Config, sources: &Sources, stored_keys: BTreeMap<String, String>) -> Self {
-        let surroundings = Arc::new(Surroundings {
+        let machine = Arc::new(Machine {
             environment: sources.environment.clone(),
             credentials: sources.credentials.clone(),
             cache: sources.folders.cache.clone(),
@@ -42,13 +42,13 @@ impl Providers {
         let ProviderTable(mut settings) = config.get();
         let mut all: Vec<_> = PRESETS
             .iter()
-            .map(|preset| Provider::new(preset.name, *preset, settings.remove(preset.name), &surroundings))
+            .map(|preset| Provider::new(preset.name, *preset, settings.remove(preset.name), &machine))
             .collect();
         let own = |(name, settings): (String, ProviderSettings)| {
             let fallback = settings.fallback.as_ref().filter(|_| settings.options.base_url.is_none());
             let like = settings.preset.as_deref().or(fallback.and_then(|theirs| theirs.preset.as_deref()));
             let preset = PRESETS.iter().find(|preset| Some(preset.name) == like).unwrap_or(&CUSTOM);
-            Provider::new(&name, *preset, Some(settings), &surroundings)
+            Provider::new(&name, *preset, Some(settings), &machine)
         };
         all.extend(settings.into_iter().map(own));
         all.sort_by_key(|provider| provider.name == LOCAL);

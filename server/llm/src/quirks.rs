@@ -182,7 +182,7 @@ impl fmt::Display for Quirk {
 fn file(model: &Model) -> PathBuf {
     let endpoint = model.provider.host().endpoint(model).map(String::from).unwrap_or_default();
     let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((endpoint, &model.id, model.level().name()));
-    model.provider.surroundings.cache.join("quirks").join(format!("{key:016x}.json"))
+    model.provider.machine.cache.join("quirks").join(format!("{key:016x}.json"))
 }
 
 type Object = serde_json::Map<String, Value>;

@@ -94,9 +94,8 @@ impl Splitter {
         if let State::Thinking { until } = self.state {
             let is_quoted = |at: &usize| self.held[..*at].ends_with('`') && !self.held[..*at].ends_with("```");
             let end = self.held.match_indices(until).map(|(at, _)| at).find(|at| !is_quoted(at));
-            let sure = end.unwrap_or_else(|| {
-                self.held.floor_char_boundary(self.held.len().saturating_sub(until.len()))
-            });
+            let sure =
+                end.unwrap_or_else(|| self.held.floor_char_boundary(self.held.len().saturating_sub(until.len())));
             // A quote stays with what follows it.
             let sure = if end.is_some() { sure } else { self.held[..sure].trim_end_matches('`').len() };
             if sure > 0 {

@@ -1,27 +1,32 @@
 //! Sends the user's browser to a page, and hears it come back.
 
-use std::{io, process::Stdio};
+use std::io;
 
 use pairls_config::Environment;
+use pairls_os::process::{opener, spawn_detached};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
 
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 const MAX_REQUEST_BYTES: u64 = 16 * 1024;
 const FAREWELL: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n\
                         You can close this page, and go back to pairls.";
 
 /// The user is given the address too, so a failure is no loss.
 pub fn open_browser(environment: &Environment, address: &str) {
-    let words = environment.get("BROWSER").and_then(shlex::split).unwrap_or_else(|| vec![OPENER.to_owned()]);
+    let chosen = environment.get("BROWSER").and_then(shlex::split).and_then(|words| {
+        let mut command = std::process::Command::new(words.first()?);
+        command.args(&words[1..]).arg(address);
+        Some(command)
+    });
     let is_web = address.starts_with("https://") || address.starts_with("http://");
-    let Some((program, arguments)) = words.split_first().filter(|_| is_web) else { return };
-    let mut command = tokio::process::Command::new(program);
-    command.args(arguments).arg(address).envs(environment.exactly()).process_group(0);
-    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let Some(mut command) = chosen.or_else(|| opener(address.as_ref())).filter(|_| is_web) else { return };
+    command.envs(environment.exactly());
+    if let Err(error) = spawn_detached(command) {
+        tracing::debug!("the browser could not be started: {error}");
+    }
 }
 
 /// The address on loopback to which a sign-in page sends the browser when it is done.

@@ -26,9 +26,21 @@ type Job = Box<dyn FnOnce(anyhow::Result<&mut Connection>) + Send>;
 
 /// A handle to the one thread that talks to SQLite.
 #[derive(Debug, Clone)]
-pub struct Store {
+pub struct Database {
     folder: PathBuf,
     jobs: mpsc::Sender<Job>,
+}
+
+/// The database, with the sessions and logs in it.
+#[derive(Debug, Clone)]
+pub struct Store(Database);
+
+impl std::ops::Deref for Store {
+    type Target = Database;
+
+    fn deref(&self) -> &Database {
+        &self.0
+    }
 }
 
 /// The right to write one session's log. The system takes it back when the process dies.
@@ -44,7 +56,7 @@ impl Store {
     /// Returns at once. The database is opened at its first use, and again at the next if that fails.
     pub fn new(folder: &Path, migrations: Vec<Migrations>) -> Self {
         let (jobs, queue) = mpsc::channel::<Job>();
-        let store = Self { folder: folder.to_owned(), jobs };
+        let store = Self(Database { folder: folder.to_owned(), jobs });
         let path = store.path();
         std::thread::spawn(move || {
             let mut connection = None;
@@ -59,7 +71,9 @@ impl Store {
         });
         store
     }
+}
 
+impl Database {
     fn path(&self) -> PathBuf {
         self.folder.join("pairls.db")
     }

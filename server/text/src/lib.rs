@@ -12,17 +12,19 @@ mod lines;
 mod matcher;
 mod patch;
 mod position;
+mod screen;
 
 pub use changeset::{Change, Changeset, Node};
 pub use diff::{merge, merge_apart, unified_diff};
 pub use edit::{Edit, EditSet, Overlap};
 pub use elision::elision;
 pub use encoding::{Decoded, Format, Unwritable};
-pub use lines::{Line, line_number, lines, same_lines};
+pub use lines::{Line, line_number, lines, same_lines, with_lf};
 pub use matcher::{Miss, Replacement};
 pub use patch::{BadPatch, FilePatch, Hunks};
 pub use position::{Position, Unit};
 pub use ropey::Rope;
+pub use screen::{Excerpt, Screen, as_shown};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -77,6 +77,11 @@ impl Normalized {
     }
 }
 
+/// With `\n` after every line.
+pub fn with_lf(text: &str) -> String {
+    lines(text).flat_map(|line| [line.content, "\n"]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

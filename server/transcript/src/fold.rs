@@ -21,7 +21,7 @@ impl Transcript {
                 }
                 self.add(number, None, Body::Message { text, images });
             }
-            Event::TurnStarted { model } => self.start_turn(model.is_empty()),
+            Event::TurnStarted { driver } => self.start_turn(driver == pairls_protocol::Driver::User),
             Event::TurnFinished { outcome, reason } => self.finish_turn(number, outcome, reason),
             Event::AssistantChunk { channel, text } => self.add_chunk(number, channel, text),
             Event::ReplyDiscarded => self.streaming.drain(..).for_each(|id| self.items.remove(id)),
@@ -79,8 +79,8 @@ impl Transcript {
             Event::SubagentFinished { .. }
             | Event::TeammateSpawned { .. }
             | Event::TeammateIdle { .. }
-            | Event::TeammateResumed { .. }
-            | Event::TeammateLeft { .. } => {}
+            | Event::TeammateResumed { .. } => {}
+            Event::TeammateLeft { name, reason } => self.add(number, None, Body::TeammateLeft { name, reason }),
             Event::FilesChanged { .. } | Event::StatusChanged | Event::Unknown => {}
         }
     }

@@ -99,21 +99,26 @@ const SUBAGENTS: &str = r#"
 
 #[test]
 fn a_reply_outlasts_a_message_but_not_its_own_failure() {
-    check(&folded(REPLIES), &expect![[r#"
+    check(
+        &folded(REPLIES),
+        &expect![[r#"
         Done: Hi
         Done: Hm
         Done: Hello
         Done: Wait
         Failed: read a no a
         Done: end of Some(1) can_undo=false is_undone=false
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_resumed_subagent_finishes_its_call_and_keeps_its_cost() {
     let mut transcript = folded(SUBAGENTS);
     transcript.mark_checkpoints(&Checkpoints { next_to_undo: Some(1), undone: Vec::new() });
-    check(&transcript, &expect![[r#"
+    check(
+        &transcript,
+        &expect![[r#"
         Done: Hi
         Stopped: subagent 1 resumed=false Some("$1.0000")
           Done: read a
@@ -123,7 +128,8 @@ fn a_resumed_subagent_finishes_its_call_and_keeps_its_cost() {
         Done: subagent 1 resumed=true Some("$2.0000")
           Done: Hi
         Done: end of Some(1) can_undo=true is_undone=false
-    "#]]);
+    "#]],
+    );
     assert_eq!(transcript.state().working_subagents, 0);
 }
 
@@ -132,14 +138,17 @@ fn only_the_turn_that_an_undo_would_take_back_offers_it() {
     let turn = "user_message\nturn_started\nturn_finished\n";
     let mut transcript = folded(&format!("{turn}{turn}user_message\nturn_started {{\"model\": \"\"}}\nturn_finished"));
     transcript.mark_checkpoints(&Checkpoints { next_to_undo: Some(1), undone: vec![4] });
-    check(&transcript, &expect![[r#"
+    check(
+        &transcript,
+        &expect![[r#"
         Done: Hi
         Done: end of Some(1) can_undo=true is_undone=false
         Done: Hi
         Done: end of Some(4) can_undo=false is_undone=true
         Done: Hi
         Done: end of None can_undo=false is_undone=false
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -19,12 +20,30 @@ const CONFIRM_TIMEOUT: Duration = Duration::from_secs(15);
 /// Editors hold their change reports back for up to 150 ms.
 const REPORT_LAG: Duration = Duration::from_millis(300);
 
-impl Workspace {
+/// The right to change a workspace. Only whoever made the workspace can get one.
+#[derive(Clone)]
+pub struct Writer(Arc<Workspace>);
+
+impl Writer {
+    pub fn new(workspace: Workspace) -> Self {
+        Self(Arc::new(workspace))
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.0
+    }
+
     /// Applies every change or none, and returns them as they landed.
     ///
     /// In the result, a change on disk is a `Swap` with the exact bytes, and each folder that was made has its own.
     /// The future must be run to its end: dropping it would skip the rollback.
     pub async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
+        self.0.apply(changeset).await
+    }
+}
+
+impl Workspace {
+    async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
         let _one_at_a_time = self.applying.lock().await;
         self.editor.refresh(&changeset.0.iter().flat_map(Change::paths).map(PathBuf::from).collect::<Vec<_>>()).await;
         let mut landed = Vec::new();

@@ -1,39 +1,18 @@
 //! Reads and writes of single files that either succeed or leave things as they were.
 
 use std::{
-    fs::{self, Metadata, OpenOptions, Permissions},
+    fs::{self, Metadata, OpenOptions},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown, symlink},
     path::Path,
 };
 
+pub use pairls_os::files::Stamp;
+use pairls_os::files::{self, mode_of, permissions, symlink, write_all_at};
 use pairls_text::Node;
 use tempfile::NamedTempFile;
 
 /// The largest file that is read or changed.
 pub const MAX_FILE_BYTES: u64 = 32 * 1024 * 1024;
-
-/// What tells, without reading a file, that it may have changed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
-    pub inode: u64,
-    pub bytes: u64,
-    /// Unlike the modification time, no program can set this back.
-    pub changed_ns: i64,
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().as_ref().map(Self::from)
-    }
-}
-
-impl From<&Metadata> for Stamp {
-    fn from(found: &Metadata) -> Self {
-        let changed_ns = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
-        Self { inode: found.ino(), bytes: found.len(), changed_ns }
-    }
-}
 
 /// A regular file's bytes, or `None` if there is nothing at `path`.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -64,9 +43,9 @@ pub fn text(path: &Path) -> Option<String> {
 pub fn node(path: &Path) -> io::Result<Option<Node>> {
     Ok(match unless_absent(path.symlink_metadata())? {
         None => None,
-        Some(found) if found.is_dir() => Some(Node::Folder { mode: Some(found.mode() & 0o7777) }),
+        Some(found) if found.is_dir() => Some(Node::Folder { mode: Some(mode_of(&found)) }),
         Some(found) if found.is_symlink() => Some(Node::Link { target: path.read_link()? }),
-        Some(found) => read(path)?.map(|bytes| Node::File { bytes, mode: Some(found.mode() & 0o7777) }),
+        Some(found) => read(path)?.map(|bytes| Node::File { bytes, mode: Some(mode_of(&found)) }),
     })
 }
 
@@ -74,7 +53,7 @@ pub fn node(path: &Path) -> io::Result<Option<Node>> {
 pub(crate) fn swap(path: &Path, old: Option<&Node>, new: Option<&Node>) -> io::Result<()> {
     let set_mode = || {
         let mode = new.and_then(Node::mode).filter(|&mode| old.and_then(Node::mode) != Some(mode));
-        mode.map_or(Ok(()), |mode| fs::set_permissions(path, Permissions::from_mode(mode)))
+        mode.map_or(Ok(()), |mode| fs::set_permissions(path, permissions(mode)))
     };
     match (old, new) {
         (None, None) => Ok(()),
@@ -99,7 +78,7 @@ fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     let mut draft = draft_beside(path, if mode.is_some() { 0o600 } else { 0o666 })?;
     draft.as_file_mut().write_all(bytes)?;
     if let Some(mode) = mode {
-        draft.as_file().set_permissions(Permissions::from_mode(mode))?;
+        draft.as_file().set_permissions(permissions(mode))?;
     }
     draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
@@ -121,25 +100,25 @@ fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 
 /// An empty file that could take the place of the one at `path` unnoticed.
 fn twin(path: &Path, found: &Metadata) -> Option<NamedTempFile> {
-    let attributes = |path: &Path| rustix::fs::listxattr(path, &mut [0_u8; 0]).unwrap_or(0);
-    let draft = (found.nlink() == 1).then(|| draft_beside(path, 0o600))?.ok()?;
-    fchown(draft.as_file(), Some(found.uid()), Some(found.gid())).ok()?;
-    (attributes(path) == attributes(draft.path())).then_some(draft)
+    let draft = (!files::has_other_names(found)).then(|| draft_beside(path, 0o600))?.ok()?;
+    files::give_owner_of(found, draft.as_file()).ok()?;
+    (files::attribute_bytes(path) == files::attribute_bytes(draft.path())).then_some(draft)
 }
 
 fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let file = OpenOptions::new().write(true).open(path)?;
     // Grow the file first, so that a full disk shows before anything is lost.
     let (head, growth) = new.split_at(old.len().min(new.len()));
-    let written = file.write_all_at(growth, head.len() as u64).and_then(|()| file.write_all_at(head, 0));
+    let written = write_all_at(&file, growth, head.len() as u64).and_then(|()| write_all_at(&file, head, 0));
     written.and_then(|()| file.set_len(new.len() as u64)).inspect_err(|_| {
-        let _ = file.set_len(old.len() as u64).and_then(|()| file.write_all_at(old, 0));
+        let restored = file.set_len(old.len() as u64).and_then(|()| write_all_at(&file, old, 0));
+        restored.unwrap_or_else(|error| tracing::error!("{} could not be put back: {error}", path.display()));
     })
 }
 
 fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("/"));
-    tempfile::Builder::new().prefix(".pairls-").permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+    tempfile::Builder::new().prefix(".pairls-").permissions(permissions(mode)).tempfile_in(folder)
 }
 
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -162,7 +141,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
         write(&file, "first").unwrap();
-        fs::set_permissions(&file, Permissions::from_mode(0o750)).unwrap();
+        fs::set_permissions(&file, permissions(0o750)).unwrap();
         write(&file, "second").unwrap();
         fs::hard_link(&file, &link).unwrap();
         for text in ["a much longer third", "4th"] {

@@ -1,6 +1,6 @@
 //! A project's files as the user sees them: the editor's buffers, laid over the disk.
 //!
-//! Every change to a project, a shell command's apart, is a [`pairls_text::Changeset`] given to [`Workspace::apply`].
+//! Every change to a project, a shell command's apart, is a [`pairls_text::Changeset`] given to [`Writer::apply`].
 //! This crate knows no editor protocol, and nothing of models or permissions.
 
 mod apply;
@@ -9,6 +9,7 @@ pub mod disk;
 mod editor;
 mod languages;
 mod paths;
+mod repository;
 mod unread;
 mod walk;
 mod watcher;
@@ -19,12 +20,14 @@ use std::{
 };
 
 use anyhow::Context;
+pub use apply::Writer;
 pub use buffers::{Buffers, Snapshot, TextChange};
 pub use editor::{Editor, NoEditor};
 pub use languages::{Knowledge, Languages, Problem, Query};
 use pairls_text::{Decoded, Format};
 use parking_lot::{Mutex, RwLock};
 pub use paths::resolve;
+pub use repository::Repository;
 pub use unread::Unread;
 pub use walk::{has_endless_rules, matching};
 pub use watcher::{Found, MAX_ENTRIES, Scan, Watcher};
@@ -75,8 +78,19 @@ impl Workspace {
         &self.buffers
     }
 
-    pub fn editor(&self) -> &dyn Editor {
-        &*self.editor
+    /// Asks the editor to save these buffers. Returns whether it says that it has.
+    pub async fn save(&self, paths: &[PathBuf]) -> bool {
+        self.editor.save(paths).await
+    }
+
+    /// Asks the editor to load these buffers again from the disk. Returns whether it says that it has.
+    pub async fn reload(&self, paths: &[PathBuf]) -> bool {
+        self.editor.reload(paths).await
+    }
+
+    /// The language servers that the editor lends, if any.
+    pub fn languages(&self) -> Option<&dyn Languages> {
+        self.editor.languages()
     }
 
     /// `None` if there is no such file.

@@ -58,7 +58,7 @@ impl Watcher {
     /// `scratch` is a folder of ours, outside the project.
     pub fn new(workspace: Arc<Workspace>, scratch: &Path) -> Self {
         // Elsewhere, watching folders one by one is slow, and events from two of them come in any order.
-        let events = cfg!(target_os = "linux").then(|| Subscription::new(&workspace.events, scratch).ok()).flatten();
+        let events = pairls_os::HAS_FILE_EVENTS.then(|| Subscription::new(&workspace.events, scratch).ok()).flatten();
         Self { events, ..Self::without_events(workspace) }
     }
 

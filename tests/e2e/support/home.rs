@@ -59,6 +59,23 @@ impl Home {
         Self::within(tempfile::tempdir_in(place.expect("both the build and HOME are temporary")).unwrap(), files)
     }
 
+    /// At a path that is always the same, since what pairls stores names it. The lock keeps other test runs out.
+    pub(crate) fn at_fixed_path(name: &str) -> (fs::File, Self) {
+        let (path, lock) = (Path::new("/tmp").join(name), fs::File::open("/tmp").unwrap());
+        lock.lock().unwrap();
+        let _ = fs::remove_dir_all(path);
+        (lock, Self::within(tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in("/tmp").unwrap(), []))
+    }
+
+    /// Fills this home with what a released pairls stored in that format.
+    pub(crate) fn unpack(&self, format: u32) {
+        self.run_program("tar", &["-xzf", &Self::archive_of(format), "--no-same-owner", "-C", ".."]).exited(0);
+    }
+
+    pub(crate) fn archive_of(format: u32) -> String {
+        format!("{}/tests/formats/{format}.tar.gz", env!("CARGO_MANIFEST_DIR"))
+    }
+
     fn within<const N: usize>(folder: TempDir, files: [(&str, &str); N]) -> Self {
         let (root, model) = (folder.path().canonicalize().unwrap(), Model::start());
         let variables = vec![

@@ -26,6 +26,9 @@ pub(crate) struct Story {
     sent: Vec<String>,
     #[serde(default)]
     never_sent: Vec<String>,
+    /// If there are any, the story begins with the chat that the first release stored, and the user must see these.
+    #[serde(default)]
+    shown_of_stored_chat: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,7 +60,14 @@ impl Story {
 
     /// Sets the stage, has `drive` act the user's part, and checks what the model was sent.
     pub(crate) fn play(self, drive: impl FnOnce(&Home)) {
-        let home = Home::new([]).with_settings(self.settings);
+        let mut home = Home::new([]).with_settings(self.settings);
+        if !self.shown_of_stored_chat.is_empty() {
+            home.unpack(1);
+            let moved = "DELETE FROM cron_jobs; UPDATE sessions SET project = '{new}' WHERE title LIKE 'Mend the sum%';
+        UPDATE log SET record = replace(record, '/tmp/pairls-format-1/project', '{new}')";
+            home.database().execute_batch(&moved.replace("{new}", home.project.to_str().unwrap())).unwrap();
+            home.variables.push(("PAIRLS_SHOWN", self.shown_of_stored_chat.join("\n")));
+        }
         self.files.iter().for_each(|(name, text)| home.write(name, text));
         home.model.script(self.script.into_iter().map(|step| {
             let calls = step.calls.into_iter().map(|(name, arguments)| (name, arguments.to_string())).collect();
@@ -101,6 +111,10 @@ macro_rules! stories {
 pub(crate) use stories;
 
 impl Home {
+    pub(crate) fn shown_of_stored_chat(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().filter(|(name, _)| *name == "PAIRLS_SHOWN").flat_map(|(_, texts)| texts.lines())
+    }
+
     /// Runs a story's driver, which is a file under `tests`, and shows what it prints.
     #[track_caller]
     pub(crate) fn drive(&self, program: &[&str], driver: &str, story: &str) {

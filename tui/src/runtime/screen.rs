@@ -65,10 +65,9 @@ impl Screen {
         execute!(self.terminal.backend_mut(), terminal::EndSynchronizedUpdate)
     }
 
-    /// Returns once the shell has brought us back.
-    pub(super) fn suspend(&mut self) -> io::Result<()> {
+    pub(super) fn suspend(&mut self, suspend: fn() -> io::Result<()>) -> io::Result<()> {
         restore()?;
-        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+        suspend()?;
         self.take_over()
     }
 
@@ -77,7 +76,7 @@ impl Screen {
         let mut file = tempfile::Builder::new().suffix(".md").tempfile()?;
         file.write_all(text.as_bytes())?;
         // A Ctrl-C in an editor that leaves the terminal cooked is not meant for us.
-        let _interrupts = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+        futures::FutureExt::now_or_never(tokio::signal::ctrl_c()).transpose()?;
         restore()?;
         // Through a shell, as git does, since the variable may hold arguments.
         let mut editor = tokio::process::Command::new("sh");

@@ -25,8 +25,8 @@ pub enum Effect {
         tool: String,
         only_reads: bool,
     },
-    /// Changing what later chats are told: those of this `project`, or all (`global`). `bulk` is forgetting by a filter.
-    Remember(&'static str),
+    /// Changing what later chats are told.
+    Remember(Memories),
     /// Loading the skill of this name.
     Skill(String),
     /// Adding or changing the scheduled prompt of this name.
@@ -37,6 +37,25 @@ pub enum Effect {
     ///
     /// If it fails while the turn is being stopped, it gets no result, and is run again when the turn is resumed.
     Resumable,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Memories {
+    Project,
+    Global,
+    /// All that match a filter, which are about to be forgotten.
+    Matching,
+}
+
+impl Memories {
+    /// As a rule's pattern names it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Project => "project",
+            Self::Global => "global",
+            Self::Matching => "bulk",
+        }
+    }
 }
 
 /// One simple command of a command line, and what its syntax tells.
@@ -143,8 +162,8 @@ impl Effect {
             Self::Send(target) => format!("send to {target}"),
             Self::Connect(host) => format!("connect to {host}"),
             Self::Mcp { tool, .. } => format!("call the MCP tool {tool}"),
-            Self::Remember("bulk") => "forget every memory that matches a filter".to_owned(),
-            Self::Remember(scope) => format!("change the {scope} memory"),
+            Self::Remember(Memories::Matching) => "forget every memory that matches a filter".to_owned(),
+            Self::Remember(scope) => format!("change the {} memory", scope.name()),
             Self::Schedule(name) => format!("change the schedule of `{name}`"),
             Self::Skill(name) => format!("load the skill {name}"),
             Self::Internal | Self::Resumable => "act within pairls".to_owned(),

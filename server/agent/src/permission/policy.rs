@@ -6,12 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use pairls_config::Config;
+use pairls_config::{Config, Environment};
 use pairls_protocol::request::Mode;
 use pairls_workspace::Workspace;
 
 use super::{Action, Approved, DefaultMode, Doubt, Effect, Layer, Rule, Rules, Yolo, places::Places};
-use crate::{Agent, Autopilot, Engine, Planning, Session};
+use crate::permission::{Agent, Memories};
 
 /// The rules as they stand for one chat at one moment.
 pub struct Policy {
@@ -43,48 +43,56 @@ impl Action {
     }
 }
 
+/// What a chat and its subagents have chosen, as far as that bears on the rules.
+pub(crate) struct ChatChoices {
+    /// The chat's agent, then that of each subagent down to the one at work. `None` is the default one.
+    pub(crate) agents: Vec<Option<String>>,
+    /// That of the running turn's role, which comes between the chat's and the subagents'.
+    pub(crate) agent_of_role: Option<String>,
+    pub(crate) mode: Option<Mode>,
+    pub(crate) is_planning: bool,
+    pub(crate) is_on_autopilot: bool,
+    pub(crate) is_left_alone: bool,
+}
+
+pub(crate) struct Circumstances<'a> {
+    /// In a working copy, the elders' rules too are about the copy's files.
+    pub(crate) workspace: &'a Arc<Workspace>,
+    pub(crate) environment: &'a Environment,
+    pub(crate) config: &'a Config,
+    pub(crate) says_yes: bool,
+    pub(crate) chat: ChatChoices,
+}
+
 impl Policy {
-    pub(crate) fn new(engine: &Engine, session: &Session, config: &Config) -> Self {
-        Self::within(session.workspace(), engine, session, config)
-    }
-
-    /// In a working copy, the elders' rules are about the copy's files.
-    fn within(workspace: &Arc<Workspace>, engine: &Engine, session: &Session, config: &Config) -> Self {
-        let under = |agent, parent: Option<Self>| {
-            Self::of_agent(Agent::chosen(config, agent), parent.map(Box::new), workspace, engine, session, config)
-        };
-        let parent = session.parent().map(|parent| Self::within(workspace, engine, parent, config));
-        let own = under(session.chosen_agent(), parent);
-        match session.agent_of_role() {
-            Some(agent) => Self { is_of_role: true, ..under(Some(agent), Some(own)) },
-            None => own,
+    pub(crate) fn new(now: &Circumstances) -> Self {
+        let mut agents = now.chat.agents.iter().cloned();
+        let mut policy = Self::of_agent(now, agents.next().flatten(), None);
+        if let Some(agent) = now.chat.agent_of_role.clone() {
+            policy = Self { is_of_role: true, ..Self::of_agent(now, Some(agent), Some(policy)) };
         }
+        agents.fold(policy, |parent, agent| Self::of_agent(now, agent, Some(parent)))
     }
 
-    fn of_agent(
-        agent: Agent,
-        parent: Option<Box<Self>>,
-        workspace: &Arc<Workspace>,
-        engine: &Engine,
-        session: &Session,
-        config: &Config,
-    ) -> Self {
-        let chosen = session.journal.history().chosen_mode.or(config.get::<DefaultMode>().0);
-        let chosen = chosen.filter(|mode| *mode == Mode::Plan || !session.is_left_alone());
+    fn of_agent(now: &Circumstances, agent: Option<String>, parent: Option<Self>) -> Self {
+        let Circumstances { workspace, environment, config, says_yes, chat } = now;
+        let agent = Agent::chosen(config, agent);
+        let chosen = chat.mode.or(config.get::<DefaultMode>().0);
+        let chosen = chosen.filter(|mode| *mode == Mode::Plan || !chat.is_left_alone);
         let mode = match &parent {
-            _ if agent.read_only || session.choice::<Planning>().0 => Some(Mode::Plan),
+            _ if agent.read_only || chat.is_planning => Some(Mode::Plan),
             Some(parent) => parent.mode,
-            None if chosen != Some(Mode::Plan) && session.choice::<Autopilot>().0.is_some() => Some(Mode::Apply),
+            None if chosen != Some(Mode::Plan) && chat.is_on_autopilot => Some(Mode::Apply),
             None => chosen,
         };
         Self {
-            says_yes: (engine.0.options.says_yes || config.get::<Yolo>().0) && !session.is_left_alone(),
+            says_yes: (*says_yes || config.get::<Yolo>().0) && !chat.is_left_alone,
             mode,
-            parent,
+            parent: parent.map(Box::new),
             is_of_role: false,
             rules: config.get::<Rules>().0.into_iter().chain(agent.permissions.clone()).collect(),
             approved: config.get::<Approved>().0,
-            places: Places::new(Arc::clone(workspace), &config.get(), &engine.sources().environment),
+            places: Places::new(Arc::clone(workspace), &config.get(), environment),
             agent,
         }
     }
@@ -155,7 +163,7 @@ impl Policy {
     }
 
     /// The rule that an answer of "always" saves: for the command's family, if that would do, or else for just this.
-    pub(super) fn approval_for(&self, effect: &Effect) -> Option<Rule> {
+    pub(crate) fn approval_for(&self, effect: &Effect) -> Option<Rule> {
         let rule = self.last_match(effect);
         Rule::covering(effect).into_iter().find(|saved| self.spares_the_question(saved, effect, rule))
     }
@@ -214,9 +222,9 @@ impl Policy {
             (Effect::Private(_), ..) => Action::Ask.because("what is there may trust whoever can reach it"),
             (Effect::Send(_), ..) => Action::Ask.because("it cannot be taken back"),
             (Effect::Schedule(_), ..) => Action::Ask.because("it outlasts this chat"),
-            (Effect::Remember("bulk"), ..) => Action::Ask.because("that cannot be undone"),
-            (Effect::Remember("global"), ..) => Action::Ask.because("every project's chats would be told it"),
-            (Effect::Internal | Effect::Resumable | Effect::Remember(_) | Effect::Skill(_), ..) => {
+            (Effect::Remember(Memories::Matching), ..) => Action::Ask.because("that cannot be undone"),
+            (Effect::Remember(Memories::Global), ..) => Action::Ask.because("every project's chats would be told it"),
+            (Effect::Internal | Effect::Resumable | Effect::Remember(Memories::Project) | Effect::Skill(_), ..) => {
                 Action::Allow.because("it changes nothing outside pairls")
             }
             (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then write wherever you can"),
@@ -252,7 +260,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{ShellCommand, permission::Dirs};
+    use crate::permission::{Dirs, ShellCommand};
 
     /// Rules are written `action permission pattern`, separated by commas. The action `approved` is a saved `allow`.
     fn policy(rules: &str) -> Policy {

@@ -129,7 +129,7 @@ impl Rule {
             | Effect::Mcp { tool: text, .. }
             | Effect::Skill(text)
             | Effect::Schedule(text) => vec![exactly(text)],
-            Effect::Remember(scope) => vec![rule((*scope).to_owned(), true)],
+            Effect::Remember(scope) => vec![rule(scope.name().to_owned(), true)],
             Effect::Internal | Effect::Resumable => Vec::new(),
         }
     }
@@ -142,7 +142,7 @@ impl Rule {
         !self.exact && matches!(self.pattern.text.as_str(), "*" | "**")
     }
 
-    pub(super) fn names_program(&self, program: &str) -> bool {
+    pub(crate) fn names_program(&self, program: &str) -> bool {
         self.pattern.text.split([' ', '/', '*']).any(|word| word == program)
     }
 
@@ -180,7 +180,7 @@ impl Rule {
                 | Effect::Mcp { tool: text, .. }
                 | Effect::Skill(text)
                 | Effect::Schedule(text) => self.matches_text(text),
-                Effect::Remember(scope) => self.matches_text(scope),
+                Effect::Remember(scope) => self.matches_text(scope.name()),
                 Effect::Internal | Effect::Resumable => false,
             }
     }

@@ -6,17 +6,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Rule;
-use crate::Feature;
-
-pub(crate) fn with_settings(feature: Feature) -> Feature {
-    feature
-        .setting::<Rules>()
-        .setting::<Approved>()
-        .setting::<DefaultMode>()
-        .setting::<Yolo>()
-        .setting::<Dirs>()
-        .setting::<Patience>()
-}
 
 /// What tools may do. The last matching rule decides; without one, reading the project is allowed and the rest asks.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -29,7 +18,7 @@ impl Setting for Rules {
 }
 
 /// Even `ask` would loosen an earlier `deny`.
-pub(crate) fn keep_denials(rules: &mut serde_json::Value) {
+pub(super) fn keep_denials(rules: &mut serde_json::Value) {
     if let Some(rules) = rules.as_array_mut() {
         rules.retain(|rule| rule["action"] != "allow" && rule["action"] != "ask");
     }
@@ -81,15 +70,15 @@ impl Setting for Dirs {
 /// How many seconds a permission waits for its answer before it is denied: 120 by default, 0 for no limit.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(super) struct Patience(Option<u32>);
+pub(crate) struct PermissionTimeout(Option<u32>);
 
-impl Setting for Patience {
+impl Setting for PermissionTimeout {
     const KEY: &str = "permission_timeout_secs";
     const UNTRUSTED: Untrusted = Untrusted::Anything;
 }
 
-impl Patience {
-    pub(super) fn seconds(&self) -> Option<u64> {
+impl PermissionTimeout {
+    pub(crate) fn seconds(&self) -> Option<u64> {
         Some(self.0.unwrap_or(120).into()).filter(|&seconds| seconds > 0)
     }
 }

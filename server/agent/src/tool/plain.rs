@@ -9,8 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{AnyTool, Offered, Output, Prepared, mended, parameters};
-use crate::{Call, Context, Effect, Feature};
+use super::arguments::{mended, parameters};
+use crate::{
+    engine::{AnyTool, Call, Context, Feature, Offered, Output, Prepared},
+    permission::Effect,
+};
 
 pub type Effects = anyhow::Result<Vec<Effect>>;
 
@@ -45,7 +48,7 @@ struct Plain<Arguments, Run> {
 impl Feature {
     /// A short way to add what [`super::Tool`] describes. The user is shown a call's arguments as its subject.
     pub fn on_search<Arguments, Run>(
-        mut self,
+        self,
         (name, description): (&'static str, &'static str),
         run: Run,
         effects: fn(&Arguments, &Context) -> Effects,
@@ -54,14 +57,7 @@ impl Feature {
         Arguments: DeserializeOwned + JsonSchema + Send + Sync + 'static,
         Run: for<'a> Runner<'a, Arguments>,
     {
-        self.tools.push(Arc::new(Plain { name, description, effects, run }));
-        self
-    }
-
-    /// For a tool whose schema is no Rust type's.
-    pub fn any_tool(mut self, tool: impl AnyTool + 'static) -> Self {
-        self.tools.push(Arc::new(tool));
-        self
+        self.any_tool(Plain { name, description, effects, run })
     }
 }
 

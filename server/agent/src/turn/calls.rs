@@ -5,8 +5,12 @@ use futures::{StreamExt, stream};
 use pairls_llm::{ToolCall, ToolResult};
 use pairls_protocol::{CallKind, Event};
 
-use super::{End, Turn};
-use crate::{Context, Output, dispatch::Pending, history::OpenCall, record::Record, window::clipped};
+use super::{lifecycle::End, steps::Turn};
+use crate::{
+    engine::{Context, Output},
+    log::{OpenCall, Record, clipped},
+    tool::Pending,
+};
 
 /// How many calls that only read run at once.
 const PARALLEL_CALLS: usize = 8;
@@ -29,11 +33,11 @@ impl Turn {
             let limited = self.context.reason_to_stop().or(looping).map(End::Limited);
             if let Some(end) = limited.or(self.context.cancel().is_cancelled().then_some(End::Cancelled)) {
                 // A call that was begun and has no result can be resumed, and those after it wait with it.
-                let is_held = self.journal().history().open_calls.first().is_some_and(|open| open.was_requested);
+                let is_held = self.log().history().open_calls.first().is_some_and(|open| open.was_requested);
                 self.close_calls(|_| !is_held).await?;
                 return Ok(Some(end));
             }
-            let next = self.journal().history().open_calls.first().map(|open| open.call.name.clone());
+            let next = self.log().history().open_calls.first().map(|open| open.call.name.clone());
             if let Some(name) = next {
                 self.context.wait_for_tool(&name).await;
             }
@@ -47,7 +51,7 @@ impl Turn {
 
     /// The next calls that only read, or else the next call alone. What a call would do can depend on those before it.
     fn next_batch(&self) -> Vec<(OpenCall, anyhow::Result<Pending>)> {
-        let open_calls = self.journal().history().open_calls.clone();
+        let open_calls = self.log().history().open_calls.clone();
         let mut batch = Vec::new();
         for open in open_calls {
             let pending = match &open.call.fault {
@@ -68,7 +72,7 @@ impl Turn {
     /// Returns why the turn should stop, if the model is going in circles.
     async fn run_batch(&mut self, batch: Vec<(OpenCall, anyhow::Result<Pending>)>) -> anyhow::Result<Option<String>> {
         let requests = batch.iter().filter_map(|(open, pending)| requested(open, pending.as_ref().ok()));
-        self.journal().append(requests.collect::<Vec<_>>()).await?;
+        self.log().append(requests.collect::<Vec<_>>()).await?;
         let is_resumable = batch.iter().any(|(_, pending)| pending.as_ref().is_ok_and(Pending::is_resumable));
         let runs: Vec<_> =
             batch.into_iter().map(|(open, pending)| run_call(self.context.clone(), open.call, pending)).collect();
@@ -84,17 +88,17 @@ impl Turn {
             self.context.secrets().mask(&mut output.text);
             output.text = clipped(&output.text, self.context.output_budget() + BUDGET_SLACK);
             looping = looping.or(self.guard.observe(&call, only_reads, &mut output));
-            self.journal().append(finished(call, output)).await?;
+            self.log().append(finished(call, output)).await?;
         }
         Ok(looping)
     }
 
     async fn close_calls(&self, should_close: impl Fn(&OpenCall) -> bool) -> anyhow::Result<()> {
-        let open_calls = self.journal().history().open_calls.clone();
+        let open_calls = self.log().history().open_calls.clone();
         for open in open_calls.into_iter().filter(|open| should_close(open)).collect::<Vec<_>>() {
             let mut output = Output::error(open.printed.clone());
             output.remark(if open.may_have_acted || open.has_delegated { MAY_HAVE_RUN } else { NEVER_RAN });
-            self.journal().append(requested(&open, None).into_iter().chain(finished(open.call, output))).await?;
+            self.log().append(requested(&open, None).into_iter().chain(finished(open.call, output))).await?;
         }
         Ok(())
     }
@@ -105,7 +109,7 @@ async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pend
     let run = async {
         let pending = pending?.authorized(&context).await?;
         if !only_reads && !pending.is_resumable() {
-            context.session().journal.append([Record::CallStarted(call.id.clone())]).await?;
+            context.session().log.append([Record::CallStarted(call.id.clone())]).await?;
         }
         anyhow::Ok(pending.run(&context).await)
     };

@@ -6,11 +6,8 @@ use pairls_llm::{Model, Progress, Prompt, Remedy, Reply};
 use pairls_protocol::{Channel, Event, Level, Question};
 use tokio::sync::mpsc;
 
-use super::Turn;
-use crate::{
-    history::repair,
-    record::{Prefix, Record},
-};
+use super::steps::Turn;
+use crate::log::{Prefix, Record, repair};
 
 const DOWNLOAD: &str = "Download";
 
@@ -29,25 +26,25 @@ impl Turn {
         let mut reply = self.request_once().await?;
         while let Some(Err(error)) = &reply
             && error.is_outage()
-            && let Ok(next) = self.context.providers().first_of(&self.model.fallbacks).await
+            && let Ok(next) = self.context.models().providers().first_of(&self.model.fallbacks).await
         {
             let notice = format!("{error}. {} takes over for this turn", next.name());
             self.context.session().notify(Level::Warning, notice).await?;
-            self.model = self.context.models().adopt(next);
+            self.model = self.context.model_use().adopt(next);
             reply = self.request_once().await?;
         }
         // One image that the provider cannot take would otherwise end the chat for good.
-        if matches!(&reply, Some(Err(error)) if error.may_be_about_images()) && self.journal().history().has_images() {
+        if matches!(&reply, Some(Err(error)) if error.may_be_about_images()) && self.log().history().has_images() {
             let text = "the model's provider refused an image, so the chat goes on without its images".to_owned();
-            self.journal()
+            self.log()
                 .append([Record::ImagesDropped, Record::Shown(Event::AgentNotice { level: Level::Warning, text })])
                 .await?;
             reply = self.request_once().await?;
         }
         // So would reasoning that it no longer takes. The same prefix again leaves that out.
         if matches!(&reply, Some(Err(error)) if error.may_be_about_reasoning()) {
-            let prefix = Prefix::clone(&self.journal().history().prefix);
-            self.journal().append([Record::Prefix(prefix)]).await?;
+            let prefix = Prefix::clone(&self.log().history().prefix);
+            self.log().append([Record::Prefix(prefix)]).await?;
             reply = self.request_once().await?;
         }
         Ok(reply)
@@ -64,20 +61,20 @@ impl Turn {
             let mut model = Model::clone(&self.model);
             model.may_download = answer
                 .is_some_and(|answer| [DOWNLOAD, "yes", "y"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)));
-            self.model = self.context.models().adopt(model);
+            self.model = self.context.model_use().adopt(model);
         }
         let (prefix, repaired) = {
-            let history = self.journal().history();
+            let history = self.log().history();
             (
                 Arc::clone(&history.prefix),
                 (!repair::is_valid(&history.messages)).then(|| repair::repaired(&history.messages)),
             )
         };
         if let Some(messages) = repaired {
-            self.journal().append([Record::Rewritten(messages)]).await?;
+            self.log().append([Record::Rewritten(messages)]).await?;
         }
         if !prefix.suits(&self.context, &self.model) {
-            self.journal().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
+            self.log().append([Record::Prefix(Prefix::build(&self.context, &self.model).await?)]).await?;
         }
         self.context.show_warnings().await?;
         self.make_room().await
@@ -86,7 +83,7 @@ impl Turn {
     async fn request_once(&mut self) -> anyhow::Result<Option<Result<Reply, pairls_llm::Error>>> {
         self.prepare().await?;
         let (prefix, messages, revision) = {
-            let history = self.journal().history();
+            let history = self.log().history();
             (Arc::clone(&history.prefix), Arc::clone(&history.messages), history.revision)
         };
         let mut encoded = self.encoded.take().filter(|(of, _)| *of == revision).unwrap_or_default().1;
@@ -111,11 +108,11 @@ impl Turn {
                 Progress::Chunk(channel, text) => {
                     has_chunks = true;
                     if channel != waiting_in && !waiting.is_empty() {
-                        session.journal.stream(waiting_in, std::mem::take(&mut waiting)).await?;
+                        session.log.stream(waiting_in, std::mem::take(&mut waiting)).await?;
                     }
                     waiting_in = channel;
                     waiting.push_str(&text);
-                    session.journal.stream(channel, self.context.secrets().release(&mut waiting)).await?;
+                    session.log.stream(channel, self.context.secrets().release(&mut waiting)).await?;
                 }
                 Progress::Discarded => {
                     waiting.clear();
@@ -127,6 +124,6 @@ impl Turn {
                 Progress::Warning(text) => session.notify(Level::Warning, text).await?,
             }
         }
-        session.journal.stream(waiting_in, waiting).await
+        session.log.stream(waiting_in, waiting).await
     }
 }

@@ -2,8 +2,10 @@
 
 use anyhow::anyhow;
 
-use super::Turn;
-use crate::compaction::Cause;
+use super::{
+    compaction::{Cause, Compactor},
+    steps::Turn,
+};
 
 /// How many compactions in a row may fail to make room.
 const MAX_ATTEMPTS: u32 = 3;
@@ -19,14 +21,14 @@ pub(super) struct Pressure {
 impl Turn {
     /// Compacts if the next request would pass the threshold.
     pub(super) async fn make_room(&mut self) -> anyhow::Result<()> {
-        let (room, used) = (self.context.room(&self.model, self.window()), self.used_tokens());
-        if used < room.trigger || !self.context.compaction().is_automatic() {
+        let (room, used) = (Compactor(&self.context).room(&self.model, self.window()), self.used_tokens());
+        if used < room.trigger || !Compactor(&self.context).settings().is_automatic() {
             return Ok(());
         }
         if self.pressure.attempts >= MAX_ATTEMPTS {
             return if used < room.window { Ok(()) } else { Err(self.too_full("")) };
         }
-        if self.context.compact(&self.model, room, Cause::Threshold).await? {
+        if Compactor(&self.context).compact(&self.model, room, Cause::Threshold).await? {
             self.pressure.attempts += 1;
         }
         Ok(())
@@ -36,8 +38,10 @@ impl Turn {
     pub(super) async fn shrink(&mut self, refusal: &pairls_llm::Error) -> anyhow::Result<()> {
         self.pressure.refused_at = Some(self.window().min(self.used_tokens()));
         self.pressure.attempts += 1;
-        let room = self.context.room(&self.model, self.window());
-        if self.pressure.attempts > MAX_ATTEMPTS || !self.context.compact(&self.model, room, Cause::Overflow).await? {
+        let room = Compactor(&self.context).room(&self.model, self.window());
+        if self.pressure.attempts > MAX_ATTEMPTS
+            || !Compactor(&self.context).compact(&self.model, room, Cause::Overflow).await?
+        {
             return Err(self.too_full(&format!(" ({refusal})")));
         }
         Ok(())
@@ -48,7 +52,7 @@ impl Turn {
         let used = self.used_tokens();
         // What was refused before was refused for some other reason.
         self.pressure.refused_at.take_if(|refused| *refused <= used);
-        if !self.context.room(&self.model, self.window()).is_cramped_at(used) {
+        if !Compactor(&self.context).room(&self.model, self.window()).is_cramped_at(used) {
             self.pressure.attempts = 0;
         }
     }
@@ -58,11 +62,11 @@ impl Turn {
     }
 
     fn used_tokens(&self) -> u64 {
-        self.journal().history().used_tokens()
+        self.log().history().used_tokens()
     }
 
     fn too_full(&self, refusal: &str) -> anyhow::Error {
-        let parts = self.journal().history().parts().into_iter().take(NAMED_PARTS);
+        let parts = self.log().history().parts().into_iter().take(NAMED_PARTS);
         let parts: Vec<_> = parts.map(|(name, tokens)| format!("{name}: {tokens}")).collect();
         anyhow!(
             "the chat does not fit the window of {}, even compacted{refusal}. Tokens go to: {}. Shorten the largest, \

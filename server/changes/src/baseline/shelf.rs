@@ -2,9 +2,7 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsStr,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -60,7 +58,7 @@ impl Shelf {
                 bytes: bytes as u64,
                 changed_ns,
             });
-            Ok((OsStr::from_bytes(&row.get::<_, Vec<u8>>(0)?).into(), (stamp, row.get(1)?)))
+            Ok((pairls_os::files::name_from_bytes(&row.get::<_, Vec<u8>>(0)?).into(), (stamp, row.get(1)?)))
         };
         self.0.prepare("SELECT * FROM files")?.query_map([], read)?.collect()
     }
@@ -105,7 +103,7 @@ impl Batch<'_> {
         let (transaction, now) = (Transaction::new_unchecked(self.database, TransactionBehavior::Immediate)?, now_ms());
         let run = |sql, parameters: &[&dyn rusqlite::ToSql]| transaction.prepare_cached(sql)?.execute(parameters);
         for (path, stamp, blob) in self.pending.drain(..) {
-            let path = path.as_os_str().as_bytes();
+            let path = path.as_os_str().as_encoded_bytes();
             run("INSERT INTO retired SELECT ?1, hash FROM files WHERE path = ?2", &[&now, &path])?;
             let Some(Blob { hash, compressed }) = blob else {
                 run("DELETE FROM files WHERE path = ?1", &[&path])?;

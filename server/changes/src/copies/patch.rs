@@ -102,7 +102,10 @@ fn hunks(before: &str, after: &str) -> String {
 /// Compressed, and in base 85, with a letter for the length of each line.
 fn literal(bytes: &[u8]) -> String {
     let mut text = format!("literal {}\n", bytes.len());
-    for line in miniz_oxide::deflate::compress_to_vec_zlib(bytes, 6).chunks(52) {
+    let mut packed = Vec::new();
+    // Reading from memory cannot fail.
+    let _ = std::io::copy(&mut flate2::read::ZlibEncoder::new(bytes, Default::default()), &mut packed);
+    for line in packed.chunks(52) {
         text.push(BASE85[9 + line.len()].into());
         for group in line.chunks(4) {
             let word = u32::from_be_bytes(std::array::from_fn(|at| group.get(at).copied().unwrap_or(0)));

@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -214,7 +213,7 @@ pub(super) fn node_in(workspace: &Workspace, name: &str) -> std::io::Result<Opti
 fn typed(project: &Workspace, path: &Path) -> Option<Node> {
     let text = project.buffers().current(path)?.text.to_string();
     let saved = disk::read(path).ok().flatten().and_then(|bytes| Decoded::new(&bytes));
-    let mode = path.metadata().map_or(0o644, |found| found.mode() & 0o7777);
+    let mode = path.metadata().map_or(0o644, |found| pairls_os::files::mode_of(&found));
     let is_saved = saved.map_or(text.trim().is_empty(), |saved| pairls_text::same_lines(&saved.text, &text));
     (!is_saved).then(|| Node::File { bytes: text.into(), mode: Some(mode) })
 }

@@ -4,14 +4,14 @@
 //! the old one open can write into the new.
 
 use std::{
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io,
-    os::unix::fs::{DirBuilderExt, symlink},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use anyhow::Context;
+use pairls_os::files::{create_private_folder, symlink};
 
 use super::{Lock, Store, lock::LOCK};
 use crate::Language;
@@ -44,7 +44,7 @@ impl Home {
     pub(crate) fn replace(&self, old: Option<&Path>) -> anyhow::Result<PathBuf> {
         let replace = || {
             // The terms give away the code.
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+            create_private_folder(&self.0)?;
             let _lock = Lock::wait_in(&self.0)?;
             if let Some(newer) = self.linked().filter(|linked| Some(linked.as_path()) != old) {
                 return Ok(newer);

@@ -105,7 +105,7 @@ pub(crate) struct AzureResources;
 impl Resource {
     /// The last of that id, since the project's come after the user's.
     fn find<'a>(provider: &'a Provider, id: &str) -> Result<&'a Self, Error> {
-        let found = provider.surroundings.azure_resources.iter().rfind(|resource| resource.id == id);
+        let found = provider.machine.azure_resources.iter().rfind(|resource| resource.id == id);
         found.ok_or_else(|| Error::fatal(format!("azureresources.json has no resource `{id}`")))
     }
 
@@ -132,14 +132,14 @@ impl Resource {
 impl Host for AzureResources {
     fn missing(&self, provider: &Provider) -> Option<String> {
         provider
-            .surroundings
+            .machine
             .azure_resources
             .is_empty()
             .then(|| "list your endpoints in azureresources.json, beside your settings".to_owned())
     }
 
     fn secrets<'a>(&self, provider: &'a Provider) -> Vec<&'a str> {
-        provider.surroundings.azure_resources.iter().filter_map(|resource| resource.key(provider)).collect()
+        provider.machine.azure_resources.iter().filter_map(|resource| resource.key(provider)).collect()
     }
 
     fn serving(&self, provider: &Provider, id: &str) -> Result<Provider, Error> {
@@ -169,12 +169,7 @@ impl Host for AzureResources {
     }
 
     async fn list(&self, provider: &Provider) -> Result<Listing, Error> {
-        Ok(provider
-            .surroundings
-            .azure_resources
-            .iter()
-            .map(|resource| (resource.id.clone(), resource.facts()))
-            .collect())
+        Ok(provider.machine.azure_resources.iter().map(|resource| (resource.id.clone(), resource.facts())).collect())
     }
 
     async fn facts(&self, provider: &Provider, id: &str) -> Result<Facts, Error> {

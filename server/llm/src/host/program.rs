@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pairls_process::{Child, Exit, Program};
+use pairls_os::process::{Child, Exit, Program};
 use tokio_util::sync::CancellationToken;
 
 use crate::Provider;
@@ -14,7 +14,7 @@ pub(super) async fn output_of(provider: &Provider, command: &str, argument: &str
     let program = Program {
         command_line: ["/bin/sh", "-c", command, "sh", argument].map(Into::into).into(),
         directory: "/".into(),
-        environment: provider.surroundings.environment.exactly().collect(),
+        environment: provider.machine.environment.exactly().collect(),
         sandbox: None,
     };
     let mut child = Child::spawn(program).map_err(|error| error.to_string())?;

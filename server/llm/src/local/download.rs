@@ -53,10 +53,10 @@ pub(crate) async fn all(
             .map(|found| found.len())
             .sum::<u64>()
     };
-    let space = fs::create_dir_all(folder)
-        .and_then(|()| Ok(rustix::fs::statvfs(folder)?))
+    let free = fs::create_dir_all(folder)
+        .and_then(|()| pairls_os::files::free_bytes(folder))
         .map_err(|error| unwritable(folder, &error))?;
-    let (needed, free) = (total.saturating_sub(had()) + spare_bytes, space.f_bavail.saturating_mul(space.f_frsize));
+    let needed = total.saturating_sub(had()) + spare_bytes;
     if needed > free {
         return Err(Error::fatal(format!(
             "the model needs {} in {}, which has {} free",

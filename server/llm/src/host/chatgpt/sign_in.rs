@@ -45,7 +45,7 @@ impl Account for ChatGpt {
         let attempt =
             Attempt::new(provider).await.map_err(|error| Error::fatal(format!("cannot begin the sign-in: {error}")))?;
         let page = attempt.page()?;
-        open_browser(&provider.surroundings.environment, page.as_str());
+        open_browser(&provider.machine.environment, page.as_str());
         let late = |_| Error::fatal("the sign-in was not finished within ten minutes; start it again");
         Ok(SignIn {
             instructions: format!(
@@ -170,7 +170,7 @@ impl Registration {
     }
 
     fn file(provider: &Provider) -> std::path::PathBuf {
-        provider.surroundings.state.join(format!("{}-registration.json", crate::provider::escaped(&provider.name)))
+        provider.machine.state.join(format!("{}-registration.json", crate::provider::escaped(&provider.name)))
     }
 }
 

@@ -41,7 +41,7 @@ impl Tokens {
 
     /// As they are now, since another process may have renewed them.
     pub(super) fn stored(provider: &Provider) -> Result<Self, Error> {
-        let all = provider.surroundings.credentials.all().map_err(|error| Error::fatal(format!("{error:#}")))?;
+        let all = provider.machine.credentials.all().map_err(|error| Error::fatal(format!("{error:#}")))?;
         let tokens = all.get(&provider.name).and_then(|secret| serde_json::from_str(secret).ok());
         tokens.ok_or_else(|| signed_out(provider, "you are not signed in"))
     }
@@ -63,7 +63,7 @@ impl Tokens {
     }
 
     async fn renew(provider: &Provider, refused: &str) -> Result<Self, Error> {
-        let folder = provider.surroundings.state.clone();
+        let folder = provider.machine.state.clone();
         let lock = tokio::task::spawn_blocking(move || {
             fs::create_dir_all(&folder)?;
             File::create(folder.join("chatgpt.lock")).and_then(|file| file.lock().map(|()| file))
@@ -85,7 +85,7 @@ impl Tokens {
             answer => answer?,
         };
         let new = Self::granted(&answer, old.client_id, Some(&old.refresh))?;
-        let saved = provider.surroundings.credentials.set(&provider.name, &new.as_secret(), KeyPlace::Keyring);
+        let saved = provider.machine.credentials.set(&provider.name, &new.as_secret(), KeyPlace::Keyring);
         saved.map(|_| new).map_err(|error| Error::fatal(format!("{error:#}")))
     }
 }

@@ -1,0 +1,79 @@
+//! The engine's prompts as ACP's one way to ask: a request for permission, with options.
+
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{RequestPermissionOutcome, RequestPermissionRequest};
+use pairls_protocol::{Answer, Decision, Prompt, PromptId, PromptSubject, code_block, request::AnswerPrompt};
+use serde_json::{Value, json};
+
+use crate::{
+    typed,
+    updates::{Thread, diff},
+};
+
+impl Thread {
+    /// `call` is the tool call that it belongs to.
+    pub(crate) fn put_to_user(self: &Arc<Self>, Prompt { id, subject }: Prompt, call: &str) -> anyhow::Result<()> {
+        let text = |text: String| vec![json!({ "type": "content", "content": { "type": "text", "text": text } })];
+        let decisions = |names: [String; 3]| {
+            names.into_iter().zip([Decision::Allow, Decision::Always, Decision::Deny].map(Answer::from)).collect()
+        };
+        match subject {
+            PromptSubject::Permission(permission) => {
+                let subject = code_block("", permission.command.as_ref().unwrap_or(&permission.action));
+                let names =
+                    ["Allow".to_owned(), format!("Always: {}", permission.always.join("; ")), "Deny".to_owned()];
+                let content = text(format!("{subject}\n\nAsked because {}.", permission.reason));
+                self.ask(id, json!({ "toolCallId": call, "content": content }), decisions(names))
+            }
+            PromptSubject::Review { hunks } => {
+                let names = ["Accept", "Accept, and apply later edits without asking", "Reject"].map(String::from);
+                self.ask(
+                    id,
+                    json!({ "toolCallId": call, "content": hunks.iter().map(diff).collect::<Value>() }),
+                    decisions(names),
+                )
+            }
+            PromptSubject::Question(question) if question.is_secret => {
+                self.say(&format!("**{}.** Type it in a terminal, with `pairls attach`.", question.text))
+            }
+            PromptSubject::Question(question) => {
+                let options = question.options.into_iter().map(|text| (text.clone(), Answer::Text { text }));
+                let choices =
+                    options.chain([("Answer in the chat instead".to_owned(), Decision::Deny.into())]).collect();
+                self.ask(id, json!({ "toolCallId": call, "content": text(question.text) }), choices)
+            }
+        }
+    }
+
+    fn ask(self: &Arc<Self>, id: PromptId, call: Value, mut choices: Vec<(String, Answer)>) -> anyhow::Result<()> {
+        let option = |(index, (name, answer)): (usize, &(String, Answer))| {
+            let kind = match answer {
+                Answer::Decision { decision: Decision::Always, .. } => "allow_always",
+                Answer::Decision { decision: Decision::Deny, .. } => "reject_once",
+                _ => "allow_once",
+            };
+            json!({ "optionId": index.to_string(), "name": name, "kind": kind })
+        };
+        let options: Value = choices.iter().enumerate().map(option).collect();
+        let request: RequestPermissionRequest =
+            typed(json!({ "sessionId": self.name, "toolCall": call, "options": options }))?;
+        let (reply, thread) = (self.peer.send_request(request), Arc::clone(self));
+        tokio::spawn(async move {
+            let chosen = match reply.block_task().await.map(|reply| reply.outcome) {
+                Ok(RequestPermissionOutcome::Selected(selected)) => {
+                    selected.option_id.to_string().parse::<usize>().ok()
+                }
+                _ => None,
+            };
+            let answer = chosen
+                .filter(|index| *index < choices.len())
+                .map_or(Decision::Deny.into(), |index| choices.swap_remove(index).1);
+            // This fails only if the prompt has been answered elsewhere, or withdrawn.
+            if let Err(error) = thread.engine.request(AnswerPrompt { id, answer }).await {
+                tracing::debug!("an answer was not taken: {error:#}");
+            }
+        });
+        Ok(())
+    }
+}

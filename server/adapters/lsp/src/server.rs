@@ -1,0 +1,151 @@
+//! The standard requests.
+
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use lsp_types::{
+    CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams, CompletionResponse,
+    DocumentSymbolParams, DocumentSymbolResponse, ExecuteCommandOptions, ExecuteCommandParams, GotoDefinitionParams,
+    GotoDefinitionResponse, InitializeParams, InitializeResult, InitializedParams, Location, OneOf, ReferenceParams,
+    ServerCapabilities, ServerInfo, SymbolInformation, TextDocumentSyncKind, TextDocumentSyncOptions,
+    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities, WorkspaceSymbolParams,
+};
+use pairls_protocol::editor::{PROTOCOL, ServerVersion};
+use serde_json::{Value, json};
+use tower_lsp::{Client, LanguageServer, jsonrpc};
+
+use crate::{Launch, connection::Connection, plain, symbols::InDocuments};
+
+/// Editors kill a server that takes much longer to stop. A turn cut off by that is closed when its chat is next used.
+const STOP_TIMEOUT: Duration = Duration::from_millis(700);
+
+#[derive(Clone)]
+pub(crate) struct Server(Arc<Shared>);
+
+struct Shared {
+    client: Client,
+    launch: Launch,
+    connection: OnceLock<Arc<Connection>>,
+    was_shut_down: AtomicBool,
+}
+
+impl Server {
+    pub(crate) fn new(client: Client, launch: Launch) -> Self {
+        Self(Arc::new(Shared { client, launch, connection: OnceLock::new(), was_shut_down: AtomicBool::new(false) }))
+    }
+
+    pub(crate) fn connection(&self) -> Option<&Arc<Connection>> {
+        self.0.connection.get()
+    }
+
+    fn plain(&self) -> Option<&Arc<plain::Plain>> {
+        self.connection()?.plain.as_ref()
+    }
+
+    /// Ends all turns, and returns whether the editor has asked for that.
+    pub(crate) async fn stop(&self) -> bool {
+        if let Some(connection) = self.connection()
+            && let Err(error) = tokio::time::timeout(STOP_TIMEOUT, connection.engine.shutdown()).await
+        {
+            tracing::debug!("turns were still running at the end: {error:#}");
+        }
+        self.0.was_shut_down.load(Ordering::Relaxed)
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Server {
+    async fn initialize(&self, params: InitializeParams) -> jsonrpc::Result<InitializeResult> {
+        let failed = |error| jsonrpc::Error {
+            message: format!("pairls cannot start: {error:#}").into(),
+            ..jsonrpc::Error::internal_error()
+        };
+        let connection = Connection::new(self.0.client.clone(), &params, &self.0.launch).map_err(failed)?;
+        let connection = self.0.connection.get_or_init(|| Arc::new(connection));
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..TextDocumentSyncOptions::default()
+        };
+        // Without this, Helix starts a second server for the chat file, which lies outside the project.
+        let folders =
+            WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let (is_plain, version) = (connection.plain.is_some(), env!("CARGO_PKG_VERSION").to_owned());
+        let in_documents = connection.engine.config().is_ok_and(|config| config.get::<InDocuments>().0);
+        let capabilities = ServerCapabilities {
+            workspace_symbol_provider: Some(OneOf::Left(true)),
+            document_symbol_provider: in_documents.then_some(OneOf::Left(true)),
+            definition_provider: in_documents.then_some(OneOf::Left(true)),
+            references_provider: in_documents.then_some(OneOf::Left(true)),
+            position_encoding: Some(connection.documents.encoding()),
+            text_document_sync: Some(sync.into()),
+            code_action_provider: Some(true.into()),
+            execute_command_provider: is_plain
+                .then(|| ExecuteCommandOptions { commands: plain::command_names(), ..Default::default() }),
+            completion_provider: is_plain.then(|| CompletionOptions {
+                trigger_characters: Some(vec!["/".into(), "@".into()]),
+                ..Default::default()
+            }),
+            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            experimental: Some(json!({ "pairls": ServerVersion { version: version.clone(), protocol: PROTOCOL } })),
+            ..ServerCapabilities::default()
+        };
+        let server_info = ServerInfo { name: "pairls".to_owned(), version: Some(version) };
+        Ok(InitializeResult { capabilities, server_info: Some(server_info) })
+    }
+
+    // Anything sent to the editor before this would be dropped.
+    async fn initialized(&self, _: InitializedParams) {
+        if let Some(connection) = self.connection() {
+            connection.start();
+        }
+    }
+
+    async fn shutdown(&self) -> jsonrpc::Result<()> {
+        self.0.was_shut_down.store(true, Ordering::Relaxed);
+        self.stop().await;
+        Ok(())
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
+        let fixes = self.connection().map(|connection| connection.fixes(&params)).unwrap_or_default();
+        let Some(plain) = self.plain() else { return Ok(Some(fixes)) };
+        Ok(Some(plain.actions(&params, fixes).await))
+    }
+
+    async fn completion(&self, params: CompletionParams) -> jsonrpc::Result<Option<CompletionResponse>> {
+        let Some(plain) = self.plain() else { return Ok(None) };
+        Ok(plain.complete(&params.text_document_position).await.map(CompletionResponse::List))
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> jsonrpc::Result<Option<Vec<SymbolInformation>>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.workspace_symbols(params.query).await)
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> jsonrpc::Result<Option<DocumentSymbolResponse>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.document_symbols(&params.text_document.uri).await.map(DocumentSymbolResponse::Flat))
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> jsonrpc::Result<Option<GotoDefinitionResponse>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.definitions(&params.text_document_position_params).await.map(GotoDefinitionResponse::Array))
+    }
+
+    async fn references(&self, params: ReferenceParams) -> jsonrpc::Result<Option<Vec<Location>>> {
+        let Some(connection) = self.connection() else { return Ok(None) };
+        Ok(connection.references(&params.text_document_position, params.context.include_declaration).await)
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
+        self.plain().map(|plain| plain.execute(&params.command, params.arguments)).transpose()?;
+        Ok(None)
+    }
+}

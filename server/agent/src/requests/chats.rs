@@ -1,0 +1,85 @@
+//! The requests that make, list, copy, rename and delete chats.
+
+use pairls_protocol::{
+    ErrorKind, SessionId,
+    chats::{ForkSession, RenameSession},
+    request::{Activity, CreateSession, DeleteSession, GetCurrentSession, ListSessions, SessionInfo},
+    transcript::{GetEarlierItems, Page},
+};
+
+use crate::engine::{Engine, Feature, fresh_id};
+
+pub(crate) fn feature() -> Feature {
+    Feature::default()
+        .request(create)
+        .request(list)
+        .request(earlier_items)
+        .request(fork)
+        .request(rename)
+        .request(delete)
+        .request(|engine, _: GetCurrentSession| async move { Ok(engine.current_chat()) })
+}
+
+async fn create(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
+    let id = engine.create_session().id().clone();
+    engine.turn_to(&id);
+    Ok(SessionInfo {
+        id,
+        title: String::new(),
+        updated_at: jiff::Timestamp::now().as_second(),
+        activity: Activity::Idle,
+    })
+}
+
+async fn list(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
+    let rows = engine.store().sessions(&engine.key()).await?.into_iter();
+    let info = |row: pairls_store::SessionRow| SessionInfo {
+        activity: engine.activity(&SessionId(row.id.clone())),
+        id: SessionId(row.id),
+        title: row.title.unwrap_or_default(),
+        updated_at: row.updated_ms / 1000,
+    };
+    Ok(rows.map(info).collect())
+}
+
+async fn earlier_items(
+    engine: Engine,
+    GetEarlierItems { session, before, all }: GetEarlierItems,
+) -> anyhow::Result<Page> {
+    Ok(engine.session(&session).await?.fold(Default::default()).await?.page_before(before, all))
+}
+
+async fn fork(engine: Engine, ForkSession { session, turn }: ForkSession) -> anyhow::Result<SessionInfo> {
+    let original = engine.session(&session).await?;
+    let _idle = original.hold_idle().await?;
+    let title = engine.title_of(&original).await?;
+    if title.is_empty() {
+        return Err(ErrorKind::Invalid.because("nothing has been said in this chat yet").into());
+    }
+    turn.map(|turn| original.turn(turn)).transpose()?;
+    let (id, title) =
+        (SessionId(fresh_id()), engine.title_from(&format!("Fork: {}", title.trim_start_matches("Fork: "))));
+    engine.store().copy(&session.0, &id.0).await?;
+    let copy = engine.session(&id).await?;
+    if let Some(turn) = turn {
+        copy.rewind(turn).await?;
+    }
+    engine.note_use(&copy, &title).await?;
+    Ok(SessionInfo { id, title, updated_at: jiff::Timestamp::now().as_second(), activity: Activity::Idle })
+}
+
+async fn rename(engine: Engine, RenameSession { session, title }: RenameSession) -> anyhow::Result<()> {
+    engine.rename(&*engine.session(&session).await?, &title).await
+}
+
+async fn delete(engine: Engine, DeleteSession { session }: DeleteSession) -> anyhow::Result<()> {
+    let session = engine.session(&session).await?;
+    let _idle = session.hold_idle().await?;
+    engine.store().delete(&session.id().0).await?;
+    let copies = engine.copies_of(session.id());
+    if let Err(error) = tokio::task::spawn_blocking(|| std::fs::remove_dir_all(copies)).await? {
+        tracing::debug!("no working copies of {} were removed: {error}", session.id());
+    }
+    engine.forget_session(session.id());
+    Ok(())
+}

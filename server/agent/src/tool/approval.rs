@@ -1,0 +1,127 @@
+//! Gets the user's consent where the rules ask for it, and remembers why each thing was decided.
+
+use std::collections::VecDeque;
+
+use anyhow::bail;
+use pairls_config::Setting;
+use pairls_protocol::{Answer, Decision, Level, Permission};
+use parking_lot::Mutex;
+
+use crate::{
+    engine::{Consent, Context},
+    permission::{Action, Approved, Effect, Kind, PermissionTimeout, Rule, Ruling},
+};
+
+const REMEMBERED: usize = 30;
+/// A glob can name thousands of files.
+const NAMED: usize = 5;
+
+/// A chat's latest decisions, the oldest first.
+#[derive(Default)]
+pub struct Decisions(pub Mutex<VecDeque<Decided>>);
+
+#[derive(Clone)]
+pub struct Decided {
+    pub effect: Effect,
+    pub ruling: Ruling,
+}
+
+impl Context {
+    /// The error is worded for the model.
+    ///
+    /// `command` is the whole line that the effects come from, if they are a command's.
+    pub async fn authorize(&self, effects: &[Effect], command: Option<&str>) -> anyhow::Result<Consent> {
+        let (policy, mut asked, mut is_waived) = (self.policy(), Vec::<Decided>::new(), false);
+        for effect in effects {
+            let decided = Decided { effect: effect.clone(), ruling: policy.judge(effect) };
+            self.session().chat().state::<Decisions>().remember(&decided);
+            is_waived |= decided.ruling.is_waived;
+            match decided.ruling.action {
+                Action::Deny => {
+                    bail!("denied: cannot {}, since {}", effect.describe(self.workspace()), decided.ruling.reason)
+                }
+                // A change is asked about later, hunk by hunk, once it is known what it is.
+                Action::Ask if matches!(effect, Effect::Write(_)) && self.is_attended() => {}
+                Action::Ask if asked.iter().all(|earlier| earlier.effect != *effect) => asked.push(decided),
+                Action::Ask | Action::Allow => {}
+            }
+        }
+        if asked.is_empty() {
+            return Ok(if is_waived { Consent::Waived } else { Consent::Ruled });
+        }
+        self.ask_about(&asked, command).await.map(|()| Consent::Answered)
+    }
+
+    async fn ask_about(&self, asked: &[Decided], command: Option<&str>) -> anyhow::Result<()> {
+        let (policy, first) = (self.policy(), &asked[0].effect);
+        let rules = distinct(asked.iter().filter_map(|decided| policy.approval_for(&decided.effect)));
+        let actions: Vec<_> =
+            asked.iter().take(NAMED).map(|decided| decided.effect.describe(self.workspace())).collect();
+        let more = asked.get(NAMED..).filter(|more| !more.is_empty()).map(|more| format!(" and {} more", more.len()));
+        let action = actions.join(" and ") + &more.unwrap_or_default();
+        let reason = distinct(asked.iter().map(|decided| &*decided.ruling.reason)).join("; ");
+        let timeout_secs = self.config().get::<PermissionTimeout>().seconds();
+        let permission = Permission {
+            permission: first.kind().unwrap_or(Kind::Any).name().to_owned(),
+            action: action.clone(),
+            path: first.path().map(|path| self.workspace().show(path)),
+            command: command.map(str::to_owned),
+            created_at: jiff::Timestamp::now().as_second(),
+            reason: self.subagent_name().map_or_else(|| reason.clone(), |name| format!("{reason}; {name} asks")),
+            always: rules.iter().map(Rule::to_string).collect(),
+            timeout_secs,
+        };
+        match self.ask_permission(permission).await? {
+            Some(Answer::Decision { decision: Decision::Allow, .. }) => Ok(()),
+            Some(Answer::Decision { decision: Decision::Always, .. }) => self.save_approvals(&rules).await,
+            Some(Answer::Decision { reason: Some(reason), .. }) => {
+                bail!("denied: the user would not let you {action}: {reason}")
+            }
+            Some(_) => bail!("denied: the user would not let you {action}"),
+            None if !self.is_attended() => {
+                bail!("denied: you need the user's approval to {action}, and nobody is there to give it ({reason})")
+            }
+            None if self.cancel().is_cancelled() => bail!("interrupted before it ran"),
+            None => {
+                let seconds = timeout_secs.unwrap_or_default();
+                self.stop_turn(format!("nobody answered within {seconds} s whether to {action}"));
+                bail!("denied: the user was away. If they have resumed the chat, you may ask again")
+            }
+        }
+    }
+
+    async fn save_approvals(&self, rules: &[Rule]) -> anyhow::Result<()> {
+        for rule in rules {
+            if let Err(problem) = self.project().sources.add_personal(&[Approved::KEY], &serde_json::to_value(rule)?) {
+                self.session().notify(Level::Warning, format!("allowed only this once: {problem}")).await?;
+            }
+        }
+        self.project().reconsider_rules();
+        Ok(())
+    }
+}
+
+impl Decisions {
+    fn remember(&self, decided: &Decided) {
+        // These would crowd out what people wonder about.
+        if matches!(decided.effect, Effect::Read(_) | Effect::Internal | Effect::Resumable)
+            && decided.ruling.action == Action::Allow
+        {
+            return;
+        }
+        let mut latest = self.0.lock();
+        latest.push_back(decided.clone());
+        if latest.len() > REMEMBERED {
+            latest.pop_front();
+        }
+    }
+}
+
+fn distinct<Item: PartialEq>(items: impl Iterator<Item = Item>) -> Vec<Item> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}

@@ -1,0 +1,229 @@
+//! How a call changes the project: a Changeset is applied or proposed, and a command is watched for what it does.
+
+use std::path::PathBuf;
+
+use anyhow::{bail, ensure};
+use pairls_changes::{Author, Proposal};
+use pairls_protocol::{
+    Answer, Decision, Diff, Event, Level,
+    changes::{Action, Hunk, ResolveHunks, Scope, name_some},
+    request::Mode,
+};
+use pairls_text::{Change, Changeset, Decoded, Node, unified_diff};
+
+use crate::{
+    engine::{Call, Context, Output, UserContext},
+    permission::Effect,
+};
+
+const MAX_DIFF_BYTES: usize = 20_000;
+
+/// What became of a Changeset.
+pub enum Committed {
+    Whole,
+    /// The user rejected or amended some of it. The model is to be told this instead of a success.
+    Otherwise(Output),
+}
+
+impl Call {
+    /// Changes the project, at once or hunk by hunk as the rules say. Only paths that the call declared can be written.
+    pub async fn commit(&self, changeset: Changeset) -> anyhow::Result<Committed> {
+        let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
+        for path in &paths {
+            ensure!(
+                self.effects.contains(&Effect::Write(path.clone())),
+                "{} was not declared",
+                self.workspace().show(path)
+            );
+        }
+        changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
+        let diffs: Vec<_> = changeset.0.iter().filter_map(|change| self.diff_of(change)).collect();
+        let committed = self.apply_or_propose(changeset, &paths).await?;
+        if matches!(committed, Committed::Whole) {
+            self.diffs.lock().extend(diffs);
+        }
+        Ok(committed)
+    }
+
+    async fn apply_or_propose(&self, changeset: Changeset, paths: &[PathBuf]) -> anyhow::Result<Committed> {
+        // Work in a copy is reviewed and recorded when it is merged.
+        if self.session().is_in_copy() && paths.iter().all(|path| self.workspace().relative(path).is_some()) {
+            self.session().writer.apply(changeset).await?;
+            for context in self.lineage().take_while(|context| context.session().is_in_copy()) {
+                context.session().show(files_changed(paths)).await?;
+            }
+            return Ok(Committed::Whole);
+        }
+        let policy = self.policy();
+        let needs_review =
+            self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect));
+        Landing(self).land(changeset, needs_review).await
+    }
+
+    /// Only of text that the call has written. What it deletes or copies it may have no right to show.
+    fn diff_of(&self, change: &Change) -> Option<Diff> {
+        let patch = match change {
+            Change::Edit { base, edits, .. } => unified_diff(base, &edits.apply(base), 1),
+            Change::Swap { new: Some(Node::File { bytes, mode: None }), .. } => {
+                unified_diff("", &Decoded::new(bytes)?.text, 1)
+            }
+            _ => return None,
+        };
+        let patch = self.secrets().before_cut(&patch[..patch.floor_char_boundary(MAX_DIFF_BYTES)]);
+        Some(Diff { path: change.path().to_str()?.into(), patch })
+    }
+
+    /// A mask in a file would take the place of the secret that it stands for.
+    fn refuse_masks(&self, change: &Change) -> anyhow::Result<()> {
+        let (old, new) = match change {
+            Change::Edit { base, edits, .. } => (base.as_str(), edits.apply(base)),
+            Change::Swap { new: Some(Node::File { bytes, .. }), .. } => {
+                ("", String::from_utf8_lossy(bytes).into_owned())
+            }
+            _ => return Ok(()),
+        };
+        match self.secrets().added_mask(old, &new) {
+            Some(mask) => bail!(
+                "nothing was changed: `{mask}` only stands for a secret. Edit around it, or read it from the variable"
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn files_changed(paths: &[PathBuf]) -> Event {
+    let mut paths: Vec<_> = paths.iter().filter(|path| path.to_str().is_some()).cloned().collect();
+    paths.dedup();
+    Event::FilesChanged { paths }
+}
+
+impl Context {
+    /// Runs commands, and puts what they change into the turn's checkpoint.
+    pub async fn with_checkpoint(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
+        Landing(self).with_reloading(Landing(self).watched(run)).await
+    }
+}
+
+impl UserContext {
+    /// Makes a change that the user has asked for. It can be reviewed and undone as the agent's can.
+    pub async fn change_project(&self, changeset: Changeset) -> anyhow::Result<()> {
+        Landing(self).land(changeset, false).await.map(drop)
+    }
+}
+
+/// Brings changes into the project, and records them for review and undo. It judges nothing.
+pub(crate) struct Landing<'a>(pub(crate) &'a Context);
+
+impl Landing<'_> {
+    /// Changes the project itself, whatever this session works in. The rules, or the user, must have allowed it.
+    pub(crate) async fn land(&self, changeset: Changeset, needs_review: bool) -> anyhow::Result<Committed> {
+        if needs_review {
+            return self.propose(changeset).await;
+        }
+        let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
+        let landed = self.0.session().changes().apply(&self.author(), changeset).await?;
+        if let Some(error) = landed.unrecorded {
+            self.warn(format!("this change cannot be reviewed or undone: {error:#}")).await?;
+        }
+        self.announce(paths).await?;
+        Ok(Committed::Whole)
+    }
+
+    async fn propose(&self, changeset: Changeset) -> anyhow::Result<Committed> {
+        let changes = self.0.session().changes();
+        let Proposal { hunks, mut decisions } = changes.propose(&self.author(), changeset).await?;
+        if hunks.is_empty() {
+            return Ok(Committed::Whole);
+        }
+        let mut decided = Vec::new();
+        let answer =
+            self.0.ask_review(hunks.clone(), async { while decisions.recv_many(&mut decided, 64).await > 0 {} }).await;
+        let mut failure = None;
+        if let Ok(Some(Answer::Decision { decision, reason })) = &answer {
+            if *decision == Decision::Always {
+                UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?;
+            }
+            let action =
+                if *decision == Decision::Deny { Action::Reject { reason: reason.clone() } } else { Action::Accept };
+            let scope = Scope::Hunks(hunks.iter().map(|hunk| hunk.id.clone()).collect());
+            failure = changes.resolve(&ResolveHunks { scope, action }).await.err();
+        }
+        changes.withdraw(&hunks).await;
+        answer?;
+        while decisions.recv_many(&mut decided, 64).await > 0 {}
+
+        let fate = |hunk: &Hunk| decided.iter().find(|decided| decided.id == hunk.id).map(|decided| &decided.action);
+        let made = hunks.iter().filter(|hunk| matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
+        self.announce(made.map(|hunk| hunk.path.clone()).collect()).await?;
+        if hunks.iter().all(|hunk| fate(hunk) == Some(&Action::Accept)) {
+            return Ok(Committed::Whole);
+        }
+        let undecided = match failure {
+            Some(error) => format!("not applied: {error:#}"),
+            None if self.0.cancel().is_cancelled() => "interrupted before it was decided on".to_owned(),
+            None => "not applied, since its file has gone".to_owned(),
+        };
+        let lines: Vec<_> = hunks
+            .iter()
+            .map(|hunk| {
+                fate(hunk).map_or_else(|| format!("{}: {undecided}", hunk.title), |action| hunk.outcome(action))
+            })
+            .collect();
+        let mut report = Output::from(format!("The user did not take the change as it was.\n{}", lines.join("\n")));
+        report.is_error = hunks.iter().all(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
+        Ok(Committed::Otherwise(report))
+    }
+
+    /// Runs commands, and has the editor reload the clean buffers whose files they change.
+    pub(crate) async fn with_reloading(
+        &self,
+        run: impl Future<Output = anyhow::Result<Output>>,
+    ) -> anyhow::Result<Output> {
+        let buffers = self.0.workspace().buffers();
+        let mut fresh = buffers.paths();
+        fresh.retain(|path| !buffers.is_stale(path));
+        let output = run.await;
+        let stale: Vec<_> = fresh.into_iter().filter(|path| buffers.is_stale(path)).collect();
+        if !stale.is_empty() && !self.0.workspace().reload(&stale).await {
+            let names: Vec<_> = stale.iter().map(|path| self.0.workspace().show(path)).collect();
+            self.warn(format!("a command changed {} on disk; reload it", name_some(&names))).await?;
+        }
+        output
+    }
+
+    async fn watched(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
+        let (changes, buffers) = (self.0.session().changes(), self.0.workspace().buffers());
+        let watch = changes.before_command(&self.author(), self.0.cancel().cancelled()).await?;
+        let mut output = run.await.unwrap_or_else(Output::from);
+        let changed: Vec<_> = match changes.after_command(watch, output.leaves_jobs).await {
+            Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
+            Err(error) => self.warn(format!("this command cannot be undone: {error:#}")).await.map(|()| Vec::new())?,
+        };
+        for name in changed.iter().filter(|path| buffers.is_unsaved(path)).map(|path| self.0.workspace().show(path)) {
+            output.remark(&format!(
+                "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
+            ));
+            self.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
+        }
+        self.announce(changed).await?;
+        Ok(output)
+    }
+
+    pub(crate) async fn warn(&self, text: String) -> anyhow::Result<()> {
+        self.0.session().chat().notify(Level::Warning, text).await
+    }
+
+    async fn announce(&self, paths: Vec<PathBuf>) -> anyhow::Result<()> {
+        let has_any = paths.iter().any(|path| path.to_str().is_some());
+        for context in self.0.lineage().filter(|context| has_any && !context.session().is_in_copy()) {
+            context.session().show(files_changed(&paths)).await?;
+        }
+        Ok(())
+    }
+
+    fn author(&self) -> Author {
+        let chat = self.0.session().chat();
+        let turn = chat.log.history().turns.last().map_or(0, |turn| turn.number);
+        Author { session: chat.id().clone(), turn, settings: self.0.config().get() }
+    }
+}

@@ -1,0 +1,223 @@
+//! `/provider` and `/model`, and the lists behind them.
+
+use async_trait::async_trait;
+use futures::future::join_all;
+use pairls_agent::{Command, Context, Engine, Feature, Usage, UserContext};
+use pairls_llm::{Provider, Task};
+use pairls_protocol::{
+    Choice, ErrorKind, Field, View, code_span,
+    models::{ListModels, ListProviders, ModelInfo, ProviderInfo, TestProvider, Trial},
+    request::Sent,
+};
+
+const FIRST_OFFERED: usize = 4;
+
+pub(crate) fn feature() -> Feature {
+    Feature::default()
+        .command(ChooseProvider)
+        .command(ChooseModel)
+        .cancellable_request(list_providers)
+        .cancellable_request(test_provider)
+        .cancellable_request(list_models)
+}
+
+async fn list_providers(engine: Engine, ListProviders { check }: ListProviders) -> anyhow::Result<Vec<ProviderInfo>> {
+    let describe = async |provider: &Provider| {
+        let examined = if check && provider.is_in_use() { Some(provider.examine().await) } else { None };
+        let (health, detail) = examined.map(|found| (found.health, found.detail)).unzip();
+        let (name, description) = (provider.name.clone(), provider.description().to_owned());
+        ProviderInfo { name, description, missing: provider.missing(), health, detail }
+    };
+    Ok(join_all(engine.models().await?.providers().iter().map(describe)).await)
+}
+
+async fn list_models(engine: Engine, ListModels { provider, refresh }: ListModels) -> anyhow::Result<Vec<ModelInfo>> {
+    let models = engine.models().await?;
+    let providers = models.providers();
+    if refresh {
+        providers.refresh_catalogue().await?;
+    }
+    let Some(name) = provider else { return Ok(providers.describe_models().await?) };
+    let provider = providers.get(&name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
+    provider.missing().map_or(Ok(()), |missing| Err(ErrorKind::Config.because(format!("to use {name}, {missing}"))))?;
+    Ok(provider.describe_models().await?)
+}
+
+async fn test_provider(engine: Engine, TestProvider { model, run }: TestProvider) -> anyhow::Result<Trial> {
+    let mut model = engine.models().await?.find(model.as_deref()).await?;
+    model.may_download = run;
+    let mut trial = if run { model.run_trial().await } else { model.plan_trial() };
+    let details = trial.checks.iter_mut().map(|check| &mut check.detail);
+    details.chain(&mut trial.notes).for_each(|text| _ = engine.secrets().mask(text));
+    Ok(trial)
+}
+
+async fn offer_test(context: &UserContext, model: String) -> anyhow::Result<View> {
+    let plan = context.engine().request(TestProvider { model: Some(model), run: false }).await?;
+    let run = Choice {
+        label: "Run the test".into(),
+        detail: String::new(),
+        command: format!("/provider test {} yes", plan.model),
+    };
+    Ok(View::Picker { title: plan.estimate(), choices: vec![run] })
+}
+
+struct ChooseProvider;
+
+#[async_trait]
+impl Command for ChooseProvider {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "provider",
+            arguments: "[NAME [URL]|check|test [MODEL]]",
+            description: "Pick a provider, save its address, check their health, or test one",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
+        let view = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => {
+                let mut providers: Vec<_> = context.providers().iter().collect();
+                // The first few that need a key are what most people look for, and then whatever needs none.
+                providers[FIRST_OFFERED..].sort_by_key(|provider| provider.missing().is_some());
+                View::Picker { title: "Provider".into(), choices: providers.into_iter().map(provider_choice).collect() }
+            }
+            ["check"] => {
+                let checked = context
+                    .engine()
+                    .request(ListProviders { check: true })
+                    .await?
+                    .into_iter()
+                    .filter(|provider| provider.health.is_some());
+                let rows = checked.map(|provider| vec![provider.name.clone(), provider.state()]).collect();
+                View::Table { columns: vec!["Provider".into(), "Health".into()], rows }
+            }
+            ["test", model, "yes"] => {
+                let request = TestProvider { model: Some(model.to_owned()), run: true };
+                View::markdown(context.engine().request(request).await?.to_markdown())
+            }
+            ["test"] => offer_test(context, context.model().await?.name()).await?,
+            ["test", model] => offer_test(context, model.to_owned()).await?,
+            [name] => set_up(context, name).await?,
+            [name, address] if address.starts_with("http://") || address.starts_with("https://") => {
+                context.engine().sources().save(&["provider", name, "options", "baseURL"], &address.into())?;
+                set_up(&context.reloaded().await?, name).await?
+            }
+            _ => {
+                return Err(ErrorKind::Invalid
+                    .because("/provider takes a name, and then an http or https address")
+                    .into());
+            }
+        };
+        Ok(view.into())
+    }
+}
+
+fn provider_choice(provider: &Provider) -> Choice {
+    let lack = if provider.needs_address() {
+        "; needs its address"
+    } else if provider.needs_key() {
+        if provider.has_sign_in() { "; needs a sign-in" } else { "; needs a key" }
+    } else if provider.missing().is_some() {
+        "; needs setting up"
+    } else {
+        ""
+    };
+    let detail = format!("{}{lack}", provider.description());
+    Choice { label: provider.name.clone(), detail, command: format!("/provider {}", provider.name) }
+}
+
+/// The next step toward using a provider: its address, its key, or one of its models.
+pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<View> {
+    let providers = context.providers();
+    let provider = providers.get(name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
+    let address_form = |title, value: &str| View::Form {
+        title,
+        command: format!("/provider {name}"),
+        fields: vec![Field { label: "address".into(), value: value.into(), is_secret: false }],
+    };
+    if provider.needs_address() {
+        return Ok(address_form(format!("{name} needs a server"), "http://127.0.0.1:8000/v1"));
+    }
+    if provider.needs_key() {
+        return crate::auth::ask_for_key(context, name).await;
+    }
+    if let Some(missing) = provider.missing() {
+        return Ok(View::markdown(format!("To use {name}, {missing}.")));
+    }
+    // A wrong address or key must not be the end of the way.
+    Ok(match provider.describe_models().await {
+        Ok(models) => {
+            let mut view = picker(context, models).await;
+            if let View::Picker { choices, .. } = &mut view
+                && providers.secrets().any(|(owner, _)| owner == name)
+            {
+                let (label, command) = ("Store another key".to_owned(), format!("/auth {name}"));
+                choices.push(Choice { label, detail: String::new(), command });
+            }
+            view
+        }
+        Err(error) if error.is_about_the_key() => return crate::auth::ask_for_key(context, name).await,
+        Err(error) => {
+            address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")
+        }
+    })
+}
+
+struct ChooseModel;
+
+#[async_trait]
+impl Command for ChooseModel {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "model",
+            arguments: "[PROVIDER/MODEL|refresh]",
+            description: "Pick the model for this chat and for new ones",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, name: &str) -> anyhow::Result<Sent> {
+        let providers = context.providers();
+        if name.is_empty() {
+            return Ok(picker(context, providers.describe_models().await?).await.into());
+        }
+        if name == "refresh" {
+            return Ok(View::markdown(format!(
+                "The catalogue now has {} models.",
+                providers.refresh_catalogue().await?
+            ))
+            .into());
+        }
+        let model =
+            providers.model(name, &Task::default()).await.map_err(|error| ErrorKind::Invalid.because(error.message))?;
+        let is_unknown = model.limit.context.is_none() && model.price.is_none();
+        let remark = match model.download() {
+            Some(download) => format!("\n\nYour next message starts this: {download}."),
+            None if is_unknown && model.provider.usual_model().is_some() => {
+                " Its provider does not list it; check the name.".to_owned()
+            }
+            None => String::new(),
+        };
+        context.choose_model(name).await?;
+        let chosen = format!("The model is now {}", code_span(name));
+        Ok(View::markdown(match context.engine().sources().save(&["model"], &name.into()) {
+            Ok(()) => format!("{chosen}.{remark}"),
+            Err(problem) => format!("{chosen}, for this chat only: {problem}.{remark}"),
+        })
+        .into())
+    }
+}
+
+async fn picker(context: &Context, models: Vec<ModelInfo>) -> View {
+    if models.is_empty() {
+        return View::markdown("No model was found. `/provider` shows what each provider needs.");
+    }
+    let current =
+        context.model().await.map(|model| if model.route.is_some() { "router/auto".to_owned() } else { model.name() });
+    let choice = |model: ModelInfo| {
+        let in_use = current.as_ref().is_ok_and(|current| *current == model.name).then(|| "in use".to_owned());
+        let detail: Vec<_> = in_use.into_iter().chain([model.summary()]).filter(|part| !part.is_empty()).collect();
+        Choice { command: format!("/model {}", model.name), label: model.name, detail: detail.join(" · ") }
+    };
+    View::Picker { title: "Model".into(), choices: models.into_iter().map(choice).collect() }
+}

@@ -1,0 +1,152 @@
+//! Review by hunk: its requests, `/changes`, and a command for each decision.
+
+use std::fmt::Write;
+
+use async_trait::async_trait;
+use pairls_agent::{Command, Engine, Feature, Usage, UserContext};
+use pairls_protocol::{
+    ErrorKind, View,
+    changes::{Action, Hunk, HunkState, ListHunks, ResolveHunks, Scope, name_some},
+    code_block, code_span,
+    request::Sent,
+};
+
+const MAX_LISTED: usize = 200;
+const SHOWN_LINES: usize = 12;
+const HOW_TO_DECIDE: &str = "`/keep` or `/revert` what is applied, and `/accept` or `/reject` what is proposed: \
+                             by id, by path, `turn` or `all`.";
+
+pub(crate) fn feature() -> Feature {
+    let decide =
+        |name, arguments, description, action| Decide { usage: Usage { name, arguments, description }, action };
+    Feature::default()
+        .request(list_hunks)
+        .request(resolve_hunks)
+        .command(ListChanges)
+        .command(decide("accept", "WHICH", "Make proposed changes: a hunk's id, a path, `turn` or `all`", |_| {
+            Action::Accept
+        }))
+        .command(decide("reject", "WHICH [REASON]", "Refuse proposed changes", |reason| Action::Reject { reason }))
+        .command(decide("keep", "WHICH", "Mark applied changes as reviewed", |_| Action::Keep))
+        .command(decide("revert", "WHICH [REASON]", "Take applied changes back", |reason| Action::Revert { reason }))
+        .command(Amend)
+}
+
+async fn list_hunks(engine: Engine, _: ListHunks) -> anyhow::Result<Vec<Hunk>> {
+    engine.changes().hunks().await
+}
+
+async fn resolve_hunks(engine: Engine, request: ResolveHunks) -> anyhow::Result<Vec<Hunk>> {
+    let hunks = engine.changes().resolve(&request).await?;
+    // The call that proposed a hunk reports its fate. For an applied one, that call is long over.
+    let altered: Vec<_> =
+        hunks.iter().filter(|hunk| hunk.state == HunkState::Applied && request.action != Action::Keep).collect();
+    for of_one_chat in altered.chunk_by(|a, b| a.session == b.session) {
+        let outcomes: Vec<_> = of_one_chat.iter().take(MAX_LISTED).map(|hunk| hunk.outcome(&request.action)).collect();
+        // The chat may have been deleted, or be another process's just now.
+        if let Ok(session) = engine.session(&of_one_chat[0].session).await {
+            session
+                .tell_model(format!("The user has reviewed your changes.\n{}", outcomes.join("\n")))
+                .await
+                .unwrap_or_else(|error| tracing::debug!("the model was not told of a review: {error:#}"));
+        }
+    }
+    Ok(hunks)
+}
+
+struct ListChanges;
+
+#[async_trait]
+impl Command for ListChanges {
+    fn usage(&self) -> Usage {
+        Usage { name: "changes", arguments: "", description: "List the changes that you have not reviewed" }
+    }
+
+    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
+        let (hunks, mut text) = (context.engine().request(ListHunks {}).await?, String::new());
+        for hunk in hunks.iter().take(MAX_LISTED) {
+            let state = if hunk.state == HunkState::Proposed { "proposed" } else { "applied" };
+            writeln!(text, "{} {}, {state}\n", code_span(&hunk.id), code_span(&hunk.title))?;
+            if !hunk.diff(SHOWN_LINES).is_empty() {
+                writeln!(text, "{}\n", code_block("diff", &hunk.diff(SHOWN_LINES)))?;
+            }
+        }
+        match hunks.len() {
+            0 => text.push_str("There is nothing to review."),
+            1..=MAX_LISTED => text.push_str(HOW_TO_DECIDE),
+            count => write!(text, "There are {} more.", count - MAX_LISTED)?,
+        }
+        Ok(View::markdown(text).into())
+    }
+}
+
+struct Decide {
+    usage: Usage,
+    /// From the reason, if one was given.
+    action: fn(Option<String>) -> Action,
+}
+
+#[async_trait]
+impl Command for Decide {
+    fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
+        // A path may have spaces in it.
+        let is_path = context.workspace().exists(&context.workspace().resolve(arguments));
+        let (which, reason) = arguments.split_once(char::is_whitespace).filter(|_| !is_path).unwrap_or((arguments, ""));
+        let action = (self.action)(Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty()));
+        let hunks = context.engine().request(ListHunks {}).await?;
+        let scope = match which {
+            "" => {
+                return Err(ErrorKind::Invalid
+                    .because(format!("/{} needs a hunk's id, a path, `turn` or `all`", self.usage.name))
+                    .into());
+            }
+            "all" => Scope::All,
+            "turn" => {
+                let session = context.session().id().clone();
+                let turns = hunks
+                    .iter()
+                    .filter(|hunk| hunk.session == session && action.is_for(hunk.state))
+                    .map(|hunk| hunk.turn);
+                Scope::Turn { turn: turns.max().unwrap_or_default(), session }
+            }
+            id if hunks.iter().any(|hunk| hunk.id == id) => Scope::Hunks(vec![id.to_owned()]),
+            path => Scope::File(path.into()),
+        };
+        resolve(context, scope, action).await
+    }
+}
+
+struct Amend;
+
+#[async_trait]
+impl Command for Amend {
+    fn usage(&self) -> Usage {
+        Usage { name: "amend", arguments: "ID", description: "Put the lines below this command in place of a hunk's" }
+    }
+
+    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
+        let (id, lines) = arguments
+            .split_once('\n')
+            .ok_or_else(|| ErrorKind::Invalid.because("write the new lines below `/amend ID`"))?;
+        let hunks = context.engine().request(ListHunks {}).await?;
+        let ends_the_file = hunks
+            .iter()
+            .any(|hunk| hunk.id == id.trim() && !hunk.new_text.is_empty() && !hunk.new_text.ends_with(['\n', '\r']));
+        let text = format!("{lines}{}", if ends_the_file { "" } else { "\n" });
+        resolve(context, Scope::Hunks(vec![id.trim().to_owned()]), Action::Amend { text }).await
+    }
+}
+
+async fn resolve(context: &UserContext, scope: Scope, action: Action) -> anyhow::Result<Sent> {
+    let verb = action.past_tense();
+    let hunks = context.engine().request(ResolveHunks { scope, action }).await?;
+    Ok(View::markdown(format!(
+        "You {verb} {}.",
+        name_some(&hunks.iter().map(|hunk| code_span(&hunk.title)).collect::<Vec<_>>())
+    ))
+    .into())
+}

@@ -1,0 +1,144 @@
+//! Going back: the checkpoint requests, and `/undo`, `/redo` and `/rewind`.
+
+use async_trait::async_trait;
+use pairls_agent::{Command, Context, Engine, Feature, Session, Usage, UserContext};
+use pairls_changes::Direction;
+use pairls_protocol::{
+    Choice, ErrorKind, Event, SessionId, View,
+    changes::{Redo, Restored, Rewind, Rewound, Undo, name_some},
+    request::Sent,
+};
+
+const LABEL_CHARS: usize = 60;
+
+pub(crate) fn feature() -> Feature {
+    Feature::default()
+        .request(|engine, Undo { session, turn }| step(engine, session, Direction::Undo, turn))
+        .request(|engine, Redo { session }| step(engine, session, Direction::Redo, None))
+        .request(rewind)
+        .command(Step(Direction::Undo))
+        .command(Step(Direction::Redo))
+        .command(ChooseRewind)
+}
+
+async fn step(engine: Engine, session: SessionId, direction: Direction, turn: Option<u64>) -> anyhow::Result<Restored> {
+    let session = engine.session(&session).await?;
+    let _idle = session.hold_idle().await?;
+    if turn.is_some() && engine.changes_of(&session).turns(session.id(), direction).await?.first() != turn.as_ref() {
+        return Err(ErrorKind::Invalid.because("nothing was changed: that turn is not the next to be undone").into());
+    }
+    let restored = engine.changes_of(&session).step(session.id(), direction).await?;
+    tell_model(&session, if direction == Direction::Undo { "undid" } else { "brought back" }, &restored).await?;
+    Ok(restored)
+}
+
+async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyhow::Result<Restored> {
+    let session = engine.session(&session).await?;
+    let _idle = session.hold_idle().await?;
+    session.turn(turn)?;
+    // The code goes first, since it can fail, and must then leave the chat as it is.
+    let restored = if what == Rewound::Chat {
+        Restored::default()
+    } else {
+        engine.changes_of(&session).undo_from(session.id(), turn).await?
+    };
+    if what == Rewound::Code {
+        tell_model(&session, "undid", &restored).await?;
+    } else {
+        engine.rewind(&session, turn).await?;
+    }
+    Ok(restored)
+}
+
+async fn tell_model(session: &Session, verb: &str, restored: &Restored) -> anyhow::Result<()> {
+    // Clients then learn which turns are undone.
+    session.show(Event::StatusChanged).await?;
+    let files = [&restored.files[..], &restored.deleted].concat();
+    if files.is_empty() {
+        return Ok(());
+    }
+    session.tell_model(format!("The user {verb} your changes to {}.", name_some(&files))).await
+}
+
+struct Step(Direction);
+
+#[async_trait]
+impl Command for Step {
+    fn usage(&self) -> Usage {
+        match self.0 {
+            Direction::Undo => Usage {
+                name: "undo",
+                arguments: "",
+                description: "Take back the last turn's changes to files, and keep yours",
+            },
+            Direction::Redo => Usage { name: "redo", arguments: "", description: "Take back the last undo" },
+        }
+    }
+
+    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
+        Ok(View::markdown(
+            step(context.engine().clone(), context.session().id().clone(), self.0, None).await?.to_string(),
+        )
+        .into())
+    }
+}
+
+struct ChooseRewind;
+
+#[async_trait]
+impl Command for ChooseRewind {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "rewind",
+            arguments: "[TURN [code|chat|both]]",
+            description: "Go back to just before an earlier turn",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
+        let (turns, words) = (context.session().turns(), arguments.split_whitespace().collect::<Vec<_>>());
+        let Some(position) = words.first() else {
+            let choices = turns.iter().zip(1..).map(|(turn, position): (_, usize)| Choice {
+                label: turn.message.lines().next().unwrap_or_default().chars().take(LABEL_CHARS).collect(),
+                detail: format!("turn {position}"),
+                command: format!("/rewind {position}"),
+            });
+            let picker = View::Picker { title: "Go back to before".into(), choices: choices.collect() };
+            return Ok(if turns.is_empty() { View::markdown("This chat has no turns yet.") } else { picker }.into());
+        };
+        let turn = turn_at(context, position)?;
+        let what = match words[1..] {
+            [] => return Ok(what_picker(position).into()),
+            ["code"] => Rewound::Code,
+            ["chat"] => Rewound::Chat,
+            ["both"] => Rewound::Both,
+            _ => return Err(ErrorKind::Invalid.because("after the turn, say `code`, `chat` or `both`").into()),
+        };
+        let restored = context.engine().request(Rewind { session: context.session().id().clone(), turn, what }).await?;
+        Ok(View::markdown(match what {
+            Rewound::Code => restored.to_string(),
+            Rewound::Chat => format!("The chat is back before turn {position}. The files are as they were."),
+            Rewound::Both => format!("The chat is back before turn {position}. {restored}"),
+        })
+        .into())
+    }
+}
+
+/// The number of the event that began a turn, from its place in the list that `/rewind` shows.
+pub(crate) fn turn_at(context: &Context, position: &str) -> anyhow::Result<u64> {
+    let turns = context.session().turns();
+    let turn = position.parse::<usize>().ok().and_then(|position| turns.get(position.checked_sub(1)?));
+    Ok(turn
+        .ok_or_else(|| ErrorKind::Invalid.because(format!("this chat has no turn {position}; `/rewind` lists them")))?
+        .number)
+}
+
+fn what_picker(position: &str) -> View {
+    let choices = [("both", "The files and the chat"), ("code", "The files only"), ("chat", "The chat only")];
+    let choice = |(word, label): (&str, &str)| Choice {
+        label: label.into(),
+        detail: String::new(),
+        command: format!("/rewind {position} {word}"),
+    };
+    View::Picker { title: "Take back".into(), choices: choices.map(choice).into() }
+}

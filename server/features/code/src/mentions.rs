@@ -1,0 +1,194 @@
+//! `@file`, `@file:10-20` and `@symbol` in a message, and completion of those and of slash commands.
+
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use nucleo_matcher::{
+    Config, Matcher,
+    pattern::{AtomKind, CaseMatching, Normalization, Pattern},
+};
+use pairls_agent::{Context, Engine, Feature};
+use pairls_index::View;
+use pairls_protocol::{
+    index::Symbol,
+    mention,
+    request::{Complete, Completion, CompletionKind, Completions},
+};
+use parking_lot::Mutex;
+
+use crate::index::Handle;
+
+const MAX_MENTIONS: usize = 20;
+/// Pasted code is full of words that start with `@`, and name nothing.
+const MAX_CANDIDATES: usize = 200;
+const MAX_DEFINITIONS: usize = 3;
+const MAX_SOURCE_LINES: usize = 120;
+/// How long a message waits for the index to be built.
+const PATIENCE: Duration = Duration::from_secs(3);
+const MAX_COMPLETIONS: usize = 50;
+const MAX_LISTED: usize = 100_000;
+const MAX_FOLDER_ENTRIES: usize = 200;
+/// Long enough to type one mention.
+const LISTING_LIFETIME: Duration = Duration::from_secs(10);
+
+pub(crate) fn feature() -> Feature {
+    Feature::default().attacher(attach).cancellable_request(complete)
+}
+
+/// What follows each `@` that starts a word. Quotes let a name hold spaces.
+fn mentions(message: &str) -> Vec<&str> {
+    let starts = message
+        .match_indices('@')
+        .filter(|(at, _)| *at == 0 || message[..*at].ends_with(|char: char| char.is_whitespace() || char == '('));
+    let names = starts.filter_map(|(at, _)| match message[at + 1..].strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => Some(
+            message[at + 1..].split(char::is_whitespace).next()?.trim_end_matches([',', '.', ';', ':', '?', '!', ')']),
+        ),
+    });
+    let mut seen = std::collections::HashSet::new();
+    names.filter(|name| !name.is_empty() && seen.insert(*name)).take(MAX_CANDIDATES).collect()
+}
+
+fn attach(context: &Context, message: &str) -> Vec<String> {
+    let (mut attached, mut looked_up) = (Vec::new(), 0);
+    for name in mentions(message) {
+        if attached.len() >= MAX_MENTIONS {
+            context.project().warn(format!("@{name} and later mentions are not attached: the limit is {MAX_MENTIONS}"));
+            break;
+        }
+        let (file, lines) = name
+            .rsplit_once(':')
+            .and_then(|(file, lines)| Some((file, Some(line_range(lines)?))))
+            .unwrap_or((name, None));
+        if context.workspace().exists(&context.workspace().resolve(file)) {
+            attached.push(quote_file(context, Path::new(file), lines));
+        } else if looked_up < MAX_MENTIONS {
+            looked_up += 1;
+            attached.extend(quote_definitions(context, name));
+        }
+    }
+    attached
+}
+
+fn line_range(text: &str) -> Option<(usize, usize)> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+    Some((first.min(last).max(1), first.max(last).max(1)))
+}
+
+fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) -> String {
+    let (workspace, path) = (context.workspace(), context.workspace().resolve(named));
+    let name = workspace.show(&workspace.resolve_entry(named));
+    if !context.may_read(named) {
+        return format!("The user mentions {name}. It is not attached, since the rules do not let it be read unasked.");
+    }
+    if path.is_dir() {
+        let entries = workspace.walk(&path, Some(2)).skip(1).take(MAX_FOLDER_ENTRIES);
+        let names: Vec<_> = entries.map(|entry| workspace.show(entry.path())).collect();
+        return format!("The user mentions the folder {name}, which holds:\n{}", context.quoted(&names.join("\n")));
+    }
+    match (workspace.text(&path).map(Option::unwrap_or_default), lines) {
+        (Err(error), _) => format!("The user mentions {name}. It is not attached: {error:#}."),
+        (Ok(text), None) => format!("The user mentions {name}:\n{}", context.quoted(&text)),
+        (Ok(text), Some((first, last))) => {
+            let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
+            format!("The user mentions lines {first}-{last} of {name}:\n{}", context.quoted(&lines.join("\n")))
+        }
+    }
+}
+
+fn quote_definitions(context: &Context, name: &str) -> Vec<String> {
+    let quote = |view: &View| {
+        let quote = |symbol: Symbol| {
+            let source = context.quoted(&view.source(&symbol, MAX_SOURCE_LINES));
+            format!("The user mentions `{}`, defined at {}:{}:\n{source}", symbol.name, symbol.path, symbol.spot.line)
+        };
+        Ok(view.definitions(name, MAX_DEFINITIONS)?.into_iter().map(quote).collect())
+    };
+    let index = Handle::of(context).ok().filter(|_| !name.contains('/'));
+    index.and_then(|index| index.for_model(context, None, PATIENCE, quote).ok()).unwrap_or_default()
+}
+
+/// The files that can be mentioned, and when that was listed.
+#[derive(Default)]
+struct Mentionable(Mutex<Option<(Instant, Arc<Vec<Completion>>)>>);
+
+async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyhow::Result<Completions> {
+    let word = text.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches('(').to_owned();
+    let items = if word.starts_with('/') && text.trim_start() == word {
+        let command = |(name, detail)| Completion { text: format!("/{name}"), detail, kind: CompletionKind::Command };
+        let built_in =
+            engine.commands().map(|known| (known.usage().name.to_owned(), known.usage().description.to_owned()));
+        let others = engine.other_commands().into_iter().map(|other| (other.name, other.description));
+        best(&built_in.chain(others).map(command).collect::<Vec<_>>(), &word)
+    } else if word.starts_with('@') {
+        let (context, word) = (engine.context(&engine.session(&session).await?).await?, word.clone());
+        tokio::task::spawn_blocking(move || best(files(&context).iter().chain(&symbols(&context, &word[1..])), &word))
+            .await?
+    } else {
+        Vec::new()
+    };
+    Ok(Completions { items, word })
+}
+
+fn symbols(context: &Context, start: &str) -> Vec<Completion> {
+    let index = Handle::of(context).ok().filter(|_| !start.contains('/'));
+    let found = index.and_then(|index| {
+        index.for_model(context, None, Duration::ZERO, |view| view.symbols(start, None, MAX_COMPLETIONS)).ok()
+    });
+    let completion = |symbol: Symbol| Completion {
+        text: mention(&if start.contains(['.', ':']) { symbol.full_name() } else { symbol.name }),
+        detail: format!("{}:{}", symbol.path, symbol.spot.line),
+        kind: CompletionKind::Symbol,
+    };
+    found.into_iter().flatten().map(completion).collect()
+}
+
+fn files(context: &Context) -> Arc<Vec<Completion>> {
+    let (state, workspace) = (context.session().state::<Mentionable>(), context.workspace());
+    let mut listing = state.0.lock();
+    if let Some((_, known)) = listing.as_ref().filter(|(at, _)| at.elapsed() < LISTING_LIFETIME) {
+        return Arc::clone(known);
+    }
+    let entries = workspace.roots().into_iter().flat_map(|root| workspace.walk(&root, None).skip(1)).take(MAX_LISTED);
+    let files = entries.map(|entry| {
+        let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
+        Completion {
+            text: mention(&(workspace.show(entry.path()) + slash)),
+            detail: String::new(),
+            kind: CompletionKind::File,
+        }
+    });
+    Arc::clone(&listing.insert((Instant::now(), Arc::new(files.collect()))).1)
+}
+
+/// `word` and each candidate start with the same sign, which is no part of the match.
+fn best<'a>(candidates: impl IntoIterator<Item = &'a Completion>, word: &str) -> Vec<Completion> {
+    let query = word.get(1..).unwrap_or_default().trim_start_matches('"');
+    let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
+    let mut score = |candidate: &Completion| {
+        pattern.score(nucleo_matcher::Utf32Str::new(&candidate.text[1..], &mut buffer), &mut matcher)
+    };
+    let mut scored: Vec<_> =
+        candidates.into_iter().filter_map(|candidate| Some((score(candidate)?, candidate))).collect();
+    scored.sort_by_key(|(score, candidate)| {
+        (std::cmp::Reverse(*score), if query.is_empty() { 0 } else { candidate.text.len() })
+    });
+    scored.into_iter().take(MAX_COMPLETIONS).map(|(_, candidate)| candidate.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mention_starts_a_word_and_leaves_the_punctuation() {
+        let message = "@a.rs, (@b::c) and @\"my file\"; not me@example.test or @, but @a.rs:1-2. @a.rs?";
+        assert_eq!(mentions(message), ["a.rs", "b::c", "my file", "a.rs:1-2"]);
+    }
+}

@@ -1,0 +1,51 @@
+//! The Model Context Protocol: other programs' tools, resources and prompts.
+
+mod command;
+mod connection;
+mod content;
+mod discovery;
+mod elicitation;
+mod oauth;
+mod prompts;
+mod servers;
+mod settings;
+mod tools;
+
+use pairls_agent::{Context, Feature, PromptSize};
+use pairls_protocol::operations::{Check, CheckState};
+use servers::State;
+
+pub fn feature() -> Feature {
+    Feature::default()
+        .signs_in_to("mcp")
+        .setting::<settings::Mcp>()
+        .importer(|sources, scope| Ok(discovery::import(sources, scope)))
+        .task(servers::keep)
+        .interceptor(servers::Servers::default())
+        .prompt_section(for_the_prompt)
+        .tool_source(servers::Servers::default())
+        .tool(tools::CallByName)
+        .tool(tools::Resources)
+        .command(command::McpCommand)
+        .command_source(prompts::Prompts)
+        .check(check)
+}
+
+async fn check(context: Context) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for server in servers::follow(context.project(), context.config()) {
+        checks.push(match server.settled().await {
+            State::Ready(_, offers) => {
+                CheckState::Ok.of("mcp", format!("{}, with {} tools", server.settings.name, offers.tools.len()))
+            }
+            state => CheckState::Failed.of("mcp", server.describe(&state)),
+        });
+    }
+    checks
+}
+
+fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
+    let names: Vec<_> = settings::enabled(context.config()).into_iter().map(|server| server.name).collect();
+    let is_wanted = size == PromptSize::Full && !names.is_empty() && context.can_search_tools();
+    Ok(is_wanted.then(|| format!("# MCP servers\ntool_search finds the tools of: {}.", names.join(", "))))
+}

@@ -1,0 +1,90 @@
+//! Gets sudo's password from the user. It goes from their front end to sudo, and into no log or request.
+//!
+//! sudo runs a link to the pairls binary, which asks over a socket beside that link.
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    net::Shutdown,
+    path::Path,
+    process::ExitCode,
+    time::Duration,
+};
+
+use pairls_agent::Call;
+use pairls_os::{
+    files,
+    socket::{BlockingStream, Listener},
+};
+use pairls_protocol::Question;
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    sync::watch,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::Printed;
+
+/// The name under which the binary is this helper.
+pub const ASKPASS: &str = "pairls-askpass";
+pub(super) const VARIABLE: &str = "SUDO_ASKPASS";
+/// Without this flag sudo looks for a terminal. One that another program starts takes any `DISPLAY` for the flag.
+pub(super) const PRELUDE: &str = r#"sudo() { command sudo -A "$@"; }; export DISPLAY=$DISPLAY; "#;
+const SOCKET: &str = "socket";
+const MAX_PROMPT_BYTES: u64 = 200;
+
+/// The helper's whole work: it prints the user's answer to `prompt`.
+pub fn ask_password(link: &Path, prompt: &str) -> ExitCode {
+    let ask = || {
+        let mut stream = BlockingStream::connect(link.with_file_name(SOCKET))?;
+        stream.write_all(prompt.as_bytes())?;
+        stream.shutdown(Shutdown::Write)?;
+        io::copy(&mut stream, &mut io::stdout())
+    };
+    if matches!(ask(), Ok(1..)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+pub(super) struct Askpass {
+    folder: TempDir,
+    listener: Listener,
+    is_asking: watch::Sender<bool>,
+}
+
+impl Askpass {
+    pub(super) fn listen() -> anyhow::Result<Self> {
+        let folder = tempfile::Builder::new().permissions(files::permissions(0o700)).tempdir()?;
+        files::symlink(std::env::current_exe()?, folder.path().join(ASKPASS))?;
+        Ok(Self { listener: Listener::bind(folder.path().join(SOCKET))?, folder, is_asking: watch::Sender::default() })
+    }
+
+    pub(super) fn variable(&self) -> (OsString, OsString) {
+        (VARIABLE.into(), self.folder.path().join(ASKPASS).into())
+    }
+
+    /// Resolves once `timeout` has passed with no question open, so that none is withdrawn during typing.
+    pub(super) async fn deadline(&self, timeout: Duration) {
+        let mut is_asking = self.is_asking.subscribe();
+        while tokio::time::timeout(timeout, is_asking.wait_for(|is_asking| *is_asking)).await.is_ok() {
+            let _ = is_asking.wait_for(|is_asking| !is_asking).await;
+        }
+    }
+
+    /// Puts each of the helper's requests to the user, until the command has `ended`.
+    pub(super) async fn serve(&self, call: &Call, printed: &Printed, ended: &CancellationToken) -> anyhow::Result<()> {
+        while let Some(Ok((mut stream, _))) = ended.run_until_cancelled(self.listener.accept()).await {
+            let mut prompt = String::new();
+            ended.run_until_cancelled((&mut stream).take(MAX_PROMPT_BYTES).read_to_string(&mut prompt)).await;
+            let text = format!("{} (the model does not see it)", prompt.trim().trim_end_matches(':'));
+            let question = Question { text, is_secret: true, ..Question::default() };
+            self.is_asking.send_replace(true);
+            let typed = call.ask_until(question, ended.cancelled()).await;
+            self.is_asking.send_replace(false);
+            if let Some(password) = typed?.filter(|typed| !typed.is_empty()) {
+                printed.passwords.lock().push(password.clone());
+                let _ = stream.write_all(format!("{password}\n").as_bytes()).await;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,212 @@
+//! `bg` and `/jobs`: commands that go on beside the chat, until they end or pairls does.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context as _, ensure};
+use async_trait::async_trait;
+use pairls_agent::{About, Call, Command, Context, Effect, Offered, Output, Tool, Usage, UserContext};
+use pairls_os::process::Exit;
+use pairls_protocol::{ErrorKind, View, code_block, request::Sent};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::SetOnce;
+use tokio_util::sync::CancellationToken;
+
+use super::{Confinement, DEFAULT_TIMEOUT_SECS, MAX_TIMEOUT_SECS, Printed, Running, ShellState, ending};
+
+const MAX_JOBS: usize = 32;
+const TAIL_LINES: usize = 20;
+
+/// A chat's jobs by number, and the last number given out.
+#[derive(Default)]
+struct Jobs(Mutex<(BTreeMap<u32, Arc<Job>>, u32)>);
+
+struct Job {
+    id: u32,
+    command: String,
+    started: Instant,
+    printed: Arc<Printed>,
+    stop: CancellationToken,
+    /// How it ended.
+    end: SetOnce<String>,
+}
+
+pub(super) struct Background;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Arguments {
+    action: Action,
+    /// For spawn.
+    command: Option<String>,
+    /// The job, for status, output, tail, cancel and wait.
+    #[serde(alias = "task_id", alias = "job_id")]
+    id: Option<u32>,
+    /// For tail. Default: 20.
+    lines: Option<usize>,
+    /// For wait, in seconds. Default: 120.
+    timeout: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Spawn,
+    List,
+    Status,
+    Output,
+    Tail,
+    Cancel,
+    Wait,
+    Cleanup,
+}
+
+#[async_trait]
+impl Tool for Background {
+    type Arguments = Arguments;
+
+    const ABOUT: About = About {
+        name: "bg",
+        aliases: &[],
+        description: "Run a long shell command in the background, such as a server or a watcher. spawn gives the job's \
+                      id, and cleanup forgets the jobs that have ended.",
+        offered: Offered::OnSearch,
+    };
+
+    fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
+        match arguments.action {
+            Action::Spawn => ShellState::of(context).effects(arguments.command.as_deref().unwrap_or_default(), context),
+            _ => Ok(vec![Effect::Internal]),
+        }
+    }
+
+    fn subject(&self, Arguments { action, command, id, .. }: &Arguments) -> String {
+        let about_a_job = || format!("{action:?} {}", id.map(|id| id.to_string()).unwrap_or_default()).to_lowercase();
+        command.clone().filter(|_| *action == Action::Spawn).unwrap_or_else(about_a_job)
+    }
+
+    async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
+        let jobs = call.session().state::<Jobs>();
+        let job = || jobs.get(arguments.id.context("say which job, with `id`")?);
+        let lines = arguments.lines.unwrap_or(TAIL_LINES);
+        Ok(Output::from(match arguments.action {
+            Action::Spawn => return jobs.spawn(call, arguments.command.unwrap_or_default()).await,
+            Action::List => jobs
+                .all()
+                .iter()
+                .map(|job| job.status())
+                .reduce(|all, next| all + "\n" + &next)
+                .unwrap_or_else(|| "There are no jobs.".to_owned()),
+            Action::Status => job()?.status(),
+            Action::Output => job()?.report(call, usize::MAX),
+            Action::Tail => job()?.report(call, lines),
+            Action::Cancel => job()?.cancel().await,
+            Action::Wait => {
+                let (job, seconds) = (job()?, arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS));
+                call.cancel()
+                    .run_until_cancelled(tokio::time::timeout(Duration::from_secs(seconds), job.end.wait()))
+                    .await;
+                job.report(call, lines)
+            }
+            Action::Cleanup => {
+                let count = jobs.0.lock().0.extract_if(.., |_, job| job.end.initialized()).count();
+                format!("Forgot {count} that had ended.")
+            }
+        }))
+    }
+}
+
+impl Jobs {
+    fn all(&self) -> Vec<Arc<Job>> {
+        self.0.lock().0.values().cloned().collect()
+    }
+
+    fn get(&self, id: u32) -> anyhow::Result<Arc<Job>> {
+        let missing = || ErrorKind::NotFound.because(format!("there is no job {id}; jobs end when pairls does"));
+        Ok(self.0.lock().0.get(&id).cloned().ok_or_else(missing)?)
+    }
+
+    async fn spawn(&self, call: &Call, command: String) -> anyhow::Result<Output> {
+        ensure!(self.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
+        let state = ShellState::of(call);
+        let (confinement, context) = (Confinement::of(call, &command, &state).await?, Context::clone(call));
+        let running = Running::start(call, &command, &state, confinement.sandbox())?;
+        let (jobs, last_id) = &mut *self.0.lock();
+        *last_id += 1;
+        let (printed, stop) = (Arc::clone(&running.printed), CancellationToken::new());
+        let job = Arc::new(Job { id: *last_id, command, started: Instant::now(), printed, stop, end: SetOnce::new() });
+        jobs.insert(job.id, Arc::clone(&job));
+        let mut output = Output::from(format!("Started job {}.", job.id));
+        output.leaves_jobs = true;
+        tokio::spawn(async move {
+            let mut end = match running.unattended(&job.stop).await {
+                Ok(Exit::Cancelled) => "cancelled".to_owned(),
+                Ok(exit) => ending(exit, Duration::ZERO),
+                Err(error) => format!("{error:#}"),
+            };
+            let blocked = confinement.blocked(&job.printed.text(context.secrets()).into(), &state);
+            end.extend(blocked.map(|blocked| format!("; {}", blocked.explanation)));
+            let _ = job.end.set(end);
+        });
+        Ok(output)
+    }
+}
+
+impl Job {
+    fn state(&self) -> String {
+        self.end.get().cloned().unwrap_or_else(|| format!("running for {} s", self.started.elapsed().as_secs()))
+    }
+
+    fn status(&self) -> String {
+        format!("job {}, {}: {}", self.id, self.state(), self.command)
+    }
+
+    /// The last lines of its output, and its state.
+    fn report(&self, context: &Context, lines: usize) -> String {
+        let state = self.state();
+        let text = context.secrets().before_cut(&self.printed.text(context.secrets()));
+        let last = text.lines().skip(text.lines().count().saturating_sub(lines));
+        last.chain([format!("[job {}, {state}]", self.id).as_str()]).collect::<Vec<_>>().join("\n")
+    }
+
+    async fn cancel(&self) -> String {
+        self.stop.cancel();
+        self.end.wait().await;
+        self.status()
+    }
+}
+
+pub(super) struct ListJobs;
+
+#[async_trait]
+impl Command for ListJobs {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "jobs",
+            arguments: "[[stop] ID]",
+            description: "List the background jobs, show one's output, or stop it",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
+        let jobs = context.session().state::<Jobs>();
+        let job =
+            |id: &str| jobs.get(id.parse().map_err(|_| ErrorKind::Invalid.because("/jobs takes a job's number"))?);
+        let view = match arguments.strip_prefix("stop") {
+            Some(id) => View::markdown(code_block("", &job(id.trim())?.cancel().await)),
+            None if !arguments.is_empty() => {
+                View::markdown(code_block("", &job(arguments)?.report(context, TAIL_LINES)))
+            }
+            None if jobs.all().is_empty() => View::markdown("This chat has no background jobs."),
+            None => View::Table {
+                columns: ["ID", "State", "Command"].map(String::from).into(),
+                rows: jobs.all().iter().map(|job| vec![job.id.to_string(), job.state(), job.command.clone()]).collect(),
+            },
+        };
+        Ok(view.into())
+    }
+}

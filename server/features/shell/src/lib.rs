@@ -1,0 +1,15 @@
+//! Commands: judging them, running them, and the user's hooks.
+
+mod bash;
+mod command_line;
+mod get_env;
+mod hooks;
+mod open;
+
+pub use bash::{ASKPASS, ShellState, ask_password, run_confined, sandbox_for_building};
+pub use hooks::feature as hooks;
+use pairls_agent::Feature;
+
+pub fn features() -> Vec<Feature> {
+    vec![bash::feature(), Feature::default().tool(get_env::GetEnv).tool(open::Open)]
+}
