@@ -112,6 +112,7 @@ def messages(body):
 
 def bedrockmessages(body):
     assert body.pop("anthropic_version") == "bedrock-2023-05-31" and not {"model", "stream"} & set(body)
+    assert all(isinstance(beta, str) for beta in body.pop("anthropic_beta", []))
     events = [json.loads(base64.b64decode(payload["bytes"])) for _, payload in frames(Replay.stream)]
     Replay.stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()
     return messages({**body, "model": "m", "stream": True})

@@ -18,7 +18,7 @@ export class Tab extends Panel {
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && this.faults.push(line.text()));
     page.on("request", (request) => {
-      const isOurs = /^http:\/\/127\.0\.0\.1:\d+\/(project|events\?.*|rpc\/.*)?$/.test(request.url());
+      const isOurs = /^http:\/\/127\.0\.0\.1:\d+\/(project|transcripts\?.*|rpc\/.*)?$/.test(request.url());
       if (!isOurs) this.faults.push(request.url());
     });
   }

@@ -14,7 +14,7 @@ use pairls_os::process::{Child, Program};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::AsyncWriteExt,
     sync::{mpsc, oneshot},
 };
 use tokio_util::{

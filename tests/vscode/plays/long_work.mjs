@@ -170,6 +170,6 @@ async function readFarBack(panel) {
   await panel.log.getByText("There is no todo list.").nth(199).waitFor();
   assert.equal(await panel.log.getByText("seq 1000").count(), 0);
   await panel.button("Show earlier").click();
-  await panel.shows("The rest is in /export.");
+  await panel.shows("seq 1000");
   await panel.button("Show earlier").waitFor({ state: "hidden" });
 }

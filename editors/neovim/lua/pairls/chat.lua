@@ -18,6 +18,7 @@ local text = require("pairls.text")
 ---@field status? pairls.Status
 ---@field state pairls.ChatState
 ---@field last_number integer
+---@field was_stored? boolean Whether anything was ever said in it, even if it has been deleted since.
 ---@field entries pairls.Entry[] The chat's own, in order.
 ---@field by_id table<integer, pairls.Entry>
 ---@field earlier? integer Where the first page starts, if there are earlier ones.
@@ -125,7 +126,7 @@ end
 
 ---@param changed pairls.TranscriptChanged
 function Chat:receive(changed)
-  self.last_number = changed.number
+  self.last_number, self.was_stored = changed.number, self.was_stored or changed.number > 0
   if changed.page then
     self.by_id = {}
     self.entries = vim.tbl_filter(function(entry)

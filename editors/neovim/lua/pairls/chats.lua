@@ -143,7 +143,7 @@ function M.drop_deleted()
       is_stored[info.id] = true
     end
     M.all = vim.tbl_filter(function(chat)
-      return not listed or chat == current or chat.last_number == 0 or is_stored[chat.id] == true
+      return not listed or chat == current or not chat.was_stored or is_stored[chat.id] == true
     end, M.all)
     tell.changed()
   end)

@@ -1,16 +1,21 @@
 //! Sees each message before tower-lsp does, in the order of arrival. Nothing here may wait.
 
 use std::{
+    collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     task::{Context, Poll},
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Either},
+};
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tower_lsp::{
     ExitedError, LspService,
-    jsonrpc::{Error, ErrorCode, Request, Response, Result},
+    jsonrpc::{Error, ErrorCode, Id, Request, Response, Result},
 };
 use tower_service::Service;
 
@@ -21,13 +26,29 @@ const NOT_INITIALIZED: ErrorCode = ErrorCode::ServerError(-32002);
 pub(crate) struct Gate {
     inner: LspService<Server>,
     ended: CancellationToken,
+    /// How to cancel each of our own requests. tower-lsp knows only the standard ones.
+    unanswered: HashMap<Id, oneshot::Sender<()>>,
 }
 
 type Answer = BoxFuture<'static, Result<Value>>;
 
 impl Gate {
     pub(crate) fn new(inner: LspService<Server>, ended: CancellationToken) -> Self {
-        Self { inner, ended }
+        Self { inner, ended, unanswered: HashMap::new() }
+    }
+
+    fn cancellable(&mut self, id: Option<Id>, answer: Answer) -> Answer {
+        let Some(id) = id else { return answer };
+        let (cancel, cancelled) = oneshot::channel();
+        self.unanswered.retain(|_, cancel| !cancel.is_closed());
+        self.unanswered.insert(id, cancel);
+        Box::pin(async move {
+            match futures::future::select(answer, cancelled).await {
+                Either::Left((answer, _)) => answer,
+                Either::Right((Ok(()), _)) => Err(Error::request_cancelled()),
+                Either::Right((Err(_), answer)) => answer.await,
+            }
+        })
     }
 
     fn route(&mut self, request: Request) -> Answer {
@@ -35,6 +56,10 @@ impl Gate {
         let params = params.filter(|params| !params.is_null());
         let connection = self.inner.inner().connection().cloned();
         let answered = |answer| std::future::ready(answer).boxed();
+        if method == "$/cancelRequest" {
+            let cancelled = params.as_ref().and_then(|params| serde_json::from_value(params["id"].clone()).ok());
+            cancelled.and_then(|id| self.unanswered.remove(&id)).map(|cancel| cancel.send(()));
+        }
         match (&*method, connection) {
             ("exit", _) => {
                 self.ended.cancel();
@@ -47,7 +72,7 @@ impl Gate {
             (method, Some(connection)) if method.starts_with("pairls/") => {
                 // Lua has one kind of table, so Neovim sends an empty object as an empty list.
                 let params = params.filter(|params| *params != json!([])).unwrap_or_else(|| json!({}));
-                connection.call(method["pairls/".len()..].to_owned(), params).boxed()
+                self.cancellable(id, connection.call(method["pairls/".len()..].to_owned(), params).boxed())
             }
             // tower-lsp runs handlers in any order, and changes to a document make sense in only one.
             (method, Some(connection)) if id.is_none() && Connection::takes_in_order(method) => {

@@ -148,8 +148,6 @@ mod tests {
     use pairls_workspace::Workspace;
     use proptest::prelude::*;
 
-    use super::*;
-
     const FILES: [&str; 4] = ["AGENTS.md", "a.md", "d/a.md", "d/b.txt"];
     const TEXT: &str = "\u{FEFF}?((---|```|@@?[\"']?(\\.\\./|\\./|/|~/|d/|link/){0,3}(a\\.md|b\\.txt|AGENTS\\.md|secret\\.md|d|é|\0)?[\"']?\
                         |see \\(?@(\\.\\./|d/|link/){0,2}(a|secret)\\.md[`,)]?|.{0,4})(\n|\r\n)){0,6}";
