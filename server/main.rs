@@ -7,7 +7,10 @@ use std::{path::PathBuf, process::ExitCode};
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
     let (program, first) = (PathBuf::from(arguments.next().unwrap_or_default()), arguments.next().unwrap_or_default());
-    // This is on the path of every shell command, so it comes before anything is set up.
+    // These must have one thread and start at once, so they come before anything is set up.
+    if first == pairls_sandbox::KEEP {
+        return pairls_sandbox::keep(&arguments.next().unwrap_or_default());
+    }
     if first == pairls_os::process::SUPERVISE {
         return pairls_os::process::supervise(arguments);
     }
@@ -17,5 +20,6 @@ fn main() -> ExitCode {
     if program.ends_with(pairls_shell::ASKPASS) {
         return pairls_shell::ask_password(&program, &first.to_string_lossy());
     }
+    pairls_os::process::raise_file_limit();
     cli::main()
 }

@@ -106,6 +106,9 @@ pub enum Event {
     ReviewRequested {
         id: PromptId,
         hunks: Vec<Hunk>,
+        /// Whether to offer the answer `auto`.
+        #[serde(default)]
+        offers_auto: bool,
     },
     ReviewFinished {
         id: PromptId,

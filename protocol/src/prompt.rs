@@ -20,13 +20,16 @@ pub enum PromptSubject {
     /// Decide with `review/resolve`, or on all that are left with `prompt/answer`.
     Review {
         hunks: Vec<Hunk>,
+        /// Whether to offer the answer `auto`.
+        #[serde(default)]
+        offers_auto: bool,
     },
 }
 
 /// A tool call that needs the user's consent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Permission {
-    /// The name that rules use: `read`, `edit`, `bash`, `web`, `mcp`, `memory`, `skill` or `unsandboxed`.
+    /// The name that rules use: `read`, `edit`, `bash`, `web`, `secret`, `unsandboxed` and so on.
     pub permission: String,
     /// One sentence that says what would happen.
     pub action: String,
@@ -46,6 +49,28 @@ pub struct Permission {
     /// It is denied, and the turn stops, this long after `created_at`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_secs: Option<u64>,
+    /// Whether to offer the answer `auto`.
+    #[serde(default)]
+    pub offers_auto: bool,
+}
+
+impl Permission {
+    /// The answers that allow it, each with its label.
+    pub fn approvals(&self) -> Vec<(String, Decision)> {
+        let saves_rules = !self.always.is_empty();
+        let all = [
+            Some(("Allow".to_owned(), Decision::Allow)),
+            saves_rules.then(|| (format!("Always, by saving: {}", self.always.join("; ")), Decision::Always)),
+            self.offers_auto.then(|| (format!("Allow, and {}", Decision::AUTO_MEANS), Decision::Auto)),
+            saves_rules.then(|| ("Always, with a pattern that I edit".to_owned(), Decision::Edit)),
+        ];
+        all.into_iter().flatten().collect()
+    }
+}
+
+impl Decision {
+    /// How the label of [`Self::Auto`] ends.
+    pub const AUTO_MEANS: &str = "stop asking in this chat about what stays in the sandbox (auto)";
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +79,10 @@ pub enum Decision {
     Allow,
     /// Allow this, and save the permission's rules for the project. For a review, also switch the chat to `apply` mode.
     Always,
+    /// Like `always`, but a question follows in which the user can change each rule's pattern.
+    Edit,
+    /// Allow this, and switch the chat to `auto` mode.
+    Auto,
     Deny,
 }
 

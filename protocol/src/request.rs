@@ -120,7 +120,7 @@ pub struct Status {
     pub last_number: u64,
 }
 
-/// What becomes of the agent's edits. `/mode` sets it.
+/// How freely the agent works. `/mode` sets it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
@@ -129,17 +129,24 @@ pub enum Mode {
     Ask,
     /// They are made at once, and marked for later review.
     Apply,
+    /// As in `apply`, and commands run unasked for as long as they stay in the sandbox.
+    Auto,
     /// None is made, and no command that could write is run.
     Plan,
 }
 
 impl Mode {
-    pub const ALL: [Self; 3] = [Self::Ask, Self::Apply, Self::Plan];
+    pub const ALL: [Self; 4] = [Self::Ask, Self::Apply, Self::Auto, Self::Plan];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mode| mode.name() == name)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Ask => "ask",
             Self::Apply => "apply",
+            Self::Auto => "auto",
             Self::Plan => "plan",
         }
     }
@@ -148,6 +155,7 @@ impl Mode {
         match self {
             Self::Ask => "Each edit waits for you",
             Self::Apply => "Edits are made at once, and marked for review",
+            Self::Auto => "Edits are marked for review, and commands run in the sandbox without asking",
             Self::Plan => "Nothing is changed",
         }
     }

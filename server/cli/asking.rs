@@ -18,8 +18,8 @@ pub(super) async fn answer(engine: &Engine, Prompt { id, subject }: Prompt) {
     let answer = match subject {
         PromptSubject::Permission(permission) => ask_permission(&permission).await,
         PromptSubject::Question(question) => ask_question(&question).await,
-        PromptSubject::Review { hunks } => {
-            let Some(decision) = review(engine, &hunks).await else { return };
+        PromptSubject::Review { hunks, offers_auto } => {
+            let Some(decision) = review(engine, &hunks, offers_auto).await else { return };
             decision.into()
         }
     };
@@ -37,13 +37,21 @@ async fn ask_permission(permission: &Permission) -> Answer {
     if !permission.always.is_empty() {
         terminal::note(&format!("  Always saves, for this project: {}", permission.always.join("; ")));
     }
-    let line = terminal::ask("  [y]es, [a]lways, [n]o, or say why not: ").await;
+    let editing = if permission.always.is_empty() { "" } else { "[e]dit what is saved, " };
+    let auto = auto_hint(permission.offers_auto);
+    let line = terminal::ask(&format!("  [y]es, [a]lways, {editing}{auto}[n]o, or say why not: ")).await;
     match line.to_lowercase().as_str() {
         "y" | "yes" => Decision::Allow.into(),
         "a" | "always" => Decision::Always.into(),
+        "e" | "edit" => Decision::Edit.into(),
+        "u" | "auto" if permission.offers_auto => Decision::Auto.into(),
         "" | "n" | "no" => Decision::Deny.into(),
         _ => Answer::Decision { decision: Decision::Deny, reason: Some(line) },
     }
+}
+
+fn auto_hint(is_offered: bool) -> &'static str {
+    if is_offered { "a[u]to, " } else { "" }
 }
 
 async fn ask_question(Question { text, options, is_secret }: &Question) -> Answer {
@@ -59,18 +67,21 @@ async fn ask_question(Question { text, options, is_secret }: &Question) -> Answe
 }
 
 /// `None` once each hunk has been decided on.
-async fn review(engine: &Engine, hunks: &[Hunk]) -> Option<Decision> {
+async fn review(engine: &Engine, hunks: &[Hunk], offers_auto: bool) -> Option<Decision> {
     let mut left = hunks;
     while let Some(hunk) = left.first() {
         terminal::note(&format!("  {} ({} of {})", hunk.title, hunks.len() - left.len() + 1, hunks.len()));
         terminal::note_diff(&hunk.diff(SHOWN_LINES));
-        let line =
-            terminal::ask("  Accept? [y]es, [a]ll that are left, [l]ater edits too, [e]dit, [n]o, or say why not: ")
-                .await;
+        let line = terminal::ask(&format!(
+            "  Accept? [y]es, [a]ll that are left, [l]ater edits too, {}[e]dit, [n]o, or say why not: ",
+            auto_hint(offers_auto)
+        ))
+        .await;
         let (count, action) = match line.to_lowercase().as_str() {
             "y" | "yes" => (1, Ok(Action::Accept)),
             "a" | "all" => (left.len(), Ok(Action::Accept)),
             "l" | "later" => return Some(Decision::Always),
+            "u" | "auto" if offers_auto => return Some(Decision::Auto),
             "e" | "edit" => (1, edit(hunk).await.map(|text| Action::Amend { text })),
             "" | "n" | "no" => (1, Ok(Action::Reject { reason: None })),
             _ => (1, Ok(Action::Reject { reason: Some(line) })),

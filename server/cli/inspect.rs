@@ -1,10 +1,9 @@
 //! The commands that need no model.
 
-use anyhow::Context;
 use clap::Subcommand;
 use pairls_agent::Engine;
 use pairls_protocol::{
-    ErrorKind, View,
+    View,
     chats::ListAgents,
     models::{ListModels, ListProviders, ProviderInfo, TestProvider},
     request::{ListCommands, ListTools, Named},
@@ -135,17 +134,12 @@ async fn test_provider(engine: &Engine, model: Option<String>, json: bool) -> an
 }
 
 async fn trust(engine: &Engine) -> anyhow::Result<Status> {
-    let settings = engine.sources().needing_trust(engine.setting_sections());
-    let settings = settings.map_err(|problem| ErrorKind::Config.because(problem.to_string()))?;
-    terminal::print("Trust lets pairls start this project's language servers, which run its code.");
-    if !settings.is_empty() {
-        terminal::print(&format!("It also applies these settings:\n{}", serde_json::to_string_pretty(&settings)?));
-    }
+    let offer = pairls_chat::TrustOffer::of(engine)?;
+    terminal::print(&offer.describe());
     if terminal::is_interactive() && !terminal::ask("Trust this project? [y/N] ").await.to_lowercase().starts_with('y')
     {
         return Ok(Status::Failed);
     }
-    engine.sources().trust(&settings).context("cannot record the trust")?;
-    terminal::print("The project is trusted, until its settings ask for something else.");
+    terminal::print(offer.accept(engine)?);
     Ok(Status::Done)
 }

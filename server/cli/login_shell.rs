@@ -54,7 +54,6 @@ async fn variables_of(shell: &str, own: &Environment) -> Option<Vec<(OsString, O
         command_line: [shell, "-l", "-i", "-c", &script].map(Into::into).into(),
         directory: std::env::home_dir()?,
         environment: own.exactly().collect(),
-        sandbox: None,
     })
     .ok()?;
     let (mut printed, deadline) = (Vec::<u8>::new(), tokio::time::sleep(PATIENCE));

@@ -1,5 +1,6 @@
 //! `pairls run`: a client of the engine for one turn.
 
+use pairls_protocol::request::Mode;
 use std::{
     collections::{HashSet, VecDeque},
     io::Read,
@@ -48,6 +49,9 @@ pub(super) struct Choices {
     /// The agent for this chat
     #[arg(long, value_name = "NAME", value_hint = clap::ValueHint::Other)]
     agent: Option<String>,
+    /// How freely the agent works: ask, apply, auto or plan
+    #[arg(long, value_hint = clap::ValueHint::Other, value_parser = |name: &str| Mode::named(name).ok_or("expected ask, apply, auto or plan"))]
+    mode: Option<Mode>,
     /// How deep subagents may nest: zen, serious, extreme, feral, insane (or 1 to 5), or unlimited
     #[arg(long, value_hint = clap::ValueHint::Other)]
     effort: Option<Effort>,
@@ -93,6 +97,7 @@ impl Choices {
             [self.max_steps, self.max_tokens, self.max_time].map(|limit| limit.map(NonZero::get));
         Options {
             effort: self.effort,
+            mode: self.mode,
             limits: Limits { steps, tokens, seconds, usd: self.max_cost },
             model: self.model.clone(),
             agent: self.agent.clone(),

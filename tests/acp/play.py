@@ -145,5 +145,5 @@ class Errors(logging.Handler):
 
 
 logging.getLogger().addHandler(Errors(logging.ERROR))
-asyncio.run(play({"review": review, "proposed": proposed, "conflicts": conflicts}[sys.argv[1]]))
+asyncio.run(play({"review": review, "proposed": proposed, "conflicts": conflicts, "stored": stored}[sys.argv[1]]))
 sys.exit(Errors.count)

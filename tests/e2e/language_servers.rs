@@ -78,7 +78,7 @@ fn none_starts_without_trust_and_one_that_does_is_sandboxed() {
     assert_has(&results[0], "no licence");
     assert_has(home.read("cart.py"), "changed");
     assert!(home.has("ran"));
-    assert_eq!(home.has("../escaped"), !pairls_os::process::Sandbox::is_available());
+    assert!(!home.has("../escaped"));
 }
 
 #[test]

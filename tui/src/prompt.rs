@@ -50,17 +50,15 @@ impl Prompt {
             has_draft.then(|| (format!("{verb}, and give what I typed as the reason"), Response::WithDraft(because)))
         };
         let choices = match &self.subject {
-            Subject::Permission(Permission { always, .. }) => vec![
-                decide("Allow", Decision::Allow),
-                decide(&format!("Always, by saving: {}", always.join("; ")), Decision::Always)
-                    .filter(|_| !always.is_empty()),
-                refuse_with_draft("Deny"),
-                decide("Deny", Decision::Deny),
-            ],
-            Subject::Review { .. } => vec![
+            Subject::Permission(permission) => {
+                let approvals = permission.approvals().into_iter().map(|(label, decision)| decide(&label, decision));
+                approvals.chain([refuse_with_draft("Deny"), decide("Deny", Decision::Deny)]).collect()
+            }
+            Subject::Review { offers_auto, .. } => vec![
                 decide("Accept all", Decision::Allow),
                 Some(("Review them one by one".to_owned(), Response::OpenReview)),
                 decide("Accept all, and apply later edits without asking", Decision::Always),
+                decide(&format!("Accept all, and {}", Decision::AUTO_MEANS), Decision::Auto).filter(|_| *offers_auto),
                 refuse_with_draft("Reject all"),
                 decide("Reject all", Decision::Deny),
             ],
@@ -96,7 +94,7 @@ impl Prompt {
         match &self.subject {
             Subject::Permission(_) => "Allow this?".to_owned(),
             Subject::Question(_) => "A question".to_owned(),
-            Subject::Review { hunks } => {
+            Subject::Review { hunks, .. } => {
                 format!("Accept {} change{}?", hunks.len(), if hunks.len() == 1 { "" } else { "s" })
             }
         }
@@ -126,7 +124,7 @@ impl Prompt {
                 command.chain(action).chain(paragraph(&format!("Asked because {reason}."), theme.dim)).collect()
             }
             Subject::Question(question) => paragraph(&question.text, Style::new()),
-            Subject::Review { hunks } => {
+            Subject::Review { hunks, .. } => {
                 let shown = hunks
                     .iter()
                     .take(SHOWN_HUNKS)

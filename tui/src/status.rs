@@ -25,7 +25,7 @@ const KEYS: [(&str, &str); 6] = [
 pub(crate) fn mode_style(mode: Mode, theme: &Theme) -> Style {
     match mode {
         Mode::Ask => theme.accent,
-        Mode::Apply => theme.good,
+        Mode::Apply | Mode::Auto => theme.good,
         Mode::Plan => theme.keyword,
     }
 }

@@ -22,7 +22,7 @@ end, {
 })
 
 local commands = "toggle focus ask rewrite fix cancel continue undo redo new chats resume model mode "
-  .. "allow always deny answer accept reject keep revert amend next previous changes"
+  .. "background trust allow always widen auto deny answer accept reject keep revert amend next previous changes"
 for name in commands:gmatch("%S+") do
   local plug, options = ("<Plug>(pairls-%s)"):format(name), { silent = true, desc = "Pairls " .. name }
   vim.keymap.set("n", plug, ("<Cmd>Pairls %s<CR>"):format(name), options)

@@ -20,8 +20,8 @@ pub use engine::{
 };
 pub use log::{Autopilot, Choice, Effort, Harmless, PastTurn, Role, Secrets, Subagent, Subscription, Verdict};
 pub use permission::{
-    Action, Agent, Approved, DefaultMode, Dirs, Doubt, Effect, Layer, Memories, Policy, Rule, Rules, Ruling,
-    ShellCommand, Yolo,
+    Action, Agent, Approved, Basis, DefaultMode, Dirs, Doubt, Effect, Layer, Memories, Policy, REGISTRIES, Rule, Rules,
+    Ruling, ShellCommand, UsesSandbox, Yolo, is_registry,
 };
 pub use requests::Client;
 pub use session::{Follower, Session};

@@ -45,6 +45,7 @@ fn settings() -> Feature {
         .setting::<DefaultMode>()
         .setting::<Yolo>()
         .setting::<Dirs>()
+        .setting::<crate::permission::UsesSandbox>()
         .setting::<PermissionTimeout>()
         .setting::<ToolVisibility>()
         .setting::<Agents>()

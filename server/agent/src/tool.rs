@@ -12,6 +12,7 @@ mod search;
 mod typed;
 
 pub use approval::{Decided, Decisions};
+pub(crate) use approval::{Expired, LateAnswer};
 pub use commit::Committed;
 pub(crate) use commit::Landing;
 pub(crate) use dispatch::Pending;

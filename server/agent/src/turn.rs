@@ -5,6 +5,7 @@ mod briefing;
 mod calls;
 mod compaction;
 mod guard;
+mod late_answer;
 mod lifecycle;
 mod manual;
 mod message;

@@ -134,7 +134,6 @@ async fn health(subject: &str) -> anyhow::Result<String> {
         command_line: ["sh", "-c", script, "sh", subject].map(Into::into).into(),
         directory: "/".into(),
         environment: std::env::vars_os().chain(wide).collect(),
-        sandbox: None,
     })?;
     let (mut printed, deadline) = (Vec::<u8>::new(), tokio::time::sleep(PATIENCE));
     let exit =

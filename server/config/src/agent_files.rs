@@ -12,6 +12,7 @@ use crate::{Locations, Problem, Scope};
 
 pub const MAX_BYTES: usize = 256 * 1024;
 const MAX_FILES: usize = 2_000;
+const LIMITS: [&str; 5] = ["tools", "allowed-tools", "disallowedTools", "permission", "permissions"];
 const MAX_NAME_CHARS: usize = 64;
 /// People write these as prose or as globs, with colons and stars that YAML would want quoted.
 const PLAIN_FIELDS: [&str; 5] = ["description", "when_to_use", "argument-hint", "globs", "applyTo"];
@@ -99,10 +100,21 @@ pub fn read(file: &Path) -> Result<String, Problem> {
         .ok_or_else(|| Problem::in_file(file, "it is a binary file"))
 }
 
-/// The fields between two lines of `---`, if it starts so, and the text after them.
+/// The fields between two lines of `---`, if only comments come before them, and the text after them.
 pub fn front_matter(file: &Path, text: &str) -> Result<(String, String), Problem> {
-    let mut lines = pairls_text::lines(text).skip_while(|line| line.content.trim().is_empty());
+    let mut rest = text.trim_start();
+    while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+        rest = after.trim_start();
+    }
+    let mut lines = pairls_text::lines(text).skip_while(|line| line.end() <= text.len() - rest.len());
     let Some(first) = lines.next().filter(|line| line.content.trim() == "---") else {
+        // Going on without them would drop a limit.
+        let is_limit =
+            |line: &str| LIMITS.iter().any(|field| line.strip_prefix(field).is_some_and(|rest| rest.starts_with(':')));
+        let fields = text.split("\n---").nth(1).filter(|_| !text.contains("```") && text.matches("\n---").count() > 1);
+        if fields.is_some_and(|fields| fields.lines().any(is_limit)) {
+            return Err(at(file, 1, 1, "the front matter must come first, or its limits would not hold"));
+        }
         return Ok((String::new(), text.trim().to_owned()));
     };
     let line = pairls_text::line_number(text, first.start);

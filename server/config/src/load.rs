@@ -269,7 +269,7 @@ impl Loader<'_> {
             for name in trust::sensitive(&values, &self.sections.all).keys() {
                 let message = format!(
                     "this project is not trusted, so what could be unsafe in `{name}` is skipped; \
-                     `pairls trust` allows it"
+                     `/trust` or `pairls trust` allows it"
                 );
                 warnings.push(layer.problem(&Key::default().name(name), message));
             }

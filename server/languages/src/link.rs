@@ -1,5 +1,6 @@
 //! JSON-RPC with a child process.
 
+use pairls_os::socket::Stream;
 use std::{
     collections::HashMap,
     sync::{
@@ -10,7 +11,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use futures::StreamExt;
-use pairls_os::process::{Child, Program};
+use pairls_os::process::Child;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -50,10 +51,9 @@ struct Calls {
 impl Link {
     /// `hear` gets each method and its parameters. For a request, what it returns is the result.
     pub(crate) fn open(
-        program: Program,
+        (child, stream): (Child, Stream),
         hear: impl Fn(&str, &Value) -> Value + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let (child, stream) = Child::converse(program)?;
         let ((reader, mut writer), (outbox, mut to_send)) = (stream.into_split(), mpsc::unbounded_channel::<Value>());
         let (calls, stop) = (Arc::<Mutex<Calls>>::default(), CancellationToken::new());
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {

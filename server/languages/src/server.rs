@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pairls_os::process::Program;
+use pairls_os::{process::Child, socket::Stream};
 use pairls_text::{Rope, Unit};
 use pairls_workspace::{Knowledge, Problem, Query, Workspace};
 use parking_lot::Mutex;
@@ -38,7 +38,7 @@ const METHOD_NOT_FOUND: i64 = -32601;
 const CONTENT_MODIFIED: i64 = -32801;
 
 pub struct Launch {
-    pub program: Program,
+    pub process: (Child, Stream),
     /// Extensions, each with LSP's name for its language.
     pub languages: Vec<(String, String)>,
     /// Its `initializationOptions`, and the answers to its requests for settings.
@@ -60,7 +60,7 @@ pub struct Server {
 impl Server {
     pub async fn start(
         workspace: Arc<Workspace>,
-        Launch { program, languages, options, scratch }: Launch,
+        Launch { process, languages, options, scratch }: Launch,
     ) -> anyhow::Result<Arc<Self>> {
         let reports = watch::Sender::<Reports>::default();
         let folders: Vec<_> = workspace
@@ -76,7 +76,7 @@ impl Server {
             "capabilities": capabilities(),
         });
         let heard = reports.clone();
-        let link = Link::open(program, move |method, params| {
+        let link = Link::open(process, move |method, params| {
             heard.send_modify(|reports| reports.hear(method, params));
             let section = |item: &Value| {
                 item["section"]

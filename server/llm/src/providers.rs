@@ -72,6 +72,16 @@ impl Providers {
         })
     }
 
+    pub fn is_key_variable(&self, name: &str, value: &str) -> bool {
+        /// A local server's key may be a word that other variables hold too.
+        const MIN_BYTES: usize = 12;
+        let is_named = |provider: &Provider| {
+            provider.preset.key_variables.contains(&name) || provider.settings.env.iter().any(|own| own == name)
+        };
+        self.iter().any(is_named)
+            || self.secrets().any(|(_, secret)| secret.len() >= MIN_BYTES && value.contains(secret))
+    }
+
     pub fn get(&self, name: &str) -> Result<&Provider, Error> {
         self.iter().find(|provider| provider.name == name).ok_or_else(|| {
             let advice = match nearest(name, self.iter().map(|provider| provider.name.as_str())) {

@@ -1,6 +1,17 @@
 //! The proxies that the usual variables name.
 
+use anyhow::bail;
+use hyper::Uri;
+use hyper_util::client::{
+    legacy::connect::{
+        HttpConnector,
+        proxy::{SocksV5, Tunnel},
+    },
+    proxy::matcher::Matcher,
+};
 use reqwest::{NoProxy, Proxy, Url};
+use tokio::net::TcpStream;
+use tower_service::Service;
 
 type MakeProxy = fn(String) -> reqwest::Result<Proxy>;
 
@@ -32,4 +43,39 @@ pub fn is_proxy_host(host: &str) -> bool {
         let authority = address.split_once("://").map_or(&*address, |(_, rest)| rest);
         Url::parse(&format!("http://{authority}")).is_ok_and(|proxy| proxy.host_str() == Some(host))
     })
+}
+
+pub struct Proxied {
+    pub stream: TcpStream,
+    /// If it leads to the proxy itself, as it does for plain HTTP: the headers that each request must add.
+    pub headers: Option<String>,
+}
+
+/// A bare connection for reaching `origin`. `None` if the user has no proxy for it.
+pub async fn connect_by_proxy(origin: &Url) -> anyhow::Result<Option<Proxied>> {
+    let named = |variable| address_in(variable).unwrap_or_default().replacen("socks://", "socks5h://", 1);
+    let matcher = Matcher::builder().all(named("all_proxy")).http(named("http_proxy")).https(named("https_proxy"));
+    let (host, port) = (origin.host_str().unwrap_or_default(), origin.port_or_known_default().unwrap_or_default());
+    let target: Uri = format!("{}://{host}:{port}", origin.scheme()).parse()?;
+    let Some(proxy) = matcher.no(named("no_proxy")).build().intercept(&target) else { return Ok(None) };
+    let (address, mut connector, mut headers) = (proxy.uri().clone(), HttpConnector::new(), None);
+    connector.enforce_http(false);
+    let stream = match address.scheme_str().unwrap_or_default() {
+        "http" if origin.scheme() == "http" => {
+            let password = proxy.basic_auth().map(|value| value.to_str()).transpose()?;
+            headers = Some(password.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default());
+            connector.call(address).await?
+        }
+        "http" => {
+            let tunnel = Tunnel::new(address, connector);
+            proxy.basic_auth().into_iter().cloned().fold(tunnel, Tunnel::with_auth).call(target).await?
+        }
+        "socks5" | "socks5h" => {
+            let with_password =
+                |socks: SocksV5<_>, (user, password): (&str, &str)| socks.with_auth(user.into(), password.into());
+            proxy.raw_auth().into_iter().fold(SocksV5::new(address, connector), with_password).call(target).await?
+        }
+        other => bail!("commands in the sandbox cannot use a proxy of the kind `{other}`"),
+    };
+    Ok(Some(Proxied { stream: stream.into_inner(), headers }))
 }

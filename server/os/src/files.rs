@@ -1,5 +1,7 @@
 //! Files' identity, modes and owners.
 
+pub mod lossless;
+
 use std::{
     ffi::OsStr,
     fs::{DirBuilder, File, Metadata, Permissions},

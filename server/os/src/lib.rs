@@ -3,10 +3,12 @@
 //! It does not know what a file or a command is for, or whether it is allowed.
 
 pub mod files;
+pub mod jail;
 pub mod process;
 pub mod signals;
 pub mod socket;
 pub mod terminal;
+mod unchecked;
 
 /// As a model should be told it.
 pub const NAME: &str = std::env::consts::OS;

@@ -1,7 +1,6 @@
 //! Child processes that cannot outlive pairls, and a few facts about this one.
 
 mod child;
-mod sandbox;
 mod supervisor;
 
 use std::{
@@ -11,12 +10,49 @@ use std::{
     process::Stdio,
 };
 
-pub use child::{Child, Exit, Program, own_binary};
-use rustix::process::{Resource, Rlimit, setrlimit};
-pub use sandbox::Sandbox;
-pub use supervisor::{SUPERVISE, supervise};
+pub use child::{Child, Ends, Exit, Keyboard, Program, Streams, Variables, own_binary};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+pub use supervisor::{Guardian, SUPERVISE, supervise};
 
-use crate::files::name_from_bytes;
+use crate::{
+    files::name_from_bytes,
+    socket::{BlockingStream, Descriptor},
+};
+
+/// Whether [`fork`] works. Elsewhere the system's own libraries do not survive it.
+pub const FORKS: bool = cfg!(target_os = "linux");
+
+/// Returns whether this is the child. It fails in a process with several threads.
+pub fn fork() -> io::Result<bool> {
+    while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
+    #[cfg(target_os = "linux")]
+    return Ok(crate::unchecked::fork()?.is_none());
+    #[cfg(not(target_os = "linux"))]
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Starts our own binary with no variables, and with a socket to us as its standard input.
+pub fn start_helper(arguments: &[&str]) -> io::Result<BlockingStream> {
+    let ((ours, theirs), mut command) = (BlockingStream::pair()?, std::process::Command::new(own_binary()?));
+    command.args(arguments).env_clear().current_dir("/");
+    let mut helper = command.stdin(Descriptor::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    std::thread::spawn(move || helper.wait());
+    Ok(ours)
+}
+
+/// From here on, this process and its children can neither prompt on the user's terminal nor get its Ctrl-C.
+pub fn leave_terminal() {
+    let _ = rustix::process::setsid();
+}
+
+/// macOS starts a program with room for 256 open files, which a few servers and jobs use up.
+pub fn raise_file_limit() {
+    const WANTED: u64 = 1024;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < WANTED) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(WANTED).min(WANTED)), maximum });
+    }
+}
 
 /// Looks in a list of folders such as `PATH`. Relative ones do not count, since a project could fill them.
 pub fn find_program(name: &str, folders: &str) -> Option<PathBuf> {

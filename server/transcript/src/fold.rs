@@ -43,9 +43,9 @@ impl Transcript {
             Event::QuestionRequested { id, question } => {
                 self.state.prompts.push(Prompt { id, subject: PromptSubject::Question(question) });
             }
-            Event::ReviewRequested { id, hunks } => {
+            Event::ReviewRequested { id, hunks, offers_auto } => {
                 self.calls.note_review();
-                self.state.prompts.push(Prompt { id, subject: PromptSubject::Review { hunks } });
+                self.state.prompts.push(Prompt { id, subject: PromptSubject::Review { hunks, offers_auto } });
             }
             Event::PermissionReplied { id, .. } | Event::QuestionAnswered { id } | Event::ReviewFinished { id } => {
                 self.state.prompts.retain(|prompt| prompt.id != id);

@@ -5,6 +5,7 @@
 
 mod apply;
 mod buffers;
+mod bulk;
 pub mod disk;
 mod editor;
 mod languages;
@@ -22,13 +23,14 @@ use std::{
 use anyhow::Context;
 pub use apply::Writer;
 pub use buffers::{Buffers, Snapshot, TextChange};
+pub use bulk::is_bulk;
 pub use editor::{Editor, NoEditor};
 pub use languages::{Knowledge, Languages, Problem, Query};
 use pairls_text::{Decoded, Format};
 use parking_lot::{Mutex, RwLock};
 pub use paths::resolve;
 pub use repository::Repository;
-pub use unread::Unread;
+pub use unread::{SecretFiles, Unread, users_secrets};
 pub use walk::{has_endless_rules, matching};
 pub use watcher::{Found, MAX_ENTRIES, Scan, Watcher};
 

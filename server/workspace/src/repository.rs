@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::disk;
+use crate::{Workspace, disk};
 
 pub struct Repository {
     /// The folder that holds `.git`.
@@ -11,6 +11,18 @@ pub struct Repository {
     pub own: PathBuf,
     /// What all the repository's worktrees share.
     pub shared: PathBuf,
+}
+
+impl Workspace {
+    /// For each root, the top of its repository, or else the root itself. The home folder is no repository's top.
+    pub fn tops(&self) -> Vec<PathBuf> {
+        let home = std::env::home_dir().map(|home| crate::resolve(&home));
+        let top = |root: PathBuf| {
+            let mut below_home = root.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+            below_home.find(|folder| folder.join(".git").exists()).map(Path::to_owned).unwrap_or(root)
+        };
+        self.roots().into_iter().map(top).collect()
+    }
 }
 
 impl Repository {

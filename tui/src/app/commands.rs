@@ -46,6 +46,7 @@ const KEYS: &[(&str, &str)] = &[
     ("Ctrl+G", "Write the message in $EDITOR"),
     ("Ctrl+V", "Attach the clipboard's image"),
     ("Ctrl+R", "Review changes"),
+    ("Ctrl+B", "Send the running command to the background"),
     ("Ctrl+O, or a click", "Unfold thinking and tool calls"),
     ("PgUp, PgDn, Ctrl+Home, Ctrl+End", "Scroll"),
     ("Ctrl+F", "Search the chat"),

@@ -69,6 +69,9 @@ impl App {
             }
             (_, KeyCode::BackTab) => self.next_mode(),
             (_, KeyCode::Tab) | (CONTROL, KeyCode::Char('y' | 'n')) => {}
+            (CONTROL, KeyCode::Char('b')) if self.chat.running_since.is_some() => {
+                self.send("/background".to_owned(), Vec::new())
+            }
             (CONTROL, KeyCode::Char('r')) => self.open_review(),
             (CONTROL, KeyCode::Char('f')) => {
                 self.query = Some(String::new());
@@ -211,7 +214,7 @@ impl App {
         status.mode = match status.mode {
             Mode::Ask => Mode::Plan,
             Mode::Plan => Mode::Apply,
-            Mode::Apply => Mode::Ask,
+            Mode::Apply | Mode::Auto => Mode::Ask,
         };
         let command = format!("/mode {}", status.mode.name());
         self.send(command, Vec::new());

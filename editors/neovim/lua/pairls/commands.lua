@@ -126,15 +126,15 @@ function commands.continue()
 end
 
 local SLASH_COMMANDS = "model mode agent provider resume undo redo rewind "
-  .. "effort tasks todo autopilot context compact fork delete export title"
+  .. "effort tasks todo autopilot context compact fork delete export title background trust"
 for name in SLASH_COMMANDS:gmatch("%S+") do
   commands[name] = function(call)
     say(vim.trim(("/%s %s"):format(name, call.words)))
   end
 end
 
-for _, decision in ipairs({ "allow", "always", "deny" }) do
-  commands[decision] = function(call)
+for name, decision in pairs({ allow = "allow", always = "always", widen = "edit", auto = "auto", deny = "deny" }) do
+  commands[name] = function(call)
     prompts.decide(decision, call.words)
   end
 end
@@ -202,7 +202,7 @@ function M.complete(typed)
   local candidates = #words == 1 and vim.tbl_keys(commands)
     or #words == 2 and vim.list_contains(DECISIONS, words[1]) and { "all", "file" }
     or #words == 2 and words[1] == "autopilot" and { "off", "on" }
-    or #words == 2 and words[1] == "mode" and { "apply", "ask", "plan" }
+    or #words == 2 and words[1] == "mode" and { "apply", "ask", "auto", "plan" }
     or {}
   table.sort(candidates)
   return vim.tbl_filter(function(candidate)

@@ -26,6 +26,9 @@ local SAME_KEY = { keep = "accept", revert = "reject" }
 local IN_PANEL = {
   ga = "allow",
   gA = "always",
+  gE = "widen",
+  gS = "auto",
+  gb = "background",
   gd = "deny",
   gl = "changes",
   gm = "model",

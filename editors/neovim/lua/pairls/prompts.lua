@@ -57,7 +57,7 @@ local function answer_question(prompt, reply)
   end)
 end
 
----@param decision "allow"|"always"|"deny"
+---@param decision "allow"|"always"|"edit"|"auto"|"deny"
 ---@param reason? string
 function M.decide(decision, reason)
   local prompt = shown_prompt()

@@ -12,7 +12,7 @@
 ---@field problem? string
 ---@field window integer
 ---@field agent string
----@field mode "ask"|"apply"|"plan"
+---@field mode "ask"|"apply"|"auto"|"plan"
 ---@field yolo boolean
 ---@field autopilot? boolean
 ---@field effort? string

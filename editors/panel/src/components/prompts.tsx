@@ -11,6 +11,7 @@ import { Markdown } from "./markdown";
 import { escapeInvisible, pluralize } from "../model/format";
 
 const MAX_PREVIEWED_HUNKS = 30;
+const AUTO_MEANS = "Allow this, and stop asking in this chat about what stays in the sandbox";
 
 type PromptOf<Kind> = Extract<Prompt, { kind: Kind }>;
 
@@ -54,6 +55,8 @@ function Permission({ panel, prompt }: Props<PromptOf<"permission">>): JSX.Eleme
         prompt={prompt}
         allow="Allow"
         always={always.length > 0 ? "Always allow" : undefined}
+        edit={always.length > 0 ? "Edit the rule…" : undefined}
+        offersAuto={prompt.offers_auto}
         deny="Deny"
       />
     </>
@@ -78,7 +81,7 @@ function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
         ))}
         {left.length > MAX_PREVIEWED_HUNKS && <p class="muted">… and {left.length - MAX_PREVIEWED_HUNKS} more</p>}
       </div>
-      <Decisions panel={panel} prompt={prompt} allow="Accept all" always="Always apply" deny="Reject all" />
+      <Decisions panel={panel} prompt={prompt} allow="Accept all" always="Always apply" offersAuto={prompt.offers_auto} deny="Reject all" />
     </>
   );
 }
@@ -86,8 +89,9 @@ function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
 function Decisions({
   panel,
   prompt: { id },
+  offersAuto,
   ...labels
-}: Props<Prompt> & { allow: string; always?: string; deny: string }): JSX.Element {
+}: Props<Prompt> & { allow: string; always?: string; edit?: string; deny: string; offersAuto?: boolean }): JSX.Element {
   const [reason, setReason] = useState("");
   const decide = (decision: Decision): void =>
     panel.answer({ id, decision, reason: (decision === "deny" && reason.trim()) || undefined });
@@ -96,7 +100,9 @@ function Decisions({
       <div class="actions">
         <Button look="primary" label={labels.allow} onPress={() => decide("allow")} />
         {labels.always && <Button label={labels.always} onPress={() => decide("always")} />}
+        {offersAuto && <Button label="Go on in auto" tooltip={AUTO_MEANS} onPress={() => decide("auto")} />}
         <Button label={labels.deny} onPress={() => decide("deny")} />
+        {labels.edit && <Button look="quiet" label={labels.edit} onPress={() => decide("edit")} />}
       </div>
       <Line label="Or refuse, and say why" value={reason} onChange={setReason} onEnter={() => decide("deny")} />
     </>
@@ -171,7 +177,7 @@ function Countdown({ deadline }: { deadline: number }): JSX.Element {
   }, []);
   const left = Math.max(0, Math.round(deadline - now / 1000));
   return (
-    <span class="countdown" role="timer" aria-live="off" title="Then it is denied, and the turn stops">
+    <span class="countdown" role="timer" aria-live="off" title="Then the turn stops until you answer">
       {Math.floor(left / 60)}:{String(left % 60).padStart(2, "0")}
     </span>
   );

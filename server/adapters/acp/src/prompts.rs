@@ -15,23 +15,30 @@ impl Thread {
     /// `call` is the tool call that it belongs to.
     pub(crate) fn put_to_user(self: &Arc<Self>, Prompt { id, subject }: Prompt, call: &str) -> anyhow::Result<()> {
         let text = |text: String| vec![json!({ "type": "content", "content": { "type": "text", "text": text } })];
-        let decisions = |names: [String; 3]| {
-            names.into_iter().zip([Decision::Allow, Decision::Always, Decision::Deny].map(Answer::from)).collect()
+        let decisions = |approvals: Vec<(String, Decision)>, refusal: &str| {
+            let all = approvals.into_iter().chain([(refusal.to_owned(), Decision::Deny)]);
+            all.map(|(name, decision)| (name, decision.into())).collect()
         };
         match subject {
             PromptSubject::Permission(permission) => {
                 let subject = code_block("", permission.command.as_ref().unwrap_or(&permission.action));
-                let names =
-                    ["Allow".to_owned(), format!("Always: {}", permission.always.join("; ")), "Deny".to_owned()];
                 let content = text(format!("{subject}\n\nAsked because {}.", permission.reason));
-                self.ask(id, json!({ "toolCallId": call, "content": content }), decisions(names))
+                self.ask(
+                    id,
+                    json!({ "toolCallId": call, "content": content }),
+                    decisions(permission.approvals(), "Deny"),
+                )
             }
-            PromptSubject::Review { hunks } => {
-                let names = ["Accept", "Accept, and apply later edits without asking", "Reject"].map(String::from);
+            PromptSubject::Review { hunks, offers_auto } => {
+                let usual =
+                    [("Accept", Decision::Allow), ("Accept, and apply later edits without asking", Decision::Always)];
+                let auto = offers_auto.then(|| (format!("Accept, and {}", Decision::AUTO_MEANS), Decision::Auto));
+                let approvals =
+                    usual.map(|(name, decision)| (name.to_owned(), decision)).into_iter().chain(auto).collect();
                 self.ask(
                     id,
                     json!({ "toolCallId": call, "content": hunks.iter().map(diff).collect::<Value>() }),
-                    decisions(names),
+                    decisions(approvals, "Reject"),
                 )
             }
             PromptSubject::Question(question) if question.is_secret => {
@@ -49,7 +56,7 @@ impl Thread {
     fn ask(self: &Arc<Self>, id: PromptId, call: Value, mut choices: Vec<(String, Answer)>) -> anyhow::Result<()> {
         let option = |(index, (name, answer)): (usize, &(String, Answer))| {
             let kind = match answer {
-                Answer::Decision { decision: Decision::Always, .. } => "allow_always",
+                Answer::Decision { decision: Decision::Always | Decision::Edit | Decision::Auto, .. } => "allow_always",
                 Answer::Decision { decision: Decision::Deny, .. } => "reject_once",
                 _ => "allow_once",
             };

@@ -34,7 +34,12 @@ pub struct Call {
 pub enum Consent {
     /// Only `--yes` let it through.
     Waived,
+    /// The rules in the settings allow it, or it needs no consent.
     Ruled,
+    /// An earlier answer of "always" covers it.
+    Approved,
+    /// Only the mode `auto` let it through.
+    Auto,
     /// The user saw it, and agreed.
     Answered,
     /// The user made the call themselves.
@@ -98,6 +103,11 @@ impl Output {
     /// Ends the turn with this as the model's answer, unless another call of the same reply fails.
     pub fn concluding(mut self, answer: String) -> Self {
         self.records.push(Record::Concluded(answer));
+        self
+    }
+
+    pub fn with_remark(mut self, remark: &str) -> Self {
+        self.remark(remark);
         self
     }
 

@@ -156,6 +156,11 @@ impl Context {
         &self.0.models
     }
 
+    /// Whether one of pairls's own variables holds a provider's key, in use or not.
+    pub fn is_key_variable(&self, name: &str, value: &str) -> bool {
+        self.models().providers().is_key_variable(name, value.trim())
+    }
+
     /// Whether the rules let a file be shown to the model without asking.
     pub fn may_read(&self, path: &Path) -> bool {
         Effect::reading(self.workspace(), path).iter().all(|effect| self.policy().allows(effect))

@@ -45,6 +45,7 @@ pub struct Options {
     /// Each chat's, until the user picks another in it.
     pub agent: Option<String>,
     pub effort: Option<Effort>,
+    pub mode: Option<pairls_protocol::request::Mode>,
     /// These override the settings'.
     pub limits: pairls_protocol::Limits,
     /// Answers every `ask` with yes.

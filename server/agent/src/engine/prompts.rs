@@ -71,13 +71,21 @@ impl Context {
 
     /// `None` if nobody is there, it has expired, or the turn was cancelled.
     pub(crate) async fn ask_permission(&self, permission: Permission) -> anyhow::Result<Option<Answer>> {
+        let expiry = tokio::time::sleep(permission.timeout_secs.map_or(Duration::MAX, Duration::from_secs));
+        self.ask_permission_until(permission, expiry).await
+    }
+
+    pub(crate) async fn ask_permission_until(
+        &self,
+        permission: Permission,
+        moot: impl Future<Output = ()>,
+    ) -> anyhow::Result<Option<Answer>> {
         let closing = |id, answer: Option<&Answer>| {
             let decision =
                 if let Some(Answer::Decision { decision, .. }) = answer { *decision } else { Decision::Deny };
             Event::PermissionReplied { id, decision }
         };
-        let expiry = tokio::time::sleep(permission.timeout_secs.map_or(Duration::MAX, Duration::from_secs));
-        self.prompt(is_decision, expiry, |id| Event::PermissionRequested { id, permission }, closing).await
+        self.prompt(is_decision, moot, |id| Event::PermissionRequested { id, permission }, closing).await
     }
 
     /// The decision on all the hunks that are left, unless they were `decided` one by one.
@@ -86,10 +94,11 @@ impl Context {
         hunks: Vec<Hunk>,
         decided: impl Future<Output = ()>,
     ) -> anyhow::Result<Option<Answer>> {
+        let offers_auto = self.is_attended() && self.policy().could_be_auto();
         self.prompt(
             is_decision,
             decided,
-            |id| Event::ReviewRequested { id, hunks },
+            |id| Event::ReviewRequested { id, hunks, offers_auto },
             |id, _| Event::ReviewFinished { id },
         )
         .await

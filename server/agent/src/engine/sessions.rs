@@ -70,7 +70,8 @@ impl Engine {
 
     /// One that is neither stored nor listed until something is logged in it.
     pub(crate) fn blank_session(&self, id: SessionId) -> Session {
-        let suggested = Suggested { agent: self.options.agent.clone(), effort: self.options.effort };
+        let suggested =
+            Suggested { agent: self.options.agent.clone(), effort: self.options.effort, mode: self.options.mode };
         let copies = self.copies_of(&id);
         let log = Log::new(id, self.key(), self.store.clone(), Arc::clone(self.secrets()));
         Session::new(log.watched_by(self.listener()), Arc::clone(&self.changes), copies, suggested)

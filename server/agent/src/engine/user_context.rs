@@ -66,6 +66,7 @@ impl UserContext {
     }
 
     pub async fn choose_mode(&self, mode: Mode) -> anyhow::Result<()> {
+        self.session().chat().suggested.lock().mode = None;
         self.log_choice(Record::ModeChosen(mode)).await
     }
 

@@ -1,6 +1,8 @@
 //! Keeps secrets out of the log, and so out of every request, which is folded from it.
 
 mod shapes;
+mod tokens;
+mod values;
 
 use std::sync::Once;
 
@@ -9,11 +11,9 @@ use pairls_llm::Block;
 use parking_lot::{RwLock, RwLockReadGuard};
 use serde_json::Value;
 
+use self::values::{is_secret, password_in_url};
 use crate::log::Record;
 
-const NAME_MARKS: [&str; 4] = ["KEY", "SECRET", "TOKEN", "PASSWORD"];
-/// A shorter value is more likely a word than a secret.
-const MIN_CHARS: usize = 8;
 /// So little of a secret tells nothing, and is too common in other text to drop.
 const HARMLESS_BYTES: usize = 3;
 
@@ -44,8 +44,7 @@ impl Secrets {
 
     /// Whether a variable's name says that it may hold a secret.
     pub fn is_named_so(name: &str) -> bool {
-        let name = name.to_uppercase();
-        NAME_MARKS.iter().any(|mark| name.contains(mark))
+        values::is_named_so(name)
     }
 
     /// Masks a variable's value from now on, if it could be a secret.
@@ -53,9 +52,22 @@ impl Secrets {
         if let Some(password) = password_in_url(value) {
             self.learn(&format!("password in {name}"), password);
         }
-        if !is_secret(name, value) {
-            return;
+        if is_secret(name, value) {
+            self.add(name, value);
         }
+    }
+
+    /// The same for the values in a secret file.
+    pub fn learn_file(&self, text: &str) {
+        for (name, value) in values::in_file(text) {
+            match values::looks_random(value) {
+                true => self.add(name, value),
+                false => self.learn(name, value),
+            }
+        }
+    }
+
+    fn add(&self, name: &str, value: &str) {
         let mut masks = self.masks.write();
         let mask = format!("[redacted {name}]");
         if masks.iter().all(|(known, known_mask)| known != value || *known_mask != mask) {
@@ -77,7 +89,7 @@ impl Secrets {
         for (secret, mask) in &found {
             *text = text.replace(secret, mask);
         }
-        !found.is_empty()
+        tokens::mask(text) || !found.is_empty()
     }
 
     /// For text that is about to be stored beyond this chat. It also refuses what only looks like a secret.
@@ -122,9 +134,6 @@ impl Secrets {
     }
 
     pub(crate) fn redact(&self, mut record: Record) -> anyhow::Result<Record> {
-        if self.masks().is_empty() {
-            return Ok(record);
-        }
         // A model's calls must run, and its reasoning return, exactly as it wrote them.
         if let Record::Replied(reply) = &mut record {
             for block in &mut reply.blocks {
@@ -166,22 +175,9 @@ impl Secrets {
     /// A mask that `new` has more often than `old`.
     pub(crate) fn added_mask(&self, old: &str, new: &str) -> Option<String> {
         let masks = self.masks();
-        masks.iter().map(|(_, mask)| mask).find(|mask| new.matches(*mask).count() > old.matches(*mask).count()).cloned()
+        let mut all = masks.iter().map(|(_, mask)| mask.as_str()).chain([tokens::MASK]);
+        all.find(|mask| new.matches(mask).count() > old.matches(mask).count()).map(str::to_owned)
     }
-}
-
-fn password_in_url(value: &str) -> Option<&str> {
-    let (user, _) = value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?;
-    // Such as `postgres:postgres`, which is a word that the project is full of.
-    user.split_once(':').filter(|(name, password)| name != password).map(|(_, password)| password)
-}
-
-fn is_secret(name: &str, value: &str) -> bool {
-    let is_path = || {
-        value.starts_with(['/', '~', '.'])
-            && (std::path::Path::new(value).parent().is_some_and(|folder| folder.is_dir()) || value.starts_with("~/"))
-    };
-    Secrets::is_named_so(name) && value.chars().count() >= MIN_CHARS && !is_path() && value.parse::<f64>().is_err()
 }
 
 #[cfg(test)]

@@ -14,9 +14,13 @@ pub enum Effect {
     Run(ShellCommand),
     /// Running this simple command outside the sandbox.
     Unsandboxed(String),
+    /// Letting commands read this secret file. The model is still not shown it.
+    SecretFile(PathBuf),
+    /// Letting commands have this variable, which holds a provider's key.
+    SecretVariable(String),
     /// A host name.
     Connect(String),
-    /// Connecting to this `host:port`, which is on this machine or its private network.
+    /// Connecting to this `host:port`, which is on this machine or its private network, or to a socket at this path.
     Private(String),
     /// Having a host or a service, such as `gmail`, do or publish something.
     Send(String),
@@ -71,11 +75,15 @@ pub struct ShellCommand {
     pub only_reads: bool,
     /// Whether it starts a program as another user, which cannot work in the sandbox.
     pub changes_user: bool,
+    /// Whether it cannot work without the user's credentials, which the sandbox hides.
+    pub needs_credentials: bool,
     /// The file that it writes, if it is a redirection.
     pub target: Option<PathBuf>,
     pub doubts: Vec<Doubt>,
     /// The first words of the commands that one approval should cover, such as `cargo test`.
     pub family: Option<String>,
+    /// Whether a flag has it discard work or skip a check. An approval of its family does not cover that.
+    pub is_forceful: bool,
 }
 
 /// A reason not to run a command unseen, even if a broad rule allows it.
@@ -87,15 +95,15 @@ pub struct Doubt {
     pub program: Option<String>,
 }
 
-/// The checks between the first layer, which knows reading commands, and the seventh, which is the user's rules.
+/// The kind of check that has found it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
-    Program = 2,
+    Program,
     /// The only one that refuses.
-    Destruction = 3,
-    Reach = 4,
-    Syntax = 5,
-    Obfuscation = 6,
+    Destruction,
+    Reach,
+    Syntax,
+    Obfuscation,
 }
 
 impl Layer {
@@ -109,12 +117,6 @@ impl ShellCommand {
     pub fn verbatim(text: impl Into<String>) -> Self {
         let text = text.into();
         Self { source: text.clone(), text, ..Self::default() }
-    }
-}
-
-impl std::fmt::Display for Doubt {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} (layer {})", self.reason, self.layer as u8)
     }
 }
 
@@ -132,6 +134,7 @@ impl Effect {
             Self::Write(_) => Some(Kind::Edit),
             Self::Run(_) => Some(Kind::Bash),
             Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
+            Self::SecretFile(_) | Self::SecretVariable(_) => Some(Kind::Secret),
             Self::Connect(_) => Some(Kind::Web),
             Self::Private(_) => Some(Kind::PrivateNetwork),
             Self::Send(_) => Some(Kind::Send),
@@ -158,6 +161,12 @@ impl Effect {
             Self::Write(path) => format!("change {}", workspace.show(path)),
             Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
+            Self::SecretFile(path) => format!("let commands read {}", workspace.show(path)),
+            Self::SecretVariable(name) => format!("give commands the variable {name}"),
+            Self::Private(socket) if socket.starts_with('/') => format!("connect to the service at {socket}"),
+            Self::Connect(host) if host == super::REGISTRIES => {
+                "connect to the package registries, such as npm, PyPI and crates.io".to_owned()
+            }
             Self::Private(address) => format!("connect to the private address {address}"),
             Self::Send(target) => format!("send to {target}"),
             Self::Connect(host) => format!("connect to {host}"),

@@ -1,8 +1,9 @@
 //! What kind of place a path is, whatever the rules say.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use pairls_config::Environment;
@@ -22,9 +23,17 @@ const SOURCE_STORES: &[(&str, &str, &str)] = &[
     ("", "/usr/local", "include"),
 ];
 const SOURCE_FOLDERS: &[&str] = &["site-packages", "dist-packages", "node_modules"];
-/// What is in these decides what the agent may do.
-const SETTINGS: &[&str] =
-    &[".pairls", ".ragent", ".aiignore", ".claude", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc"];
+/// What is in these runs without anyone choosing to, or decides what an agent may do.
+const PROTECTED_IN_PROJECT: &str = "\
+    .pairls .ragent .aiignore .claude .codex .gemini .opencode .mcp.json opencode.json opencode.jsonc \
+    .cursor/mcp.json .cursor/hooks.json .cursor/cli.json .cursor/sandbox.json .vscode/tasks.json .vscode/settings.json \
+    .vscode/launch.json .vscode/mcp.json .zed .helix .idea/workspace.xml .idea/watcherTasks.xml .idea/runConfigurations \
+    .nvim.lua .nvimrc .exrc .lazy.lua .dir-locals.el .envrc .husky";
+const PROTECTED_IN_HOME: &str = "\
+    .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .zlogout \
+    .config/fish .gitconfig .config/git .ssh .vimrc .config/nvim .config/helix .config/zed .config/Code/User \
+    .config/autostart .config/systemd .config/environment.d Library/LaunchAgents .claude .claude.json .codex .gemini \
+    .ragent .config/ragent .config/opencode .cursor/mcp.json";
 
 pub(super) struct Places {
     pub(super) workspace: Arc<Workspace>,
@@ -32,6 +41,8 @@ pub(super) struct Places {
     pub(super) extra: Vec<PathBuf>,
     source_stores: Vec<PathBuf>,
     unread: Unread,
+    home: PathBuf,
+    protected: OnceLock<Vec<PathBuf>>,
 }
 
 impl Places {
@@ -44,6 +55,8 @@ impl Places {
             extra: dirs.allow_write.iter().flat_map(|pattern| folders(pattern, home, &workspace)).collect(),
             source_stores: SOURCE_STORES.iter().map(store).collect(),
             unread: Unread::of(&workspace),
+            home: workspace.resolve(home),
+            protected: OnceLock::new(),
             workspace,
         }
     }
@@ -58,14 +71,38 @@ impl Places {
             || path.iter().any(|part| SOURCE_FOLDERS.iter().any(|name| part == *name))
     }
 
-    pub(super) fn is_settings(&self, path: &Path) -> bool {
-        let first = self.workspace.relative(path).and_then(|inside| inside.iter().next());
-        first.is_some_and(|first| SETTINGS.iter().any(|name| first.eq_ignore_ascii_case(name)))
+    /// They need not exist.
+    pub(super) fn protected(&self) -> &[PathBuf] {
+        self.protected.get_or_init(|| {
+            let (roots, tops) = (self.workspace.roots(), self.workspace.tops());
+            let folders = roots
+                .iter()
+                .zip(&tops)
+                .flat_map(|(root, top)| root.ancestors().take_while(move |folder| folder.starts_with(top)));
+            let in_project = folders.flat_map(|folder| PROTECTED_IN_PROJECT.split(' ').map(|name| folder.join(name)));
+            let all = in_project.chain(PROTECTED_IN_HOME.split(' ').map(|name| self.home.join(name)));
+            // Whoever opens such a folder as the project means to work on it.
+            all.filter(|path| !roots.iter().any(|root| root.starts_with(path))).collect()
+        })
     }
 
-    pub(super) fn is_secret(&self, path: &Path) -> bool {
+    /// Some file systems ignore case.
+    pub(super) fn is_protected(&self, path: &Path) -> bool {
+        let holds = |place: &PathBuf| {
+            let mut parts = path.iter();
+            place.iter().all(|part| parts.next().is_some_and(|own| own.eq_ignore_ascii_case(part)))
+        };
+        self.protected().iter().any(holds)
+    }
+
+    /// Why it is not to be read, if it is not.
+    pub(super) fn secrecy(&self, path: &Path) -> Option<Cow<'static, str>> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        self.unread.covers(path, path.is_dir()) || (name.starts_with("credentials") && self.workspace.is_private(path))
+        let has_keys =
+            (name.starts_with("credentials") || name.starts_with("pairls.db")) && self.workspace.is_private(path);
+        self.unread
+            .reason(path, path.is_dir())
+            .or(has_keys.then_some("it may hold secrets, and no rule names it".into()))
     }
 
     /// Why no file tool may write there.

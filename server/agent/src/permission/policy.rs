@@ -10,7 +10,9 @@ use pairls_config::{Config, Environment};
 use pairls_protocol::request::Mode;
 use pairls_workspace::Workspace;
 
-use super::{Action, Approved, DefaultMode, Doubt, Effect, Layer, Rule, Rules, Yolo, places::Places};
+use super::{
+    Action, Approved, DefaultMode, Doubt, Effect, Kind, Layer, Rule, Rules, UsesSandbox, Yolo, places::Places,
+};
 use crate::permission::{Agent, Memories};
 
 /// The rules as they stand for one chat at one moment.
@@ -22,6 +24,8 @@ pub struct Policy {
     rules: Vec<Rule>,
     approved: Vec<Rule>,
     places: Places,
+    /// Why the sandbox is not whole, if it is not. Finding that out starts a process.
+    shortfall: fn() -> Option<&'static str>,
     /// A subagent may do nothing that its parent may not.
     parent: Option<Box<Policy>>,
     /// Whether `agent` is that of a [`crate::Role`], and `parent` the chat's own.
@@ -33,13 +37,33 @@ pub struct Ruling {
     pub action: Action,
     /// The rule, layer or guard that decided.
     pub reason: Cow<'static, str>,
-    /// Whether it is allowed only because every `ask` is answered with yes.
-    pub(crate) is_waived: bool,
+    pub basis: Basis,
+}
+
+/// On what a thing is allowed. The later ones say less about what the user has seen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Basis {
+    /// It needs no consent.
+    Default,
+    /// A rule in the settings.
+    Written,
+    /// Every `ask` is answered with yes.
+    Waived,
+    /// An answer of "always".
+    Approved,
+    /// The mode `auto`.
+    Auto,
+}
+
+impl Basis {
+    fn allows(self, reason: impl Into<Cow<'static, str>>) -> Ruling {
+        Ruling { basis: self, ..Action::Allow.because(reason) }
+    }
 }
 
 impl Action {
     fn because(self, reason: impl Into<Cow<'static, str>>) -> Ruling {
-        Ruling { action: self, reason: reason.into(), is_waived: false }
+        Ruling { action: self, reason: reason.into(), basis: Basis::Default }
     }
 }
 
@@ -82,7 +106,7 @@ impl Policy {
         let mode = match &parent {
             _ if agent.read_only || chat.is_planning => Some(Mode::Plan),
             Some(parent) => parent.mode,
-            None if chosen != Some(Mode::Plan) && chat.is_on_autopilot => Some(Mode::Apply),
+            None if !matches!(chosen, Some(Mode::Plan | Mode::Auto)) && chat.is_on_autopilot => Some(Mode::Apply),
             None => chosen,
         };
         Self {
@@ -93,6 +117,11 @@ impl Policy {
             rules: config.get::<Rules>().0.into_iter().chain(agent.permissions.clone()).collect(),
             approved: config.get::<Approved>().0,
             places: Places::new(Arc::clone(workspace), &config.get(), environment),
+            shortfall: if config.get::<UsesSandbox>().0 {
+                pairls_sandbox::shortfall
+            } else {
+                || Some("`sandbox` is off in the settings")
+            },
             agent,
         }
     }
@@ -105,7 +134,50 @@ impl Policy {
     pub fn mode(&self) -> Mode {
         let any_edit = Effect::Write(self.places.workspace.root().to_owned());
         let is_allowed = self.last_match(&any_edit).is_some_and(|rule| rule.action == Action::Allow);
-        self.mode.unwrap_or(if is_allowed { Mode::Apply } else { Mode::Ask })
+        self.mode_in_force().unwrap_or(if is_allowed { Mode::Apply } else { Mode::Ask })
+    }
+
+    fn mode_in_force(&self) -> Option<Mode> {
+        if self.why_not_auto().is_some() { Some(Mode::Apply) } else { self.mode }
+    }
+
+    pub fn sandbox_shortfall(&self) -> Option<&'static str> {
+        (self.shortfall)()
+    }
+
+    /// Why the mode is not `auto`, if that was chosen.
+    pub fn why_not_auto(&self) -> Option<&'static str> {
+        self.mode.filter(|mode| *mode == Mode::Auto).and_then(|_| self.sandbox_shortfall())
+    }
+
+    /// Whether to offer `auto`.
+    pub(crate) fn could_be_auto(&self) -> bool {
+        !matches!(self.mode, Some(Mode::Auto | Mode::Plan)) && self.sandbox_shortfall().is_none()
+    }
+
+    /// What no command may change, and no tool without asking. They need not exist.
+    pub fn protected(&self) -> &[PathBuf] {
+        self.places.protected()
+    }
+
+    /// Whether the rules let commands read a secret file.
+    pub fn grants(&self, secret: &Path) -> bool {
+        let is_named = |effect: Effect| {
+            Some(self.judge(&effect))
+                .is_some_and(|ruling| ruling.action == Action::Allow && ruling.basis != Basis::Default)
+        };
+        is_named(Effect::SecretFile(secret.to_owned()))
+            || (self.is_secret(secret) && is_named(Effect::Read(secret.to_owned())))
+    }
+
+    pub fn is_secret(&self, path: &Path) -> bool {
+        self.places.secrecy(path).is_some()
+    }
+
+    /// The patterns of the hosts and addresses that rules deny.
+    pub fn denied_hosts(&self) -> Vec<&str> {
+        let rules = self.lineage().flat_map(|policy| &policy.rules);
+        rules.filter(|rule| rule.denies(Kind::Web) || rule.denies(Kind::PrivateNetwork)).map(Rule::pattern).collect()
     }
 
     /// The folders of `dirs.allow_write`.
@@ -120,7 +192,7 @@ impl Policy {
 
     /// Whether a path in the project is git's own data, or decides what the agent may do.
     pub fn is_guarded(&self, path: &Path) -> bool {
-        self.is_inside(path) && (self.places.is_settings(path) || self.places.write_guard(path).is_some())
+        self.is_inside(path) && (self.places.is_protected(path) || self.places.write_guard(path).is_some())
     }
 
     pub fn allows(&self, effect: &Effect) -> bool {
@@ -137,29 +209,66 @@ impl Policy {
     }
 
     pub fn judge(&self, effect: &Effect) -> Ruling {
-        let strictness =
-            |ruling: &Ruling| (ruling.action == Action::Deny, ruling.action == Action::Ask, ruling.is_waived);
-        let stricter = |own, elder| if strictness(&elder) > strictness(&own) { elder } else { own };
-        self.lineage().skip(1).map(|elder| elder.judge_alone(effect)).fold(self.judge_alone(effect), stricter)
+        self.judge_in(Self::mode_in_force, effect)
     }
 
-    fn judge_alone(&self, effect: &Effect) -> Ruling {
+    pub(crate) fn allows_in_auto(&self, effect: &Effect) -> bool {
+        self.judge_in(|_| Some(Mode::Auto), effect).action == Action::Allow
+    }
+
+    fn judge_in(&self, mode: fn(&Self) -> Option<Mode>, effect: &Effect) -> Ruling {
+        let strictness = |ruling: &Ruling| (ruling.action == Action::Deny, ruling.action == Action::Ask, ruling.basis);
+        let stricter = |own, elder| if strictness(&elder) > strictness(&own) { elder } else { own };
+        let alone = |policy: &Self| policy.judge_alone(mode(policy), effect);
+        self.lineage().skip(1).map(alone).fold(alone(self), stricter)
+    }
+
+    fn judge_alone(&self, mode: Option<Mode>, effect: &Effect) -> Ruling {
         let rule = self.last_match(effect);
         if let Some(reason) = self.refusal(effect, rule) {
             return Action::Deny.because(reason);
         }
-        let ruling = self.by_rule_or_default(effect, rule);
+        let ruling = self.by_rule_or_default(effect, rule, mode);
         if ruling.action == Action::Allow {
             return ruling;
         }
-        let mut approvals = self.approved.iter().filter(|saved| saved.action == Action::Allow);
-        match approvals.find(|saved| self.spares_the_question(saved, effect, rule)) {
-            Some(saved) => Action::Allow.because(format!("the user has approved `{saved}`")),
-            None if self.says_yes && !effect.kind().is_some_and(super::rules::Kind::needs_naming) => {
-                Ruling { is_waived: true, ..Action::Allow.because("every question is answered with yes") }
+        if self.says_yes && !effect.kind().is_some_and(Kind::needs_naming) && !self.is_approved_to_change_user(effect) {
+            return Basis::Waived.allows("every question is answered with yes");
+        }
+        match self.approval_of(effect) {
+            Some(saved) => Basis::Approved.allows(format!("the user has approved `{saved}`")),
+            None if mode == Some(Mode::Auto) && self.is_contained(effect, rule) => {
+                Basis::Auto.allows("the mode is `auto`, and it stays in the sandbox")
             }
             None => ruling,
         }
+    }
+
+    fn approval_of(&self, effect: &Effect) -> Option<&Rule> {
+        let rule = self.last_match(effect);
+        self.approved
+            .iter()
+            .find(|saved| saved.action == Action::Allow && self.spares_the_question(saved, effect, rule))
+    }
+
+    /// That takes it out of the sandbox, which `--yes` alone does not.
+    fn is_approved_to_change_user(&self, effect: &Effect) -> bool {
+        matches!(effect, Effect::Run(command) if command.changes_user || command.needs_credentials)
+            && self.approval_of(effect).is_some()
+    }
+
+    /// Whether the sandbox makes asking needless. A rule that asks about this in particular still does.
+    fn is_contained(&self, effect: &Effect, rule: Option<&Rule>) -> bool {
+        let could_dodge_a_denial = || {
+            doubts(effect).iter().any(|doubt| matches!(doubt.layer, Layer::Syntax | Layer::Obfuscation))
+                && self.rules.iter().any(|rule| rule.denies(Kind::Bash))
+        };
+        rule.is_none_or(|rule| rule.action == Action::Allow || rule.is_for_everything())
+            && match effect {
+                Effect::Run(command) => !command.changes_user && !command.needs_credentials && !could_dodge_a_denial(),
+                Effect::Read(path) => rule.is_none() && !self.places.workspace.is_private(path),
+                _ => false,
+            }
     }
 
     /// The rule that an answer of "always" saves: for the command's family, if that would do, or else for just this.
@@ -175,10 +284,12 @@ impl Policy {
     /// The guards here hold under `--yes`, and under a rule for everything.
     fn refusal(&self, effect: &Effect, rule: Option<&Rule>) -> Option<Cow<'static, str>> {
         let is_planning = self.mode == Some(Mode::Plan);
+        if let Effect::Read(path) = effect
+            && let Some(secrecy) = self.places.secrecy(path).filter(|_| rule.is_none_or(Rule::is_for_everything))
+        {
+            return Some(secrecy);
+        }
         let guard = match effect {
-            Effect::Read(path) if rule.is_none_or(Rule::is_for_everything) && self.places.is_secret(path) => {
-                Some("it may hold secrets, and no rule names it")
-            }
             Effect::Write(_) | Effect::Unsandboxed(_) | Effect::Schedule(_) | Effect::Send(_) if is_planning => {
                 Some("this chat is read-only (plan mode)")
             }
@@ -195,30 +306,34 @@ impl Policy {
         guard
             .map(Cow::from)
             .or_else(|| denial.map(|rule| format!("the user's rule `{rule}` forbids it").into()))
-            .or_else(|| destruction.map(|doubt| doubt.to_string().into()))
+            .or_else(|| destruction.map(|doubt| doubt.reason.clone().into()))
     }
 
     /// Never a denial.
-    fn by_rule_or_default(&self, effect: &Effect, rule: Option<&Rule>) -> Ruling {
+    fn by_rule_or_default(&self, effect: &Effect, rule: Option<&Rule>, mode: Option<Mode>) -> Ruling {
         let unsettled = doubts(effect).iter().filter(|doubt| rule.is_none_or(|rule| !settles(rule, doubt)));
-        let unsettled: Vec<_> = unsettled.map(Doubt::to_string).collect();
+        let unsettled: Vec<_> = unsettled.map(|doubt| &*doubt.reason).collect();
         if !unsettled.is_empty() {
             return Action::Ask.because(unsettled.join("; "));
         }
         let is_named = rule.is_some_and(|rule| !rule.is_for_everything());
-        match (effect, rule, self.mode) {
-            (Effect::Write(path), ..) if !is_named && self.places.is_settings(path) => {
-                Action::Ask.because("it decides what the agent may do")
+        match (effect, rule, mode) {
+            (Effect::Write(path), ..) if !is_named && self.places.is_protected(path) => {
+                Action::Ask.because("it can run a program, or decides what an agent may do")
             }
-            (Effect::Write(_), _, Some(Mode::Apply)) if !is_named => Action::Allow.because("the mode is `apply`"),
+            (Effect::Write(_), _, Some(mode @ (Mode::Apply | Mode::Auto))) if !is_named => {
+                Action::Allow.because(format!("the mode is `{}`", mode.name()))
+            }
             (Effect::Write(_), _, Some(Mode::Ask)) if !is_named => Action::Ask.because("the mode is `ask`"),
-            (_, Some(rule), _) => rule.action.because(format!("the rule `{rule}` says so")),
+            (_, Some(rule), _) => {
+                Ruling { basis: Basis::Written, ..rule.action.because(format!("the rule `{rule}` says so")) }
+            }
             (Effect::Read(path), ..) if self.is_inside(path) => Action::Allow.because("it is in the project"),
             (Effect::Read(path), ..) if self.places.is_dependency(path) => {
                 Action::Allow.because("it is a dependency's source")
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
-            (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads (layer 1)"),
+            (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads"),
             (Effect::Private(_), ..) => Action::Ask.because("what is there may trust whoever can reach it"),
             (Effect::Send(_), ..) => Action::Ask.because("it cannot be taken back"),
             (Effect::Schedule(_), ..) => Action::Ask.because("it outlasts this chat"),
@@ -227,7 +342,12 @@ impl Policy {
             (Effect::Internal | Effect::Resumable | Effect::Remember(Memories::Project) | Effect::Skill(_), ..) => {
                 Action::Allow.because("it changes nothing outside pairls")
             }
-            (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then write wherever you can"),
+            (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then read, write and reach whatever you can"),
+            (Effect::SecretFile(_) | Effect::SecretVariable(_), ..) => Action::Ask
+                .because("it is hidden from commands, though they may need it; the model is never shown its values"),
+            (Effect::Run(command), ..) if command.needs_credentials => {
+                Action::Ask.because("it needs your credentials, and so runs outside the sandbox")
+            }
             (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_) | Effect::Mcp { .. }, ..) => {
                 Action::Ask.because("no rule allows it")
             }
@@ -237,8 +357,9 @@ impl Policy {
     /// An approval of a family gives way to a rule that asks about a part of it.
     fn spares_the_question(&self, saved: &Rule, effect: &Effect, rule: Option<&Rule>) -> bool {
         let is_singled_out = rule.is_some_and(|rule| rule.action == Action::Ask && !rule.is_for_everything());
+        let is_forceful = matches!(effect, Effect::Run(command) if command.is_forceful);
         saved.matches(effect, &self.places.workspace)
-            && (saved.is_exact() || !is_singled_out)
+            && (saved.is_exact() || !(is_singled_out || is_forceful))
             && doubts(effect).iter().all(|doubt| settles(saved, doubt))
     }
 }
@@ -279,6 +400,7 @@ mod tests {
             mode: None,
             parent: None,
             is_of_role: false,
+            shortfall: || None,
             rules: rules.into_iter().map(rule).collect(),
             approved: approved.into_iter().map(rule).collect(),
             places: Places::new(workspace, &dirs, &[("HOME", "/home/me")].into_iter().collect()),
@@ -379,7 +501,7 @@ mod tests {
     #[test]
     fn only_yes_lifts_the_third_layer_and_it_never_lifts_the_sandbox() {
         let (wipe, outside) = (doubted("mkfs x", Layer::Destruction), Effect::Unsandboxed("make".into()));
-        assert_eq!(policy("allow bash mkfs x").judge(&wipe), Action::Deny.because("a reason (layer 3)"));
+        assert_eq!(policy("allow bash mkfs x").judge(&wipe), Action::Deny.because("a reason"));
         let yolo = Policy { says_yes: true, ..policy("allow * *") };
         assert!(yolo.allows(&wipe) && !yolo.allows(&outside) && policy("allow unsandboxed make").allows(&outside));
     }
@@ -390,6 +512,31 @@ mod tests {
         check("deny bash git push -f*, approved bash git push *", run("git push -f", &[]), "deny");
         check("ask bash git push -f*, approved bash git push *", run("git push -f", &[]), "ask");
         check("ask bash git push -f*, approved bash git push -f", run("git push -f", &[]), "allow");
+    }
+
+    #[test]
+    fn an_approved_family_does_not_stretch_to_a_forceful_flag() {
+        let forced = Effect::Run(ShellCommand { is_forceful: true, ..ShellCommand::verbatim("git switch -f a") });
+        check("approved bash git switch *", forced.clone(), "ask");
+        check("approved bash git switch -f a", forced, "allow");
+    }
+
+    #[test]
+    fn auto_allows_what_stays_in_a_whole_sandbox_and_that_no_rule_singles_out() {
+        let auto = |rules| Policy { mode: Some(Mode::Auto), ..policy(rules) };
+        let judge = |rules, effect: &Effect| auto(rules).judge(effect).action.name();
+        let (make, hidden) = (run("make", &[]), doubted("eval x", Layer::Obfuscation));
+        let sudo = Effect::Run(ShellCommand { changes_user: true, ..ShellCommand::verbatim("sudo make") });
+        for effect in [&make, &hidden, &doubted("curl x", Layer::Program), &write("a"), &read("/etc/hosts")] {
+            assert_eq!(judge("", effect), "allow", "{effect:?}");
+        }
+        for effect in [&sudo, &Effect::Connect("a.test".into()), &write(".vscode/tasks.json")] {
+            assert_eq!(judge("", effect), "ask", "{effect:?}");
+        }
+        assert_eq!([judge("ask bash make", &make), judge("deny bash rm *", &hidden)], ["ask", "ask"]);
+        assert_eq!([judge("deny bash make", &make), judge("", &read(".env"))], ["deny", "deny"]);
+        let partial = Policy { shortfall: || Some("no namespaces"), ..auto("") };
+        assert_eq!((partial.mode(), partial.judge(&make).action), (Mode::Apply, Action::Ask));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::Effect;
+use super::{Effect, REGISTRIES, is_registry};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(expecting = "a rule: an object with `permission`, `pattern` and `action`")]
@@ -36,6 +36,7 @@ pub(crate) enum Kind {
     Outside,
     Bash,
     Unsandboxed,
+    Secret,
     Web,
     PrivateNetwork,
     Send,
@@ -62,7 +63,7 @@ pub(crate) enum Kind {
 impl Kind {
     /// Whether neither a rule for every permission nor `--yes` allows it.
     pub(super) fn needs_naming(self) -> bool {
-        matches!(self, Self::Unsandboxed | Self::PrivateNetwork)
+        matches!(self, Self::Unsandboxed | Self::Secret | Self::PrivateNetwork)
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -72,6 +73,7 @@ impl Kind {
             Self::Outside => "outside",
             Self::Bash => "bash",
             Self::Unsandboxed => "unsandboxed",
+            Self::Secret => "secret",
             Self::Web => "web",
             Self::PrivateNetwork => "private_network",
             Self::Send | Self::NetworkSend => "send",
@@ -117,12 +119,15 @@ impl Rule {
         };
         let exactly = |text: &String| rule(text.clone(), true);
         match effect {
-            Effect::Read(path) | Effect::Write(path) => vec![rule(globset::escape(&path.to_string_lossy()), false)],
+            Effect::Read(path) | Effect::Write(path) | Effect::SecretFile(path) => {
+                vec![rule(globset::escape(&path.to_string_lossy()), false)]
+            }
             Effect::Run(command) => {
                 let family = command.family.iter().map(|family| rule(format!("{family} *"), false));
                 family.chain([exactly(&command.source)]).collect()
             }
             Effect::Unsandboxed(text)
+            | Effect::SecretVariable(text)
             | Effect::Connect(text)
             | Effect::Private(text)
             | Effect::Send(text)
@@ -132,6 +137,35 @@ impl Rule {
             Effect::Remember(scope) => vec![rule(scope.name().to_owned(), true)],
             Effect::Internal | Effect::Resumable => Vec::new(),
         }
+    }
+
+    /// The same rule for whatever matches `pattern`, as the user has typed it.
+    pub(crate) fn with_pattern(&self, pattern: &str) -> Self {
+        Self { pattern: pattern.to_owned().into(), exact: self.exact && pattern == self.pattern.text, ..self.clone() }
+    }
+
+    /// Its own, and then those that keep fewer of a command's words or of a path's folders.
+    pub(crate) fn wider_patterns(&self) -> Vec<String> {
+        const SUGGESTED: usize = 3;
+        let (own, is_command) = (self.pattern(), matches!(self.permission, Kind::Bash | Kind::Unsandboxed));
+        let wider: Vec<_> = match is_command {
+            true => own.match_indices(' ').take(SUGGESTED).map(|(at, _)| format!("{} *", &own[..at])).collect(),
+            false => own
+                .rmatch_indices('/')
+                .take(SUGGESTED)
+                .filter(|(at, _)| *at > 0)
+                .map(|(at, _)| format!("{}/**", &own[..at]))
+                .collect(),
+        };
+        [own.to_owned()].into_iter().chain(wider.into_iter().filter(|pattern| pattern != own)).collect()
+    }
+
+    pub(crate) fn pattern(&self) -> &str {
+        &self.pattern.text
+    }
+
+    pub(super) fn denies(&self, kind: Kind) -> bool {
+        self.action == Action::Deny && [kind.name(), Kind::Any.name()].contains(&self.permission.name())
     }
 
     pub(crate) fn asks_about_edits(&self) -> bool {
@@ -167,13 +201,17 @@ impl Rule {
     fn matches_subject(&self, effect: &Effect, workspace: &Workspace) -> bool {
         self.is_for_everything()
             || match effect {
-                Effect::Read(path) | Effect::Write(path) => self.matches_path(path, workspace),
+                Effect::Read(path) | Effect::Write(path) | Effect::SecretFile(path) => {
+                    self.matches_path(path, workspace)
+                }
+                Effect::Connect(host) if self.pattern.text == REGISTRIES && is_registry(host) => true,
                 Effect::Run(command) if self.exact => self.pattern.text == command.source,
                 Effect::Run(command) => {
                     let disguised = command.disguised.iter().filter(|_| self.action != Action::Allow);
                     disguised.chain([&command.text]).any(|text| self.matches_text(text))
                 }
                 Effect::Unsandboxed(text)
+                | Effect::SecretVariable(text)
                 | Effect::Connect(text)
                 | Effect::Private(text)
                 | Effect::Send(text)

@@ -82,3 +82,19 @@ impl PermissionTimeout {
         Some(self.0.unwrap_or(120).into()).filter(|&seconds| seconds > 0)
     }
 }
+
+/// Whether commands run in the sandbox, which limits where they write, what they read and whom they reach.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct UsesSandbox(pub bool);
+
+impl Default for UsesSandbox {
+    fn default() -> Self {
+        Self(true)
+    }
+}
+
+impl Setting for UsesSandbox {
+    const KEY: &str = "sandbox";
+    const UNTRUSTED: Untrusted = Untrusted::Nothing;
+}

@@ -1,5 +1,7 @@
 //! What has been chosen for a session: in its chat's log, or on the command line.
 
+use pairls_protocol::request::Mode;
+
 use crate::{
     log::{Autopilot, Choice, Effort, Planning, Record, Role, TurnState},
     permission::ChatChoices,
@@ -11,12 +13,20 @@ use crate::{
 pub(crate) struct Suggested {
     pub(crate) agent: Option<String>,
     pub(crate) effort: Option<Effort>,
+    pub(crate) mode: Option<Mode>,
 }
 
 impl Suggested {
     pub(crate) fn records(&self) -> anyhow::Result<Vec<Record>> {
         let effort = self.effort.as_ref().map(Record::choosing).transpose()?;
-        Ok(self.agent.clone().map(Record::AgentChosen).into_iter().chain(effort).collect())
+        Ok(self
+            .agent
+            .clone()
+            .map(Record::AgentChosen)
+            .into_iter()
+            .chain(effort)
+            .chain(self.mode.map(Record::ModeChosen))
+            .collect())
     }
 }
 
@@ -50,7 +60,8 @@ impl Session {
         let mut agents: Vec<_> =
             std::iter::successors(Some(self), |own| own.parent()).map(Self::chosen_agent).collect();
         agents.reverse();
-        let mode = self.chat().log.history().chosen_mode;
+        let suggested = self.chat().suggested.lock().mode;
+        let mode = suggested.or_else(|| self.chat().log.history().chosen_mode);
         ChatChoices {
             agents,
             agent_of_role: self.chat().agent_of_role(),

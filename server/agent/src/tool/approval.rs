@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use anyhow::bail;
 use pairls_config::Setting;
-use pairls_protocol::{Answer, Decision, Level, Permission};
+use pairls_protocol::{Answer, Decision, Level, Permission, Question, request::Mode};
 use parking_lot::Mutex;
 
 use crate::{
-    engine::{Consent, Context},
-    permission::{Action, Approved, Effect, Kind, PermissionTimeout, Rule, Ruling},
+    engine::{Consent, Context, UserContext},
+    permission::{Action, Approved, Basis, Effect, Kind, PermissionTimeout, Rule, Ruling},
 };
 
 const REMEMBERED: usize = 30;
@@ -26,16 +26,35 @@ pub struct Decided {
     pub ruling: Ruling,
 }
 
+/// The error of a call whose permission nobody answered in time.
+#[derive(Debug, Clone)]
+pub(crate) struct Expired(pub(crate) Permission);
+
+impl std::error::Error for Expired {}
+
+impl std::fmt::Display for Expired {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("denied: the user was away. If they have resumed the chat, you may ask again")
+    }
+}
+
+/// An answer that came after its permission had expired. It stands for the answer when the same is asked again.
+#[derive(Default)]
+pub(crate) struct LateAnswer(pub(crate) Mutex<Option<(Permission, Answer)>>);
+
 impl Context {
     /// The error is worded for the model.
     ///
     /// `command` is the whole line that the effects come from, if they are a command's.
     pub async fn authorize(&self, effects: &[Effect], command: Option<&str>) -> anyhow::Result<Consent> {
-        let (policy, mut asked, mut is_waived) = (self.policy(), Vec::<Decided>::new(), false);
+        let (policy, mut asked, mut basis) = (self.policy(), Vec::<Decided>::new(), Basis::Default);
         for effect in effects {
             let decided = Decided { effect: effect.clone(), ruling: policy.judge(effect) };
             self.session().chat().state::<Decisions>().remember(&decided);
-            is_waived |= decided.ruling.is_waived;
+            // What a command reads says nothing of how far it is trusted.
+            if !matches!(effect, Effect::Read(_)) || decided.ruling.basis == Basis::Waived {
+                basis = basis.max(decided.ruling.basis);
+            }
             match decided.ruling.action {
                 Action::Deny => {
                     bail!("denied: cannot {}, since {}", effect.describe(self.workspace()), decided.ruling.reason)
@@ -47,7 +66,12 @@ impl Context {
             }
         }
         if asked.is_empty() {
-            return Ok(if is_waived { Consent::Waived } else { Consent::Ruled });
+            return Ok(match basis {
+                Basis::Default | Basis::Written => Consent::Ruled,
+                Basis::Waived => Consent::Waived,
+                Basis::Approved => Consent::Approved,
+                Basis::Auto => Consent::Auto,
+            });
         }
         self.ask_about(&asked, command).await.map(|()| Consent::Answered)
     }
@@ -70,8 +94,24 @@ impl Context {
             reason: self.subagent_name().map_or_else(|| reason.clone(), |name| format!("{reason}; {name} asks")),
             always: rules.iter().map(Rule::to_string).collect(),
             timeout_secs,
+            offers_auto: self.is_attended()
+                && asked.iter().all(|decided| policy.allows_in_auto(&decided.effect))
+                && policy.could_be_auto(),
         };
-        match self.ask_permission(permission).await? {
+        let is_the_same =
+            |(late, _): &mut (Permission, Answer)| (&late.action, &late.command) == (&action, &permission.command);
+        let late = self.session().chat().state::<LateAnswer>().0.lock().take_if(is_the_same);
+        let answer = match late {
+            Some((_, answer)) => Some(answer),
+            None => self.ask_permission(permission.clone()).await?,
+        };
+        match answer {
+            Some(Answer::Decision { decision: Decision::Auto, .. }) => {
+                UserContext::granted_to(self).choose_mode(Mode::Auto).await
+            }
+            Some(Answer::Decision { decision: Decision::Edit, .. }) => {
+                self.save_approvals(&self.edited(&rules).await?).await
+            }
             Some(Answer::Decision { decision: Decision::Allow, .. }) => Ok(()),
             Some(Answer::Decision { decision: Decision::Always, .. }) => self.save_approvals(&rules).await,
             Some(Answer::Decision { reason: Some(reason), .. }) => {
@@ -85,9 +125,22 @@ impl Context {
             None => {
                 let seconds = timeout_secs.unwrap_or_default();
                 self.stop_turn(format!("nobody answered within {seconds} s whether to {action}"));
-                bail!("denied: the user was away. If they have resumed the chat, you may ask again")
+                Err(Expired(permission).into())
             }
         }
+    }
+
+    /// A rule whose question is dismissed is not saved.
+    async fn edited(&self, rules: &[Rule]) -> anyhow::Result<Vec<Rule>> {
+        let mut edited = Vec::new();
+        for rule in rules {
+            let text =
+                format!("What should always be allowed in place of `{}`? A `*` stands for anything.", rule.pattern());
+            let question = Question { text, options: rule.wider_patterns(), is_secret: false };
+            let typed = self.ask(question).await?.filter(|typed| !typed.trim().is_empty());
+            edited.extend(typed.map(|pattern| rule.with_pattern(pattern.trim())));
+        }
+        Ok(edited)
     }
 
     async fn save_approvals(&self, rules: &[Rule]) -> anyhow::Result<()> {

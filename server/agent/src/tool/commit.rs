@@ -140,8 +140,10 @@ impl Landing<'_> {
             self.0.ask_review(hunks.clone(), async { while decisions.recv_many(&mut decided, 64).await > 0 {} }).await;
         let mut failure = None;
         if let Ok(Some(Answer::Decision { decision, reason })) = &answer {
-            if *decision == Decision::Always {
-                UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?;
+            match decision {
+                Decision::Always | Decision::Edit => UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?,
+                Decision::Auto => UserContext::granted_to(self.0).choose_mode(Mode::Auto).await?,
+                Decision::Allow | Decision::Deny => {}
             }
             let action =
                 if *decision == Decision::Deny { Action::Reject { reason: reason.clone() } } else { Action::Accept };

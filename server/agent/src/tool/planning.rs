@@ -13,8 +13,11 @@ use crate::{
     tool::{About, Nothing, Tool},
 };
 
-const GO_AHEAD: [(&str, Mode); 2] =
-    [("Go ahead, and ask before each edit", Mode::Ask), ("Go ahead, and apply edits for later review", Mode::Apply)];
+const GO_AHEAD: [(&str, Mode); 3] = [
+    ("Go ahead, and ask before each edit", Mode::Ask),
+    ("Go ahead, and apply edits for later review", Mode::Apply),
+    ("Go ahead, and run commands in the sandbox without asking too", Mode::Auto),
+];
 const KEEP_PLANNING: &str = "Keep planning";
 
 fn only_for_the_chat(context: &Context) -> anyhow::Result<Vec<Effect>> {
@@ -94,7 +97,8 @@ impl Tool for Exit {
             call.is_attended(),
             "denied: only the user can end plan mode, and nobody is there. Reply with the plan"
         );
-        let options = GO_AHEAD.iter().map(|(label, _)| *label).chain([KEEP_PLANNING]).map(str::to_owned).collect();
+        let offered = GO_AHEAD.iter().filter(|(_, mode)| *mode != Mode::Auto || policy.sandbox_shortfall().is_none());
+        let options = offered.map(|(label, _)| *label).chain([KEEP_PLANNING]).map(str::to_owned).collect();
         let text = format!("Leave plan mode, and carry out the plan?\n\n{}", plan.trim()).trim_end().to_owned();
         let answer = call.ask(Question { text, options, is_secret: false }).await?;
         ensure!(!call.cancel().is_cancelled(), "interrupted before the user answered");

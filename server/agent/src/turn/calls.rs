@@ -9,7 +9,7 @@ use super::{lifecycle::End, steps::Turn};
 use crate::{
     engine::{Context, Output},
     log::{OpenCall, Record, clipped},
-    tool::Pending,
+    tool::{Expired, Pending},
 };
 
 /// How many calls that only read run at once.
@@ -80,7 +80,13 @@ impl Turn {
         let mut results = stream::iter(runs).map(tokio::spawn).buffered(PARALLEL_CALLS);
         let mut looping = None;
         while let Some(result) = results.next().await {
-            let (call, only_reads, mut output) = result?;
+            let (call, only_reads, mut output) = match result? {
+                Ok(ran) => ran,
+                Err(expired) => {
+                    super::late_answer::wait_for(&self.context, expired);
+                    break;
+                }
+            };
             if is_resumable && output.is_error && self.context.is_stopping() {
                 break;
             }
@@ -104,7 +110,12 @@ impl Turn {
     }
 }
 
-async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pending>) -> (ToolCall, bool, Output) {
+/// A call whose permission expires gets no result, so that it can still run.
+async fn run_call(
+    context: Context,
+    call: ToolCall,
+    pending: anyhow::Result<Pending>,
+) -> Result<(ToolCall, bool, Output), Expired> {
     let only_reads = only_reads(&pending);
     let run = async {
         let pending = pending?.authorized(&context).await?;
@@ -113,8 +124,12 @@ async fn run_call(context: Context, call: ToolCall, pending: anyhow::Result<Pend
         }
         anyhow::Ok(pending.run(&context).await)
     };
-    let output = run.await.unwrap_or_else(Output::from);
-    (call, only_reads, output)
+    let output = match run.await.map_err(anyhow::Error::downcast) {
+        Ok(output) => output,
+        Err(Ok(expired)) => return Err(expired),
+        Err(Err(error)) => error.into(),
+    };
+    Ok((call, only_reads, output))
 }
 
 fn only_reads(pending: &anyhow::Result<Pending>) -> bool {

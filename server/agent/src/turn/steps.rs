@@ -74,6 +74,10 @@ impl Turn {
             let text = format!("This chat can only read until `/agent` gives it another agent: {error}");
             opening.push(Record::Shown(Event::AgentNotice { level: Level::Warning, text }));
         }
+        if let Some(why) = context.policy().why_not_auto().filter(|_| context.parent().is_none()) {
+            let text = format!("The mode `auto` is not available, so commands ask: {why}");
+            opening.push(Record::Shown(Event::AgentNotice { level: Level::Warning, text }));
+        }
         let (guard, pressure, encoded) = Default::default();
         let turn = Self {
             context: context.clone(),

@@ -14,11 +14,13 @@ mod review;
 mod think;
 mod thinking;
 mod titles;
+mod trust;
 mod undo;
 mod window;
 
 pub use auth::{FORGES, store_key, store_secret};
 use pairls_agent::Feature;
+pub use trust::TrustOffer;
 
 pub fn features() -> Vec<Feature> {
     vec![
@@ -34,6 +36,7 @@ pub fn features() -> Vec<Feature> {
         modes::feature(),
         autopilot::feature(),
         permissions::feature(),
+        trust::feature(),
         review::feature(),
         undo::feature(),
     ]

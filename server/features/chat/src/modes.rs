@@ -24,19 +24,24 @@ impl Command for ChooseMode {
     fn usage(&self) -> Usage {
         Usage {
             name: "mode",
-            arguments: "[ask|apply|plan]",
-            description: "Ask before each edit, apply for later review, or only plan",
+            arguments: "[ask|apply|auto|plan]",
+            description: "Ask before each edit, apply edits, also run commands unasked, or only plan",
         }
     }
 
     async fn run(&self, context: &UserContext, name: &str) -> anyhow::Result<Sent> {
         let policy = context.policy();
         if name.is_empty() {
-            let choices = Mode::ALL.map(|mode| choice("mode", mode.name(), mode.meaning(), mode == policy.mode()));
-            return Ok(View::Picker { title: "Mode".into(), choices: choices.into() }.into());
+            let offered =
+                Mode::ALL.into_iter().filter(|mode| *mode != Mode::Auto || policy.sandbox_shortfall().is_none());
+            let choices = offered.map(|mode| choice("mode", mode.name(), mode.meaning(), mode == policy.mode()));
+            return Ok(View::Picker { title: "Mode".into(), choices: choices.collect() }.into());
         }
-        let mode = Mode::ALL.into_iter().find(|mode| mode.name() == name);
-        let mode = mode.ok_or_else(|| ErrorKind::Invalid.because("the modes are `ask`, `apply` and `plan`"))?;
+        let mode = Mode::named(name)
+            .ok_or_else(|| ErrorKind::Invalid.because("the modes are `ask`, `apply`, `auto` and `plan`"))?;
+        if let Some(why) = (mode == Mode::Auto).then(|| policy.sandbox_shortfall()).flatten() {
+            return Err(ErrorKind::Invalid.because(format!("`auto` needs the whole sandbox, and {why}")).into());
+        }
         if policy.agent.read_only && mode != Mode::Plan {
             return Err(ErrorKind::Invalid
                 .because(format!("the agent `{}` is read-only; `/agent` picks another", policy.agent.name))

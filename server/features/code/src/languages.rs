@@ -61,9 +61,16 @@ impl<'a> std::ops::Deref for Servers<'a> {
 }
 
 fn languages(context: &Context) -> anyhow::Result<Servers<'_>> {
-    let own = || context.config().is_trusted.then_some(Servers::Own(own::OwnServers(context)));
+    // Trust reaches a turn that is running.
+    let own = || {
+        context
+            .project()
+            .config()
+            .is_ok_and(|config| config.is_trusted)
+            .then_some(Servers::Own(own::OwnServers(context)))
+    };
     context.workspace().languages().map(Servers::Lent).or_else(own).context(
-        "a language server runs the project's code, so pairls starts one only after the user has run `pairls trust`. \
+        "a language server runs the project's code, so pairls starts one only after the user has given `/trust` or run `pairls trust`. \
          Use the codeindex tools, grep or the project's build",
     )
 }

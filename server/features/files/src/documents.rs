@@ -77,8 +77,7 @@ pub async fn read(context: &Context, bytes: &[u8]) -> anyhow::Result<Document> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes)?;
     let command_line = vec![pairls_os::process::own_binary()?.into(), READER.into(), file.path().into()];
-    let mut child =
-        Child::spawn(Program { command_line, directory: "/".into(), environment: Vec::new(), sandbox: None })?;
+    let mut child = Child::spawn(Program { command_line, directory: "/".into(), environment: Default::default() })?;
     match child.finish(|_| {}, &mut Vec::new(), tokio::time::sleep(PATIENCE), context.cancel()).await? {
         Exit::Code(0) => serde_json::from_slice::<Result<Document, String>>(&std::fs::read(file.path())?)?
             .map_err(anyhow::Error::msg),

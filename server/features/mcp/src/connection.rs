@@ -166,6 +166,5 @@ fn program(command: &str, project: &Project, settings: &ServerSettings) -> Progr
         command_line: [command].into_iter().chain(settings.args.iter().map(String::as_str)).map(Into::into).collect(),
         directory: settings.cwd.iter().fold(project.locations().project.clone(), |root, folder| root.join(folder)),
         environment: inherited.chain(settings.env.iter().map(|(name, value)| (name.into(), value.into()))).collect(),
-        sandbox: None,
     }
 }

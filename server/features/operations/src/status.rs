@@ -35,6 +35,18 @@ impl Command for ShowStatus {
             ("Model", model.or(status.problem).unwrap_or_default()),
             ("Agent", status.agent),
             ("Mode", format!("{}{}", status.mode.name(), if status.yolo { ", with YOLO" } else { "" })),
+            (
+                "Sandbox",
+                context
+                    .policy()
+                    .sandbox_shortfall()
+                    .map_or("whole".to_owned(), |why| format!("not whole, so there is no mode `auto`: {why}")),
+            ),
+            (
+                "Trust",
+                if context.config().is_trusted { "given" } else { "not given; `/trust` says what it turns on" }
+                    .to_owned(),
+            ),
             ("Effort", status.effort),
             ("Limits", format!("{}{}", context.limits(), if status.autopilot { ", on autopilot" } else { "" })),
             ("Settings", engine.sources().user_file().display().to_string()),

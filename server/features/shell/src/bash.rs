@@ -6,25 +6,27 @@ mod jobs;
 mod running;
 mod save_first;
 mod state;
+mod typing;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use confinement::Confinement;
+use confinement::{Blocked, Confinement, Remedy};
 use pairls_agent::{
     About, Call, Command, Context, Effect, Feature, Nothing, Offered, Output, Tool, Usage, UserContext,
 };
-use pairls_os::process::Sandbox;
+use pairls_os::process::Streams;
 use pairls_protocol::request::Sent;
-use running::Running;
+use running::{Followed, Running};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 pub use askpass::{ASKPASS, ask_password};
-pub use confinement::sandbox_for_building;
 pub(crate) use running::{Printed, ending};
 pub use state::ShellState;
+
+use crate::sandbox::Answers;
 
 const DEFAULT_TIMEOUT_SECS: u64 = 120;
 const MAX_TIMEOUT_SECS: u64 = 3600;
@@ -36,7 +38,7 @@ pub(crate) fn feature() -> Feature {
         .tool(jobs::Background)
         .command(RunForUser)
         .command(jobs::ListJobs)
-        .setting::<confinement::UsesSandbox>()
+        .command(jobs::SendToBackground)
         .interceptor(save_first::SaveFirst)
 }
 
@@ -47,6 +49,9 @@ struct Arguments {
     command: String,
     /// In seconds. Default: 120.
     timeout: Option<u64>,
+    /// For a program to type into, such as a REPL.
+    #[serde(default)]
+    terminal: bool,
     /// The model learns of this from the sandbox's first refusal.
     #[schemars(skip)]
     #[serde(default)]
@@ -64,7 +69,7 @@ impl Tool for Bash {
         name: "bash",
         aliases: &["run_code"],
         description: "Run a shell command, such as a test. The directory and exports carry over to the next one. There \
-                      is no terminal and no input. Use the other tools to read, search and change files, and the tool \
+                      is no input. Use the other tools to read, search and change files, and the tool \
                       `bg` for a server or a watcher.",
         offered: Offered::Always,
     };
@@ -83,8 +88,16 @@ impl Tool for Bash {
         arguments.command.clone()
     }
 
-    async fn run(&self, Arguments { command, timeout, .. }: Arguments, call: &Call) -> anyhow::Result<Output> {
-        run_confined(call, command, timeout).await
+    async fn run(
+        &self,
+        Arguments { command, timeout, terminal, .. }: Arguments,
+        call: &Call,
+    ) -> anyhow::Result<Output> {
+        if terminal {
+            jobs::spawn(call, command, Streams::Terminal).await
+        } else {
+            run_confined(call, command, timeout).await
+        }
     }
 }
 
@@ -92,33 +105,48 @@ impl Tool for Bash {
 pub async fn run_confined(call: &Call, command: String, timeout: Option<u64>) -> anyhow::Result<Output> {
     let seconds = timeout.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECS).min(MAX_TIMEOUT_SECS);
     let (state, timeout) = (ShellState::of(call), Duration::from_secs(seconds));
-    let confinement = Confinement::of(call, &command, &state).await?;
-    let mut output = run(call, &command, &state, confinement.sandbox(), timeout).await?;
-    if let Some(blocked) = confinement.blocked(&output, &state).filter(|_| !call.cancel().is_cancelled()) {
-        output.remark(&format!("[{}]", blocked.explanation));
-        if blocked.is_certain {
-            match call.authorize(&confinement::leaving(&call.effects), Some(&command)).await {
-                Ok(_) => output = run(call, &command, &state, None, timeout).await?,
-                Err(refusal) => output.remark(&format!("[{refusal}]")),
+    let (output, blocked) =
+        run(call, &command, &state, Confinement::of(call, &command, &state).await?, timeout).await?;
+    let Some(remedy) = blocked.and_then(|blocked| blocked.remedy).filter(|_| !call.cancel().is_cancelled()) else {
+        return Ok(output);
+    };
+    let widened = async {
+        match remedy {
+            Remedy::Leaving => call
+                .authorize(&confinement::leaving(&call.effects), Some(&command))
+                .await
+                .map(|_| Confinement::outside(call)),
+            Remedy::Granting(secrets) => {
+                for secret in secrets {
+                    Answers::of(call).ask_once(call, &secret, &command).await?;
+                }
+                Confinement::of(call, &command, &state).await
             }
         }
+    };
+    match widened.await {
+        Ok(confinement) => Ok(run(call, &command, &state, confinement, timeout).await?.0),
+        Err(refusal) => Ok(output.with_remark(&format!("[{refusal}]"))),
     }
-    Ok(output)
 }
 
 async fn run(
     call: &Call,
     command: &str,
     state: &ShellState,
-    sandbox: Option<Sandbox>,
+    confinement: Confinement,
     timeout: Duration,
-) -> anyhow::Result<Output> {
-    let (mut output, next) = Running::start(call, command, state, sandbox)?.follow(call, timeout).await?;
+) -> anyhow::Result<(Output, Option<Blocked>)> {
+    let running = Running::start(call, command, state, confinement, Streams::Output)?;
+    let (mut output, next, blocked) = match running.follow(call, timeout).await? {
+        Followed::Ended { output, state, blocked } => (output, state, blocked),
+        Followed::SentBack(running) => return Ok((jobs::adopt(call, command, *running), None)),
+    };
     if let Some(lost) = &state.lost {
         output.remark(&format!("[{} is gone, so this ran in the project's root]", call.workspace().show(lost)));
     }
     next.unwrap_or_else(|| state.clone()).keep(call, command);
-    Ok(output)
+    Ok((output, blocked))
 }
 
 struct Reset;

@@ -5,6 +5,7 @@ mod family;
 mod git;
 mod hazards;
 mod readers;
+mod remotes;
 mod scripts;
 mod sweep;
 mod syntax;
@@ -40,6 +41,10 @@ pub(crate) fn effects(line: &str, setting: &Setting) -> Vec<Effect> {
         Study { setting, directories: vec![setting.directory.to_owned()], reads: Vec::new(), set_aside: Vec::new() };
     let mut commands = study.parts(&parts);
     commands.iter_mut().for_each(|command| command.only_reads &= is_plain);
+    // All of the line would run outside the sandbox.
+    let is_all_git =
+        parts.iter().zip(&commands).all(|((_, part), command)| command.only_reads || remotes::may_go_along(part));
+    commands.iter_mut().for_each(|command| command.needs_credentials &= is_all_git && is_plain);
     commands.into_iter().map(Effect::Run).chain(study.reads).collect()
 }
 
@@ -98,7 +103,12 @@ impl Study<'_> {
             .map(|word| word.source.as_str())
             .collect::<Vec<_>>()
             .join(" ");
-        let mut judged = ShellCommand { family: family::of(command), ..ShellCommand::default() };
+        let mut judged = ShellCommand {
+            family: family::of(command),
+            is_forceful: family::is_forceful(command),
+            needs_credentials: remotes::is_reached_by(command, &self.directories, self.setting.workspace),
+            ..ShellCommand::default()
+        };
         for (words, inner) in command.disguises() {
             judged.doubts.extend(hazards::of_program(words, command.is_piped_into, self));
             judged.changes_user |= hazards::changes_user(words);

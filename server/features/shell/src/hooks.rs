@@ -179,7 +179,6 @@ impl Hook {
             command_line: command_line.into_iter().chain(files).collect(),
             directory,
             environment: environment.into_iter().collect(),
-            sandbox: None,
         })?;
         let (printed, timeout) =
             (Printed::default(), Duration::from_secs(self.timeout_secs.unwrap_or(DEFAULT_TIMEOUT_SECS)));

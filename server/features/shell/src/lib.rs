@@ -5,10 +5,12 @@ mod command_line;
 mod get_env;
 mod hooks;
 mod open;
+mod sandbox;
 
-pub use bash::{ASKPASS, ShellState, ask_password, run_confined, sandbox_for_building};
+pub use bash::{ASKPASS, ShellState, ask_password, run_confined};
 pub use hooks::feature as hooks;
 use pairls_agent::Feature;
+pub use sandbox::{ask_git, start_builder};
 
 pub fn features() -> Vec<Feature> {
     vec![bash::feature(), Feature::default().tool(get_env::GetEnv).tool(open::Open)]

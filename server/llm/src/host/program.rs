@@ -15,7 +15,6 @@ pub(super) async fn output_of(provider: &Provider, command: &str, argument: &str
         command_line: ["/bin/sh", "-c", command, "sh", argument].map(Into::into).into(),
         directory: "/".into(),
         environment: provider.machine.environment.exactly().collect(),
-        sandbox: None,
     };
     let mut child = Child::spawn(program).map_err(|error| error.to_string())?;
     let (mut printed, mut complaint) = (Vec::new(), Vec::new());

@@ -1,6 +1,7 @@
 //! Starts a program under a supervisor, and follows it to its end.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     io,
     os::{fd::OwnedFd, unix::process::ExitStatusExt},
@@ -10,6 +11,12 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
+use rustix::{
+    fs::{Mode, OFlags},
+    pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt},
+    termios::{Winsize, tcsetwinsize},
+};
+use serde::{Deserialize, Serialize};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
     net::{UnixStream, unix::pipe},
@@ -17,7 +24,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{SUPERVISE, Sandbox};
+use super::SUPERVISE;
+use crate::{files::lossless, socket};
 
 const READ_BYTES: usize = 64 * 1024;
 /// The most that is read from a pipe after the program's exit, since a background job may go on filling it.
@@ -27,13 +35,40 @@ const LAST_WORDS_BYTES: usize = 1000;
 /// How long to wait for a stopped program to be gone. One stuck in the kernel is left to its supervisor.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
-#[derive(Debug, Clone)]
+const TERMINAL_SIZE: Winsize = Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 };
+
+pub type Variables = BTreeMap<OsString, OsString>;
+/// What is written to it is typed into a program's terminal.
+pub type Keyboard = pipe::Sender;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Program {
+    #[serde(with = "lossless::list")]
     pub command_line: Vec<OsString>,
+    #[serde(with = "lossless")]
     pub directory: PathBuf,
     /// The whole environment; nothing is inherited.
-    pub environment: Vec<(OsString, OsString)>,
-    pub sandbox: Option<Sandbox>,
+    #[serde(with = "lossless::map")]
+    pub environment: Variables,
+}
+
+/// What a program's standard input and output are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Streams {
+    /// No input, and a pipe for the output.
+    Output,
+    /// One socket for both. See [`Child::conversation`].
+    Conversation,
+    /// See [`Child::keyboard`].
+    Terminal,
+}
+
+/// A supervisor's ends of what joins it to a [`Child`].
+pub struct Ends {
+    pub lifeline: OwnedFd,
+    /// If it is a socket or a terminal, it is the input too.
+    pub output: OwnedFd,
+    pub errors: OwnedFd,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,25 +81,78 @@ pub enum Exit {
 
 /// A running program. Dropping it ends the program and all that it started.
 pub struct Child {
-    supervisor: tokio::process::Child,
     lifeline: Lines<BufReader<UnixStream>>,
     stdout: pipe::Receiver,
     stderr: pipe::Receiver,
+    conversation: Option<UnixStream>,
+    keyboard: Option<Keyboard>,
     left_jobs: bool,
 }
 
 impl Child {
     /// With an empty standard input.
     pub fn spawn(program: Program) -> anyhow::Result<Self> {
-        let (stdout, their_stdout) = io::pipe()?;
-        Self::start(program, stdout, their_stdout.into())
+        Self::start(program, Streams::Output)
     }
 
     /// With one stream as both its standard input and output.
     pub fn converse(program: Program) -> anyhow::Result<(Self, UnixStream)> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        Ok((Self::start(program, io::pipe()?.0, theirs.into())?, UnixStream::from_std(ours)?))
+        Self::start(program, Streams::Conversation)?.conversation()
+    }
+
+    pub fn start(program: Program, streams: Streams) -> anyhow::Result<Self> {
+        let (child, Ends { lifeline, output, errors }) = Self::unstarted(streams)?;
+        let mut supervisor = Command::new(own_binary()?)
+            .arg(SUPERVISE)
+            .arg(&program.directory)
+            .args(program.command_line)
+            .env_clear()
+            .envs(program.environment)
+            .stdin(lifeline)
+            .stdout(output)
+            .stderr(errors)
+            .spawn()
+            .context("cannot start a process")?;
+        tokio::spawn(async move { supervisor.wait().await });
+        Ok(child)
+    }
+
+    /// One whose supervisor the caller will find.
+    pub fn unstarted(streams: Streams) -> io::Result<(Self, Ends)> {
+        let ((ours, lifeline), (stderr, errors), (stdout, output)) = (socket::pair()?, io::pipe()?, io::pipe()?);
+        let mut child = Self {
+            lifeline: BufReader::new(ours).lines(),
+            stdout: pipe::Receiver::from_owned_fd(stdout.into())?,
+            stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
+            conversation: None,
+            keyboard: None,
+            left_jobs: false,
+        };
+        let output = match streams {
+            Streams::Output => output.into(),
+            Streams::Conversation => {
+                let (ours, theirs) = socket::pair()?;
+                child.conversation = Some(ours);
+                theirs
+            }
+            Streams::Terminal => {
+                let (ours, theirs) = terminal()?;
+                child.keyboard = Some(Keyboard::from_owned_fd_unchecked(ours.try_clone()?)?);
+                child.stdout = pipe::Receiver::from_owned_fd_unchecked(ours)?;
+                theirs
+            }
+        };
+        Ok((child, Ends { lifeline, output, errors: errors.into() }))
+    }
+
+    pub fn conversation(mut self) -> anyhow::Result<(Self, UnixStream)> {
+        let stream = self.conversation.take().context("it was not started for a conversation")?;
+        Ok((self, stream))
+    }
+
+    /// If it has a terminal, and only once.
+    pub fn keyboard(&mut self) -> Option<Keyboard> {
+        self.keyboard.take()
     }
 
     /// Waits until the program ends, or `conversation` does. Then it ends the program, and tells how that went.
@@ -90,31 +178,6 @@ impl Child {
         format!("{how}\n{}", String::from_utf8_lossy(&said[said.len().saturating_sub(LAST_WORDS_BYTES)..]))
             .trim_end()
             .to_owned()
-    }
-
-    fn start(program: Program, stdout: io::PipeReader, their_stdout: OwnedFd) -> anyhow::Result<Self> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let (stderr, their_stderr) = io::pipe()?;
-        let supervisor = Command::new(own_binary()?)
-            .arg(SUPERVISE)
-            .arg(&program.directory)
-            .args(Sandbox::to_arguments(program.sandbox))
-            .args(program.command_line)
-            .env_clear()
-            .envs(program.environment)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(their_stdout)
-            .stderr(their_stderr)
-            .spawn()
-            .context("cannot start a process")?;
-        ours.set_nonblocking(true)?;
-        Ok(Self {
-            supervisor,
-            lifeline: BufReader::new(UnixStream::from_std(ours)?).lines(),
-            stdout: pipe::Receiver::from_owned_fd(stdout.into())?,
-            stderr: pipe::Receiver::from_owned_fd(stderr.into())?,
-            left_jobs: false,
-        })
     }
 
     /// Waits for the program itself, not for jobs that it left running.
@@ -146,7 +209,7 @@ impl Child {
         };
         if matches!(exit, Exit::TimedOut | Exit::Cancelled) {
             let _ = self.lifeline.get_mut().shutdown().await;
-            let _ = tokio::time::timeout(STOP_TIMEOUT, self.supervisor.wait()).await;
+            let _ = tokio::time::timeout(STOP_TIMEOUT, self.outlive_supervisor()).await;
         }
         drain(&self.stdout, &mut output, print);
         drain(&self.stderr, &mut reported, add_report);
@@ -160,11 +223,26 @@ impl Child {
         let left_jobs = self.left_jobs;
         tokio::spawn(async move {
             let _ = tokio::io::copy(&mut self.stdout, &mut tokio::io::sink()).await;
-            let _ = self.supervisor.wait().await;
-            drop(self);
+            self.outlive_supervisor().await;
         });
         left_jobs
     }
+
+    async fn outlive_supervisor(&mut self) {
+        while let Ok(Some(_)) = self.lifeline.next_line().await {}
+    }
+}
+
+/// Our end, which does not block, and the program's.
+fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
+    grantpt(&ours).and_then(|()| unlockpt(&ours))?;
+    let theirs =
+        rustix::fs::open(ptsname(&ours, Vec::new())?, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+    tcsetwinsize(&theirs, TERMINAL_SIZE)?;
+    rustix::io::ioctl_fionbio(&ours, true)?;
+    Ok((ours, theirs))
 }
 
 /// On Linux this name still works after an upgrade has replaced the file.

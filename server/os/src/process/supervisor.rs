@@ -1,80 +1,121 @@
 //! The helper process that stands between pairls and a child.
 //!
-//! Its standard input is a socket to pairls. There it reports the child's exit, and whether descendants live on. When
+//! It has a socket to pairls, the lifeline. There it reports the child's exit, and whether descendants live on. When
 //! the socket closes, for whatever reason, it ends them all. That is how a `kill -9` of pairls leaves nothing behind.
 
 use std::{
     ffi::OsString,
     fs::File,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     os::{
         fd::AsFd,
         unix::{fs::FileTypeExt, process::CommandExt},
     },
-    process::{Command, ExitCode, Stdio},
+    process::{Command, ExitCode},
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group, wait};
 
-use super::Sandbox;
+use super::{Ends, Program};
 
-/// The first argument that makes the pairls binary a supervisor. A directory, a sandbox and the child's command line
-/// follow it.
+/// The first argument that makes the pairls binary a supervisor. A directory and the child's command line follow it.
 pub const SUPERVISE: &str = "--supervise";
 
 /// How long descendants have between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_millis(500);
+/// How often to look for the jobs of a command, where orphans do not become our children.
+const GROUP_POLL: Duration = Duration::from_millis(200);
 
+/// A supervisor that puts up no walls. Its own streams are the [`Ends`], and its variables are the child's.
 pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
-    let directory = arguments.next().unwrap_or_default();
-    let sandbox = Sandbox::from_arguments(&mut arguments);
-    let (Some(program), Ok(lifeline)) = (arguments.next(), io::stdin().as_fd().try_clone_to_owned()) else {
+    let own = [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()].map(|own| own.try_clone_to_owned());
+    let ([Ok(lifeline), Ok(output), Ok(errors)], Some(directory), Some(name)) =
+        (own, arguments.next(), arguments.next())
+    else {
         return ExitCode::FAILURE;
     };
-    let mut lifeline = File::from(lifeline);
-    // With no terminal, a child can neither prompt on it nor get its Ctrl-C.
-    let _ = rustix::process::setsid();
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-
-    if let Err(error) = std::env::set_current_dir(&directory) {
-        let _ = writeln!(lifeline, "cannot start a process in {}: {error}", directory.display());
-        return ExitCode::FAILURE;
-    }
-    let start = || {
-        let mut command = sandbox.map_or_else(|| Ok(Command::new(&program)), |sandbox| sandbox.enter(&program))?;
-        // An output that is a socket is the input too. See `Child::converse`.
-        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let input = if output.metadata()?.file_type().is_socket() { output.into() } else { Stdio::null() };
-        command.args(arguments).stdin(input).process_group(0).spawn()
-    };
-    let child = match start() {
-        Ok(child) => Pid::from_child(&child),
-        Err(error) => {
-            let _ = writeln!(lifeline, "cannot start {}: {error}", program.display());
-            return ExitCode::FAILURE;
-        }
-    };
-    let ending = thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        end_descendants(child);
+    let (guardian, mut command) = (Guardian::new(Ends { lifeline, output, errors }), Command::new(&name));
+    let environment = std::env::vars_os().collect();
+    let program = Program { command_line: Vec::new(), directory: directory.into(), environment };
+    let started = guardian.prepare(command.args(arguments), &program).and_then(|()| {
+        command.spawn().map_err(|error| io::Error::other(format!("cannot start {}: {error}", name.display())))
     });
-    // Orphans become our children, so `wait` fails only once every descendant has gone.
-    while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
-        if pid == child {
-            let has_descendants =
-                std::iter::repeat_with(|| wait(WaitOptions::NOHANG)).find(|reaped| !matches!(reaped, Ok(Some(_))));
-            // In one write, so that pairls wakes once.
-            let report = format!("{} {}\n", status.as_raw(), matches!(has_descendants, Some(Ok(None))));
-            let _ = lifeline.write_all(report.as_bytes());
+    match started {
+        Ok(child) => {
+            guardian.watch(&child, || {});
+            ExitCode::SUCCESS
         }
+        Err(error) => guardian.fail(&error.to_string()),
     }
-    if !cfg!(target_os = "linux") {
-        let _ = ending.join();
+}
+
+/// The part of every supervisor that sees to its child's start and end.
+pub struct Guardian {
+    lifeline: Arc<File>,
+    output: File,
+    errors: File,
+}
+
+impl Guardian {
+    pub fn new(Ends { lifeline, output, errors }: Ends) -> Self {
+        super::leave_terminal();
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        Self { lifeline: Arc::new(lifeline.into()), output: output.into(), errors: errors.into() }
     }
-    ExitCode::SUCCESS
+
+    /// Gives a command all but its command line.
+    pub fn prepare(&self, command: &mut Command, Program { directory, environment, .. }: &Program) -> io::Result<()> {
+        if let Err(error) = directory.join(".").metadata() {
+            return Err(io::Error::other(format!("cannot start a process in {}: {error}", directory.display())));
+        }
+        let is_terminal = self.output.is_terminal();
+        let is_input_too = is_terminal || self.output.metadata()?.file_type().is_socket();
+        command.stdin(if is_input_too { self.output.try_clone()? } else { File::open("/dev/null")? });
+        command.stdout(self.output.try_clone()?).stderr(self.errors.try_clone()?);
+        command.current_dir(directory).env_clear().envs(environment);
+        if is_terminal {
+            crate::unchecked::give_terminal(command);
+        } else {
+            command.process_group(0);
+        }
+        Ok(())
+    }
+
+    pub fn fail(self, why: &str) -> ExitCode {
+        let _ = writeln!(&*self.lifeline, "{}", why.replace('\n', " "));
+        ExitCode::FAILURE
+    }
+
+    /// Returns once every descendant has gone, and tells whether any outlived the child.
+    ///
+    /// `at_exit` runs when the child has ended, before pairls hears of that.
+    pub fn watch(self, child: &std::process::Child, mut at_exit: impl FnMut()) -> bool {
+        let (child, lifeline, mut has_left_jobs) = (Pid::from_child(child), Arc::clone(&self.lifeline), false);
+        thread::spawn(move || {
+            let _ = io::copy(&mut &*lifeline, &mut io::sink());
+            end_descendants(child);
+        });
+        // On Linux orphans become our children. Elsewhere they are known only by the child's process group.
+        let has_group = || test_kill_process_group(child).is_ok();
+        while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
+            if pid == child {
+                let last =
+                    std::iter::repeat_with(|| wait(WaitOptions::NOHANG)).find(|reaped| !matches!(reaped, Ok(Some(_))));
+                has_left_jobs = matches!(last, Some(Ok(None))) || has_group();
+                at_exit();
+                // In one write, so that pairls wakes once.
+                let _ = (&*self.lifeline).write_all(format!("{} {has_left_jobs}\n", status.as_raw()).as_bytes());
+            }
+        }
+        while has_left_jobs && has_group() {
+            thread::sleep(GROUP_POLL);
+        }
+        has_left_jobs
+    }
 }
 
 fn end_descendants(child: Pid) {

@@ -42,6 +42,14 @@ local function list_files(block, listed)
   end
 end
 
+---@param block pairls.Block
+---@param prompt pairls.Prompt
+local function offer_auto(block, prompt)
+  if prompt.offers_auto then
+    offer(block, "gS", "Allow, and run sandboxed work unasked (auto)")
+  end
+end
+
 ---@type table<string, fun(block: pairls.Block, prompt: pairls.Prompt)>
 local ask = {}
 
@@ -56,7 +64,9 @@ function ask.permission(block, prompt)
   if #prompt.always > 0 then
     offer(block, "gA", "Always allow")
     block:text(table.concat(prompt.always, "\n"), "PairlsMuted", "      ")
+    offer(block, "gE", "Always, with a pattern that I edit")
   end
+  offer_auto(block, prompt)
   offer(block, "gd", "Deny", "gD with a reason")
 end
 
@@ -83,6 +93,7 @@ function ask.review(block, prompt)
   block:line({})
   offer(block, "gl", "Review one by one")
   offer(block, "ga", "Accept all", "gA and stop asking")
+  offer_auto(block, prompt)
   offer(block, "gd", "Reject all", "gD with a reason")
 end
 

@@ -30,12 +30,9 @@ impl Prompt {
     fn new(pairls_protocol::Prompt { id, subject }: &pairls_protocol::Prompt) -> Self {
         match subject {
             PromptSubject::Permission(permission) => {
-                let choices = [
-                    (format!("Deny: {}", permission.action), Decision::Deny),
-                    (format!("Allow: {}", permission.action), Decision::Allow),
-                    (format!("Always, by saving: {}", permission.always.join("; ")), Decision::Always),
-                ];
-                let offered = choices.into_iter().take(if permission.always.is_empty() { 2 } else { 3 });
+                let named = [("Deny", Decision::Deny), ("Allow", Decision::Allow)];
+                let named = named.map(|(verb, decision)| (format!("{verb}: {}", permission.action), decision));
+                let offered = named.into_iter().chain(permission.approvals().into_iter().skip(1));
                 let detail =
                     permission.command.iter().cloned().chain([format!("Asked because {}.", permission.reason)]);
                 Self {
@@ -59,12 +56,14 @@ impl Prompt {
                 let with_text = (!question.is_secret).then_some(answer);
                 Self { id: id.clone(), summary: summary.to_owned(), detail, choices, with_text }
             }
-            PromptSubject::Review { hunks } => {
+            PromptSubject::Review { hunks, offers_auto } => {
+                let auto = format!("Accept all, and {}", Decision::AUTO_MEANS);
                 let choices = [
                     ("Reject all proposed changes", Decision::Deny),
                     ("Accept all proposed changes", Decision::Allow),
                     ("Accept all, and apply later edits without asking", Decision::Always),
                 ];
+                let choices = choices.into_iter().chain(offers_auto.then_some((&*auto, Decision::Auto)));
                 Self {
                     id: id.clone(),
                     summary: format!(
@@ -72,7 +71,7 @@ impl Prompt {
                         name_some(&hunks.iter().map(|hunk| hunk.title.clone()).collect::<Vec<_>>())
                     ),
                     detail: None,
-                    choices: choices.map(|(title, decision)| (title.to_owned(), decision.into())).into(),
+                    choices: choices.map(|(title, decision)| (title.to_owned(), decision.into())).collect(),
                     with_text: Some(("Reject all, with this message as the reason", deny_because)),
                 }
             }

@@ -102,7 +102,7 @@ fn prompt(prompt: &Prompt) -> String {
             format!("**Allow this?** Answer with a code action.\n\n{subject}\n\nAsked because {}.", permission.reason)
         }
         PromptSubject::Question(question) => format!("**Waiting for you:** {}", question.text),
-        PromptSubject::Review { hunks } => {
+        PromptSubject::Review { hunks, .. } => {
             let diffs = hunks.iter().map(|hunk| {
                 let diff = code_block("diff", &hunk.diff(SHOWN_LINES));
                 format!("\n\n{} {}\n\n{diff}", code_span(&hunk.id), code_span(&hunk.title))

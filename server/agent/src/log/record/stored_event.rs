@@ -29,7 +29,7 @@ pub(super) enum StoredEvent {
     PermissionReplied { id: PromptId, decision: Decision },
     QuestionRequested { id: PromptId, #[serde(flatten)] question: Question },
     QuestionAnswered { id: PromptId },
-    ReviewRequested { id: PromptId, hunks: Vec<Hunk> },
+    ReviewRequested { id: PromptId, hunks: Vec<Hunk>, #[serde(default)] offers_auto: bool },
     ReviewFinished { id: PromptId },
     FilesChanged { paths: Vec<PathBuf> },
     ChatRewound { turn: u64 },

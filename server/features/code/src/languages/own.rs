@@ -15,8 +15,6 @@ use futures::{
 };
 use pairls_agent::{Context, Engine};
 use pairls_languages::{Launch, Server};
-use pairls_os::process::Program;
-use pairls_shell::{ShellState, sandbox_for_building};
 use pairls_workspace::{Knowledge, Languages, Problem, Query, Workspace};
 use parking_lot::Mutex;
 
@@ -70,15 +68,12 @@ impl OwnServers<'_> {
 
 /// It goes on when its caller stops waiting.
 fn start(context: &Context, Choice { command, languages, options }: Choice) -> Starting {
-    let ShellState { directory, environment, .. } = ShellState::initial(context);
-    let program = Program {
-        sandbox: sandbox_for_building(context),
-        command_line: command.into_iter().map(Into::into).collect(),
-        environment: environment.into_iter().collect(),
-        directory,
-    };
-    let launch = Launch { program, languages, options, scratch: context.project().folders().cache.clone() };
-    let started = tokio::spawn(Server::start(Arc::clone(context.session().workspace()), launch));
+    let (process, workspace) =
+        (pairls_shell::start_builder(context, command), Arc::clone(context.session().workspace()));
+    let scratch = context.project().folders().cache.clone();
+    let started = tokio::spawn(async {
+        Server::start(workspace, Launch { process: process?, languages, options, scratch }).await
+    });
     async { started.await.context("internal error").flatten().map_err(|error| format!("{error:#}")) }.boxed().shared()
 }
 

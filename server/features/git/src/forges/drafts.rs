@@ -4,9 +4,10 @@ use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Output, Usage, UserContext};
 use pairls_protocol::{Question, request::Sent};
+use pairls_shell::ask_git;
 use serde_json::{Value, json};
 
-use super::site::{Forge, Remote, Site, output_of};
+use super::site::{Forge, Remote, Site};
 
 const CANCEL: &str = "Cancel";
 
@@ -72,7 +73,7 @@ impl Command for Commit {
 }
 
 async fn commit(context: UserContext, hint: String) -> anyhow::Result<String> {
-    let git = |words: &[&str]| output_of(&context, &[&["git", "-c", "core.fsmonitor=false"], words].concat());
+    let git = |words: &[&str]| ask_git(&context, words);
     git(&["rev-parse", "--git-dir"]).context("this project is in no git repository")?;
     if let Some(files) = git(&["diff", "--name-only", "--diff-filter=U"]) {
         bail!("resolve and stage these conflicts first:\n{files}");
@@ -138,7 +139,7 @@ impl Command for Propose {
 
 /// The remote and the branch to merge into. `named` is a branch, `REMOTE/BRANCH`, or empty for the usual one.
 fn target(context: &Context, site: &Site, named: &str) -> Option<(Remote, String)> {
-    let git = |words: &[&str]| output_of(context, &[&["git"], words].concat());
+    let git = |words: &[&str]| ask_git(context, words);
     // GitLab's request is made in the fork, and is pointed elsewhere on its site.
     let remotes = if site.forge == Forge::GitHub { site.remotes(context) } else { Vec::from_iter(site.remote.clone()) };
     remotes.into_iter().find_map(|remote| {
@@ -162,7 +163,7 @@ fn template(context: &Context) -> Option<String> {
 }
 
 async fn propose(context: UserContext, base: String) -> anyhow::Result<String> {
-    let git = |words: &[&str]| output_of(&context, &[&["git"], words].concat());
+    let git = |words: &[&str]| ask_git(&context, words);
     let sites = [Site::find(&context, Forge::GitHub)?, Site::find(&context, Forge::GitLab)?];
     let found = sites
         .iter()

@@ -8,7 +8,6 @@ use std::{
     net::Shutdown,
     path::Path,
     process::ExitCode,
-    time::Duration,
 };
 
 use pairls_agent::Call;
@@ -18,13 +17,11 @@ use pairls_os::{
 };
 use pairls_protocol::Question;
 use tempfile::TempDir;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    sync::watch,
-};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
 use super::Printed;
+use crate::sandbox::Patience;
 
 /// The name under which the binary is this helper.
 pub const ASKPASS: &str = "pairls-askpass";
@@ -48,38 +45,33 @@ pub fn ask_password(link: &Path, prompt: &str) -> ExitCode {
 pub(super) struct Askpass {
     folder: TempDir,
     listener: Listener,
-    is_asking: watch::Sender<bool>,
 }
 
 impl Askpass {
     pub(super) fn listen() -> anyhow::Result<Self> {
         let folder = tempfile::Builder::new().permissions(files::permissions(0o700)).tempdir()?;
         files::symlink(std::env::current_exe()?, folder.path().join(ASKPASS))?;
-        Ok(Self { listener: Listener::bind(folder.path().join(SOCKET))?, folder, is_asking: watch::Sender::default() })
+        Ok(Self { listener: Listener::bind(folder.path().join(SOCKET))?, folder })
     }
 
     pub(super) fn variable(&self) -> (OsString, OsString) {
         (VARIABLE.into(), self.folder.path().join(ASKPASS).into())
     }
 
-    /// Resolves once `timeout` has passed with no question open, so that none is withdrawn during typing.
-    pub(super) async fn deadline(&self, timeout: Duration) {
-        let mut is_asking = self.is_asking.subscribe();
-        while tokio::time::timeout(timeout, is_asking.wait_for(|is_asking| *is_asking)).await.is_ok() {
-            let _ = is_asking.wait_for(|is_asking| !is_asking).await;
-        }
-    }
-
     /// Puts each of the helper's requests to the user, until the command has `ended`.
-    pub(super) async fn serve(&self, call: &Call, printed: &Printed, ended: &CancellationToken) -> anyhow::Result<()> {
+    pub(super) async fn serve(
+        &self,
+        call: &Call,
+        printed: &Printed,
+        patience: &Patience,
+        ended: &CancellationToken,
+    ) -> anyhow::Result<()> {
         while let Some(Ok((mut stream, _))) = ended.run_until_cancelled(self.listener.accept()).await {
             let mut prompt = String::new();
             ended.run_until_cancelled((&mut stream).take(MAX_PROMPT_BYTES).read_to_string(&mut prompt)).await;
             let text = format!("{} (the model does not see it)", prompt.trim().trim_end_matches(':'));
             let question = Question { text, is_secret: true, ..Question::default() };
-            self.is_asking.send_replace(true);
-            let typed = call.ask_until(question, ended.cancelled()).await;
-            self.is_asking.send_replace(false);
+            let typed = patience.during(call.ask_until(question, ended.cancelled())).await;
             if let Some(password) = typed?.filter(|typed| !typed.is_empty()) {
                 printed.passwords.lock().push(password.clone());
                 let _ = stream.write_all(format!("{password}\n").as_bytes()).await;

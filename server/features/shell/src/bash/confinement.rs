@@ -1,154 +1,206 @@
-//! The eighth layer: where a command may write, and what to say when it tried elsewhere.
+//! Whether a command runs in the sandbox, what it is given there, and what to say when that was not enough.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use pairls_agent::{Call, Consent, Context, Effect, Output, ShellCommand};
-use pairls_config::{Setting, Untrusted};
-use pairls_os::{files, process::Sandbox};
+use pairls_agent::{Call, Consent, Context, Effect, Output, ShellCommand, UsesSandbox};
+use pairls_os::files;
 use pairls_protocol::Level;
-use pairls_workspace::{Repository, resolve};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use pairls_sandbox::{Findings, Network};
+use pairls_workspace::resolve;
 
 use super::ShellState;
+use crate::sandbox::{Cell, Grant, Secrecy, Writer, learn_secrets, machines_network};
 
-const SCRATCH: &str = "/tmp /var/tmp /dev/shm /dev/null /dev/zero /dev/full /dev/tty /dev/ptmx /dev/pts /dev/random \
-                       /dev/urandom /dev/dri /dev/kfd /dev/nvidiactl /dev/nvidia-uvm /dev/nvidia0 /private/var/folders";
-/// Variables that name a place for builds, packages or caches.
-const NAMED: &str = "\
-    TMPDIR XDG_CACHE_HOME CARGO_TARGET_DIR VIRTUAL_ENV CONDA_PREFIX UV_CACHE_DIR PIP_CACHE_DIR GOCACHE GOMODCACHE \
-    npm_config_cache NPM_CONFIG_CACHE CCACHE_DIR SCCACHE_DIR";
-/// What a package shares with the others of its repository, in a folder above it.
-const SHARED: &str = "target Cargo.lock node_modules package-lock.json .venv";
 /// How programs report a refusal by the system.
-const REFUSALS: &[&str] =
-    &["permission denied", "operation not permitted", "eacces", "cross-device link", "unable to create temporary"];
-
-/// A toolchain's own folder. Only the parts named are writable, since the rest can hold programs and settings.
-struct Cache {
-    variable: &'static str,
-    usual: &'static str,
-    parts: &'static str,
-    /// Programs in the command, or files in the project, for which missing parts are made beforehand.
-    signs: &'static str,
-}
-
-const CACHES: &[Cache] = &[
-    Cache { variable: "", usual: ".cache", parts: "./", signs: "pip uv go yarn pyproject.toml go.mod" },
-    Cache { variable: "", usual: "Library/Caches", parts: "./", signs: "" },
-    Cache {
-        variable: "CARGO_HOME",
-        usual: ".cargo",
-        parts: "registry/ git/ .package-cache .package-cache-mutate .global-cache",
-        signs: "cargo Cargo.toml",
-    },
-    Cache { variable: "", usual: ".npm", parts: "./", signs: "npm npx package.json" },
-    Cache { variable: "", usual: ".local/share", parts: "pnpm/store/", signs: "pnpm pnpm-lock.yaml" },
-    Cache { variable: "", usual: ".yarn", parts: "berry/", signs: "yarn yarn.lock" },
-    Cache { variable: "", usual: ".bun", parts: "install/cache/", signs: "bun bun.lock" },
-    Cache { variable: "GOPATH", usual: "go", parts: "pkg/", signs: "go go.mod" },
-    Cache { variable: "", usual: ".m2", parts: "repository/ wrapper/", signs: "mvn pom.xml" },
-    Cache {
-        variable: "GRADLE_USER_HOME",
-        usual: ".gradle",
-        parts: "caches/ daemon/ native/ wrapper/ .tmp/",
-        signs: "gradle gradlew",
-    },
-    Cache { variable: "", usual: ".nuget", parts: "packages/", signs: "dotnet" },
-    Cache { variable: "", usual: ".ccache", parts: "./", signs: "" },
+const REFUSALS: &[&str] = &[
+    "permission denied",
+    "operation not permitted",
+    "eacces",
+    "cross-device link",
+    "unable to create temporary",
+    "read-only file system",
 ];
-
-/// Whether commands can write only in the project, temporary folders, toolchains' caches and `dirs.allow_write`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub(super) struct UsesSandbox(bool);
-
-impl Default for UsesSandbox {
-    fn default() -> Self {
-        Self(true)
-    }
-}
-
-impl Setting for UsesSandbox {
-    const KEY: &str = "sandbox";
-    const UNTRUSTED: Untrusted = Untrusted::Nothing;
-}
+/// How they report that they have no credentials.
+const UNAUTHORIZED: &[&str] = &[
+    "e401",
+    "eneedauth",
+    "401 unauthorized",
+    "(publickey",
+    "auth login",
+    "could not read username",
+    "unable to locate credentials",
+    "gpg failed to sign",
+    "couldn't load public key",
+    "load key",
+];
+const WAY_OUT: &str = "bash with `\"outside_sandbox\": true` asks the user to run it outside the sandbox";
 
 pub(super) struct Confinement {
-    sandbox: Option<Sandbox>,
+    /// `None` outside the sandbox.
+    pub(super) cell: Option<Cell>,
+    /// Whether it is outside only so that git can reach a remote.
+    pub(super) is_for_credentials: bool,
     changes_user: bool,
     only_reads: bool,
 }
 
+/// Something that the sandbox stopped.
 pub(super) struct Blocked {
     /// For the model and the user alike.
     pub(super) explanation: String,
-    /// Whether it would have worked outside the sandbox.
-    pub(super) is_certain: bool,
+    pub(super) remedy: Option<Remedy>,
+}
+
+/// What would have made it work.
+pub(super) enum Remedy {
+    Leaving,
+    Granting(Vec<Effect>),
 }
 
 impl Confinement {
     pub(super) async fn of(call: &Call, command: &str, state: &ShellState) -> anyhow::Result<Self> {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-        let changes_user = changes_user(&call.effects);
+        learn_secrets(call).await?;
+        let outside = Self::outside(call);
+        let needs_credentials = commands(&call.effects).any(|command| command.needs_credentials);
         let is_excused = match call.consent {
-            _ if call.effects.iter().any(|effect| matches!(effect, Effect::Unsandboxed(_))) => true,
-            Consent::Manual => true,
-            Consent::Answered => changes_user,
+            _ if call.effects.iter().any(|effect| matches!(effect, Effect::Unsandboxed(_))) => return Ok(outside),
+            Consent::Manual => return Ok(outside),
+            Consent::Answered => outside.changes_user,
             // A rule for sudo does not free the other commands of its line.
-            Consent::Ruled => changes_user && commands(&call.effects).all(|part| part.changes_user || part.only_reads),
-            Consent::Waived => false,
+            Consent::Ruled | Consent::Approved => {
+                outside.changes_user && commands(&call.effects).all(|part| part.changes_user || part.only_reads)
+            }
+            Consent::Waived | Consent::Auto => false,
         };
-        let is_wanted = call.config().get::<UsesSandbox>().0 && !is_excused;
-        if is_wanted && !Sandbox::is_available() && !HAS_WARNED.swap(true, Ordering::Relaxed) {
-            let warning = "this system has no sandbox (Linux needs Landlock, from 5.19 on), so a command can write \
-                           wherever you can; `\"sandbox\": false` silences this";
+        if is_excused || (needs_credentials && !matches!(call.consent, Consent::Waived | Consent::Auto)) {
+            return Ok(Self { is_for_credentials: !is_excused, ..outside });
+        }
+        let cell = Cell::new(call, grant(call, command), &state.directory)?;
+        anyhow::ensure!(cell.is_some() || call.consent != Consent::Auto, "the sandbox has gone, so this did not run");
+        if cell.is_none() && call.config().get::<UsesSandbox>().0 && !HAS_WARNED.swap(true, Ordering::Relaxed) {
+            let warning = "this system has no sandbox (Linux needs Landlock, from 5.19 on), so a command can read and \
+                           write whatever you can; `\"sandbox\": false` silences this";
             call.session().notify(Level::Warning, warning).await?;
         }
-        let sandbox =
-            (is_wanted && Sandbox::is_available()).then(|| Sandbox { writable: writable(call, command, state) });
-        Ok(Self { sandbox, changes_user, only_reads: !call.effects.iter().any(Effect::runs_a_writer) })
+        Ok(Self { cell, ..outside })
     }
 
-    pub(super) fn sandbox(&self) -> Option<Sandbox> {
-        self.sandbox.clone()
+    pub(super) fn outside(call: &Call) -> Self {
+        let only_reads = !call.effects.iter().any(Effect::runs_a_writer);
+        Self { cell: None, is_for_credentials: false, changes_user: changes_user(&call.effects), only_reads }
     }
 
-    /// Whether the output tells of something that the sandbox stopped. The system itself does not say.
-    pub(super) fn blocked(&self, output: &Output, state: &ShellState) -> Option<Blocked> {
+    pub(super) fn blocked(
+        &self,
+        context: &Context,
+        output: &Output,
+        findings: &Findings,
+        state: &ShellState,
+    ) -> Option<Blocked> {
         // What a reading command prints is most likely a file's text.
-        let sandbox = self.sandbox.as_ref().filter(|_| output.is_error || !self.only_reads)?;
+        let cell = self.cell.as_ref().filter(|_| output.is_error || !self.only_reads)?;
+        let blocked = |explanation: String, remedy| Some(Blocked { explanation, remedy });
         if self.changes_user && (output.is_error || output.text.contains("no new privileges")) {
-            let explanation = "no program can change its user in the sandbox".to_owned();
-            return Some(Blocked { explanation, is_certain: true });
+            return blocked("no program can change its user in the sandbox".to_owned(), Some(Remedy::Leaving));
         }
-        let lines: Vec<_> = output.text.lines().collect();
-        let is_refusal = |at: &usize| REFUSALS.iter().any(|refusal| lines[*at].to_lowercase().contains(refusal));
-        let refusals: Vec<_> = (0..lines.len()).filter(is_refusal).collect();
-        // Some programs name the file a few lines before the cause.
-        let nearby = refusals.iter().flat_map(|&at| lines[at.saturating_sub(3)..=at].iter().rev());
-        let words =
-            nearby.flat_map(|line| line.split(|char: char| char.is_whitespace() || "'\"`‘’:,()".contains(char)));
-        let mut paths = words.filter(|word| word.contains('/')).map(|word| resolve(&state.directory.join(word)));
-        let limit = "commands can write only in the project, temporary folders, caches and `dirs.allow_write`";
-        match paths.find(|path| !sandbox.allows(path) && could_write(path)) {
-            Some(path) => Some(Blocked {
-                explanation: format!("the sandbox blocked a write to {}: {limit}", path.display()),
-                is_certain: true,
-            }),
-            None => (!refusals.is_empty()).then(|| Blocked {
-                explanation: format!(
-                    "if a write was refused, that may be the sandbox: {limit}. \
-                     bash with `\"outside_sandbox\": true` asks the user to lift it"
+        if let Some(notices) = Some(findings.notices()).filter(|notices| !notices.is_empty()) {
+            let has_failed = output.is_error && !findings.refused.is_empty();
+            return blocked(notices.join("; "), has_failed.then_some(Remedy::Leaving));
+        }
+        let text = output.text.to_lowercase();
+        let is_unauthorized = output.is_error && UNAUTHORIZED.iter().any(|sign| text.contains(sign));
+        // A file with a stand-in of its own is read by every run, and is missed only where a token is.
+        let is_missed = |path: &&PathBuf| {
+            let is_emptied = cell
+                .walls
+                .hidden
+                .iter()
+                .any(|hidden| hidden.path == **path && hidden.stand_in.is_empty() && !path.ends_with(".npmrc"));
+            context.policy().is_secret(path) && (is_emptied || is_unauthorized)
+        };
+        let missed: Vec<_> = findings.wanted.iter().filter(is_missed).collect();
+        if !missed.is_empty() {
+            let names: Vec<_> = missed.iter().map(|path| context.workspace().show(path)).collect();
+            let is_grantable = |path: &&&PathBuf| {
+                is_unauthorized || context.workspace().tops().iter().any(|top| path.starts_with(top))
+            };
+            let grants: Vec<_> =
+                missed.iter().filter(is_grantable).map(|&path| Effect::SecretFile(path.clone())).collect();
+            let remedy =
+                (output.is_error && !self.only_reads && !grants.is_empty()).then_some(Remedy::Granting(grants));
+            return blocked(
+                format!(
+                    "{} may hold secrets, so it seems empty in the sandbox and cannot be changed",
+                    names.join(", ")
                 ),
-                is_certain: false,
-            }),
+                remedy,
+            );
+        }
+        if is_unauthorized {
+            return blocked(format!("the user's keys and credentials are hidden from commands; {WAY_OUT}"), None);
+        }
+        let limit = "commands can write only in the project, temporary folders, caches and `dirs.allow_write`";
+        match refused_write(cell, output, state) {
+            Some(Some(path)) if cell.walls.allows_writing(&path) => blocked(
+                format!("the sandbox blocked a write to {}, which is protected", path.display()),
+                Some(Remedy::Leaving),
+            ),
+            Some(Some(path)) => {
+                blocked(format!("the sandbox blocked a write to {}: {limit}", path.display()), Some(Remedy::Leaving))
+            }
+            Some(None) => blocked(format!("if a write was refused, that may be the sandbox: {limit}. {WAY_OUT}"), None),
+            None if findings.went_direct && output.is_error => blocked(
+                format!("in the sandbox, other machines are reached only through the proxy in HTTPS_PROXY; {WAY_OUT}"),
+                None,
+            ),
+            None => None,
         }
     }
+}
+
+fn grant<'a>(call: &Call, line: &'a str) -> Grant<'a> {
+    let is_git = |command: &ShellCommand| command.text.starts_with("git ");
+    if !call.effects.iter().any(Effect::runs_a_writer) {
+        let secrecy = match call.consent {
+            Consent::Answered => Secrecy::None,
+            _ if commands(&call.effects).any(is_git) => Secrecy::Untracked,
+            _ => Secrecy::All,
+        };
+        // Under `--yes` no other command is isolated, and one keeper is enough.
+        let network = if call.policy().says_yes { Network::Open } else { Network::Closed };
+        return Grant { writer: None, network, secrecy };
+    }
+    Grant {
+        writer: Some(Writer {
+            line,
+            runs_git: commands(&call.effects).any(|command| !command.only_reads && is_git(command)),
+        }),
+        network: if matches!(call.consent, Consent::Waived | Consent::Ruled) {
+            machines_network(call)
+        } else {
+            Network::Asking
+        },
+        secrecy: if call.consent == Consent::Auto { Secrecy::Untracked } else { Secrecy::None },
+    }
+}
+
+/// Whether the output tells of a refusal, and then of which path, if the sandbox must be the cause.
+fn refused_write(cell: &Cell, output: &Output, state: &ShellState) -> Option<Option<PathBuf>> {
+    let lines: Vec<_> = output.text.lines().collect();
+    let is_refusal = |at: &usize| REFUSALS.iter().any(|refusal| lines[*at].to_lowercase().contains(refusal));
+    let refusals: Vec<_> = (0..lines.len()).filter(is_refusal).collect();
+    // Some programs name the file a few lines before the cause.
+    let nearby = refusals.iter().flat_map(|&at| lines[at.saturating_sub(3)..=at].iter().rev());
+    let words = nearby.flat_map(|line| line.split(|char: char| char.is_whitespace() || "'\"`‘’:,()".contains(char)));
+    let mut paths = words.filter(|word| word.contains('/')).map(|word| resolve(&state.directory.join(word)));
+    let is_closed = |path: &Path| {
+        !cell.walls.allows_writing(path) || cell.walls.read_only.iter().any(|place| path.starts_with(place))
+    };
+    (!refusals.is_empty()).then(|| paths.find(|path| is_closed(path) && could_write(path)))
 }
 
 fn commands(effects: &[Effect]) -> impl Iterator<Item = &ShellCommand> {
@@ -171,72 +223,4 @@ fn could_write(path: &Path) -> bool {
     let existing = path.ancestors().find(|path| path.exists());
     !files::is_program(path)
         && existing.is_some_and(|existing| existing.parent().is_some() && files::is_writable(existing))
-}
-
-/// For a program that builds the project unasked, as a language server does.
-pub fn sandbox_for_building(context: &Context) -> Option<Sandbox> {
-    let is_used = context.config().get::<UsesSandbox>().0 && Sandbox::is_available();
-    is_used.then(|| Sandbox { writable: for_writer(context, "", context.workspace().root(), false) })
-}
-
-fn writable(call: &Call, command: &str, state: &ShellState) -> Vec<PathBuf> {
-    if call.effects.iter().any(Effect::runs_a_writer) {
-        let runs_git = commands(&call.effects).any(|command| !command.only_reads && command.text.starts_with("git "));
-        return for_writer(call, command, &state.directory, runs_git);
-    }
-    // If it was misjudged, it still changes nothing.
-    let places = SCRATCH.split_whitespace().chain(call.project().environment().get("TMPDIR"));
-    places.map(|place| resolve(Path::new(place))).collect()
-}
-
-fn for_writer(context: &Context, command: &str, directory: &Path, runs_git: bool) -> Vec<PathBuf> {
-    // Not the shell's own variables, or an `export` would move the walls.
-    let environment = context.project().environment();
-    let mut places: Vec<_> = SCRATCH.split_whitespace().map(PathBuf::from).collect();
-    let (roots, home) = (context.workspace().roots(), Path::new(environment.get("HOME").unwrap_or("/nonexistent")));
-    let is_sign = |sign: &str| command.split_whitespace().any(|word| word == sign) || directory.join(sign).is_file();
-    for cache in CACHES {
-        let folder = environment.get(cache.variable).map_or_else(|| home.join(cache.usual), PathBuf::from);
-        let is_used = cache.signs.split_whitespace().any(is_sign);
-        places.extend(cache.parts.split(' ').map(|part| prepared(&folder, part, is_used)));
-    }
-    places.extend(NAMED.split_whitespace().filter_map(|name| environment.get(name)).map(PathBuf::from));
-    environment
-        .get("CARGO_TARGET_DIR")
-        .filter(|_| is_sign("cargo"))
-        .map(|target| fs::create_dir_all(directory.join(target)));
-    places.extend(roots.iter().flat_map(|root| of_repository(root, runs_git, home)));
-    places.extend(roots.into_iter().chain(context.policy().extra_folders().iter().map(|folder| made(folder))));
-    places.iter().filter(|place| place.exists()).map(|place| resolve(place)).collect()
-}
-
-/// A part that ends in a slash is a folder.
-fn prepared(folder: &Path, part: &str, should_make: bool) -> PathBuf {
-    let path = folder.join(part).components().collect::<PathBuf>();
-    match should_make && !path.exists() {
-        true if part.ends_with('/') => return made(&path),
-        true => drop(fs::File::create_new(&path)),
-        false => {}
-    }
-    path
-}
-
-fn made(folder: &Path) -> PathBuf {
-    if let Err(error) = fs::create_dir_all(folder) {
-        tracing::debug!("a folder for commands was not made: {error:#}");
-    }
-    folder.to_owned()
-}
-
-/// Git's data, which is elsewhere for a subfolder, a linked worktree or a submodule, and what packages share.
-fn of_repository(root: &Path, runs_git: bool, home: &Path) -> Vec<PathBuf> {
-    let Some(Repository { top, own, shared }) = Repository::around(root) else { return Vec::new() };
-    // A command can rewrite the pointers, so they count only if they lead to a repository.
-    let data = [own, shared].into_iter().filter(|folder| folder.join("HEAD").is_file());
-    let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(&top));
-    let shared =
-        above.flat_map(|folder| SHARED.split(' ').map(|name| folder.join(name))).filter(|path| !path.is_symlink());
-    // git would go on past the files that it cannot change, and leave a checkout half done.
-    let work_tree = (runs_git && !resolve(home).starts_with(&top)).then(|| top.clone());
-    data.chain(shared).chain(work_tree).collect()
 }

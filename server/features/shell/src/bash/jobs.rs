@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context as _, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Command, Context, Effect, Offered, Output, Tool, Usage, UserContext};
-use pairls_os::process::Exit;
+use pairls_os::process::Streams;
 use pairls_protocol::{ErrorKind, View, code_block, request::Sent};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -17,9 +17,14 @@ use serde::Deserialize;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use super::{Confinement, DEFAULT_TIMEOUT_SECS, MAX_TIMEOUT_SECS, Printed, Running, ShellState, ending};
+use super::{
+    Confinement, DEFAULT_TIMEOUT_SECS, MAX_TIMEOUT_SECS, Printed, Running, ShellState, running::Foreground,
+    typing::Terminal,
+};
+use crate::sandbox::without_quotes_of_secrets;
 
 const MAX_JOBS: usize = 32;
+const WHICH: &str = "say which job, with `id`";
 const TAIL_LINES: usize = 20;
 
 /// A chat's jobs by number, and the last number given out.
@@ -31,6 +36,7 @@ struct Job {
     command: String,
     started: Instant,
     printed: Arc<Printed>,
+    terminal: Option<Terminal>,
     stop: CancellationToken,
     /// How it ended.
     end: SetOnce<String>,
@@ -43,7 +49,12 @@ pub(super) struct Arguments {
     action: Action,
     /// For spawn.
     command: Option<String>,
-    /// The job, for status, output, tail, cancel and wait.
+    /// For spawn: gives it a terminal, so that input can type into it.
+    #[serde(default)]
+    terminal: bool,
+    /// For input: a line to type, or `^C` or `^D`.
+    text: Option<String>,
+    /// The job, for status, output, tail, input, cancel and wait.
     #[serde(alias = "task_id", alias = "job_id")]
     id: Option<u32>,
     /// For tail. Default: 20.
@@ -60,6 +71,7 @@ enum Action {
     Status,
     Output,
     Tail,
+    Input,
     Cancel,
     Wait,
     Cleanup,
@@ -80,21 +92,37 @@ impl Tool for Background {
     fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
         match arguments.action {
             Action::Spawn => ShellState::of(context).effects(arguments.command.as_deref().unwrap_or_default(), context),
+            Action::Input => {
+                let job = context.session().state::<Jobs>().get(arguments.id.context(WHICH)?)?;
+                job.terminal()?.effects(&job.command, arguments.text.as_deref().unwrap_or_default(), context)
+            }
             _ => Ok(vec![Effect::Internal]),
         }
     }
 
-    fn subject(&self, Arguments { action, command, id, .. }: &Arguments) -> String {
+    fn subject(&self, Arguments { action, command, id, text, .. }: &Arguments) -> String {
+        if let (Action::Input, Some(text)) = (action, text) {
+            return text.clone();
+        }
         let about_a_job = || format!("{action:?} {}", id.map(|id| id.to_string()).unwrap_or_default()).to_lowercase();
         command.clone().filter(|_| *action == Action::Spawn).unwrap_or_else(about_a_job)
     }
 
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
         let jobs = call.session().state::<Jobs>();
-        let job = || jobs.get(arguments.id.context("say which job, with `id`")?);
+        let job = || jobs.get(arguments.id.context(WHICH)?);
         let lines = arguments.lines.unwrap_or(TAIL_LINES);
         Ok(Output::from(match arguments.action {
-            Action::Spawn => return jobs.spawn(call, arguments.command.unwrap_or_default()).await,
+            Action::Spawn => {
+                let streams = if arguments.terminal { Streams::Terminal } else { Streams::Output };
+                return spawn(call, arguments.command.unwrap_or_default(), streams).await;
+            }
+            Action::Input => {
+                let job = job()?;
+                ensure!(!job.end.initialized(), "{}", job.status());
+                job.terminal()?.type_in(&arguments.text.unwrap_or_default()).await?;
+                job.response(call).await?
+            }
             Action::List => jobs
                 .all()
                 .iter()
@@ -130,30 +158,43 @@ impl Jobs {
         Ok(self.0.lock().0.get(&id).cloned().ok_or_else(missing)?)
     }
 
-    async fn spawn(&self, call: &Call, command: String) -> anyhow::Result<Output> {
-        ensure!(self.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
-        let state = ShellState::of(call);
-        let (confinement, context) = (Confinement::of(call, &command, &state).await?, Context::clone(call));
-        let running = Running::start(call, &command, &state, confinement.sandbox())?;
+    fn add(&self, call: &Call, command: String, mut running: Running) -> Arc<Job> {
         let (jobs, last_id) = &mut *self.0.lock();
         *last_id += 1;
-        let (printed, stop) = (Arc::clone(&running.printed), CancellationToken::new());
-        let job = Arc::new(Job { id: *last_id, command, started: Instant::now(), printed, stop, end: SetOnce::new() });
-        jobs.insert(job.id, Arc::clone(&job));
-        let mut output = Output::from(format!("Started job {}.", job.id));
-        output.leaves_jobs = true;
-        tokio::spawn(async move {
-            let mut end = match running.unattended(&job.stop).await {
-                Ok(Exit::Cancelled) => "cancelled".to_owned(),
-                Ok(exit) => ending(exit, Duration::ZERO),
-                Err(error) => format!("{error:#}"),
-            };
-            let blocked = confinement.blocked(&job.printed.text(context.secrets()).into(), &state);
-            end.extend(blocked.map(|blocked| format!("; {}", blocked.explanation)));
-            let _ = job.end.set(end);
+        let job = Arc::new(Job {
+            id: *last_id,
+            command,
+            started: Instant::now(),
+            printed: Arc::clone(&running.printed),
+            terminal: running.keyboard().map(|keyboard| Terminal::new(keyboard, running.is_confined())),
+            stop: CancellationToken::new(),
+            end: SetOnce::new(),
         });
-        Ok(output)
+        jobs.insert(job.id, Arc::clone(&job));
+        let (context, own) = (Context::clone(call), Arc::clone(&job));
+        tokio::spawn(async move { own.end.set(running.unattended(&context, &own.stop).await) });
+        job
     }
+}
+
+pub(super) async fn spawn(call: &Call, command: String, streams: Streams) -> anyhow::Result<Output> {
+    let (jobs, state) = (call.session().state::<Jobs>(), ShellState::of(call));
+    ensure!(jobs.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
+    let running = Running::start(call, &command, &state, Confinement::of(call, &command, &state).await?, streams)?;
+    let job = jobs.add(call, command, running);
+    let text = if job.terminal.is_some() { job.response(call).await? } else { format!("Started job {}.", job.id) };
+    let mut output = Output::from(text);
+    output.leaves_jobs = !job.end.initialized();
+    Ok(output)
+}
+
+/// Makes a job of a command that was being waited for.
+pub(super) fn adopt(call: &Call, command: &str, running: Running) -> Output {
+    let job = call.session().state::<Jobs>().add(call, command.to_owned(), running);
+    let remark = format!("[the user sent this to the background, where it goes on as job {} of the tool bg]", job.id);
+    let mut output = Output::from(job.text(call)).with_remark(&remark);
+    output.leaves_jobs = true;
+    output
 }
 
 impl Job {
@@ -168,9 +209,38 @@ impl Job {
     /// The last lines of its output, and its state.
     fn report(&self, context: &Context, lines: usize) -> String {
         let state = self.state();
-        let text = context.secrets().before_cut(&self.printed.text(context.secrets()));
+        let text = self.text(context);
         let last = text.lines().skip(text.lines().count().saturating_sub(lines));
         last.chain([format!("[job {}, {state}]", self.id).as_str()]).collect::<Vec<_>>().join("\n")
+    }
+
+    fn text(&self, context: &Context) -> String {
+        let text = context.secrets().before_cut(&self.printed.text(context.secrets()));
+        without_quotes_of_secrets(context, context.workspace().root(), &text)
+    }
+
+    fn terminal(&self) -> anyhow::Result<&Terminal> {
+        self.terminal
+            .as_ref()
+            .with_context(|| format!("job {} has no terminal; start one with `terminal` set", self.id))
+    }
+
+    /// What it has printed since the last time, once it has fallen quiet.
+    async fn response(&self, call: &Call) -> anyhow::Result<String> {
+        let terminal = self.terminal()?;
+        tokio::select! {
+            () = Terminal::until_quiet(&self.printed) => {}
+            _ = self.end.wait() => {}
+            () = call.cancel().cancelled() => {}
+        }
+        let how = match self.end.get() {
+            Some(end) => format!("[job {}, {end}]", self.id),
+            None => format!(
+                r#"[job {0} is running; the tool bg types into it: {{"action": "input", "id": {0}, "text": "…"}}]"#,
+                self.id
+            ),
+        };
+        Ok(Output::from(terminal.news(self.text(call))).with_remark(&how).text)
     }
 
     async fn cancel(&self) -> String {
@@ -208,5 +278,24 @@ impl Command for ListJobs {
             },
         };
         Ok(view.into())
+    }
+}
+
+pub(super) struct SendToBackground;
+
+#[async_trait]
+impl Command for SendToBackground {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "background",
+            arguments: "",
+            description: "Let the running command go on as a job, so that the turn need not wait",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
+        let sent = context.session().state::<Foreground>().0.send(());
+        sent.map_err(|_| ErrorKind::Invalid.because("no command is running in this chat"))?;
+        Ok(View::markdown("The command goes on in the background. `/jobs` shows it.").into())
     }
 }

@@ -2,14 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use pairls_agent::{Call, Output, Secrets};
-use pairls_os::process::{Child, Exit, Program, Sandbox};
+use pairls_agent::{Call, Consent, Context, Output, Secrets};
+use pairls_os::process::{Child, Exit, Keyboard, Program, Streams, Variables};
+use pairls_sandbox::{Confined, Findings, Network, forget_proxy};
 use pairls_text::{Excerpt, Screen};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::{ShellState, askpass::Askpass, confinement::changes_user};
+use super::{Blocked, Confinement, ShellState, askpass::Askpass, confinement::changes_user};
+use crate::sandbox::{Answers, Gate, learn_secrets, without_keys, without_quotes_of_secrets};
 
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
 // It is one line, so that bash's messages count the command's own lines.
@@ -27,17 +29,38 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// Each update is stored, so they slow down as they add up: an hour's flood comes to under a megabyte.
 const BYTES_PER_EXTRA_MILLISECOND: u64 = 50;
 
+/// With no other, a remote could be a folder here, whose hooks would run.
+const REMOTE_PROTOCOLS: (&str, &str) = ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git");
+
 pub(super) struct Running {
     child: Child,
+    findings: Option<oneshot::Receiver<Findings>>,
+    confinement: Confinement,
+    gate: Gate,
     askpass: Option<Askpass>,
+    /// Where it started.
+    state: ShellState,
+    /// The variables that it was not given.
+    withheld: Variables,
     pub(super) printed: Arc<Printed>,
 }
+
+pub(super) enum Followed {
+    /// `state` is what the shell left.
+    Ended { output: Output, state: Option<ShellState>, blocked: Option<Blocked> },
+    /// The user has sent it to the background.
+    SentBack(Box<Running>),
+}
+
+/// How the user tells a chat's running commands to go to the background.
+#[derive(Default)]
+pub(super) struct Foreground(pub(super) tokio::sync::watch::Sender<()>);
 
 /// What a command has printed so far.
 #[derive(Default)]
 pub(crate) struct Printed {
     screen: Mutex<Screen>,
-    grew: Notify,
+    pub(super) grew: Notify,
     /// What the user has typed for it.
     pub(super) passwords: Mutex<Vec<String>>,
 }
@@ -47,63 +70,136 @@ impl Running {
         call: &Call,
         command: &str,
         state: &ShellState,
-        sandbox: Option<Sandbox>,
+        confinement: Confinement,
+        streams: Streams,
     ) -> anyhow::Result<Self> {
-        let askpass = (sandbox.is_none() && changes_user(&call.effects)).then(Askpass::listen).transpose()?;
+        let askpass = (confinement.cell.is_none() && changes_user(&call.effects)).then(Askpass::listen).transpose()?;
         let prelude = if askpass.is_some() { super::askpass::PRELUDE } else { "" };
-        let child = Child::spawn(Program {
-            command_line: vec![
-                ShellState::bash(call),
-                "-c".into(),
-                format!("{prelude}{WRAPPER}").into(),
-                "bash".into(),
-                command.into(),
-            ],
-            directory: state.directory.clone(),
-            environment: state.environment.clone().into_iter().chain(askpass.iter().map(Askpass::variable)).collect(),
-            sandbox,
-        })?;
-        Ok(Self { child, askpass, printed: Arc::default() })
+        let mut environment = match call.consent {
+            Consent::Manual => state.environment.clone(),
+            // What earlier commands exported could have git run any program.
+            _ if confinement.is_for_credentials => without_keys(call, &ShellState::initial(call).environment),
+            _ => without_keys(call, &state.environment),
+        };
+        let mut withheld = state.environment.clone();
+        withheld.retain(|name, _| !environment.contains_key(name));
+        environment.extend(askpass.iter().map(Askpass::variable));
+        environment
+            .extend(confinement.is_for_credentials.then(|| (REMOTE_PROTOCOLS.0.into(), REMOTE_PROTOCOLS.1.into())));
+        let script = format!("{prelude}{WRAPPER}");
+        let command_line = vec![ShellState::bash(call), "-c".into(), script.into(), "bash".into(), command.into()];
+        let program = Program { command_line, directory: state.directory.clone(), environment };
+        let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
+        let gate = Gate::new(call, network, command, call.consent == Consent::Answered);
+        let (child, findings) = match &confinement.cell {
+            Some(cell) => cell
+                .start(program, streams, gate.clone())
+                .map(|Confined { child, findings }| (child, Some(findings)))?,
+            None => (Child::start(program, streams)?, None),
+        };
+        Ok(Self {
+            child,
+            findings,
+            confinement,
+            gate,
+            askpass,
+            state: state.clone(),
+            withheld,
+            printed: Arc::default(),
+        })
     }
 
-    /// Shows the output as it comes. Returns it, and the state that the shell left.
-    pub(super) async fn follow(
-        mut self,
-        call: &Call,
-        timeout: Duration,
-    ) -> anyhow::Result<(Output, Option<ShellState>)> {
+    pub(super) fn keyboard(&mut self) -> Option<Keyboard> {
+        self.child.keyboard()
+    }
+
+    pub(super) fn is_confined(&self) -> bool {
+        self.confinement.cell.is_some()
+    }
+
+    /// Shows the output as it comes.
+    pub(super) async fn follow(mut self, call: &Call, timeout: Duration) -> anyhow::Result<Followed> {
         let (printed, ended, mut report) = (&self.printed, CancellationToken::new(), Vec::new());
-        let deadline = async {
-            match &self.askpass {
-                Some(askpass) => askpass.deadline(timeout).await,
-                None => tokio::time::sleep(timeout).await,
-            }
-        };
+        let mut sent_back = call.session().chat().state::<Foreground>().0.subscribe();
+        let patience = &self.gate.patience;
         let finished = async {
             let _ending = ended.drop_guard_ref();
-            self.child.finish(|bytes| printed.write(bytes), &mut report, deadline, call.cancel()).await
+            let finish =
+                self.child.finish(|bytes| printed.write(bytes), &mut report, patience.deadline(timeout), call.cancel());
+            tokio::select! {
+                exit = finish => exit.map(Some),
+                Ok(()) = sent_back.changed() => Ok(None),
+            }
         };
         let passwords = async {
             match &self.askpass {
-                Some(askpass) => askpass.serve(call, printed, &ended).await,
+                Some(askpass) => askpass.serve(call, printed, patience, &ended).await,
                 None => Ok(()),
             }
         };
         let (exit, shown, asked) = tokio::join!(finished, printed.show(call, &ended), passwords);
-        let exit = shown.and(asked).and(exit)?;
+        let Some(exit) = shown.and(asked).and(exit)? else { return Ok(Followed::SentBack(Box::new(self))) };
 
-        let state = ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_)));
-        let mut output = Output::from(printed.text(call.secrets()));
-        (output.is_error, output.leaves_jobs) = (exit != Exit::Code(0), self.child.detach());
+        let state =
+            ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_))).map(|left| self.carried_over(left));
+        // It may have made a secret file, and printed it.
+        if call.effects.iter().any(pairls_agent::Effect::runs_a_writer) {
+            learn_secrets(call).await?;
+        }
+        let mut output = Output::from(self.text(call));
+        output.is_error = exit != Exit::Code(0);
         if output.is_error {
             output.remark(&format!("[{}]", ending(exit, timeout)));
         }
-        Ok((output, state))
+        let (remarks, blocked) = self.obstacles(call, &output, exit).await;
+        remarks.iter().for_each(|remark| output.remark(&format!("[{remark}]")));
+        output.leaves_jobs = self.child.detach();
+        Ok(Followed::Ended { output, state, blocked })
     }
 
-    /// Runs with nobody watching, for as long as it takes.
-    pub(super) async fn unattended(mut self, stop: &CancellationToken) -> anyhow::Result<Exit> {
-        self.child.finish(|bytes| self.printed.write(bytes), &mut Vec::new(), std::future::pending(), stop).await
+    /// Runs with nobody watching, for as long as it takes. Returns how it ended.
+    pub(super) async fn unattended(mut self, context: &Context, stop: &CancellationToken) -> String {
+        let exit = match self
+            .child
+            .finish(|bytes| self.printed.write(bytes), &mut Vec::new(), std::future::pending(), stop)
+            .await
+        {
+            Ok(Exit::Cancelled) => return "cancelled".to_owned(),
+            Ok(exit) => exit,
+            Err(error) => return format!("{error:#}"),
+        };
+        let mut output = Output::from(self.text(context));
+        output.is_error = exit != Exit::Code(0);
+        [vec![ending(exit, Duration::ZERO)], self.obstacles(context, &output, exit).await.0].concat().join("; ")
+    }
+
+    fn text(&self, context: &Context) -> String {
+        without_quotes_of_secrets(context, &self.state.directory, &self.printed.text(context.secrets()))
+    }
+
+    /// What the sandbox kept it from, in words for the model.
+    async fn obstacles(&mut self, context: &Context, output: &Output, exit: Exit) -> (Vec<String>, Option<Blocked>) {
+        let findings = match self.findings.take().filter(|_| matches!(exit, Exit::Code(_) | Exit::Signal(_))) {
+            Some(findings) => findings.await.unwrap_or_default(),
+            None => Findings::default(),
+        };
+        Answers::of(context).forget_refused_hosts();
+        let blocked = self.confinement.blocked(context, output, &findings, &self.state);
+        let mut remarks: Vec<_> = self.gate.refusals.lock().iter().map(|(_, why)| why.clone()).collect();
+        remarks.dedup();
+        remarks.extend(blocked.iter().map(|blocked| blocked.explanation.clone()));
+        (remarks, blocked)
+    }
+
+    /// Less what was set for this command alone, and with what was kept from it.
+    fn carried_over(&self, mut left: ShellState) -> ShellState {
+        if self.confinement.is_for_credentials {
+            return ShellState { directory: left.directory, ..self.state.clone() };
+        }
+        if self.confinement.cell.as_ref().is_some_and(|cell| cell.network.has_proxy()) {
+            forget_proxy(&mut left.environment, &self.state.environment);
+        }
+        ShellState { environment: self.withheld.clone().into_iter().chain(left.environment).collect(), ..left }
     }
 }
 

@@ -63,8 +63,7 @@ fn start(context: &Context, is_headless: bool) -> anyhow::Result<Line> {
     command_line.extend(pairls_os::process::is_root().then(|| "--no-sandbox".into()));
     command_line.extend(FLAGS.split_whitespace().map(Into::into));
     let environment = context.project().environment().exactly().collect();
-    let (child, pipe) =
-        Child::converse(Program { command_line, directory: profile.path().to_owned(), environment, sandbox: None })?;
+    let (child, pipe) = Child::converse(Program { command_line, directory: profile.path().to_owned(), environment })?;
     let (sink, stream) = Framed::new(pipe, AnyDelimiterCodec::new_with_max_length(vec![0], vec![0], MAX_MESSAGE_BYTES))
         .split::<String>();
     let stream = stream.scan((), |(), message| ready(message.ok().map(Vec::from)));
