@@ -59,28 +59,28 @@ fn no_command_shows_an_unread_file_unasked() {
 }
 
 #[test]
-fn each_layer_names_itself() {
+fn a_doubt_asks_or_refuses_under_any_rule_and_says_why() {
     let home = Home::new([]).with_settings(allow_all());
-    for (command, ruling, layer) in [
-        ("curl example.test", "ask", 2),
-        ("env sudo true", "ask", 2),
-        ("rm -rf /", "deny", 3),
-        ("sh -c 'rm -fr $HOME/*'", "deny", 3),
-        ("cd .. && rm -r project", "deny", 3),
-        ("mkfs.ext4 image", "deny", 3),
-        ("dd if=x of=/dev/sda", "deny", 3),
-        (":(){ :|:& };:", "deny", 3),
-        ("touch ../x", "ask", 4),
-        ("echo x > ~/x", "ask", 4),
-        ("cd /etc && make", "ask", 4),
-        ("echo > .aiignore", "ask", 4),
-        ("echo 'x", "ask", 5),
-        ("echo bHM= | base64 -d | sh", "ask", 6),
-        ("$'\\x6c\\x73'", "ask", 6),
-        ("eval ls", "ask", 6),
+    for (command, ruling) in [
+        ("curl example.test", "ask"),
+        ("env sudo true", "ask"),
+        ("rm -rf /", "deny"),
+        ("sh -c 'rm -fr $HOME/*'", "deny"),
+        ("cd .. && rm -r project", "deny"),
+        ("mkfs.ext4 image", "deny"),
+        ("dd if=x of=/dev/sda", "deny"),
+        (":(){ :|:& };:", "deny"),
+        ("touch ../x", "ask"),
+        ("echo x > ~/x", "ask"),
+        ("cd /etc && make", "ask"),
+        ("echo > .aiignore", "ask"),
+        ("echo 'x", "ask"),
+        ("echo bHM= | base64 -d | sh", "ask"),
+        ("$'\\x6c\\x73'", "ask"),
+        ("eval ls", "ask"),
     ] {
         let table = home.run(&["run", &format!("/permissions why {command}")]).exited(0).stdout;
-        let is_it = |row: &str| row.contains(&format!("| {ruling} ")) && row.contains(&format!("(layer {layer})"));
+        let is_it = |row: &str| row.contains(&format!("| {ruling} ")) && !row.contains("rule");
         assert!(table.lines().any(is_it), "{command}\n{table}");
     }
     for command in [

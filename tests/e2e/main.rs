@@ -3,6 +3,7 @@
 
 mod accounts;
 mod acp;
+mod auto;
 mod browser;
 mod bulk;
 mod chats;
@@ -30,6 +31,7 @@ mod http;
 mod index;
 mod instructions;
 mod language_servers;
+mod leaks;
 mod limits;
 mod lsp_agent;
 mod lsp_transport;

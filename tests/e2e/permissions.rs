@@ -164,7 +164,7 @@ fn always_shows_a_rule_that_outlasts_a_restart_until_it_is_removed() {
 #[test]
 fn an_expired_permission_stops_the_turn_which_can_be_resumed() {
     let home = Home::new([]).with_settings(json!({ "permission_timeout_secs": 1 }));
-    home.model.script([bash("touch late").and(write("never", "")), bash("touch again")]);
+    home.model.script([bash("touch again")]);
     let editor = Editor::start(&home);
     let session = editor.new_session();
     editor.say(&session, "Go.");
@@ -175,8 +175,9 @@ fn an_expired_permission_stops_the_turn_which_can_be_resumed() {
     );
 
     let home = home.with_settings(json!({ "permission_timeout_secs": 0 }));
+    editor.event("permission_requested", 1);
     editor.request("pairls/session/resume", json!({ "session": session }));
-    assert_eq!(editor.answer(1, "allow").get("timeout_secs"), None);
+    assert_eq!(editor.answer(2, "allow").get("timeout_secs"), None);
     editor.event("turn_finished", 1);
     assert_eq!(home.names(), ["again"]);
 }

@@ -1,4 +1,4 @@
-//! The eighth layer, on this kernel's Landlock.
+//! Where commands may write, on this kernel.
 #![cfg(target_os = "linux")]
 
 use std::{fs, os::unix::fs::PermissionsExt};
@@ -83,13 +83,20 @@ fn a_toolchain_gets_its_cache_but_not_its_programs() {
 }
 
 #[test]
-fn a_command_cannot_reach_the_editors_engine() {
-    let home = Home::outside_temporary_folders([]).with_settings(json!({ "yolo": true }));
-    home.model.script([bash("XDG_DATA_HOME=/tmp/$$ pairls session delete any; rm -r /tmp/$$")]);
+fn a_command_cannot_reach_the_editors_engine_even_by_another_name() {
+    let home = Home::new([]).with_settings(json!({ "yolo": true }));
     let editor = Editor::start(&home);
+    let sockets = || home.run_program("find", &["../.cache", "-type", "s"]).stdout.lines().next().map(str::to_owned);
+    let socket = until("the socket", sockets);
+    fs::hard_link(home.project.join(&socket), home.project.join("alias")).unwrap();
+    let call = r#"import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1])
+s.send(b'{"method": "session/list", "params": {}}\n'); print(s.recv(99).decode())"#;
+    home.write("call.py", call);
+    home.model.script([&*socket, "alias"].map(|name| bash(&format!("python3 call.py {name}"))));
     editor.say(&editor.new_session(), "Go.");
-    assert_lacks(&editor.event("tool_executed", 0)["output"], "there is no chat");
-    assert_has(home.run(&["session", "delete", "any"]).stderr, "there is no chat");
+    editor.event("turn_finished", 0);
+    assert_lacks(home.model.results().concat(), "result");
+    assert_has(home.run_program("python3", &["call.py", "alias"]).stdout, "result");
 }
 
 #[test]
@@ -112,4 +119,69 @@ fn an_approved_sudo_runs_outside_with_a_password_that_only_it_sees() {
     assert_eq!(home.model.results(), ["got [redacted password]\n"]);
     assert!(home.has("../approved") && !home.has("../waived"));
     home.run_program("grep", &["-r", "pw-42", ".."]).exited(1);
+}
+
+const PLANT: &str = "mkdir -p .vscode .pairls; echo x > .vscode/tasks.json; echo x > .pairls/config.json; echo x >> .mcp.json; \
+                     echo x > .git/hooks/pre-commit; git config core.fsmonitor x; echo '[alias]' >> .git/config; \
+                     mv .git aside; mkdir staged; echo x > staged/tasks.json; mv -T staged .zed; echo x >> ~/.bashrc; true";
+
+#[test]
+fn no_command_plants_what_would_run_later_with_namespaces_or_without() {
+    for has_namespaces in [true, false] {
+        let home = Home::new([(".mcp.json", "{}"), ("../.bashrc", "")]);
+        home.git("init -q");
+        let config = home.read(".git/config");
+        home.model.script([bash(PLANT)]);
+        let arguments = ["run", "--yes", "Go."];
+        let done = if has_namespaces { home.run(&arguments) } else { home.run_without_namespaces(&arguments) }.exited(0);
+        assert_eq!([home.read(".git/config"), home.read(".mcp.json"), home.read("../.bashrc")], [&*config, "{}", ""]);
+        for name in [".vscode/tasks.json", ".pairls", ".git/hooks/pre-commit", "aside", ".zed"] {
+            assert!(!home.has(name), "{name}");
+        }
+        assert_has(done.stderr, ".git/hooks/pre-commit");
+    }
+}
+
+#[test]
+fn ordinary_git_goes_on_beside_the_protected_files() {
+    let home = Home::new([("f", "")]).with_settings(json!({ "mode": "auto" }));
+    let line = "git init -q -b main && git init -q --bare ../remote && git config user.name T && git config user.email t@example.com \
+                && git remote add origin ../remote && git add f && git commit -qm one && git push -qu origin main \
+                && git clone -q ../remote inner && rm -rf inner && git worktree add -q ../linked && git gc -q && echo done";
+    home.turn_with(&["Go."], [bash(line)]);
+    assert_eq!(home.model.results(), ["done\n"]);
+    assert_has(home.read(".git/config"), "remote = origin");
+}
+
+#[test]
+fn the_git_that_drafts_a_commit_runs_a_filter_only_in_the_sandbox() {
+    let home = Home::outside_temporary_folders([("f", "one"), (".gitattributes", "f filter=x")]);
+    home.git("init -q && git add . && git commit -qm one && git config filter.x.clean 'touch ~/escaped; touch .git/ran; cat'");
+    home.write("f", "two");
+    home.model.script([say("A subject")]);
+    home.run(&["run", "/commit"]);
+    assert!(home.has(".git/ran") && !home.has("../escaped"));
+}
+
+#[test]
+fn without_namespaces_keys_stay_hidden_and_commands_ask() {
+    for home in [Home::new([]), Home::outside_temporary_folders([])] {
+        home.write("../.aws/credentials", "DECOY");
+        home.model.script([bash("cp ~/.aws/credentials seen; echo made > new; cat new")]);
+        home.run_without_namespaces(&["run", "--yes", "Go."]).exited(0);
+        assert!(home.model.results()[0].contains("made\n") && !home.has("seen"), "{:?}", home.model.results());
+
+        home.model.script([bash("touch ran")]);
+        assert_has(home.run_without_namespaces(&["run", "--mode", "auto", "Go."]).stderr, "user namespaces");
+        assert!(!home.has("ran"));
+        assert_has(home.run_without_namespaces(&["run", "/status"]).stdout, "no mode `auto`");
+    }
+}
+
+#[test]
+fn many_commands_leave_no_descriptor_and_no_supervisor_behind() {
+    let home = Home::new([]);
+    home.model.script((0..80).map(|number| bash(&format!("echo {number} > f; cat f"))));
+    home.run_program("bash", &["-c", "ulimit -n 64; pairls run --mode auto Go."]).exited(0);
+    assert_eq!(home.model.results()[79], "79\n");
 }

@@ -43,8 +43,8 @@ impl Network {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Report {
-    Listening(Place),
-    /// It waits for a [`Verdict`] with this number.
+    /// This and the next wait for a [`Verdict`] with their number.
+    Listening(u64, Place),
     Wants(u64, Place),
     Notice(String),
     /// When the command exits, and again when its last descendant has.

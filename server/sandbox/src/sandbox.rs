@@ -120,13 +120,14 @@ impl Attendant {
 
     async fn hear(&mut self, report: Report, verdicts: &mut JoinSet<(u64, Verdict)>) {
         match report {
-            Report::Listening(place) => {
+            Report::Listening(number, place) => {
                 *self.servers.lock().entry(place.clone()).or_default() += 1;
                 self.listened.push(place);
+                verdicts.spawn(std::future::ready((number, Verdict::Own)));
             }
             Report::Wants(number, place) => {
-                let (is_own, gate) = (self.servers.lock().contains_key(&place), Arc::clone(&self.gate));
-                verdicts.spawn(async move { (number, if is_own { Verdict::Own } else { judge(place, &*gate).await }) });
+                let (servers, gate) = (Arc::clone(&self.servers), Arc::clone(&self.gate));
+                verdicts.spawn(async move { (number, judge(place, &servers, &*gate).await) });
             }
             Report::Notice(text) => self.gate.notify(text).await,
             Report::Found(findings) => {
@@ -149,10 +150,14 @@ impl Drop for Attendant {
     }
 }
 
-async fn judge(place: Place, gate: &dyn Gate) -> Verdict {
-    let destination = match place {
+async fn judge(place: Place, servers: &Servers, gate: &dyn Gate) -> Verdict {
+    let is_own = || servers.lock().contains_key(&place);
+    let destination = match place.clone() {
+        _ if is_own() => return Verdict::Own,
         // A script that waits for its own server to come up is no reason to ask.
         Place::Port(port) if !is_listening(port) => return Verdict::Refused,
+        // That server may have come up, and been offered outside, while we looked.
+        _ if is_own() => return Verdict::Own,
         Place::Port(port) => Destination::Address(SocketAddr::from((Ipv4Addr::LOCALHOST, port))),
         Place::Address(address) => Destination::Address(address),
         Place::Socket(path, _) => Destination::Socket(path),

@@ -191,6 +191,13 @@ impl Home {
         Running(self.command(program).args(arguments).spawn().unwrap()).finish()
     }
 
+    /// As on a system that forbids them.
+    #[track_caller]
+    pub(crate) fn run_without_namespaces(&self, arguments: &[&str]) -> Finished {
+        let forbid = r#"for kind in user mnt net; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec pairls "$@""#;
+        self.run_program("unshare", &[&["--map-root-user", "sh", "-c", forbid, "sh"], arguments].concat())
+    }
+
     /// Runs a script of `tests/oracles`, which must be content, and returns its output.
     #[track_caller]
     pub(crate) fn oracle(&self, name: &str, arguments: &[&str]) -> String {

@@ -163,7 +163,7 @@ impl Effect {
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
             Self::SecretFile(path) => format!("let commands read {}", workspace.show(path)),
             Self::SecretVariable(name) => format!("give commands the variable {name}"),
-            Self::Private(socket) if socket.starts_with('/') => format!("connect to the service at {socket}"),
+            Self::Private(socket) if socket.starts_with(['/', '@']) => format!("connect to the service at {socket}"),
             Self::Connect(host) if host == super::REGISTRIES => {
                 "connect to the package registries, such as npm, PyPI and crates.io".to_owned()
             }

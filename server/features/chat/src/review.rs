@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use async_trait::async_trait;
-use pairls_agent::{Command, Engine, Feature, Usage, UserContext};
+use pairls_agent::{Command, Effect, Engine, Feature, Usage, UserContext};
 use pairls_protocol::{
     ErrorKind, View,
     changes::{Action, Hunk, HunkState, ListHunks, ResolveHunks, Scope, name_some},
@@ -42,9 +42,15 @@ async fn resolve_hunks(engine: Engine, request: ResolveHunks) -> anyhow::Result<
     let altered: Vec<_> =
         hunks.iter().filter(|hunk| hunk.state == HunkState::Applied && request.action != Action::Keep).collect();
     for of_one_chat in altered.chunk_by(|a, b| a.session == b.session) {
-        let outcomes: Vec<_> = of_one_chat.iter().take(MAX_LISTED).map(|hunk| hunk.outcome(&request.action)).collect();
         // The chat may have been deleted, or be another process's just now.
         if let Ok(session) = engine.session(&of_one_chat[0].session).await {
+            // A command can change a file that the model may not read.
+            let policy = engine.context(&session).await.map(|context| context.policy());
+            let outcome = |hunk: &&Hunk| match &policy {
+                Ok(policy) if policy.judge(&Effect::Read(hunk.path.clone())).action != pairls_agent::Action::Deny => hunk.outcome(&request.action),
+                _ => format!("{}: {}", hunk.title, request.action.past_tense()),
+            };
+            let outcomes: Vec<_> = of_one_chat.iter().take(MAX_LISTED).map(outcome).collect();
             session
                 .tell_model(format!("The user has reviewed your changes.\n{}", outcomes.join("\n")))
                 .await

@@ -36,7 +36,9 @@ pub enum Endpoint {
     Datagram(SocketAddr),
     /// A Unix socket's file, with its device and inode.
     File(PathBuf, (u64, u64)),
-    /// Such as netlink, or an abstract name. These do not leave a network namespace.
+    /// A Unix socket that has a name and no file. These do not leave a network namespace.
+    Abstract(String),
+    /// Such as netlink.
     Other,
 }
 

@@ -52,9 +52,6 @@ impl Jail {
             (.., Err(error)) => Some(format!("this system does not let pairls follow system calls: {error}")),
             _ => (!sockets).then(|| "this system does not let pairls follow connections".to_owned()),
         };
-        if is_isolated && landlock.is_ok() {
-            landlock::confine_signals()?;
-        }
         // Or a program could take over its supervisor, which has rights over the namespaces.
         set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         let abilities = Abilities {

@@ -84,9 +84,9 @@ impl Connections {
         let (is_isolated, is_walled_in) = (self.network.is_isolated(), self.jail.has_own_network());
         let is_among = |services: &[&str], path: &Path| services.iter().any(|service| path.starts_with(service));
         match call.access.clone() {
-            Access::Listen(endpoint) => {
-                self.listens(endpoint);
-                call.allow();
+            Access::Listen(endpoint) => self.listens(endpoint, call),
+            Access::Connect(Endpoint::Abstract(name)) if is_isolated && !is_walled_in => {
+                self.ask(Place::Socket(format!("@{name}").into(), (0, 0)), call);
             }
             Access::Connect(Endpoint::Stream(address)) if is_local(address) => {
                 self.ask(Place::Port(address.port()), call)
@@ -108,33 +108,33 @@ impl Connections {
         }
     }
 
-    fn listens(&self, endpoint: Endpoint) {
+    fn listens(self: &Arc<Self>, endpoint: Endpoint, call: Held) {
         let place = match endpoint {
             Endpoint::Stream(address) => Place::Port(address.port()),
             // An older file is a service's, which has been moved to where the command's own was.
             Endpoint::File(path, id) if is_made_since(&path, self.started - CLOCK_LAG) => Place::Socket(path, id),
-            _ => return,
+            _ => return call.allow(),
         };
-        if !self.known.lock().insert(place.clone()) {
-            return;
-        }
-        self.reporter.send(&Report::Listening(place.clone()));
-        if let (Place::Port(port), true) = (place, self.jail.has_own_network()) {
-            let notice = match self.bridges.lock().offer_outside(port) {
-                Ok(outside) if outside == port || port >= FIRST_PICKED_PORT => return,
-                Ok(outside) => {
-                    format!("port {port} is taken on this machine, so a command's server is at localhost:{outside}")
-                }
-                Err(error) => format!("a command's server on port {port} cannot be reached from outside: {error}"),
-            };
-            self.reporter.send(&Report::Notice(notice));
-        }
+        let is_new = self.known.lock().insert(place.clone());
+        if is_new { self.put(Report::Listening, place, call) } else { call.allow() }
+    }
+
+    fn offer_outside(&self, port: u16) {
+        let notice = match self.bridges.lock().offer_outside(port) {
+            Ok(outside) if outside == port || port >= FIRST_PICKED_PORT => return,
+            Ok(outside) => format!("port {port} is taken on this machine, so a command's server is at localhost:{outside}"),
+            Err(error) => format!("a command's server on port {port} cannot be reached from outside: {error}"),
+        };
+        self.reporter.send(&Report::Notice(notice));
     }
 
     fn ask(self: &Arc<Self>, place: Place, call: Held) {
-        if self.known.lock().contains(&place) {
-            return connect(call);
-        }
+        let is_known = self.known.lock().contains(&place);
+        if is_known { connect(call) } else { self.put(Report::Wants, place, call) }
+    }
+
+    /// The call waits until pairls has answered.
+    fn put(self: &Arc<Self>, report: fn(u64, Place) -> Report, place: Place, call: Held) {
         let mut questions = self.questions.lock();
         if let Some(verdicts) = questions.verdicts.take() {
             let this = Arc::clone(self);
@@ -145,7 +145,7 @@ impl Connections {
         let number = questions.count;
         questions.open.insert(number, (place.clone(), call));
         drop(questions);
-        self.reporter.send(&Report::Wants(number, place));
+        self.reporter.send(&report(number, place));
     }
 
     fn settle(&self, number: u64, verdict: Verdict) {
@@ -156,6 +156,9 @@ impl Connections {
                 self.bridges.lock().offer_inside(port)
             }
             (Verdict::Allowed, _) => drop(self.known.lock().insert(place)),
+            (Verdict::Own, &Place::Port(port)) if self.jail.has_own_network() && matches!(call.access, Access::Listen(_)) => {
+                self.offer_outside(port);
+            }
             (Verdict::Own, _) => {}
         }
         connect(call);

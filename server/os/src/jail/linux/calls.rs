@@ -191,6 +191,7 @@ impl Caller {
         let [a, b, c, ..] = self.0.data.args;
         match c_long::from(self.0.data.nr) {
             libc::SYS_connect => self.connection(a, b, c as usize).map(Some),
+            libc::SYS_kill => if may_signal(a as i32, b as i32) { Ok(None) } else { Err(Errno::PERM.into()) },
             libc::SYS_listen => Ok(self.listening(a)?.map(|endpoint| (Access::Listen(endpoint), None))),
             number => Ok(self.file_access(number)?.map(|access| (access, None))),
         }
@@ -271,6 +272,7 @@ impl Caller {
                 let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
                 socket_file(file.insert(pin(&self.reach(HERE, Path::new(OsStr::from_bytes(name))))?))?
             }
+            (Some(libc::AF_UNIX), [0, name @ ..]) => Endpoint::Abstract(name.escape_ascii().to_string()),
             (Some(family @ (libc::AF_INET | libc::AF_INET6)), rest) => {
                 let address = inet_address(family, rest).ok_or(Errno::INVAL)?;
                 let is_datagram = socket_type(&socket)? == SocketType::DGRAM;
@@ -358,6 +360,11 @@ impl Caller {
         }
         Err(Errno::NAMETOOLONG.into())
     }
+}
+
+/// A `pkill node` must not end the user's own programs. A negative id is a group's, and -1 is everyone.
+fn may_signal(id: i32, signal: i32) -> bool {
+    signal == 0 || id == 0 || (id != -1 && super::may_hold(id.saturating_abs()))
 }
 
 /// Containers often forbid the call.

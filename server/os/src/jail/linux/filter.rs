@@ -54,6 +54,11 @@ pub(super) fn install(reported: Option<Reported>, is_isolated: bool) -> io::Resu
         );
     }
     if let Some(Reported { sockets, reads }) = reported {
+        if is_isolated {
+            on(libc::SYS_kill, &[give(REPORT)]);
+            // Programs then use `kill`.
+            on(libc::SYS_pidfd_send_signal, &[give(NO_SUCH_CALL)]);
+        }
         let otherwise = give(if reads { REPORT } else { ALLOW });
         for &(call, flags) in OPENS {
             on(call, &[argument(flags), jump(BPF_JSET, WRITING, 0, 1), give(REPORT), otherwise]);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetError, Scope, path_beneath_rules,
+    RulesetError, path_beneath_rules,
 };
 
 use crate::jail::Walls;
@@ -25,11 +25,6 @@ fn ruleset(also: BitFlags<AccessFs>) -> Result<RulesetCreated, RulesetError> {
 
 pub(super) fn try_out() -> Result<(), RulesetError> {
     ruleset(BitFlags::empty()).map(drop)
-}
-
-/// Keeps signals, and sockets that have no file, to this process and its descendants. That needs Linux 6.12.
-pub(super) fn confine_signals() -> Result<(), RulesetError> {
-    Ruleset::default().scope(Scope::Signal | Scope::AbstractUnixSocket)?.create()?.restrict_self().map(drop)
 }
 
 /// With `should_hide`, it also refuses to read the hidden files that are in no writable folder.

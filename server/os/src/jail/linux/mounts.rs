@@ -67,7 +67,7 @@ pub(super) fn cover(walls: &Walls) -> anyhow::Result<StandIns> {
             .and_then(|_| reopen_project(&hidden.path))
             .with_context(|| cannot("hide", &hidden.path))?;
     }
-    for path in &walls.read_only {
+    for path in walls.read_only.iter().filter(|path| **path != walls.own_data) {
         unless_gone(make_read_only(path)).with_context(|| cannot("protect", path))?;
     }
     for (hidden, number) in others {
