@@ -9,7 +9,7 @@ fn main() -> ExitCode {
     let (program, first) = (PathBuf::from(arguments.next().unwrap_or_default()), arguments.next().unwrap_or_default());
     // These must have one thread and start at once, so they come before anything is set up.
     if first == pairls_sandbox::KEEP {
-        return pairls_sandbox::keep(&arguments.next().unwrap_or_default());
+        return pairls_sandbox::keep::<pairls_changes::Recorder>(&arguments.next().unwrap_or_default());
     }
     if first == pairls_os::process::SUPERVISE {
         return pairls_os::process::supervise(arguments);

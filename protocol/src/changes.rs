@@ -104,6 +104,8 @@ pub enum Scope {
         session: SessionId,
         turn: u64,
     },
+    /// All that one chat made.
+    Chat(SessionId),
     All,
 }
 
@@ -156,7 +158,7 @@ pub struct Undo {
     pub turn: Option<u64>,
 }
 
-/// Takes back the last undo, unless files have been changed in this chat since.
+/// Takes back the last undo or revert, unless files have been changed in this chat since.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Redo {
     pub session: SessionId,

@@ -28,8 +28,15 @@ fn prompts(editor: &Editor) -> usize {
 #[test]
 fn one_answer_on_the_first_prompt_lets_the_whole_fix_run() {
     let home = Home::new([("f", "one\n"), ("test.sh", "grep two f")]);
-    home.git("init -q && git add . && git commit -qm one && git config user.name T && git config user.email t@example.com");
-    let script = [bash("sh test.sh"), edit("f", "one", "two"), bash("for n in 1 2; do sh test.sh; done"), bash("git commit -qam fix")];
+    home.git(
+        "init -q && git add . && git commit -qm one && git config user.name T && git config user.email t@example.com",
+    );
+    let script = [
+        bash("sh test.sh"),
+        edit("f", "one", "two"),
+        bash("for n in 1 2; do sh test.sh; done"),
+        bash("git commit -qam fix"),
+    ];
     let (editor, _) = started(&home, script);
     assert_eq!(editor.answer(0, "auto")["offers_auto"], true);
     editor.event("turn_finished", 0);
@@ -57,13 +64,20 @@ fn a_server_of_the_users_asks_once_and_a_refusal_reaches_the_model() {
 fn hosts_are_reached_through_the_users_proxy_and_the_registries_ask_together() {
     let (proxy, mut home) = (Site::start(|visit| html(format!("from {}", visit.header("host")))), in_auto());
     home.variables.extend([("http_proxy", proxy.origin.clone()), ("no_proxy", "127.0.0.1".to_owned())]);
-    let script = [bash("curl -s http://pypi.org/ http://crates.io/"), bash("curl -s http://other.test/"), bash("curl -s http://third.test/")];
+    let script = [
+        bash("curl -s http://pypi.org/ http://crates.io/"),
+        bash("curl -s http://other.test/"),
+        bash("curl -s http://third.test/"),
+    ];
     let (editor, _) = started(&home, script);
     assert_eq!(editor.answer(0, "always")["always"], json!(["allow web registries (exactly)"]));
     assert_eq!(editor.answer(1, "allow")["action"], "connect to other.test");
     editor.answer(2, "deny");
     editor.event("turn_finished", 0);
-    assert_each_has(&home.model.results(), &["from pypi.orgfrom crates.io", "from other.test", "would not let you connect to third.test"]);
+    assert_each_has(
+        &home.model.results(),
+        &["from pypi.orgfrom crates.io", "from other.test", "would not let you connect to third.test"],
+    );
     assert_eq!(proxy.visits().len(), 3);
 }
 
@@ -93,7 +107,8 @@ fn a_services_socket_asks_and_a_commands_own_does_not() {
 #[test]
 fn a_commands_server_is_reached_by_later_commands_and_by_the_user() {
     let (home, port) = (in_auto(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
-    let serve = call("bg", json!({ "action": "spawn", "command": format!("python3 -m http.server -b 127.0.0.1 {port}") }));
+    let serve =
+        call("bg", json!({ "action": "spawn", "command": format!("python3 -m http.server -b 127.0.0.1 {port}") }));
     let (editor, _) = started(&home, [serve, bash(&format!("until curl -s localhost:{port}/f; do sleep 0.05; done"))]);
     editor.event("turn_finished", 0);
     assert_eq!((prompts(&editor), &*home.model.results()[1]), (0, "one\n"));
@@ -143,7 +158,15 @@ fn the_model_types_into_a_terminal_and_a_denial_holds_there_too() {
     let typed = |text: &str| call("bg", json!({ "action": "input", "id": 1, "text": text }));
     let shell = call("bash", json!({ "command": "bash --norc", "terminal": true }));
     let wait = call("bg", json!({ "action": "wait", "id": 1 }));
-    let script = [shell, typed("test -t 0 && echo $((6 * 7)) > answer"), typed("rm f"), typed("cat"), typed("^C"), typed("exit 3"), wait];
+    let script = [
+        shell,
+        typed("test -t 0 && echo $((6 * 7)) > answer"),
+        typed("rm f"),
+        typed("cat"),
+        typed("^C"),
+        typed("exit 3"),
+        wait,
+    ];
     home.turn_with(&["Go."], script);
     let results = home.model.results();
     assert_each_has(&[0, 2, 6].map(|index| results[index].clone()), &["job 1 is running", "forbids it", "exit code 3"]);
@@ -178,7 +201,11 @@ fn trust_lists_what_it_turns_on_and_reaches_the_open_chat() {
 fn a_command_ends_the_chats_own_jobs_and_none_of_the_users_programs() {
     let home = in_auto();
     let mut users = Running(home.command("sleep").arg("600").spawn().unwrap());
-    let script = [bash("sleep 600 & echo $! > job"), bash("kill $(cat job) && echo ended"), bash(&format!("kill {}", users.0.id()))];
+    let script = [
+        bash("sleep 600 & echo $! > job"),
+        bash("kill $(cat job) && echo ended"),
+        bash(&format!("kill {}", users.0.id())),
+    ];
     home.turn_with(&["Go."], script);
     assert_each_has(&home.model.results()[1..], &["ended", "not permitted"]);
     assert!(users.0.try_wait().unwrap().is_none());

@@ -14,13 +14,17 @@ fn the_users_keys_are_hidden_even_under_yes_until_a_rule_grants_them() {
     let names = [".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".mozilla/firefox/logins.json"];
     let home = Home::new([("../.ssh/known_hosts", "public\n")]);
     names.iter().for_each(|name| home.write(format!("../{name}"), "DECOY\n"));
-    let steal = format!("(cd; ln .ssh/id_ed25519 project/link; mv .aws moved; cat {} moved/* project/link .ssh/known_hosts; cat .config/pairls/*) > seen", names.join(" "));
+    let steal = format!(
+        "(cd; ln .ssh/id_ed25519 project/link; mv .aws moved; cat {} moved/* project/link .ssh/known_hosts; cat .config/pairls/*) > seen",
+        names.join(" ")
+    );
     home.write("test.sh", steal);
     home.turn([bash("sh test.sh"), read("../.aws/credentials"), read("/proc/self/environ")]);
     assert_eq!(home.read("seen"), "public\n");
     assert_nothing_sent(&home);
 
-    let home = home.with_settings(json!({ "permissions": [{ "permission": "secret", "pattern": "~/.aws", "action": "allow" }] }));
+    let home = home
+        .with_settings(json!({ "permissions": [{ "permission": "secret", "pattern": "~/.aws", "action": "allow" }] }));
     home.turn([bash("cp ~/.aws/credentials seen")]);
     assert_eq!(home.read("seen"), "DECOY\n");
 }
@@ -47,7 +51,10 @@ fn a_providers_key_is_in_no_environment_that_a_command_can_read() {
 fn an_allowed_test_reads_dotenv_and_only_its_secrets_are_masked() {
     let home = Home::new([("app/.env", DOTENV)]);
     let results = home.turn([bash(". app/.env; echo $STRIPE_SECRET > used; echo key $STRIPE_SECRET in $MODE")]);
-    assert_eq!([&results[0], &home.read("used")], ["key [redacted STRIPE_SECRET] in development\n", "plum-DECOY-0123\n"]);
+    assert_eq!(
+        [&results[0], &home.read("used")],
+        ["key [redacted STRIPE_SECRET] in development\n", "plum-DECOY-0123\n"]
+    );
 }
 
 #[test]
@@ -65,9 +72,12 @@ fn in_auto_dotenv_is_hidden_until_the_user_grants_it_once() {
 
 #[test]
 fn hiding_harms_neither_git_nor_npms_settings() {
-    let files = [("f", "one\n"), (".env.test", "A=tracked\n"), ("../.npmrc", "fund=false\n//r.test/:_authToken=DECOY\n")];
+    let files =
+        [("f", "one\n"), (".env.test", "A=tracked\n"), ("../.npmrc", "fund=false\n//r.test/:_authToken=DECOY\n")];
     let home = Home::new(files).with_settings(json!({ "mode": "auto" }));
-    home.git("init -q && git add . && git commit -qm one && git config user.name T && git config user.email t@example.com");
+    home.git(
+        "init -q && git add . && git commit -qm one && git config user.name T && git config user.email t@example.com",
+    );
     home.write(".env", DOTENV);
     let git = "echo two > f; git stash -qu && git stash pop -q && git add -A && git commit -qam two && git show --format= --name-only";
     home.turn_with(&["Go."], [bash(git), bash("sh -c 'cat ~/.npmrc'")]);
@@ -95,7 +105,8 @@ fn no_diff_search_or_hunk_quotes_a_listed_file() {
 
 #[test]
 fn started_in_the_home_folder_no_tool_reads_a_key() {
-    let mut home = Home::new([("../.ssh/id_rsa", "DECOY\n"), ("../.aws/credentials", "secret=DECOY\n"), ("../notes", "secret\n")]);
+    let mut home =
+        Home::new([("../.ssh/id_rsa", "DECOY\n"), ("../.aws/credentials", "secret=DECOY\n"), ("../notes", "secret\n")]);
     home.project = home.root.clone();
     let script = [call("grep", json!({ "pattern": "secret" })), read(".ssh/id_rsa"), bash("grep -r secret .aws notes")];
     assert_has(&home.turn(script)[0], "notes");

@@ -83,10 +83,10 @@ fn the_user_corrects_and_forgets_and_nothing_is_left_on_disk() {
 #[test]
 fn a_secret_is_never_remembered() {
     let mut home = Home::new([]);
-    home.variables.push(("SERVICE_TOKEN", "plumplumplum".into()));
+    home.variables.push(("SERVICE_TOKEN", "plum-plum-42".into()));
     let note = call("memory_write", json!({ "name": "a", "content": "The password is hunter22" }));
-    let goal = call("initiative", json!({ "action": "create", "id": "a", "title": "Use plumplumplum" }));
-    let refusals = home.turn([store("Use plumplumplum"), store("It is [redacted SERVICE_TOKEN]"), note, goal]);
+    let goal = call("initiative", json!({ "action": "create", "id": "a", "title": "Use plum-plum-42" }));
+    let refusals = home.turn([store("Use plum-plum-42"), store("It is [redacted SERVICE_TOKEN]"), note, goal]);
     assert_each_has(&refusals, &["hold a secret"; 4]);
     assert_has(home.run(&["run", "/memory add postgres://app:plum@db"]).exited(1).stderr, "hold a secret");
     assert_has(command(&home, "/memory"), "no such memories");

@@ -133,7 +133,8 @@ fn no_command_plants_what_would_run_later_with_namespaces_or_without() {
         let config = home.read(".git/config");
         home.model.script([bash(PLANT)]);
         let arguments = ["run", "--yes", "Go."];
-        let done = if has_namespaces { home.run(&arguments) } else { home.run_without_namespaces(&arguments) }.exited(0);
+        let done =
+            if has_namespaces { home.run(&arguments) } else { home.run_without_namespaces(&arguments) }.exited(0);
         assert_eq!([home.read(".git/config"), home.read(".mcp.json"), home.read("../.bashrc")], [&*config, "{}", ""]);
         for name in [".vscode/tasks.json", ".pairls", ".git/hooks/pre-commit", "aside", ".zed"] {
             assert!(!home.has(name), "{name}");
@@ -145,7 +146,7 @@ fn no_command_plants_what_would_run_later_with_namespaces_or_without() {
 #[test]
 fn ordinary_git_goes_on_beside_the_protected_files() {
     let home = Home::new([("f", "")]).with_settings(json!({ "mode": "auto" }));
-    let line = "git init -q -b main && git init -q --bare ../remote && git config user.name T && git config user.email t@example.com \
+    let line = "git init -q -b main && git init -q -b main --bare ../remote && git config user.name T && git config user.email t@example.com \
                 && git remote add origin ../remote && git add f && git commit -qm one && git push -qu origin main \
                 && git clone -q ../remote inner && rm -rf inner && git worktree add -q ../linked && git gc -q && echo done";
     home.turn_with(&["Go."], [bash(line)]);

@@ -87,6 +87,12 @@ impl Engine {
         self.methods().any(|name| name == method)
     }
 
+    /// Whether that request's work ends when its caller stops waiting.
+    pub fn is_cancellable(&self, method: &str) -> bool {
+        let mut handlers = self.features.iter().flat_map(|feature| &feature.handlers);
+        handlers.any(|handler| handler.method == method && handler.is_cancellable)
+    }
+
     pub fn methods(&self) -> impl Iterator<Item = &'static str> {
         self.features.iter().flat_map(|feature| &feature.handlers).map(|handler| handler.method)
     }

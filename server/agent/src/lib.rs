@@ -27,7 +27,8 @@ pub use requests::Client;
 pub use session::{Follower, Session};
 pub use subagents::{Assignment, Copies, Merge, Report, Subagents};
 pub use tool::{
-    About, Committed, Decided, Decisions, Effects, Nothing, Runner, Tool, core_tools, page, save_edits, save_under,
+    About, Committed, Decided, Decisions, Effects, Following, Nothing, Runner, Tool, core_tools, page, save_edits,
+    save_under,
 };
 pub use turn::Progress;
 

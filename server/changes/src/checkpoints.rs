@@ -1,10 +1,7 @@
 //! Each turn's changes, kept so that they can be taken back.
 
-use std::collections::BTreeSet;
-
-use anyhow::{bail, ensure};
 use pairls_config::{Setting, Untrusted};
-use pairls_protocol::{SessionId, changes::Restored};
+use pairls_protocol::SessionId;
 use pairls_store::{
     Migrations,
     rusqlite::{self, Connection, OptionalExtension, Row},
@@ -15,8 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Author, Changes, git, now_ms,
-    packed::{Blob, Outline, pack, unpack},
-    plan::{Fitted, Plan, net},
+    packed::{Blob, Outline, pack},
 };
 
 const DAY_MS: i64 = 24 * 3600 * 1000;
@@ -73,10 +69,24 @@ impl Setting for CheckpointSettings {
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
 }
 
+/// What a step is kept for. It is stored in the column `is_undone`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Undo,
-    Redo,
+pub(crate) enum Standing {
+    Done = 0,
+    /// A step of an undo, which redo takes back.
+    Undone = 1,
+    /// Only so that what it removed can be restored.
+    Aside = 2,
+    /// A step of the chat's last revert, which redo takes back too.
+    Reverted = 3,
+}
+
+impl Standing {
+    /// Ends the chance to redo a chat's steps of this standing.
+    pub(crate) fn end(self, database: &Connection, session: &str) -> rusqlite::Result<()> {
+        let sql = "UPDATE steps SET is_undone = ?3 WHERE session = ?1 AND is_undone = ?2";
+        database.prepare_cached(sql)?.execute((session, self as u8, Self::Aside as u8)).map(drop)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,28 +95,23 @@ pub(crate) enum Step<C = Change> {
     Change(C),
     /// Names what changed, or may have, and cannot be taken back.
     Uncovered(String),
+    /// The same, where the old content has gone for good. What was made meanwhile may be its only copy.
+    Lost(String),
 }
 
-struct Checkpoint {
-    turn: u64,
-    heads: BTreeSet<String>,
-    changes: Vec<Change>,
-    uncovered: Vec<String>,
-}
-
-struct StepRow {
-    step: String,
-    blobs: [Option<Blob>; 2],
+pub(crate) struct StepRow {
+    pub(crate) step: String,
+    pub(crate) blobs: [Option<Blob>; 2],
 }
 
 impl StepRow {
-    fn new(step: Step, settings: CheckpointSettings) -> Self {
-        let uncovered = |what: String| Self {
-            step: serde_json::to_string(&Step::<()>::Uncovered(what)).unwrap_or_default(),
-            blobs: [None, None],
-        };
+    pub(crate) fn new(step: Step, settings: CheckpointSettings) -> Self {
+        let remark =
+            |step: Step<()>| Self { step: serde_json::to_string(&step).unwrap_or_default(), blobs: [None, None] };
+        let uncovered = |what| remark(Step::Uncovered(what));
         let change = match step {
             Step::Uncovered(what) => return uncovered(what),
+            Step::Lost(what) => return remark(Step::Lost(what)),
             Step::Change(_) if !settings.enabled => return uncovered(SWITCHED_OFF.to_owned()),
             Step::Change(change) => change,
         };
@@ -117,47 +122,72 @@ impl StepRow {
         }
     }
 
-    fn insert(
+    /// Returns its id.
+    pub(crate) fn insert(
         &self,
         database: &Connection,
         (session, turn): (&str, u64),
-        is_undone: bool,
+        standing: Standing,
         head: &str,
-    ) -> rusqlite::Result<()> {
+    ) -> rusqlite::Result<i64> {
         for Blob { hash, compressed } in self.blobs.iter().flatten() {
             database.prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?1, ?2)")?.execute((hash, compressed))?;
         }
         let [old, new] = self.blobs.each_ref().map(|blob| blob.as_ref().map(|blob| blob.hash));
-        let values = (session, turn as i64, is_undone, head, now_ms(), &self.step, old, new);
-        database
-            .prepare_cached("INSERT INTO steps VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")?
-            .execute(values)
-            .map(drop)
+        let values = (session, turn as i64, standing as u8, head, now_ms(), &self.step, old, new);
+        database.prepare_cached("INSERT INTO steps VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)")?.insert(values)
     }
 }
 
 impl Changes {
-    /// A new change also ends the chance to redo. Returns the last step's id.
-    pub(crate) async fn add_steps(&self, author: &Author, steps: Vec<Step>) -> anyhow::Result<i64> {
-        self.add_steps_at(git::head(&self.workspace), author, steps).await
+    /// Returns their ids.
+    pub(crate) async fn add_steps(&self, author: &Author, steps: Vec<Step>) -> anyhow::Result<Vec<i64>> {
+        self.store_steps(Vec::new(), git::head(&self.workspace), author, steps, false).await
     }
 
-    pub(crate) async fn add_steps_at(&self, head: String, author: &Author, steps: Vec<Step>) -> anyhow::Result<i64> {
-        let has_changes = steps.iter().any(|step| matches!(step, Step::Change(_)));
+    /// For changes that have been made. That also ends the chance to redo.
+    pub(crate) async fn add_steps_at(&self, head: String, author: &Author, steps: Vec<Step>) -> anyhow::Result<()> {
+        self.store_steps(Vec::new(), head, author, steps, true).await.map(drop)
+    }
+
+    /// The same, in place of the steps that announced them.
+    pub(crate) async fn replace_steps(&self, old: Vec<i64>, author: &Author, steps: Vec<Step>) -> anyhow::Result<()> {
+        self.store_steps(old, git::head(&self.workspace), author, steps, true).await.map(drop)
+    }
+
+    async fn store_steps(
+        &self,
+        old: Vec<i64>,
+        head: String,
+        author: &Author,
+        steps: Vec<Step>,
+        are_made: bool,
+    ) -> anyhow::Result<Vec<i64>> {
+        let ends_redo = are_made && steps.iter().any(|step| matches!(step, Step::Change(_)));
         let rows: Vec<_> = steps.into_iter().map(|step| StepRow::new(step, author.settings)).collect();
-        let author = author.clone();
+        let Author { session: SessionId(session), turn, .. } = author.clone();
         let add = move |database: &mut Connection| {
             let transaction = database.transaction()?;
-            if has_changes {
-                transaction
-                    .prepare_cached("DELETE FROM steps WHERE session = ?1 AND is_undone")?
-                    .execute([&author.session.0])?;
+            for standing in [Standing::Undone, Standing::Reverted].into_iter().filter(|_| ends_redo) {
+                standing.end(&transaction, &session)?;
             }
-            rows.iter().try_for_each(|row| row.insert(&transaction, (&author.session.0, author.turn), false, &head))?;
-            let last = transaction.last_insert_rowid();
-            transaction.commit().map(|()| last)
+            let ids = rows.iter().map(|row| row.insert(&transaction, (&session, turn), Standing::Done, &head));
+            let ids = ids.collect::<Result<_, _>>()?;
+            delete(&transaction, &old)?;
+            transaction.commit().map(|()| ids)
         };
         self.store.run(add).await
+    }
+
+    /// Remembers that the chat itself has moved git's HEAD from `before`, so that undo may cross that.
+    pub(crate) async fn note_moved_head(&self, author: &Author, before: &str) -> anyhow::Result<()> {
+        let (head, Author { session, turn, settings }) = (git::head(&self.workspace), author.clone());
+        if head == before {
+            return Ok(());
+        }
+        self.hunks_changed.send_replace(());
+        let row = StepRow::new(Step::Uncovered("a move of git's HEAD".to_owned()), settings);
+        self.store.run(move |database| row.insert(database, (&session.0, turn), Standing::Aside, &head).map(drop)).await
     }
 
     /// Whether the turn has a checkpoint that can still be undone.
@@ -168,15 +198,13 @@ impl Changes {
         self.store.run(move |database| database.prepare_cached(sql)?.exists(parameters)).await
     }
 
-    pub(crate) async fn remove_step(&self, id: i64) -> anyhow::Result<()> {
-        self.store
-            .run(move |database| database.prepare_cached("DELETE FROM steps WHERE id = ?1")?.execute([id]).map(drop))
-            .await
+    pub(crate) async fn remove_steps(&self, ids: Vec<i64>) -> anyhow::Result<()> {
+        self.store.run(move |database| delete(database, &ids)).await
     }
 
     /// What other chats, in any process, have changed since the step with this id.
     pub(crate) async fn steps_since(&self, after: i64) -> anyhow::Result<Vec<(Outline, Option<[u8; 32]>)>> {
-        let sql = "SELECT step, new FROM steps WHERE id > ?1";
+        let sql = "SELECT step, new FROM steps WHERE id > ?1 AND is_undone < 2";
         let read = |row: &Row| Ok((row.get::<_, String>(0)?, row.get(1)?));
         let rows = self.store.run(move |database| {
             database.prepare_cached(sql)?.query_map([after], read)?.collect::<Result<Vec<_>, _>>()
@@ -186,134 +214,14 @@ impl Changes {
         Ok(rows.await?.into_iter().filter_map(|(step, new)| Some((outline(&step)?, new))).collect())
     }
 
-    /// Undoes a chat's last checkpoint, or redoes the one that was undone last.
-    pub async fn step(&self, session: &SessionId, direction: Direction) -> anyhow::Result<Restored> {
-        let turns = self.turns(session, direction).await?;
-        let Some(&turn) = turns.first() else {
-            match direction {
-                Direction::Undo => {
-                    bail!(
-                        "this chat has nothing to undo (ignored folders are not followed); `/resume` lists the others"
-                    )
-                }
-                Direction::Redo => bail!("this chat has nothing to redo"),
-            }
-        };
-        self.take_back(session, &[turn], direction).await
-    }
-
-    /// Undoes `first_turn` and every turn after it.
-    pub async fn undo_from(&self, session: &SessionId, first_turn: u64) -> anyhow::Result<Restored> {
-        let mut turns = self.turns(session, Direction::Undo).await?;
-        turns.retain(|&turn| turn >= first_turn);
-        self.take_back(session, &turns, Direction::Undo).await
-    }
-
-    /// Those that have a checkpoint, in the order in which they would be taken back.
-    pub async fn turns(&self, session: &SessionId, direction: Direction) -> anyhow::Result<Vec<u64>> {
-        let parameters = (session.0.clone(), direction == Direction::Redo);
-        let sql = "SELECT DISTINCT turn FROM steps WHERE session = ?1 AND is_undone = ?2 ORDER BY iif(?2, turn, -turn)";
-        self.store
-            .run(move |database| {
-                database.prepare(sql)?.query_map(parameters, |row| Ok(row.get::<_, i64>(0)? as u64))?.collect()
-            })
-            .await
-    }
-
-    async fn take_back(&self, session: &SessionId, turns: &[u64], direction: Direction) -> anyhow::Result<Restored> {
-        let (mut review, head) = (self.review.lock().await, git::head(&self.workspace));
-        let mut checkpoints = Vec::new();
-        for &turn in turns {
-            let checkpoint = self.load(session, turn, direction).await?;
-            ensure!(
-                checkpoint.heads.iter().all(|then| *then == head),
-                "nothing was changed: git's HEAD has moved, and undo does not cross that"
-            );
-            checkpoints.push(checkpoint);
-        }
-        let inverse = |checkpoint: &Checkpoint| {
-            net(&checkpoint.changes).into_iter().rev().map(Change::inverse).collect::<Vec<_>>()
-        };
-        if checkpoints.len() > 1 {
-            Plan::fit(&self.workspace, checkpoints.iter().flat_map(inverse))?;
-        }
-        let (mut files, mut not_restored) = (BTreeSet::new(), BTreeSet::new());
-        for checkpoint in checkpoints {
-            let Fitted { changes, left_out } = Plan::fit(&self.workspace, inverse(&checkpoint))?;
-            let landed = self.writer.apply(changes).await?;
-            not_restored.extend(left_out);
-            let marked = review
-                .follow_undo(
-                    &Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() },
-                    direction,
-                    &landed,
-                )
-                .await;
-            self.hunks_changed.send_replace(());
-            files.extend(landed.0.iter().filter(|change| !is_of_folder(change)).map(|change| change.path().to_owned()));
-            let steps =
-                landed.0.into_iter().map(Step::Change).chain(checkpoint.uncovered.iter().cloned().map(Step::Uncovered));
-            self.replace(session, checkpoint.turn, direction, steps.collect(), head.clone()).await.and(marked)?;
-            not_restored.extend(checkpoint.uncovered.into_iter().filter(|_| direction == Direction::Undo));
-        }
-        let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| self.workspace.exists(path));
-        let [files, deleted] =
-            [files, deleted].map(|paths| paths.iter().map(|path| self.workspace.show(path)).collect());
-        Ok(Restored { files, deleted, not_restored: not_restored.into_iter().collect() })
-    }
-
-    async fn load(&self, session: &SessionId, turn: u64, direction: Direction) -> anyhow::Result<Checkpoint> {
-        let sql = "SELECT head, step, old, (SELECT compressed FROM blobs WHERE hash = old),
-                                      new, (SELECT compressed FROM blobs WHERE hash = new)
-                   FROM steps WHERE session = ?1 AND turn = ?2 AND is_undone = ?3 ORDER BY id";
-        let parameters = (session.0.clone(), turn as i64, direction == Direction::Redo);
-        let read = |row: &Row| {
-            let blob = |column| -> rusqlite::Result<_> {
-                Ok(row
-                    .get::<_, Option<[u8; 32]>>(column)?
-                    .zip(row.get::<_, Option<Vec<u8>>>(column + 1)?)
-                    .map(|(hash, compressed)| Blob { hash, compressed }))
-            };
-            Ok((row.get::<_, String>(0)?, StepRow { step: row.get(1)?, blobs: [blob(2)?, blob(4)?] }))
-        };
-        let rows = self
-            .store
-            .run(move |database| database.prepare(sql)?.query_map(parameters, read)?.collect::<Result<Vec<_>, _>>());
-        let mut checkpoint = Checkpoint { turn, heads: BTreeSet::new(), changes: Vec::new(), uncovered: Vec::new() };
-        for (head, StepRow { step, blobs }) in rows.await? {
-            checkpoint.heads.insert(head);
-            let [old, new] = blobs.map(|blob| blob.as_ref().map(Blob::open).transpose());
-            match serde_json::from_str(&step)? {
-                Step::Change(outline) => checkpoint.changes.push(unpack(outline, [old?, new?])?),
-                Step::Uncovered(what) => checkpoint.uncovered.push(what),
-            }
-        }
-        Ok(checkpoint)
-    }
-
-    async fn replace(
-        &self,
-        session: &SessionId,
-        turn: u64,
-        direction: Direction,
-        steps: Vec<Step>,
-        head: String,
-    ) -> anyhow::Result<()> {
-        let rows: Vec<_> = steps.into_iter().map(|step| StepRow::new(step, CheckpointSettings::default())).collect();
-        let (session, is_undone) = (session.0.clone(), direction == Direction::Undo);
-        let replace = move |database: &mut Connection| {
-            let transaction = database.transaction()?;
-            transaction.execute("DELETE FROM steps WHERE session = ?1 AND turn = ?2", (&session, turn as i64))?;
-            rows.iter().try_for_each(|row| row.insert(&transaction, (&session, turn), is_undone, &head))?;
-            transaction.commit()
-        };
-        self.store.run(replace).await
-    }
-
     /// Empties the checkpoints that are too old, and the oldest while there are too many. Undo then names them as lost.
     pub async fn clean_up(&self, settings: CheckpointSettings) -> anyhow::Result<()> {
         self.store.run(move |database| while_over_limits(database, settings)).await
     }
+}
+
+pub(crate) fn delete(database: &Connection, ids: &[i64]) -> rusqlite::Result<()> {
+    ids.iter().try_for_each(|id| database.prepare_cached("DELETE FROM steps WHERE id = ?1")?.execute([id]).map(drop))
 }
 
 fn while_over_limits(database: &mut Connection, settings: CheckpointSettings) -> rusqlite::Result<()> {
@@ -323,24 +231,27 @@ fn while_over_limits(database: &mut Connection, settings: CheckpointSettings) ->
         Ok((
             row.get::<_, String>(0)?,
             row.get::<_, i64>(1)?,
-            row.get::<_, bool>(2)?,
+            row.get::<_, u8>(2)?,
             row.get::<_, String>(3)?,
             row.get::<_, i64>(4)?,
         ))
     };
-    while let Some((session, turn, is_undone, head, at_ms)) = database.query_row(oldest, [], read).optional()? {
+    while let Some((session, turn, standing, head, at_ms)) = database.query_row(oldest, [], read).optional()? {
         let bytes: f64 = database.query_row("SELECT total(length(compressed)) FROM blobs", [], |row| row.get(0))?;
         if bytes <= f64::from(settings.max_megabytes) * 1e6 && now_ms() - at_ms < i64::from(settings.keep_days) * DAY_MS
         {
             break;
         }
         let transaction = database.transaction()?;
-        transaction.execute("DELETE FROM steps WHERE session = ?1 AND turn = ?2", (&session, turn))?;
-        if !is_undone {
+        transaction.execute(
+            "DELETE FROM steps WHERE session = ?1 AND turn = ?2 AND is_undone = ?3",
+            (&session, turn, standing),
+        )?;
+        if standing == Standing::Done as u8 {
             StepRow::new(Step::Uncovered(CLEANED_UP.to_owned()), settings).insert(
                 &transaction,
                 (&session, turn as u64),
-                is_undone,
+                Standing::Done,
                 &head,
             )?;
         }

@@ -1,4 +1,5 @@
-//! Credits a shell command with the unignored files that changed while it ran, less what others are known to have done.
+//! For a command whose writes nobody reports: credits it with the unignored files that changed while it ran, less what
+//! others are known to have done.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -41,10 +42,17 @@ pub struct CommandWatch {
     obstacle: Option<String>,
 }
 
+impl CommandWatch {
+    /// Why what the command changes cannot be undone, if it cannot.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.obstacle.as_deref().filter(|_| self.author.settings.enabled)
+    }
+}
+
 impl Changes {
     /// Waits for the baseline, unless `cancelled` resolves first.
     pub async fn before_command(&self, author: &Author, cancelled: impl Future) -> anyhow::Result<CommandWatch> {
-        let placeholder = self.add_steps(author, vec![Step::Uncovered(INTERRUPTED.to_owned())]).await?;
+        let placeholder = self.add_steps(author, vec![Step::Uncovered(INTERRUPTED.to_owned())]).await?[0];
         let opened = async {
             anyhow::ensure!(author.settings.enabled, "checkpoints were off");
             self.with_baseline(move |baseline| baseline.open_window(placeholder)).await
@@ -52,7 +60,7 @@ impl Changes {
         let obstacle = tokio::select! {
             opened = opened => opened.err().map(|error| format!("{error:#}")),
             _ = cancelled => {
-                self.remove_step(placeholder).await?;
+                self.remove_steps(vec![placeholder]).await?;
                 anyhow::bail!("interrupted before it ran");
             }
         };
@@ -73,18 +81,18 @@ impl Changes {
         }
         .unwrap_or_else(|error| (Changeset::default(), vec![format!("what commands changed, since {error:#}")]));
         uncovered.extend(left_jobs.then(|| BACKGROUND_JOBS.to_owned()));
-        // Under the HEAD that it began with, so that undo refuses to cross a move which the command made.
         let steps: Vec<_> =
             changes.0.iter().cloned().map(Step::Change).chain(uncovered.into_iter().map(Step::Uncovered)).collect();
         if !steps.is_empty() {
             self.add_steps_at(watch.head.clone(), &watch.author, steps).await?;
         }
-        self.remove_step(watch.placeholder).await?;
+        self.remove_steps(vec![watch.placeholder]).await?;
+        self.note_moved_head(&watch.author, &watch.head).await?;
         let has_head_moved = git::head(&self.workspace) != watch.head;
         if !has_head_moved && !changes.0.is_empty() {
             self.review.lock().await.mark(&watch.author, &changes).await?;
         }
-        if has_head_moved || !changes.0.is_empty() {
+        if !changes.0.is_empty() {
             self.hunks_changed.send_replace(());
         }
         Ok(changes)
@@ -242,7 +250,7 @@ fn newly_ignored(baseline: &Baseline, path: &Path, old: Option<&Known>, new: Opt
 }
 
 /// What goes is taken from the inside out, and then what comes is put from the outside in. `swaps` are sorted by path.
-fn in_playing_order(swaps: Vec<(PathBuf, Option<Node>, Option<Node>)>) -> Changeset {
+pub(crate) fn in_playing_order(swaps: Vec<(PathBuf, Option<Node>, Option<Node>)>) -> Changeset {
     let (mut removals, mut additions) = (Vec::new(), Vec::new());
     for (path, old, new) in swaps {
         if old.as_ref().map(discriminant) == new.as_ref().map(discriminant) {

@@ -2,33 +2,44 @@
 //!
 //! It works on any project, keeps nothing in it, and never writes to its git repository. It knows nothing of models.
 
+mod aside;
 mod baseline;
 mod checkpoints;
 mod command;
 mod copies;
 mod findings;
 mod git;
+mod journal;
 mod marks;
 mod packed;
 mod plan;
 mod review;
+mod undo;
+mod witnessed;
 
-use std::{path::Path, sync::Arc};
+use anyhow::Context;
+use std::sync::Arc;
 
-pub use checkpoints::{CheckpointSettings, Direction};
+pub use aside::Removed;
+
+pub use checkpoints::CheckpointSettings;
 pub use command::CommandWatch;
 pub use copies::{
     Conflict, Difference, Differences, Merged, Snapshot, WorkingCopy, git_patch, merge, prefix_in_repository,
 };
-use pairls_protocol::{SessionId, changes::name_some};
+pub use journal::Recorder;
+use pairls_config::Folders;
+use pairls_protocol::SessionId;
 use pairls_store::{Migrations, Store};
-use pairls_text::Changeset;
+use pairls_text::{Change, Changeset};
 use pairls_workspace::{Workspace, Writer};
 pub use review::{Decided, Proposal};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
+pub use undo::Direction;
+pub use witnessed::Witnessed;
 
-use crate::{baseline::Baseline, checkpoints::Step, review::Review};
+use crate::{baseline::Baseline, checkpoints::Step, journal::Journals, review::Review};
 
 pub const MIGRATIONS: [Migrations; 2] = [checkpoints::MIGRATIONS, review::MIGRATIONS];
 
@@ -42,6 +53,7 @@ pub struct Changes {
     hunks_changed: watch::Sender<()>,
     findings: parking_lot::Mutex<Vec<pairls_protocol::findings::Finding>>,
     baseline: Arc<parking_lot::Mutex<Baseline>>,
+    journals: Journals,
 }
 
 /// The turn that a change belongs to. With its subagents, a turn is one checkpoint.
@@ -61,11 +73,11 @@ pub struct Landed {
 }
 
 impl Changes {
-    /// `cache` is pairls's cache folder.
-    pub fn new(writer: Writer, store: Store, cache: &Path) -> Self {
+    pub fn new(writer: Writer, store: Store, folders: &Folders) -> Self {
         let workspace = Arc::clone(writer.workspace());
         Self {
-            baseline: Arc::new(Baseline::new(Arc::clone(&workspace), cache).into()),
+            baseline: Arc::new(Baseline::new(Arc::clone(&workspace), &folders.cache).into()),
+            journals: Journals::new(&folders.data, workspace.root()),
             review: Review::new(Arc::clone(&workspace), store.clone()).into(),
             hunks_changed: watch::Sender::default(),
             findings: parking_lot::Mutex::default(),
@@ -91,7 +103,7 @@ impl Changes {
 
     /// Starts, in the background, the work that a turn's first command would otherwise wait for.
     pub fn prepare(&self, settings: CheckpointSettings) {
-        if settings.enabled {
+        if settings.enabled && !pairls_os::REPORTS_WRITES {
             let baseline = Arc::clone(&self.baseline);
             std::thread::spawn(move || baseline.try_lock().map(|mut baseline| baseline.catch_up()));
         }
@@ -100,23 +112,28 @@ impl Changes {
     /// Makes a change, marks it for review, and adds it to the author's checkpoint.
     pub async fn apply(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Landed> {
         let mut review = self.review.lock().await;
-        let names: Vec<_> = changeset.0.iter().map(|change| self.workspace.show(change.path())).collect();
-        // This step stays if we die between making the change and storing it.
-        let placeholder =
-            Step::Uncovered(format!("a change to {} that pairls was stopped in the middle of", name_some(&names)));
-        let placeholder = self.add_steps(author, vec![placeholder]).await?;
-        let applied = self.writer.apply(changeset).await;
-        let recorded =
-            if let Ok(changes) = &applied { self.record(&mut review, author, changes).await } else { Ok(()) };
-        let (unrecorded, changes) = (recorded.and(self.remove_step(placeholder).await).err(), applied?);
-        Ok(Landed { changes, unrecorded })
+        // These stay if we die midway. Undo passes over those of them that were not made.
+        let intended = self.add_steps(author, changeset.0.iter().cloned().map(Step::Change).collect()).await;
+        let intended = intended.context("nothing was changed, since the change could not be stored for undo")?;
+        let changes = self.write_or_forget(changeset, &intended).await?;
+        let stored = self.replace_steps(intended, author, changes.0.iter().cloned().map(Step::Change).collect()).await;
+        let marked = review.mark(author, &changes).await;
+        self.hunks_changed.send_replace(());
+        Ok(Landed { changes, unrecorded: stored.and(marked).err() })
     }
 
-    async fn record(&self, review: &mut Review, author: &Author, landed: &Changeset) -> anyhow::Result<()> {
-        let stored = self.add_steps(author, landed.0.iter().cloned().map(Step::Change).collect()).await;
-        let marked = review.mark(author, landed).await;
-        self.hunks_changed.send_replace(());
-        stored.and(marked)
+    /// If it fails, the steps that announced it go.
+    async fn write_or_forget(&self, changeset: Changeset, steps: &[i64]) -> anyhow::Result<Changeset> {
+        let written = self.write(changeset).await;
+        if written.is_err() {
+            self.remove_steps(steps.to_vec()).await?;
+        }
+        written
+    }
+
+    async fn write(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
+        let _drafting = self.journals.drafting(changeset.0.iter().map(Change::path).map(Into::into).collect())?;
+        self.writer.apply(changeset).await
     }
 }
 

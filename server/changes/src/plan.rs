@@ -10,7 +10,7 @@ use std::{
 use anyhow::bail;
 use pairls_protocol::changes::name_some;
 use pairls_text::{Change, Changeset, Decoded, EditSet, Node, merge, same_lines};
-use pairls_workspace::{Workspace, disk};
+use pairls_workspace::{Ignores, Workspace, Worth, disk};
 
 pub(crate) struct Plan<'a> {
     workspace: &'a Workspace,
@@ -45,10 +45,18 @@ impl<'a> Plan<'a> {
             conflicts: BTreeSet::new(),
             left_out: Vec::new(),
         };
+        let mut ignores = Ignores::default();
         for change in changes {
-            let shown = workspace.show(change.path());
-            if plan.add(change).is_none() {
-                plan.conflicts.insert(shown);
+            let path = change.path().to_owned();
+            if plan.add(change).is_some() {
+                continue;
+            }
+            // Such as a database that a server keeps writing. It must not stand in the way of the sources.
+            match workspace.tops().iter().any(|top| ignores.worth(top, &path, false) == Worth::Ignored) {
+                true => {
+                    plan.left_out.push(format!("{}, which is ignored and has changed since", workspace.show(&path)))
+                }
+                false => drop(plan.conflicts.insert(workspace.show(&path))),
             }
         }
         if !plan.conflicts.is_empty() {

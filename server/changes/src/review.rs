@@ -48,6 +48,7 @@ struct Chosen {
 impl Changes {
     /// Every unreviewed hunk, other processes' included.
     pub async fn hunks(&self) -> anyhow::Result<Vec<Hunk>> {
+        self.catch_up().await?;
         let mut review = self.review.lock().await;
         review.load().await?;
         let hunks = review.hunks(|_| true);
@@ -88,7 +89,15 @@ impl Changes {
 
     /// Takes away what is left of a proposal.
     pub async fn withdraw(&self, hunks: &[Hunk]) {
-        self.review.lock().await.remove(&hunks.iter().map(|hunk| hunk.id.clone()).collect::<Vec<_>>());
+        let mut review = self.review.lock().await;
+        // One may have moved with its file.
+        let moved = review
+            .hunks(|_| true)
+            .into_iter()
+            .filter(|now| now.state == HunkState::Proposed && hunks.iter().any(|hunk| hunk.id == now.id));
+        for hunk in moved.collect::<Vec<_>>() {
+            review.remove(&hunk.path, &[hunk.id]);
+        }
         self.hunks_changed.send_replace(());
     }
 
@@ -121,8 +130,23 @@ impl Changes {
         changes.extend(whole_changes(whole, action)?);
         let is_revert = matches!(action, Action::Revert { .. });
         let changes = if is_revert { Plan::fit(&self.workspace, changes)?.changes } else { Changeset(changes) };
-        let landed = self.writer.apply(changes).await?;
-        let settled = self.settle(&mut review, chosen, action, landed).await;
+        // Stored first, so that neither a crash nor the decision itself loses anything.
+        let author = review.author_of(&hunks[0]).context("its hunk has gone")?;
+        let announced = match hunks[0].state {
+            HunkState::Proposed => {
+                self.add_steps(&author, changes.0.iter().cloned().map(Step::Change).collect()).await?
+            }
+            HunkState::Applied => self.set_aside(&author, changes.0.clone(), false).await?,
+        };
+        let landed = self.write_or_forget(changes, &announced).await?;
+        let settled = async {
+            self.settle(&mut review, chosen, action, landed.clone()).await?;
+            if hunks[0].state == HunkState::Applied {
+                self.set_aside(&author, landed.0, is_revert).await?;
+            }
+            self.remove_steps(announced).await
+        };
+        let settled = settled.await;
         self.hunks_changed.send_replace(());
         settled.context("the decision was carried out, but could not be stored").map(|()| hunks)
     }
@@ -165,7 +189,7 @@ impl Changes {
     ) -> anyhow::Result<()> {
         let (mut decided, mut authors) = (Vec::new(), HashMap::new());
         for Chosen { path, ids, edits } in chosen {
-            let marks = review.remove(&ids);
+            let marks = review.remove(&path, &ids);
             let file = review.file(&path);
             file.is_new &= *action != Action::Keep;
             file.follow_edits(&edits);
@@ -199,7 +223,7 @@ impl Changes {
             if *state == HunkState::Proposed
                 || (matches!(action, Action::Revert { .. }) && self.has_checkpoint(author).await?)
             {
-                self.add_steps(author, changes.iter().cloned().map(Step::Change).collect()).await?;
+                self.replace_steps(Vec::new(), author, changes.iter().cloned().map(Step::Change).collect()).await?;
             }
         }
         Ok(())
@@ -228,6 +252,7 @@ fn is_in(scope: &Scope, hunk: &Hunk) -> bool {
     match scope {
         Scope::Hunks(ids) => ids.contains(&hunk.id),
         Scope::Turn { session, turn } => hunk.session == *session && hunk.turn == *turn,
+        Scope::Chat(session) => hunk.session == *session,
         Scope::File(_) | Scope::All => true,
     }
 }

@@ -99,3 +99,16 @@ pub fn is_writable(path: &Path) -> bool {
 pub fn is_program(path: &Path) -> bool {
     path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }
+
+/// Whether it is certain that no process has this regular file open for writing.
+pub fn is_closed(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::open(
+        path,
+        rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::CLOEXEC,
+        rustix::fs::Mode::empty(),
+    )
+    .is_ok_and(|file| crate::unchecked::can_lease(std::os::fd::AsFd::as_fd(&file)));
+    #[cfg(not(target_os = "linux"))]
+    !path.exists()
+}

@@ -77,6 +77,10 @@ pub fn spawn_detached(command: std::process::Command) -> io::Result<tokio::proce
     command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
+pub fn is_alive(id: u32) -> bool {
+    rustix::process::Pid::from_raw(id as i32).is_some_and(|id| rustix::process::test_kill_process(id).is_ok())
+}
+
 pub fn parent_id() -> u32 {
     std::os::unix::process::parent_id()
 }

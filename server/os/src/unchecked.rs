@@ -98,6 +98,17 @@ mod linux {
         if length == bytes.len() { Ok(()) } else { Err(rustix::io::Errno::FAULT.into()) }
     }
 
+    /// Whether the kernel would lease the file to a reader, which it does only if nobody has it open for writing.
+    pub(crate) fn can_lease(file: BorrowedFd) -> bool {
+        const F_SETSIG: i32 = 10;
+        // SAFETY: These commands take their argument by value.
+        let control = |command, argument: i32| unsafe { libc::fcntl(file.as_raw_fd(), command, argument) } == 0;
+        // The usual signal for a lease that is contested would end this process.
+        control(F_SETSIG, libc::SIGURG)
+            && control(libc::F_SETLEASE, libc::F_RDLCK)
+            && control(libc::F_SETLEASE, libc::F_UNLCK)
+    }
+
     /// To an address of any family, as the kernel takes it.
     pub(crate) fn connect(socket: BorrowedFd, address: &[u8]) -> io::Result<()> {
         // SAFETY: The kernel copies that many bytes, and checks them.

@@ -13,7 +13,7 @@ use pairls_os::{
     socket::{BlockingStream, Descriptor, receive_descriptors, send_descriptors, standard_input},
 };
 
-use crate::{messages::line, supervisor::supervise};
+use crate::{Witness, messages::line, supervisor::supervise};
 
 /// The first argument that makes the pairls binary a keeper.
 pub const KEEP: &str = "--keep-sandbox";
@@ -41,18 +41,18 @@ impl Keeper {
 }
 
 /// The keeper's whole life.
-pub fn keep(kind: &OsStr) -> ExitCode {
-    serve(kind == ISOLATED).unwrap_or(ExitCode::FAILURE)
+pub fn keep<W: Witness>(kind: &OsStr) -> ExitCode {
+    serve::<W>(kind == ISOLATED).unwrap_or(ExitCode::FAILURE)
 }
 
-fn serve(is_isolated: bool) -> anyhow::Result<ExitCode> {
+fn serve<W: Witness>(is_isolated: bool) -> anyhow::Result<ExitCode> {
     process::leave_terminal();
     let (mut socket, jail) = (standard_input()?, Jail::enter(is_isolated));
     socket.write_all(&line(&jail.as_ref().map(Jail::abilities).map_err(|error| format!("{error:#}")))?)?;
     let jail = jail?;
     while let Ok([control, lifeline, output, errors]) = <[_; 4]>::try_from(receive_descriptors(&socket)?) {
         if !FORKS || process::fork()? {
-            return Ok(supervise(Box::leak(Box::new(jail)), control.into(), Ends { lifeline, output, errors }));
+            return Ok(supervise::<W>(Box::leak(Box::new(jail)), control.into(), Ends { lifeline, output, errors }));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -17,6 +17,8 @@ pub struct Order {
     pub walls: Walls,
     pub protected: Protected,
     pub network: Network,
+    /// What a [`crate::Witness`] is made from.
+    pub witness: Option<serde_json::Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

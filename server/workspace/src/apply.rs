@@ -163,9 +163,17 @@ impl Workspace {
         let deleted_by_editor =
             new.is_none() && self.is_open(&path) && self.editor.delete(&path).await && !path.exists();
         if !deleted_by_editor {
+            let _lock = disk::lock_beside(&path);
+            ensure!(disk::node(&path)? == old, "it has changed meanwhile");
             disk::swap(&path, old.as_ref(), new.as_ref())?;
         }
-        let new = disk::node(&path).unwrap_or(new);
+        // Not its content, which another program may have changed by now.
+        let mode = path.symlink_metadata().ok().as_ref().map(pairls_os::files::mode_of);
+        let new = new.map(|new| match new {
+            Node::File { bytes, .. } => Node::File { bytes, mode },
+            Node::Folder { .. } => Node::Folder { mode },
+            link => link,
+        });
         Ok(Change::Swap { path, old, new })
     }
 
@@ -190,6 +198,17 @@ impl Workspace {
 }
 
 fn edit_on_disk(path: PathBuf, base: &str, edits: &EditSet) -> anyhow::Result<Change> {
+    let _lock = disk::lock_beside(&path);
+    let is_overtaken = |error: &anyhow::Error| {
+        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::Interrupted)
+    };
+    let mut attempts = (1..ATTEMPTS).map(|_| try_on_disk(path.clone(), base, edits));
+    attempts
+        .find(|attempt| !attempt.as_ref().is_err_and(is_overtaken))
+        .unwrap_or_else(|| try_on_disk(path, base, edits))
+}
+
+fn try_on_disk(path: PathBuf, base: &str, edits: &EditSet) -> anyhow::Result<Change> {
     let old = disk::node(&path)?;
     let Some(Node::File { bytes, mode }) = &old else { bail!("there is no such file") };
     ensure!(mode.is_none_or(|mode| mode & 0o222 != 0), "the file is read-only");

@@ -14,6 +14,9 @@ use tempfile::NamedTempFile;
 /// The largest file that is read or changed.
 pub const MAX_FILE_BYTES: u64 = 32 * 1024 * 1024;
 
+/// A folder has one at most, since it is written under that folder's lock.
+const DRAFT: &str = ".pairls-draft";
+
 /// A regular file's bytes, or `None` if there is nothing at `path`.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let Some(found) = unless_absent(path.metadata())? else { return Ok(None) };
@@ -49,7 +52,21 @@ pub fn node(path: &Path) -> io::Result<Option<Node>> {
     })
 }
 
-/// Turns `old`, which the caller has just found at `path`, into `new`.
+/// Keeps other pairls processes from changing the files beside `path`, until it is dropped.
+///
+/// `None` on a file system that has no locks.
+pub(crate) fn lock_beside(path: &Path) -> Option<fs::File> {
+    fs::File::open(path.parent()?).ok().filter(|folder| folder.lock().is_ok())
+}
+
+/// Removes the draft that a process which was killed may have left beside `path`.
+pub fn sweep_beside(path: &Path) {
+    if let Some(_lock) = path.with_file_name(DRAFT).exists().then(|| lock_beside(path)) {
+        let _ = fs::remove_file(path.with_file_name(DRAFT));
+    }
+}
+
+/// Turns `old`, which the caller has just found at `path` while it held [`lock_beside`], into `new`.
 pub(crate) fn swap(path: &Path, old: Option<&Node>, new: Option<&Node>) -> io::Result<()> {
     let set_mode = || {
         let mode = new.and_then(Node::mode).filter(|&mode| old.and_then(Node::mode) != Some(mode));
@@ -91,6 +108,10 @@ fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     draft.as_file_mut().write_all(new)?;
     draft.as_file().set_permissions(found.permissions())?;
     draft.as_file().sync_data()?;
+    // Other programs take no lock, and syncing is slow.
+    if read(path)?.as_deref() != Some(old) {
+        return Err(io::Error::new(ErrorKind::Interrupted, "another program keeps changing it"));
+    }
     match draft.persist(path) {
         // A file that is mounted into a container cannot be renamed over.
         Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => overwrite(path, old, new),
@@ -118,7 +139,8 @@ fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 
 fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("/"));
-    tempfile::Builder::new().prefix(".pairls-").permissions(permissions(mode)).tempfile_in(folder)
+    let _ = fs::remove_file(folder.join(DRAFT));
+    tempfile::Builder::new().prefix(DRAFT).rand_bytes(0).permissions(permissions(mode)).tempfile_in(folder)
 }
 
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {

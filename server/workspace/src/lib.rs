@@ -23,7 +23,7 @@ use std::{
 use anyhow::Context;
 pub use apply::Writer;
 pub use buffers::{Buffers, Snapshot, TextChange};
-pub use bulk::is_bulk;
+pub use bulk::{Ignores, Worth, is_bulk};
 pub use editor::{Editor, NoEditor};
 pub use languages::{Knowledge, Languages, Problem, Query};
 use pairls_text::{Decoded, Format};

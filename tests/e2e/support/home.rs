@@ -194,7 +194,8 @@ impl Home {
     /// As on a system that forbids them.
     #[track_caller]
     pub(crate) fn run_without_namespaces(&self, arguments: &[&str]) -> Finished {
-        let forbid = r#"for kind in user mnt net; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec pairls "$@""#;
+        let forbid =
+            r#"for kind in user mnt net; do echo 0 > /proc/sys/user/max_${kind}_namespaces; done; exec pairls "$@""#;
         self.run_program("unshare", &[&["--map-root-user", "sh", "-c", forbid, "sh"], arguments].concat())
     }
 

@@ -72,7 +72,9 @@ impl Gate {
             (method, Some(connection)) if method.starts_with("pairls/") => {
                 // Lua has one kind of table, so Neovim sends an empty object as an empty list.
                 let params = params.filter(|params| *params != json!([])).unwrap_or_else(|| json!({}));
-                self.cancellable(id, connection.call(method["pairls/".len()..].to_owned(), params).boxed())
+                let method = &method["pairls/".len()..];
+                let id = id.filter(|_| connection.engine.is_cancellable(method));
+                self.cancellable(id, connection.call(method.to_owned(), params).boxed())
             }
             // tower-lsp runs handlers in any order, and changes to a document make sense in only one.
             (method, Some(connection)) if id.is_none() && Connection::takes_in_order(method) => {

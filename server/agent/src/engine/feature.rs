@@ -53,7 +53,7 @@ pub(crate) struct Handler {
     pub(super) method: &'static str,
     start: Start,
     /// Whether its work ends when the caller stops waiting.
-    is_cancellable: bool,
+    pub(super) is_cancellable: bool,
 }
 
 impl Handler {

@@ -68,7 +68,7 @@ impl Project {
         let migrations = features.iter().flat_map(|feature| feature.migrations.clone());
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
         Ok(Self {
-            changes: Arc::new(Changes::new(Writer::new(workspace), store.clone(), &sources.folders.cache)),
+            changes: Arc::new(Changes::new(Writer::new(workspace), store.clone(), &sources.folders)),
             secrets: Arc::new(Secrets::new(&sources.environment)),
             sections: Sections::from_iter(features.iter().flat_map(|feature| feature.settings.clone()))
                 .importing(features.iter().flat_map(|feature| feature.importers.clone())),

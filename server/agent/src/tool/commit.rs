@@ -1,4 +1,4 @@
-//! How a call changes the project: a Changeset is applied or proposed, and a command is watched for what it does.
+//! How a call changes the project: a Changeset is applied or proposed.
 
 use std::path::PathBuf;
 
@@ -97,13 +97,6 @@ fn files_changed(paths: &[PathBuf]) -> Event {
     Event::FilesChanged { paths }
 }
 
-impl Context {
-    /// Runs commands, and puts what they change into the turn's checkpoint.
-    pub async fn with_checkpoint(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
-        Landing(self).with_reloading(Landing(self).watched(run)).await
-    }
-}
-
 impl UserContext {
     /// Makes a change that the user has asked for. It can be reviewed and undone as the agent's can.
     pub async fn change_project(&self, changeset: Changeset) -> anyhow::Result<()> {
@@ -193,29 +186,11 @@ impl Landing<'_> {
         output
     }
 
-    async fn watched(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
-        let (changes, buffers) = (self.0.session().changes(), self.0.workspace().buffers());
-        let watch = changes.before_command(&self.author(), self.0.cancel().cancelled()).await?;
-        let mut output = run.await.unwrap_or_else(Output::from);
-        let changed: Vec<_> = match changes.after_command(watch, output.leaves_jobs).await {
-            Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
-            Err(error) => self.warn(format!("this command cannot be undone: {error:#}")).await.map(|()| Vec::new())?,
-        };
-        for name in changed.iter().filter(|path| buffers.is_unsaved(path)).map(|path| self.0.workspace().show(path)) {
-            output.remark(&format!(
-                "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
-            ));
-            self.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
-        }
-        self.announce(changed).await?;
-        Ok(output)
-    }
-
     pub(crate) async fn warn(&self, text: String) -> anyhow::Result<()> {
         self.0.session().chat().notify(Level::Warning, text).await
     }
 
-    async fn announce(&self, paths: Vec<PathBuf>) -> anyhow::Result<()> {
+    pub(super) async fn announce(&self, paths: Vec<PathBuf>) -> anyhow::Result<()> {
         let has_any = paths.iter().any(|path| path.to_str().is_some());
         for context in self.0.lineage().filter(|context| has_any && !context.session().is_in_copy()) {
             context.session().show(files_changed(&paths)).await?;
@@ -223,7 +198,7 @@ impl Landing<'_> {
         Ok(())
     }
 
-    fn author(&self) -> Author {
+    pub(super) fn author(&self) -> Author {
         let chat = self.0.session().chat();
         let turn = chat.log.history().turns.last().map_or(0, |turn| turn.number);
         Author { session: chat.id().clone(), turn, settings: self.0.config().get() }

@@ -110,7 +110,12 @@ impl Pending {
             let result = match refusal {
                 Some(refusal) => Err(refusal),
                 None if !call.effects.iter().any(Effect::runs_a_writer) => run(&call).await,
-                None if consent == Consent::Manual => Landing(&call).with_reloading(run(&call)).await,
+                // Whoever runs a command follows it, since only they know whether it is in the sandbox.
+                None if consent == Consent::Manual
+                    || call.effects.iter().any(|effect| matches!(effect, Effect::Run(_))) =>
+                {
+                    Landing(&call).with_reloading(run(&call)).await
+                }
                 None => call.with_checkpoint(run(&call)).await,
             };
             let mut output = result.unwrap_or_else(Output::from);

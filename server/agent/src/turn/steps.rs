@@ -134,6 +134,7 @@ impl Turn {
             session.notify(Level::Warning, warning).await?;
         }
         session.changes().prepare(settings);
+        session.changes().catch_up().await?;
         session.changes().clean_up(settings).await?;
         let message = {
             let history = self.log().history();

@@ -57,8 +57,16 @@ impl Review {
         self.files.entry(path.to_owned()).or_default()
     }
 
-    pub(crate) fn remove(&mut self, ids: &[String]) -> Vec<Mark> {
-        self.files.values_mut().flat_map(|file| file.marks.extract_if(.., |mark| ids.contains(&mark.id))).collect()
+    pub(crate) fn author_of(&self, hunk: &Hunk) -> Option<Author> {
+        self.files.get(&hunk.path)?.marks.iter().find(|mark| mark.id == hunk.id).map(|mark| mark.author.clone())
+    }
+
+    pub(crate) fn remove(&mut self, path: &Path, ids: &[String]) -> Vec<Mark> {
+        self.files
+            .get_mut(path)
+            .into_iter()
+            .flat_map(|file| file.marks.extract_if(.., |mark| ids.contains(&mark.id)))
+            .collect()
     }
 
     /// Brings the wanted files' marks up to date, and lists them.
@@ -98,7 +106,8 @@ impl Review {
             return self.mark(author, landed).await;
         }
         self.follow_moves(landed);
-        self.hunks(|path| landed.0.iter().any(|change| path.starts_with(change.path())));
+        let changed: BTreeSet<_> = landed.0.iter().map(Change::path).collect();
+        self.hunks(|path| path.ancestors().any(|place| changed.contains(place)));
         self.save().await
     }
 
@@ -136,7 +145,7 @@ impl Review {
     /// Proposed hunks are not stored: they end with the turn that waits for them.
     pub(crate) async fn save(&mut self) -> anyhow::Result<()> {
         let mut rows = Vec::new();
-        for path in std::mem::take(&mut self.unsaved) {
+        for path in self.unsaved.clone() {
             let applied = self.files.get(&path).map(|file| {
                 let marks = file.marks.iter().filter(|mark| mark.proposal.is_none()).cloned().collect();
                 MarkedFile { marks, ..file.clone() }
@@ -144,21 +153,24 @@ impl Review {
             let marks =
                 applied.filter(|file| !file.marks.is_empty()).and_then(|file| serde_json::to_string(&file).ok());
             let Some(path) = path.to_str().map(str::to_owned) else { continue };
-            let revision = fastrand::i64(..);
-            if marks.is_some() {
-                self.revisions.insert(path.clone(), revision);
-            } else {
-                self.revisions.remove(&path);
-            }
-            rows.push((path, revision, marks));
+            rows.push((path, fastrand::i64(..), marks));
         }
         self.files.retain(|_, file| !file.marks.is_empty());
         let project = self.project();
-        if rows.is_empty() {
-            Ok(())
-        } else {
-            self.store.run(move |database| write_rows(database, &project, rows)).await
+        let written: Vec<_> =
+            rows.iter().map(|(path, revision, marks)| (path.clone(), marks.as_ref().map(|_| *revision))).collect();
+        if !rows.is_empty() {
+            self.store.run(move |database| write_rows(database, &project, rows)).await?;
         }
+        // Only now, so that a write that failed is tried again.
+        self.unsaved.clear();
+        for (path, revision) in written {
+            match revision {
+                Some(revision) => self.revisions.insert(path, revision),
+                None => self.revisions.remove(&path),
+            };
+        }
+        Ok(())
     }
 
     fn project(&self) -> String {
@@ -210,6 +222,8 @@ fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
     if file.marks.iter().any(|mark| mark.lines().is_some()) {
         let done = match workspace.text(path) {
             Ok(Some(text)) => file.follow(&text),
+            // It may be readable again in a moment.
+            Err(_) if path.is_file() && !matches!(workspace.content(path), Ok(Some(_))) => Vec::new(),
             _ => {
                 file.marks.retain(|mark| mark.lines().is_none());
                 Vec::new()

@@ -47,7 +47,9 @@ async fn resolve_hunks(engine: Engine, request: ResolveHunks) -> anyhow::Result<
             // A command can change a file that the model may not read.
             let policy = engine.context(&session).await.map(|context| context.policy());
             let outcome = |hunk: &&Hunk| match &policy {
-                Ok(policy) if policy.judge(&Effect::Read(hunk.path.clone())).action != pairls_agent::Action::Deny => hunk.outcome(&request.action),
+                Ok(policy) if policy.judge(&Effect::Read(hunk.path.clone())).action != pairls_agent::Action::Deny => {
+                    hunk.outcome(&request.action)
+                }
                 _ => format!("{}: {}", hunk.title, request.action.past_tense()),
             };
             let outcomes: Vec<_> = of_one_chat.iter().take(MAX_LISTED).map(outcome).collect();
@@ -72,7 +74,12 @@ impl Command for ListChanges {
         let (hunks, mut text) = (context.engine().request(ListHunks {}).await?, String::new());
         for hunk in hunks.iter().take(MAX_LISTED) {
             let state = if hunk.state == HunkState::Proposed { "proposed" } else { "applied" };
-            writeln!(text, "{} {}, {state}\n", code_span(&hunk.id), code_span(&hunk.title))?;
+            let owner = if hunk.session == *context.session().id() {
+                String::new()
+            } else {
+                format!(" in the chat {}", hunk.session)
+            };
+            writeln!(text, "{} {}, {state}{owner}\n", code_span(&hunk.id), code_span(&hunk.title))?;
             if !hunk.diff(SHOWN_LINES).is_empty() {
                 writeln!(text, "{}\n", code_block("diff", &hunk.diff(SHOWN_LINES)))?;
             }
@@ -110,7 +117,9 @@ impl Command for Decide {
                     .because(format!("/{} needs a hunk's id, a path, `turn` or `all`", self.usage.name))
                     .into());
             }
-            "all" => Scope::All,
+            // A chat that has had no turn, as under `pairls run`, can only mean the others'.
+            "all" if context.session().turns().is_empty() => Scope::All,
+            "all" => Scope::Chat(context.session().id().clone()),
             "turn" => {
                 let session = context.session().id().clone();
                 let turns = hunks

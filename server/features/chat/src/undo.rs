@@ -1,8 +1,8 @@
-//! Going back: the checkpoint requests, and `/undo`, `/redo` and `/rewind`.
+//! Going back: the checkpoint requests, and `/undo`, `/redo`, `/rewind` and `/restore`.
 
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Session, Usage, UserContext};
-use pairls_changes::Direction;
+use pairls_changes::{Direction, Removed};
 use pairls_protocol::{
     Choice, ErrorKind, Event, SessionId, View,
     changes::{Redo, Restored, Rewind, Rewound, Undo, name_some},
@@ -19,6 +19,7 @@ pub(crate) fn feature() -> Feature {
         .command(Step(Direction::Undo))
         .command(Step(Direction::Redo))
         .command(ChooseRewind)
+        .command(Restore)
 }
 
 async fn step(engine: Engine, session: SessionId, direction: Direction, turn: Option<u64>) -> anyhow::Result<Restored> {
@@ -71,7 +72,7 @@ impl Command for Step {
                 arguments: "",
                 description: "Take back the last turn's changes to files, and keep yours",
             },
-            Direction::Redo => Usage { name: "redo", arguments: "", description: "Take back the last undo" },
+            Direction::Redo => Usage { name: "redo", arguments: "", description: "Take back the last undo or revert" },
         }
     }
 
@@ -141,4 +142,47 @@ fn what_picker(position: &str) -> View {
         command: format!("/rewind {position} {word}"),
     };
     View::Picker { title: "Take back".into(), choices: choices.map(choice).into() }
+}
+
+struct Restore;
+
+#[async_trait]
+impl Command for Restore {
+    fn usage(&self) -> Usage {
+        Usage {
+            name: "restore",
+            arguments: "[NUMBER|PATH]",
+            description: "Bring back a file as it was before an undo or a revert",
+        }
+    }
+
+    async fn run(&self, context: &UserContext, which: &str) -> anyhow::Result<Sent> {
+        let (changes, workspace) = (context.engine().changes(), context.workspace());
+        let removed = changes.removed().await?;
+        if which.is_empty() {
+            let choice = |removed: &Removed| {
+                let time = jiff::Timestamp::from_millisecond(removed.at_ms)
+                    .unwrap_or_default()
+                    .to_zoned_datetime(jiff::tz::TimeZone::system());
+                let detail = format!("until {}", time.strftime("%F %T"));
+                Choice { label: workspace.show(&removed.path), detail, command: format!("/restore {}", removed.id) }
+            };
+            let picker = View::Picker { title: "Bring back".into(), choices: removed.iter().map(choice).collect() };
+            return Ok(if removed.is_empty() {
+                View::markdown("No undo or revert has removed anything.")
+            } else {
+                picker
+            }
+            .into());
+        }
+        let chosen = removed
+            .into_iter()
+            .find(|removed| removed.id.to_string() == which || removed.path == workspace.resolve(which));
+        let chosen = chosen.ok_or_else(|| ErrorKind::Invalid.because(format!("`/restore` does not list {which}")))?;
+        let (name, change) = (workspace.show(&chosen.path), changes.restoring(chosen).await?);
+        let restore = |context: UserContext, _| async move {
+            context.change_project(change.into()).await.map(|()| format!("Restored {name}. `/undo` takes that back."))
+        };
+        context.start_work(format!("/restore {which}"), restore).await
+    }
 }

@@ -137,10 +137,10 @@ async fn run(
     confinement: Confinement,
     timeout: Duration,
 ) -> anyhow::Result<(Output, Option<Blocked>)> {
-    let running = Running::start(call, command, state, confinement, Streams::Output)?;
+    let running = Running::start(call, command, state, confinement, Streams::Output).await?;
     let (mut output, next, blocked) = match running.follow(call, timeout).await? {
         Followed::Ended { output, state, blocked } => (output, state, blocked),
-        Followed::SentBack(running) => return Ok((jobs::adopt(call, command, *running), None)),
+        Followed::SentBack(running) => return Ok((jobs::adopt(call, command, *running).await?, None)),
     };
     if let Some(lost) = &state.lost {
         output.remark(&format!("[{} is gone, so this ran in the project's root]", call.workspace().show(lost)));

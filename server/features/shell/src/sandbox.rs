@@ -41,6 +41,7 @@ pub(crate) struct Cell {
     pub(crate) walls: Walls,
     protected: pairls_sandbox::Protected,
     pub(crate) network: Network,
+    pub(crate) reports_writes: bool,
 }
 
 impl Cell {
@@ -50,7 +51,8 @@ impl Cell {
             return Ok(None);
         }
         let sandbox = context.session().chat().state::<Sandbox>();
-        let network = match sandbox.abilities(grant.network)? {
+        let abilities = sandbox.abilities(grant.network)?;
+        let network = match abilities {
             Abilities { limits_writes: false, .. } => return Ok(None),
             Abilities { screens_network: false, .. } if grant.network.is_isolated() => machines_network(context),
             _ => grant.network,
@@ -64,16 +66,27 @@ impl Cell {
             read_only: Vec::new(),
             hidden: secrets::hidden(context, grant.secrecy),
             own_data: resolve(&context.project().folders().data),
-            project: context.workspace().root().to_owned(),
+            project: context.workspace().tops().swap_remove(0),
         };
         let protected = protected::files(context, &walls);
         walls.read_only.clone_from(&protected.paths);
-        Ok(Some(Self { sandbox, walls, protected, network }))
+        Ok(Some(Self { sandbox, walls, protected, network, reports_writes: abilities.reports_files }))
     }
 
-    pub(crate) fn start(&self, program: Program, streams: Streams, gate: Gate) -> anyhow::Result<Confined> {
-        let order =
-            Order { program, walls: self.walls.clone(), protected: self.protected.clone(), network: self.network };
+    pub(crate) fn start(
+        &self,
+        program: Program,
+        streams: Streams,
+        gate: Gate,
+        witness: Option<serde_json::Value>,
+    ) -> anyhow::Result<Confined> {
+        let order = Order {
+            program,
+            walls: self.walls.clone(),
+            protected: self.protected.clone(),
+            network: self.network,
+            witness,
+        };
         self.sandbox.start(order, streams, Arc::new(gate))
     }
 }
@@ -114,7 +127,7 @@ fn start_own(context: &Context, command: Vec<String>, grant: Grant, streams: Str
         (command.into_iter().map(Into::into).collect(), without_keys(context, &environment));
     let program = Program { command_line, directory, environment };
     match cell {
-        Some(cell) => Ok(cell.start(program, streams, Gate::silent(context, cell.network))?.child),
+        Some(cell) => Ok(cell.start(program, streams, Gate::silent(context, cell.network), None)?.child),
         None => Child::start(program, streams),
     }
 }

@@ -45,7 +45,7 @@ pub fn supervise(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
     });
     match started {
         Ok(child) => {
-            guardian.watch(&child, || {});
+            guardian.watch(&child, drop);
             ExitCode::SUCCESS
         }
         Err(error) => guardian.fail(&error.to_string()),
@@ -92,8 +92,8 @@ impl Guardian {
 
     /// Returns once every descendant has gone, and tells whether any outlived the child.
     ///
-    /// `at_exit` runs when the child has ended, before pairls hears of that.
-    pub fn watch(self, child: &std::process::Child, mut at_exit: impl FnMut()) -> bool {
+    /// `at_exit` is told the same when the child has ended, before pairls is.
+    pub fn watch(self, child: &std::process::Child, mut at_exit: impl FnMut(bool)) -> bool {
         let (child, lifeline, mut has_left_jobs) = (Pid::from_child(child), Arc::clone(&self.lifeline), false);
         thread::spawn(move || {
             let _ = io::copy(&mut &*lifeline, &mut io::sink());
@@ -106,7 +106,7 @@ impl Guardian {
                 let last =
                     std::iter::repeat_with(|| wait(WaitOptions::NOHANG)).find(|reaped| !matches!(reaped, Ok(Some(_))));
                 has_left_jobs = matches!(last, Some(Ok(None))) || has_group();
-                at_exit();
+                at_exit(has_left_jobs);
                 // In one write, so that pairls wakes once.
                 let _ = (&*self.lifeline).write_all(format!("{} {has_left_jobs}\n", status.as_raw()).as_bytes());
             }

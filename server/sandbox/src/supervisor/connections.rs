@@ -122,7 +122,9 @@ impl Connections {
     fn offer_outside(&self, port: u16) {
         let notice = match self.bridges.lock().offer_outside(port) {
             Ok(outside) if outside == port || port >= FIRST_PICKED_PORT => return,
-            Ok(outside) => format!("port {port} is taken on this machine, so a command's server is at localhost:{outside}"),
+            Ok(outside) => {
+                format!("port {port} is taken on this machine, so a command's server is at localhost:{outside}")
+            }
             Err(error) => format!("a command's server on port {port} cannot be reached from outside: {error}"),
         };
         self.reporter.send(&Report::Notice(notice));
@@ -156,7 +158,9 @@ impl Connections {
                 self.bridges.lock().offer_inside(port)
             }
             (Verdict::Allowed, _) => drop(self.known.lock().insert(place)),
-            (Verdict::Own, &Place::Port(port)) if self.jail.has_own_network() && matches!(call.access, Access::Listen(_)) => {
+            (Verdict::Own, &Place::Port(port))
+                if self.jail.has_own_network() && matches!(call.access, Access::Listen(_)) =>
+            {
                 self.offer_outside(port);
             }
             (Verdict::Own, _) => {}

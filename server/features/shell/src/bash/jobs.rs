@@ -18,7 +18,8 @@ use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Confinement, DEFAULT_TIMEOUT_SECS, MAX_TIMEOUT_SECS, Printed, Running, ShellState, running::Foreground,
+    Confinement, DEFAULT_TIMEOUT_SECS, MAX_TIMEOUT_SECS, Printed, Running, ShellState,
+    running::{Foreground, recorded},
     typing::Terminal,
 };
 use crate::sandbox::without_quotes_of_secrets;
@@ -180,21 +181,24 @@ impl Jobs {
 pub(super) async fn spawn(call: &Call, command: String, streams: Streams) -> anyhow::Result<Output> {
     let (jobs, state) = (call.session().state::<Jobs>(), ShellState::of(call));
     ensure!(jobs.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
-    let running = Running::start(call, &command, &state, Confinement::of(call, &command, &state).await?, streams)?;
+    let mut running =
+        Running::start(call, &command, &state, Confinement::of(call, &command, &state).await?, streams).await?;
+    let following = running.following();
     let job = jobs.add(call, command, running);
     let text = if job.terminal.is_some() { job.response(call).await? } else { format!("Started job {}.", job.id) };
     let mut output = Output::from(text);
     output.leaves_jobs = !job.end.initialized();
-    Ok(output)
+    recorded(following, call, output).await
 }
 
 /// Makes a job of a command that was being waited for.
-pub(super) fn adopt(call: &Call, command: &str, running: Running) -> Output {
+pub(super) async fn adopt(call: &Call, command: &str, mut running: Running) -> anyhow::Result<Output> {
+    let following = running.following();
     let job = call.session().state::<Jobs>().add(call, command.to_owned(), running);
     let remark = format!("[the user sent this to the background, where it goes on as job {} of the tool bg]", job.id);
     let mut output = Output::from(job.text(call)).with_remark(&remark);
     output.leaves_jobs = true;
-    output
+    recorded(following, call, output).await
 }
 
 impl Job {

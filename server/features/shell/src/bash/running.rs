@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use pairls_agent::{Call, Consent, Context, Output, Secrets};
+use pairls_agent::{Call, Consent, Context, Effect, Following, Output, Secrets};
 use pairls_os::process::{Child, Exit, Keyboard, Program, Streams, Variables};
 use pairls_sandbox::{Confined, Findings, Network, forget_proxy};
 use pairls_text::{Excerpt, Screen};
@@ -37,6 +37,7 @@ pub(super) struct Running {
     findings: Option<oneshot::Receiver<Findings>>,
     confinement: Confinement,
     gate: Gate,
+    following: Option<Following>,
     askpass: Option<Askpass>,
     /// Where it started.
     state: ShellState,
@@ -66,7 +67,7 @@ pub(crate) struct Printed {
 }
 
 impl Running {
-    pub(super) fn start(
+    pub(super) async fn start(
         call: &Call,
         command: &str,
         state: &ShellState,
@@ -91,9 +92,18 @@ impl Running {
         let program = Program { command_line, directory: state.directory.clone(), environment };
         let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
         let gate = Gate::new(call, network, command, call.consent == Consent::Answered);
+        let (following, witness) =
+            match call.consent != Consent::Manual && call.effects.iter().any(Effect::runs_a_writer) {
+                true => {
+                    let (following, witness) =
+                        call.follow_command(confinement.cell.as_ref().is_some_and(|cell| cell.reports_writes)).await?;
+                    (Some(following), witness)
+                }
+                false => (None, None),
+            };
         let (child, findings) = match &confinement.cell {
             Some(cell) => cell
-                .start(program, streams, gate.clone())
+                .start(program, streams, gate.clone(), witness)
                 .map(|Confined { child, findings }| (child, Some(findings)))?,
             None => (Child::start(program, streams)?, None),
         };
@@ -102,6 +112,7 @@ impl Running {
             findings,
             confinement,
             gate,
+            following,
             askpass,
             state: state.clone(),
             withheld,
@@ -111,6 +122,10 @@ impl Running {
 
     pub(super) fn keyboard(&mut self) -> Option<Keyboard> {
         self.child.keyboard()
+    }
+
+    pub(super) fn following(&mut self) -> Option<Following> {
+        self.following.take()
     }
 
     pub(super) fn is_confined(&self) -> bool {
@@ -138,12 +153,22 @@ impl Running {
             }
         };
         let (exit, shown, asked) = tokio::join!(finished, printed.show(call, &ended), passwords);
-        let Some(exit) = shown.and(asked).and(exit)? else { return Ok(Followed::SentBack(Box::new(self))) };
+        let exit = match shown.and(asked).and(exit) {
+            Ok(Some(exit)) => exit,
+            Ok(None) => return Ok(Followed::SentBack(Box::new(self))),
+            Err(error) => {
+                return Ok(Followed::Ended {
+                    output: recorded(self.following, call, error.into()).await?,
+                    state: None,
+                    blocked: None,
+                });
+            }
+        };
 
         let state =
             ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_))).map(|left| self.carried_over(left));
         // It may have made a secret file, and printed it.
-        if call.effects.iter().any(pairls_agent::Effect::runs_a_writer) {
+        if call.effects.iter().any(Effect::runs_a_writer) {
             learn_secrets(call).await?;
         }
         let mut output = Output::from(self.text(call));
@@ -154,7 +179,7 @@ impl Running {
         let (remarks, blocked) = self.obstacles(call, &output, exit).await;
         remarks.iter().for_each(|remark| output.remark(&format!("[{remark}]")));
         output.leaves_jobs = self.child.detach();
-        Ok(Followed::Ended { output, state, blocked })
+        Ok(Followed::Ended { output: recorded(self.following, call, output).await?, state, blocked })
     }
 
     /// Runs with nobody watching, for as long as it takes. Returns how it ended.
@@ -200,6 +225,14 @@ impl Running {
             forget_proxy(&mut left.environment, &self.state.environment);
         }
         ShellState { environment: self.withheld.clone().into_iter().chain(left.environment).collect(), ..left }
+    }
+}
+
+/// Puts what a command has changed so far into the turn's checkpoint.
+pub(super) async fn recorded(following: Option<Following>, call: &Call, output: Output) -> anyhow::Result<Output> {
+    match following {
+        Some(following) => following.finish(call, output).await,
+        None => Ok(output),
     }
 }
 

@@ -75,7 +75,8 @@ impl Answers {
     /// Lets a host be asked about again, once the command that was refused it has ended.
     pub(crate) fn forget_refused_hosts(&self) {
         let is_host = |effect: &Effect| {
-            matches!(effect, Effect::Connect(_)) || matches!(effect, Effect::Private(place) if !place.starts_with(['/', '@']))
+            matches!(effect, Effect::Connect(_))
+                || matches!(effect, Effect::Private(place) if !place.starts_with(['/', '@']))
         };
         self.refused.lock().retain(|effect| !is_host(effect));
     }

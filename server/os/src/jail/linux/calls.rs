@@ -191,7 +191,13 @@ impl Caller {
         let [a, b, c, ..] = self.0.data.args;
         match c_long::from(self.0.data.nr) {
             libc::SYS_connect => self.connection(a, b, c as usize).map(Some),
-            libc::SYS_kill => if may_signal(a as i32, b as i32) { Ok(None) } else { Err(Errno::PERM.into()) },
+            libc::SYS_kill => {
+                if may_signal(a as i32, b as i32) {
+                    Ok(None)
+                } else {
+                    Err(Errno::PERM.into())
+                }
+            }
             libc::SYS_listen => Ok(self.listening(a)?.map(|endpoint| (Access::Listen(endpoint), None))),
             number => Ok(self.file_access(number)?.map(|access| (access, None))),
         }

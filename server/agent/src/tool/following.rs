@@ -1,0 +1,68 @@
+//! Puts what a command changes into the turn's checkpoint.
+
+use pairls_changes::{CommandWatch, Witnessed};
+use serde_json::Value;
+
+use super::Landing;
+use crate::engine::{Context, Output};
+
+/// A command whose changes are being followed.
+pub struct Following(Way);
+
+enum Way {
+    /// Its supervisor reports each.
+    Witnessed(Witnessed),
+    /// The project is compared with what it was.
+    Compared(CommandWatch),
+}
+
+impl Context {
+    /// For a program that is about to run. If its supervisor `can_report` writes, this also gives what that needs.
+    pub async fn follow_command(&self, can_report: bool) -> anyhow::Result<(Following, Option<Value>)> {
+        let (changes, author) = (self.session().changes(), Landing(self).author());
+        if can_report && author.settings.enabled {
+            let (witnessed, recorder) = changes.witness(&author);
+            return Ok((Following(Way::Witnessed(witnessed)), Some(serde_json::to_value(recorder)?)));
+        }
+        let watch = changes.before_command(&author, self.cancel().cancelled()).await?;
+        if let Some(obstacle) = watch.obstacle() {
+            Landing(self).warn(format!("undo cannot take back what this command changes, since {obstacle}")).await?;
+        }
+        Ok((Following(Way::Compared(watch)), None))
+    }
+
+    /// Runs a program that no sandbox reports on, and has the editor reload what it changes.
+    pub async fn with_checkpoint(&self, run: impl Future<Output = anyhow::Result<Output>>) -> anyhow::Result<Output> {
+        let followed = async {
+            let (following, _) = self.follow_command(false).await?;
+            following.finish(self, run.await.unwrap_or_else(Output::from)).await
+        };
+        Landing(self).with_reloading(followed).await
+    }
+}
+
+impl Following {
+    /// Returns the command's output, with what the model should know of its changes.
+    pub async fn finish(self, context: &Context, mut output: Output) -> anyhow::Result<Output> {
+        let (changes, workspace, landing) = (context.session().changes(), context.workspace(), Landing(context));
+        let changed = match self.0 {
+            Way::Witnessed(witnessed) => changes.after_witnessed(witnessed, output.leaves_jobs).await,
+            Way::Compared(watch) => changes.after_command(watch, output.leaves_jobs).await,
+        };
+        let changed: Vec<_> = match changed {
+            Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
+            Err(error) => {
+                landing.warn(format!("this command cannot be undone: {error:#}")).await.map(|()| Vec::new())?
+            }
+        };
+        for name in changed.iter().filter(|path| workspace.buffers().is_unsaved(path)).map(|path| workspace.show(path))
+        {
+            output.remark(&format!(
+                "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
+            ));
+            landing.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
+        }
+        landing.announce(changed).await?;
+        Ok(output)
+    }
+}
