@@ -32,18 +32,14 @@ fn main() {
         let text: String = (0..100).map(|line| format!("let value_{number}_{line} = compute({line});\n")).collect();
         home.write(format!("p{}/m{}/f{number}.rs", number % 50, number % FOLDERS), text);
     }
-    // Without a baseline, with one from an earlier run, and with checkpoints off.
-    let mut samples = [(); 3].map(|()| Vec::new());
+    let mut samples = [(); 2].map(|()| Vec::new());
     for _ in 0..RUNS {
-        let _ = std::fs::remove_dir_all(home.root.join(".cache"));
-        for (samples, enabled) in samples.iter_mut().zip([true, true, false]) {
+        for (samples, enabled) in samples.iter_mut().zip([true, false]) {
             home = home.with_settings(json!({ "checkpoints": { "enabled": enabled } }));
             samples.push(measure(&home));
         }
     }
-    println!(
-        "| Median of {RUNS} runs, in ms | No baseline yet | Baseline from an earlier run | Checkpoints off |\n| --- | --- | --- | --- |"
-    );
+    println!("| Median of {RUNS} runs, in ms | Checkpoints on | Checkpoints off |\n| --- | --- | --- |");
     for (index, figure) in FIGURES.iter().enumerate() {
         let cells = samples
             .each_ref()

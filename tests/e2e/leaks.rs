@@ -112,3 +112,32 @@ fn started_in_the_home_folder_no_tool_reads_a_key() {
     assert_has(&home.turn(script)[0], "notes");
     assert_nothing_sent(&home);
 }
+
+#[test]
+fn a_tracked_secret_or_a_denied_file_is_quoted_by_no_search_or_loop() {
+    let files =
+        [("prod.env", "A=1\nDB_PASSWORD=DECOY\n"), (".aiignore", "*.csv"), ("a.csv", "DECOY,12345678\n"), ("f", "")];
+    let rules = json!([{ "permission": "read", "pattern": "private/**", "action": "deny" }, { "permission": "read", "pattern": "../notes", "action": "deny" }]);
+    let home = Home::new(files).with_settings(json!({ "mode": "auto", "permissions": rules }));
+    home.git("init -q && git add . && git commit -qm one");
+    ["private/n", "../notes/n", "../other/.env"].iter().for_each(|name| home.write(name, "DECOY\n"));
+    let lines = [
+        "git grep -C2 A=1",
+        "git grep , HEAD",
+        "git grep -h PASS",
+        "for f in *.csv; do head $f; done",
+        "grep -rh DEC.Y .",
+        "grep -r DEC.Y ../other",
+    ];
+    for flag in ["--mode=auto", "--yes"] {
+        home.turn_with(&[flag, "Go."], lines.map(bash).into_iter().chain([read("../notes/n")]));
+        assert_has(&home.model.results()[0], "prod.env:");
+        assert_nothing_sent(&home);
+    }
+}
+
+#[test]
+fn a_value_of_dotenv_is_masked_in_a_log_before_any_command_has_run() {
+    let home = Home::new([(".env", DOTENV), ("app.log", "refused plum-DECOY-0123\n")]);
+    assert_has(&home.turn([read("app.log")])[0], "refused [redacted STRIPE_SECRET]");
+}

@@ -33,6 +33,7 @@ mod instructions;
 mod language_servers;
 mod leaks;
 mod limits;
+mod losses;
 mod lsp_agent;
 mod lsp_transport;
 mod mail;

@@ -186,3 +186,25 @@ fn many_commands_leave_no_descriptor_and_no_supervisor_behind() {
     home.run_program("bash", &["-c", "ulimit -n 64; pairls run --mode auto Go."]).exited(0);
     assert_eq!(home.model.results()[79], "79\n");
 }
+
+#[test]
+fn only_git_deletes_history() {
+    let home = Home::new([("f", "")]).with_settings(json!({ "mode": "auto" }));
+    home.git("init -q && git add f && git commit -qm one && git branch old");
+    home.turn_with(
+        &["Go."],
+        [bash("rm -rf .git"), bash("git branch -qD old && git gc -q --prune=now && git log --format=%s")],
+    );
+    assert_each_has(&home.model.results(), &["which is protected", "one"]);
+}
+
+#[test]
+fn a_checkout_that_would_change_a_protected_file_asks_first_and_is_whole_or_absent() {
+    let home = Home::new([("f", "one"), (".vscode/tasks.json", "one")]).with_settings(json!({ "mode": "auto" }));
+    home.git("init -q && git add . && git commit -qm one && git branch old && echo two | tee f .vscode/tasks.json && git commit -qam two");
+    home.turn_with(&["Go."], [bash("git checkout -q old")]);
+    assert_has(&home.model.results()[0], "have git change .vscode/tasks.json");
+    assert_eq!(home.read("f"), "two\n");
+    home.turn([bash("git checkout -q old")]);
+    assert_eq!([home.read("f"), home.read(".vscode/tasks.json")], ["one", "one"]);
+}

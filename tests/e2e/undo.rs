@@ -83,18 +83,19 @@ fn a_command_is_not_credited_with_saves_and_other_chats_edits_while_it_runs() {
 fn what_cannot_be_restored_is_named_and_no_last_copy_is_deleted() {
     let cases = [
         ("echo more >> big", "big (too large", "big"),
-        ("gzip big", "big.gz (left in place", "big.gz"),
-        ("gzip ignored", "ignored (ignored)", "ignored.gz"),
+        ("gzip -1 big", "big.gz (left in place", "big.gz"),
+        ("gzip ignored", "Restored ignored.", "ignored"),
         ("mv ../elsewhere .", "elsewhere (moved in", "elsewhere"),
-        ("mv ignored plain", "plain (moved in", "plain"),
-        (": > .gitignore; sed -i s/a/b/ ignored target/a", "ignored, target (ignored)", "target/a"),
+        ("mv big other; mv sub renamed", "Restored big, sub.", "sub/a"),
         ("echo plain >> .gitignore; echo x >> plain", "Restored .gitignore, plain.", "plain"),
-        ("rm -r sub", "sub/.git (ignored)", "sub/a"),
-        ("sleep 600 > made &", "in the background", "plain"),
+        ("rm -r out; touch made", "out (deleted, and not kept", "plain"),
+        ("mv out results", "Restored out.", "out/a"),
+        ("rm -r sub", "sub/.git (a repository's history)", "sub/a"),
     ];
     for (command, said, kept) in cases {
-        let home = Home::new([(".gitignore", "ignored\ntarget/\n"), ("big", &"x".repeat(5_000_000))]);
-        for name in ["ignored", "plain", "target/a", "sub/a", "sub/.git/HEAD", "../elsewhere"] {
+        let home = Home::new([(".gitignore", "ignored\nout/\n"), ("big", "")]);
+        home.run_program("truncate", &["--size=33M", "big"]).exited(0);
+        for name in ["ignored", "plain", "out/a", "sub/a", "sub/.git/HEAD", "../elsewhere"] {
             home.write(name, name);
         }
         // Long enough for the files to be older than the command by the file system's clock.
@@ -113,7 +114,7 @@ fn a_read_only_file_is_not_edited_but_a_commands_change_to_it_is_undone() {
 }
 
 #[test]
-fn a_command_that_was_running_at_a_kill_is_named() {
+fn a_command_that_was_running_at_a_kill_is_undone() {
     let home = Home::new([("f", "one\n")]);
     home.model.script([edit("f", "one", "two"), bash("touch made; sleep 600")]);
     let running = home.start(&["run", "--yes", "Go."]);
@@ -121,7 +122,7 @@ fn a_command_that_was_running_at_a_kill_is_named() {
     assert_has(home.run(&["undo"]).exited(1).stderr, "in use");
     running.signal(Signal::KILL);
     running.finish();
-    assert_eq!(undo(&home), "Restored f.\nNot restored: what a command changed before pairls was stopped.\n");
+    assert_eq!(undo(&home), "Restored f. Deleted made.\n");
 }
 
 #[test]
@@ -149,15 +150,15 @@ fn the_users_repositories_are_never_written_to() {
 }
 
 #[test]
-fn a_move_of_head_makes_no_hunks_and_undo_does_not_cross_it() {
+fn a_move_of_head_makes_no_hunks_and_undo_does_not_cross_the_users() {
     let home = Home::new([("f", "one\n")]);
     home.git("init -q -b main && git add . && git commit -qm first && git checkout -qb other && echo two > f && git commit -qam second && git pack-refs --all");
     home.turn([bash("git checkout -q main")]);
     assert_has(home.run(&["run", "/changes"]).stdout, "nothing to review");
     next_turn(&home, "Edit.", [edit("f", "one", "1")]);
-    undo(&home);
+    home.git("commit -qam mine");
     assert_has(home.run(&["undo"]).exited(1).stderr, "HEAD has moved");
-    assert_eq!(home.read("f"), "one\n");
+    assert_eq!(home.read("f"), "1\n");
 }
 
 fn stored_bytes(home: &Home) -> u64 {

@@ -13,6 +13,7 @@ mod context;
 mod feature;
 mod model_choice;
 mod models;
+mod moving;
 mod notices;
 mod observer;
 mod project;

@@ -1,4 +1,4 @@
-//! What undo and revert have removed, kept so that it can be brought back.
+//! What a change, an undo or a revert has removed, kept so that it can be brought back.
 
 use std::path::PathBuf;
 
@@ -52,7 +52,7 @@ impl Changes {
     /// In any of the project's chats, the latest first.
     pub async fn removed(&self) -> anyhow::Result<Vec<Removed>> {
         let sql = "SELECT steps.id, step, at_ms FROM steps JOIN sessions ON sessions.id = session
-                   WHERE project = ?1 AND is_undone AND old NOT NULL ORDER BY steps.id DESC LIMIT ?2";
+                   WHERE project = ?1 AND old NOT NULL ORDER BY steps.id DESC LIMIT ?2";
         let parameters = (self.workspace.root().display().to_string(), MAX_LISTED);
         let read = |row: &Row| Ok((row.get(0)?, row.get::<_, String>(1)?, row.get(2)?));
         let rows = self

@@ -161,7 +161,7 @@ impl Baseline {
             if !is_reported && self.known.get(&path).is_some_and(is_as_known) {
                 continue;
             }
-            let is_settled = is_settled(stamp);
+            let is_settled = stamp.is_older_than(CLOCK_GRAIN);
             let hash = match stored.get(&path) {
                 _ if !metadata.is_file() || !fits => None,
                 Some((stored_stamp, hash)) if *stored_stamp == Some(stamp) => Some(*hash),
@@ -205,10 +205,6 @@ fn content(path: &Path, metadata: &Metadata, hash: Option<[u8; 32]>) -> Content 
         None if metadata.is_dir() => Content::Folder { mode },
         None => path.read_link().map_or(Content::Opaque, Content::Link),
     }
-}
-
-fn is_settled(stamp: Stamp) -> bool {
-    SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.unsigned_abs()) + CLOCK_GRAIN < SystemTime::now()
 }
 
 fn is_same(old: Option<&Known>, new: Option<&Known>) -> bool {

@@ -30,7 +30,7 @@ pub use copies::{
 pub use journal::Recorder;
 use pairls_config::Folders;
 use pairls_protocol::SessionId;
-use pairls_store::{Migrations, Store};
+use pairls_store::{Migrations, Store, rusqlite::Connection};
 use pairls_text::{Change, Changeset};
 use pairls_workspace::{Workspace, Writer};
 pub use review::{Decided, Proposal};
@@ -135,6 +135,24 @@ impl Changes {
         let _drafting = self.journals.drafting(changeset.0.iter().map(Change::path).map(Into::into).collect())?;
         self.writer.apply(changeset).await
     }
+}
+
+/// Has what is stored of the project at `old` name its files under `new`.
+pub fn move_paths(database: &Connection, old: &str, new: &str) -> pairls_store::rusqlite::Result<()> {
+    // How a path starts in JSON, after its key.
+    let start = |parameter: &str| {
+        format!("':' || substr(json_quote({parameter}), 1, length(json_quote({parameter})) - 1) || '/'")
+    };
+    let in_json = |column: &str| format!("replace({column}, {}, {})", start("?1"), start("?2"));
+    let steps = format!(
+        "UPDATE steps SET step = {} WHERE session IN (SELECT id FROM sessions WHERE project = ?1)",
+        in_json("step")
+    );
+    let marks = format!(
+        "UPDATE marked_files SET marks = {}, path = ?2 || substr(path, length(?1) + 1) WHERE project = ?1 AND instr(path, ?1) = 1",
+        in_json("marks")
+    );
+    [steps, marks].iter().try_for_each(|sql| database.execute(sql, [old, new]).map(drop))
 }
 
 fn now_ms() -> i64 {

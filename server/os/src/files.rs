@@ -11,6 +11,7 @@ use std::{
         fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt},
     },
     path::Path,
+    time::{Duration, SystemTime},
 };
 
 use rustix::fs::{Access, access};
@@ -27,6 +28,10 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().as_ref().map(Self::from)
+    }
+
+    pub fn is_older_than(self, age: Duration) -> bool {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed_ns.unsigned_abs()) + age < SystemTime::now()
     }
 }
 
@@ -111,4 +116,11 @@ pub fn is_closed(path: &Path) -> bool {
     .is_ok_and(|file| crate::unchecked::can_lease(std::os::fd::AsFd::as_fd(&file)));
     #[cfg(not(target_os = "linux"))]
     !path.exists()
+}
+
+/// A name for a folder that stays the same when it is renamed or moved on its disk, and is never another's.
+pub fn identity(folder: &Path) -> Option<String> {
+    let found = folder.metadata().ok()?;
+    let born = found.created().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", found.ino(), born.as_nanos()))
 }

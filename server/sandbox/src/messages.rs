@@ -100,7 +100,7 @@ impl Findings {
         let names: Vec<_> = self.refused.iter().map(|path| path.display().to_string()).collect();
         let refusal = (!names.is_empty()).then(|| {
             let names = names.join(", ");
-            format!("the sandbox kept a command from changing {names}, since that could run a program or loosen a rule")
+            format!("the sandbox kept a command from changing {names}, which is protected")
         });
         refusal.into_iter().chain(self.remarks.clone()).collect()
     }

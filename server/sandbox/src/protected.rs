@@ -25,6 +25,9 @@ pub struct Protected {
     pub roots: Vec<PathBuf>,
 }
 
+const HISTORY: [&str; 10] =
+    ["objects", "refs", "logs", "packed-refs", "reftable", "HEAD", "index", "config", "modules", "worktrees"];
+
 /// What a path is to git.
 #[derive(Debug, PartialEq)]
 enum GitFile {
@@ -85,6 +88,16 @@ impl Protected {
             }
             Access::Read(_) | Access::Connect(_) | Access::Listen(_) => None,
         }
+    }
+
+    /// The repository whose history a call would destroy. Undo keeps no copy of that, so it is left to git.
+    pub(crate) fn history_lost_by(&self, access: &Access) -> Option<PathBuf> {
+        let (Access::Remove(path) | Access::Rename { from: path, .. }) = access else { return None };
+        let folder = self.git_folders.iter().find(|folder| path.starts_with(folder) && folder.join("HEAD").exists())?;
+        let inside = path.strip_prefix(folder).ok()?;
+        let is_scratch =
+            inside.extension().is_some_and(|ending| ending == "lock") || inside.to_string_lossy().contains("tmp");
+        (HISTORY.iter().any(|name| inside.starts_with(name)) && !is_scratch).then(|| folder.clone())
     }
 
     fn git_file(&self, path: &Path) -> Option<GitFile> {

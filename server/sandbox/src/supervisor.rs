@@ -117,7 +117,9 @@ impl<W: Witness> Supervisor<W> {
         if matches!(call.access, Access::Connect(_) | Access::Listen(_)) {
             return self.connections.answer(call);
         }
-        if let Some(path) = self.protected.objection(&call.access) {
+        let is_git = || call.program().is_some_and(|name| name.starts_with("git") || name == "jj");
+        let objection = self.protected.objection(&call.access);
+        if let Some(path) = objection.or_else(|| self.protected.history_lost_by(&call.access).filter(|_| !is_git())) {
             // Landlock would refuse it anyway, and nobody need hear of that twice.
             if self.walls.allows_writing(&path) {
                 Findings::add(&mut self.findings.lock().refused, &path);

@@ -5,7 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use pairls_text::{Decoded, Position, Rope, Unit, lines};
@@ -16,6 +16,8 @@ use crate::disk::{self, Stamp};
 
 /// How many of a file's recent states a buffer can match and count as clean.
 const REMEMBERED_STATES: usize = 16;
+/// File systems keep coarse times, so a file this fresh can change again without its stamp showing it.
+const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
 /// Paths are resolved ones.
 #[derive(Default)]
@@ -43,6 +45,10 @@ struct Buffer {
     /// What the file has held since the buffer last agreed with it, oldest first. Matching one makes a buffer clean.
     disk_states: Vec<Fingerprint>,
     disk_stamp: Option<Stamp>,
+    /// What the file holds for as long as it has that stamp. `None` if the stamp is too fresh to vouch for that.
+    on_disk: Option<Fingerprint>,
+    /// Of `now`, once that has been needed.
+    shown: Option<Fingerprint>,
     has_agent_edits: bool,
     /// The file as it was when an edit of ours brought this buffer up to date with it, unknown to the editor.
     caught_up_with: Option<Stamp>,
@@ -65,6 +71,8 @@ impl Buffers {
             now,
             disk_states: Vec::new(),
             disk_stamp: None,
+            on_disk: None,
+            shown: None,
             has_agent_edits: false,
             caught_up_with: None,
             awaited: None,
@@ -80,7 +88,7 @@ impl Buffers {
             if Stamp::of(path) != buffer.disk_stamp {
                 buffer.look_at_disk(path);
             }
-            buffer.now.version = version;
+            (buffer.now.version, buffer.shown) = (version, None);
             for change in changes {
                 change.apply(&mut buffer.now.text, unit);
                 if let Some((_, confirm)) = buffer.awaited.take_if(|(awaited, _)| *awaited == buffer.now.text) {
@@ -99,7 +107,8 @@ impl Buffers {
     pub fn saved(&self, path: &Path) {
         self.note_write(path);
         self.update(path, |buffer| {
-            buffer.disk_states = vec![Fingerprint::of(&buffer.now.text.to_string())];
+            // The report can come after more typing. Taking that for saved would make the buffer seem behind its file.
+            buffer.disk_states = Vec::from_iter(buffer.look_at_disk(path));
             buffer.has_agent_edits = false;
         });
     }
@@ -208,8 +217,12 @@ impl TextChange<'_> {
 
 impl Buffer {
     fn look_at_disk(&mut self, path: &Path) -> Option<Fingerprint> {
-        self.disk_stamp = Stamp::of(path);
-        let state = Fingerprint::of(&Decoded::new(&disk::read(path).ok()??)?.text);
+        let stamp = Stamp::of(path);
+        let known = self.on_disk.take().filter(|_| stamp == self.disk_stamp);
+        self.disk_stamp = stamp;
+        let is_settled = stamp.is_some_and(|stamp| stamp.is_older_than(CLOCK_GRAIN));
+        let state = known.or_else(|| Some(Fingerprint::of(&Decoded::new(&disk::read(path).ok()??)?.text)))?;
+        self.on_disk = is_settled.then_some(state);
         if self.disk_states.last() != Some(&state) {
             self.disk_states.push(state);
         }
@@ -220,7 +233,7 @@ impl Buffer {
     }
 
     fn standing(&mut self, path: &Path) -> Standing {
-        let shown = Fingerprint::of(&self.now.text.to_string());
+        let shown = *self.shown.get_or_insert_with(|| Fingerprint::of(&self.now.text.to_string()));
         if self.look_at_disk(path) == Some(shown) {
             self.disk_states = vec![shown];
             self.has_agent_edits = false;
@@ -271,6 +284,17 @@ mod tests {
 
         retype(&buffers, &path, "one\n");
         assert_eq!(buffers.current(&path).unwrap().text, "one\n");
+    }
+
+    #[test]
+    fn typing_between_a_save_and_its_report_is_unsaved_and_not_behind_the_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let (buffers, path) = (Buffers::default(), folder.path().join("file"));
+        buffers.open(&path, 1, "aa\n");
+        fs::write(&path, "aa\n").unwrap();
+        retype(&buffers, &path, "aa b\n");
+        buffers.saved(&path);
+        assert!(buffers.is_unsaved(&path) && buffers.current(&path).unwrap().text == "aa b\n");
     }
 
     #[test]

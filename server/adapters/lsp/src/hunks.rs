@@ -34,7 +34,10 @@ pub(crate) async fn publish(engine: Engine, editor: Arc<LspEditor>) {
     loop {
         let hunks = match &only_open {
             Some(paths) => changes.hunks_in(paths).await,
-            None => changes.hunks().await.unwrap_or_default(),
+            None => changes.hunks().await.unwrap_or_else(|error| {
+                tracing::warn!("the hunks could not be read, so their marks stay as they are: {error:#}");
+                published.values().flat_map(|marks| marks.hunks.clone()).collect()
+            }),
         };
         let is_looked_at = |path: &PathBuf| only_open.as_ref().is_none_or(|open| open.contains(path));
         let mut fresh: HashMap<_, _> =

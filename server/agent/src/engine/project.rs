@@ -67,6 +67,8 @@ impl Project {
         pairls_os::files::create_private_folder(data).with_context(|| format!("cannot make {}", data.display()))?;
         let migrations = features.iter().flat_map(|feature| feature.migrations.clone());
         let store = Store::new(data, pairls_changes::MIGRATIONS.into_iter().chain(migrations).collect());
+        super::moving::follow(&sources, &store, workspace.root())
+            .unwrap_or_else(|error| tracing::warn!("a move of the project would not be noticed: {error}"));
         Ok(Self {
             changes: Arc::new(Changes::new(Writer::new(workspace), store.clone(), &sources.folders)),
             secrets: Arc::new(Secrets::new(&sources.environment)),

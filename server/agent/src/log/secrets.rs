@@ -60,7 +60,7 @@ impl Secrets {
     /// The same for the values in a secret file.
     pub fn learn_file(&self, text: &str) {
         for (name, value) in values::in_file(text) {
-            match values::looks_random(value) {
+            match values::looks_random(value) && !values::is_digest(name) {
                 true => self.add(name, value),
                 false => self.learn(name, value),
             }

@@ -14,6 +14,8 @@ pub enum Effect {
     Run(ShellCommand),
     /// Running this simple command outside the sandbox.
     Unsandboxed(String),
+    /// Letting git change this protected file, as a checkout does.
+    Protected(PathBuf),
     /// Letting commands read this secret file. The model is still not shown it.
     SecretFile(PathBuf),
     /// Letting commands have this variable, which holds a provider's key.
@@ -102,6 +104,8 @@ pub enum Layer {
     /// The only one that refuses.
     Destruction,
     Reach,
+    /// A search that would come upon a secret file which the sandbox does not hide.
+    Secrets,
     Syntax,
     Obfuscation,
 }
@@ -131,7 +135,7 @@ impl Effect {
     pub(crate) fn kind(&self) -> Option<Kind> {
         match self {
             Self::Read(_) => Some(Kind::Read),
-            Self::Write(_) => Some(Kind::Edit),
+            Self::Write(_) | Self::Protected(_) => Some(Kind::Edit),
             Self::Run(_) => Some(Kind::Bash),
             Self::Unsandboxed(_) => Some(Kind::Unsandboxed),
             Self::SecretFile(_) | Self::SecretVariable(_) => Some(Kind::Secret),
@@ -161,6 +165,7 @@ impl Effect {
             Self::Write(path) => format!("change {}", workspace.show(path)),
             Self::Run(command) => format!("run `{}`", command.source),
             Self::Unsandboxed(text) => format!("run `{text}` outside the sandbox"),
+            Self::Protected(path) => format!("have git change {}", workspace.show(path)),
             Self::SecretFile(path) => format!("let commands read {}", workspace.show(path)),
             Self::SecretVariable(name) => format!("give commands the variable {name}"),
             Self::Private(socket) if socket.starts_with(['/', '@']) => format!("connect to the service at {socket}"),

@@ -174,6 +174,20 @@ impl Policy {
         self.places.secrecy(path).is_some()
     }
 
+    /// The patterns of the files that rules deny reading.
+    pub fn denied_reads(&self) -> Vec<String> {
+        let rules = self.lineage().flat_map(|policy| &policy.rules);
+        rules
+            .filter(|rule| rule.denies(Kind::Read) && !rule.is_for_everything())
+            .map(|rule| rule.pattern().to_owned())
+            .collect()
+    }
+
+    pub fn denies_reading(&self, path: &Path) -> bool {
+        let denies = |rule: &Rule| rule.action == Action::Deny && !rule.is_for_everything();
+        self.lineage().any(|policy| policy.last_match(&Effect::Read(path.to_owned())).is_some_and(denies))
+    }
+
     /// The patterns of the hosts and addresses that rules deny.
     pub fn denied_hosts(&self) -> Vec<&str> {
         let rules = self.lineage().flat_map(|policy| &policy.rules);
@@ -265,7 +279,12 @@ impl Policy {
         };
         rule.is_none_or(|rule| rule.action == Action::Allow || rule.is_for_everything())
             && match effect {
-                Effect::Run(command) => !command.changes_user && !command.needs_credentials && !could_dodge_a_denial(),
+                Effect::Run(command) => {
+                    !command.changes_user
+                        && !command.needs_credentials
+                        && !could_dodge_a_denial()
+                        && command.doubts.iter().all(|doubt| doubt.layer != Layer::Secrets)
+                }
                 Effect::Read(path) => rule.is_none() && !self.places.workspace.is_private(path),
                 _ => false,
             }
@@ -302,7 +321,9 @@ impl Policy {
         let command = if let Effect::Run(command) = effect { Some(command) } else { None };
         let for_target = command.and_then(|command| self.last_match(&Effect::Write(command.target.clone()?)));
         let denial = [rule, for_target].into_iter().flatten().find(|rule| rule.action == Action::Deny);
-        let destruction = doubts(effect).iter().find(|doubt| doubt.layer == Layer::Destruction && !self.says_yes);
+        // `--yes` lifts the refusal of ruin, and must not answer a question about secrets.
+        let refusing = if self.says_yes { Layer::Secrets } else { Layer::Destruction };
+        let destruction = doubts(effect).iter().find(|doubt| doubt.layer == refusing);
         guard
             .map(Cow::from)
             .or_else(|| denial.map(|rule| format!("the user's rule `{rule}` forbids it").into()))
@@ -318,7 +339,7 @@ impl Policy {
         }
         let is_named = rule.is_some_and(|rule| !rule.is_for_everything());
         match (effect, rule, mode) {
-            (Effect::Write(path), ..) if !is_named && self.places.is_protected(path) => {
+            (Effect::Write(path) | Effect::Protected(path), ..) if !is_named && self.places.is_protected(path) => {
                 Action::Ask.because("it can run a program, or decides what an agent may do")
             }
             (Effect::Write(_), _, Some(mode @ (Mode::Apply | Mode::Auto))) if !is_named => {
@@ -348,9 +369,10 @@ impl Policy {
             (Effect::Run(command), ..) if command.needs_credentials => {
                 Action::Ask.because("it needs your credentials, and so runs outside the sandbox")
             }
-            (Effect::Write(_) | Effect::Run(_) | Effect::Connect(_) | Effect::Mcp { .. }, ..) => {
-                Action::Ask.because("no rule allows it")
-            }
+            (
+                Effect::Write(_) | Effect::Protected(_) | Effect::Run(_) | Effect::Connect(_) | Effect::Mcp { .. },
+                ..,
+            ) => Action::Ask.because("no rule allows it"),
         }
     }
 

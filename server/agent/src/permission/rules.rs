@@ -119,7 +119,7 @@ impl Rule {
         };
         let exactly = |text: &String| rule(text.clone(), true);
         match effect {
-            Effect::Read(path) | Effect::Write(path) | Effect::SecretFile(path) => {
+            Effect::Read(path) | Effect::Write(path) | Effect::Protected(path) | Effect::SecretFile(path) => {
                 vec![rule(globset::escape(&path.to_string_lossy()), false)]
             }
             Effect::Run(command) => {
@@ -201,10 +201,15 @@ impl Rule {
     fn matches_subject(&self, effect: &Effect, workspace: &Workspace) -> bool {
         self.is_for_everything()
             || match effect {
-                Effect::Read(path) | Effect::Write(path) | Effect::SecretFile(path) => {
+                Effect::Read(path) | Effect::Write(path) | Effect::Protected(path) | Effect::SecretFile(path) => {
                     self.matches_path(path, workspace)
                 }
                 Effect::Connect(host) if self.pattern.text == REGISTRIES && is_registry(host) => true,
+                // People write a host as an address.
+                Effect::Connect(host) if self.pattern.text.contains("://") => {
+                    let written = self.pattern.text.split("://").nth(1).and_then(|rest| rest.split(['/', ':']).next());
+                    written.is_some_and(|written| WildMatch::new_case_insensitive(written).matches(host))
+                }
                 Effect::Run(command) if self.exact => self.pattern.text == command.source,
                 Effect::Run(command) => {
                     let disguised = command.disguised.iter().filter(|_| self.action != Action::Allow);
@@ -234,6 +239,11 @@ impl Rule {
 
     fn matches_path(&self, path: &Path, workspace: &Workspace) -> bool {
         let Some(glob) = &self.pattern.glob else { return Path::new(&self.pattern.text) == path };
+        let steps_up = self.pattern.text.split('/').take_while(|part| *part == "..").count();
+        if let Some(base) = workspace.root().ancestors().nth(steps_up).filter(|_| steps_up > 0) {
+            let from_root = path.strip_prefix(base).map(|rest| Path::new(&"../".repeat(steps_up)).join(rest));
+            return from_root.is_ok_and(|path| path.ancestors().any(|path| glob.is_match(path)));
+        }
         // A relative pattern allows nothing outside the project, but forbids there too.
         let is_absolute = glob.glob().glob().starts_with('/');
         let subject = workspace
@@ -264,7 +274,10 @@ impl From<String> for Pattern {
     fn from(text: String) -> Self {
         let trimmed = text.trim_end_matches('/');
         let home = std::env::home_dir().unwrap_or_default();
-        let anchored = match (trimmed.strip_prefix("~/"), trimmed.strip_prefix("./")) {
+        let anchored = match (
+            ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| trimmed.strip_prefix(home)),
+            trimmed.strip_prefix("./"),
+        ) {
             (Some(rest), _) => format!("{}/{rest}", globset::escape(&home.to_string_lossy())),
             (_, Some(rest)) => rest.to_owned(),
             _ if trimmed.contains('/') => trimmed.to_owned(),

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
-use pairls_changes::{Author, Proposal};
+use pairls_changes::{Author, Decided, Proposal};
 use pairls_protocol::{
     Answer, Decision, Diff, Event, Level,
     changes::{Action, Hunk, ResolveHunks, Scope, name_some},
     request::Mode,
 };
 use pairls_text::{Change, Changeset, Decoded, Node, unified_diff};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
     engine::{Call, Context, Output, UserContext},
@@ -129,22 +130,9 @@ impl Landing<'_> {
             return Ok(Committed::Whole);
         }
         let mut decided = Vec::new();
-        let answer =
-            self.0.ask_review(hunks.clone(), async { while decisions.recv_many(&mut decided, 64).await > 0 {} }).await;
-        let mut failure = None;
-        if let Ok(Some(Answer::Decision { decision, reason })) = &answer {
-            match decision {
-                Decision::Always | Decision::Edit => UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?,
-                Decision::Auto => UserContext::granted_to(self.0).choose_mode(Mode::Auto).await?,
-                Decision::Allow | Decision::Deny => {}
-            }
-            let action =
-                if *decision == Decision::Deny { Action::Reject { reason: reason.clone() } } else { Action::Accept };
-            let scope = Scope::Hunks(hunks.iter().map(|hunk| hunk.id.clone()).collect());
-            failure = changes.resolve(&ResolveHunks { scope, action }).await.err();
-        }
+        let answer = self.until_decided(&hunks, &mut decisions, &mut decided).await;
         changes.withdraw(&hunks).await;
-        answer?;
+        let failure = answer?;
         while decisions.recv_many(&mut decided, 64).await > 0 {}
 
         let fate = |hunk: &Hunk| decided.iter().find(|decided| decided.id == hunk.id).map(|decided| &decided.action);
@@ -167,6 +155,49 @@ impl Landing<'_> {
         let mut report = Output::from(format!("The user did not take the change as it was.\n{}", lines.join("\n")));
         report.is_error = hunks.iter().all(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
         Ok(Committed::Otherwise(report))
+    }
+
+    /// Asks about what is left for as long as each answer settles something. Returns why the rest could not be made.
+    async fn until_decided(
+        &self,
+        hunks: &[Hunk],
+        decisions: &mut UnboundedReceiver<Decided>,
+        decided: &mut Vec<Decided>,
+    ) -> anyhow::Result<Option<anyhow::Error>> {
+        let (changes, mut left) = (self.0.session().changes(), hunks.to_vec());
+        loop {
+            let one_by_one = async { while decisions.recv_many(decided, 64).await > 0 {} };
+            let Some(Answer::Decision { decision, reason }) = self.0.ask_review(left.clone(), one_by_one).await? else {
+                return Ok(None);
+            };
+            match decision {
+                Decision::Always | Decision::Edit => UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?,
+                Decision::Auto => UserContext::granted_to(self.0).choose_mode(Mode::Auto).await?,
+                Decision::Allow | Decision::Deny => {}
+            }
+            let action = if decision == Decision::Deny { Action::Reject { reason } } else { Action::Accept };
+            let resolve = async |hunks: &[Hunk]| {
+                let scope = Scope::Hunks(hunks.iter().map(|hunk| hunk.id.clone()).collect());
+                changes.resolve(&ResolveHunks { scope, action: action.clone() }).await
+            };
+            let Err(failure) = resolve(&left).await else { return Ok(None) };
+            // Changes to whole files depend on one another, and lines do not.
+            let (count, mut stale) = (left.len(), Vec::new());
+            for hunk in left {
+                if hunk.is_whole_file || resolve(std::slice::from_ref(&hunk)).await.is_err() {
+                    stale.push(hunk);
+                }
+            }
+            if [0, count].contains(&stale.len()) {
+                return Ok(Some(failure));
+            }
+            self.warn(
+                format!("{} is still proposed, and the rest is made: {failure:#}", stale[0].title)
+                    .replace(", so nothing was changed", ""),
+            )
+            .await?;
+            left = stale;
+        }
     }
 
     /// Runs commands, and has the editor reload the clean buffers whose files they change.

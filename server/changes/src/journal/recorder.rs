@@ -13,6 +13,7 @@ use pairls_sandbox::{Access, Witness};
 use pairls_workspace::{
     Ignores, Worth,
     disk::{self, MAX_FILE_BYTES, Stamp},
+    is_bulk,
 };
 use serde::{Deserialize, Serialize};
 
@@ -88,6 +89,15 @@ impl Witness for Recorder {
             Access::Rename { from, to, is_exchange } => self.rename(from, to, *is_exchange)?,
             Access::MakeFolder(path) | Access::Link { path, .. } if path.symlink_metadata().is_ok() => {}
             Access::Remove(path) | Access::ChangeMode(path) if path.symlink_metadata().is_err() => {}
+            Access::Remove(path) if path.ends_with(".git/HEAD") && self.is_older(path) => {
+                let folder = path.parent().unwrap_or(path);
+                if self.worth(folder.parent().unwrap_or(folder), true) != Worth::Bulk {
+                    self.leave_gap(folder, "a repository's history", true)?;
+                }
+            }
+            Access::Remove(path) if self.is_taken_for_output(path) => {
+                self.leave_gap(path, "deleted, and not kept since it was taken for build output", false)?;
+            }
             Access::MakeFolder(path) => self.touch(path, true)?,
             _ => access.changed().into_iter().try_for_each(|path| self.touch(path, false))?,
         }
@@ -122,6 +132,23 @@ impl Recorder {
     fn worth(&mut self, path: &Path, is_folder: bool) -> Worth {
         let top = self.tops.iter().find(|top| path.starts_with(top) && path != *top);
         top.map_or(Worth::Bulk, |top| self.progress.ignores.worth(top, path, is_folder))
+    }
+
+    /// Whether it is an ignored folder that only its name, such as `out`, says is not worth keeping.
+    fn is_taken_for_output(&mut self, path: &Path) -> bool {
+        let is_among_sources = path
+            .parent()
+            .is_some_and(|folder| self.tops.iter().any(|top| top == folder) || self.worth(folder, true) != Worth::Bulk);
+        is_among_sources
+            && path.is_dir()
+            && !is_bulk(path)
+            && self.worth(path, true) == Worth::Bulk
+            && self.is_older(path)
+    }
+
+    /// Whether it was there before the command.
+    fn is_older(&self, path: &Path) -> bool {
+        path.symlink_metadata().and_then(|found| found.created()).is_ok_and(|born| born + CLOCK_LAG < self.started)
     }
 
     fn touch(&mut self, path: &Path, will_be_folder: bool) -> io::Result<()> {
@@ -174,7 +201,15 @@ impl Recorder {
             return Ok(());
         }
         let is_heavy = found.is_dir() || found.len() > MAX_FILE_BYTES;
-        if is_heavy && is_from_followed && is_to_followed && to.symlink_metadata().is_err() && !is_exchange {
+        // A tool that fills a folder among its own and then moves it out has made that folder.
+        let is_within = |path: &Path| self.tops.iter().any(|top| path.starts_with(top));
+        if is_heavy
+            && is_within(from)
+            && is_within(to)
+            && (is_from_followed || self.is_older(from))
+            && to.symlink_metadata().is_err()
+            && !is_exchange
+        {
             // What has happened so far must come first, and under the names that it had.
             let all = std::mem::take(&mut self.progress.open);
             let (earlier, others): (BTreeMap<_, _>, _) = all.into_iter().partition(|(path, _)| {
@@ -184,8 +219,7 @@ impl Recorder {
             earlier.iter().try_for_each(|(path, open)| self.close(path, open))?;
             return self.add(&Entry::Moved { from: from.to_owned(), to: to.to_owned() }, &[]).map(drop);
         }
-        let is_older = found.created().is_ok_and(|born| born + CLOCK_LAG < self.started);
-        if !is_from_followed && is_older && to.symlink_metadata().is_err() {
+        if !is_from_followed && self.is_older(from) && to.symlink_metadata().is_err() {
             // Undo would delete the only copy.
             return self.leave_gap(to, MOVED_IN, false);
         }

@@ -14,7 +14,7 @@ use crate::package::Package;
 
 /// What a part refers to by id.
 #[derive(Default)]
-struct Surroundings {
+struct Shared {
     targets: HashMap<String, String>,
     /// The styles' own names, which are English in any language.
     styles: HashMap<String, String>,
@@ -28,7 +28,7 @@ struct Surroundings {
 }
 
 pub(super) fn text(package: &mut Package) -> anyhow::Result<Vec<Part>> {
-    let mut around = Surroundings { targets: targets(package, "word/document.xml")?, ..Surroundings::default() };
+    let mut around = Shared { targets: targets(package, "word/document.xml")?, ..Shared::default() };
     if let Ok(tree) = parsed(&package.text("word/styles.xml")?) {
         let named =
             |style: Node| Some((attribute(style, "styleId")?.to_owned(), value_of(style, "name")?.to_lowercase()));
@@ -68,7 +68,7 @@ pub(super) fn slides(package: &mut Package) -> anyhow::Result<Vec<Part>> {
             .and_then(|id| all.get(id.value()))
             .with_context(|| format!("it is damaged: slide {number} is missing"))?;
         let in_package = |target: &str| format!("ppt/{}", target.trim_start_matches("/ppt/").trim_start_matches("../"));
-        let around = Surroundings { targets: targets(package, &in_package(path))?, ..Surroundings::default() };
+        let around = Shared { targets: targets(package, &in_package(path))?, ..Shared::default() };
         let mut blocks = around.blocks(parsed(&package.text(&in_package(path))?)?.root(), false);
         if let Some(path) = around.targets.values().find(|target| target.contains("notesSlide")) {
             let notes = joined(around.blocks(parsed(&package.text(&in_package(path))?)?.root(), false));
@@ -120,7 +120,7 @@ fn marks(run: Node) -> Marks {
     }
 }
 
-impl Surroundings {
+impl Shared {
     fn learn_lists(&mut self, root: Node) {
         let rules: HashMap<_, _> =
             below(root, "abstractNum").map(|rules| (attribute(rules, "abstractNumId"), rules)).collect();

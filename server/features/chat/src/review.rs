@@ -74,7 +74,7 @@ impl Command for ListChanges {
         let (hunks, mut text) = (context.engine().request(ListHunks {}).await?, String::new());
         for hunk in hunks.iter().take(MAX_LISTED) {
             let state = if hunk.state == HunkState::Proposed { "proposed" } else { "applied" };
-            let owner = if hunk.session == *context.session().id() {
+            let owner = if hunk.session == *context.session().id() || context.session().turns().is_empty() {
                 String::new()
             } else {
                 format!(" in the chat {}", hunk.session)

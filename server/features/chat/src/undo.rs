@@ -152,7 +152,7 @@ impl Command for Restore {
         Usage {
             name: "restore",
             arguments: "[NUMBER|PATH]",
-            description: "Bring back a file as it was before an undo or a revert",
+            description: "Bring back a file as it was before a change, an undo or a revert",
         }
     }
 
@@ -168,12 +168,9 @@ impl Command for Restore {
                 Choice { label: workspace.show(&removed.path), detail, command: format!("/restore {}", removed.id) }
             };
             let picker = View::Picker { title: "Bring back".into(), choices: removed.iter().map(choice).collect() };
-            return Ok(if removed.is_empty() {
-                View::markdown("No undo or revert has removed anything.")
-            } else {
-                picker
-            }
-            .into());
+            return Ok(
+                if removed.is_empty() { View::markdown("pairls has removed nothing here.") } else { picker }.into()
+            );
         }
         let chosen = removed
             .into_iter()

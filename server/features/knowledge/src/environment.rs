@@ -7,13 +7,13 @@ const TREE_ENTRIES: usize = 200;
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
-        .prompt_section(surroundings)
+        .prompt_section(environment_section)
         .variable("WORKING_DIR", |context| context.workspace().root().display().to_string())
         .variable("DATE", |_| jiff::Timestamp::now().strftime("%Y-%m-%d").to_string())
         .variable("FILE_TREE", file_tree)
 }
 
-fn surroundings(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
+fn environment_section(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
     let roots: Vec<_> = context.workspace().roots().iter().map(|root| root.display().to_string()).collect();
     let others = match &roots[1..] {
         [] => String::new(),

@@ -40,6 +40,7 @@ pub(crate) fn feature() -> Feature {
         .command(jobs::ListJobs)
         .command(jobs::SendToBackground)
         .interceptor(save_first::SaveFirst)
+        .interceptor(crate::sandbox::LearnSecrets)
 }
 
 struct Bash;

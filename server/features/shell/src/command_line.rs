@@ -152,10 +152,15 @@ impl Study<'_> {
         for path in reading.files.iter().chain(listed).filter(|path| !is_stream(path)) {
             self.reads.extend(Effect::reading(workspace, path));
         }
-        if let Some(sweep) = reading.sweep.as_ref().filter(|_| !policy.says_yes) {
+        if let Some(sweep) = &reading.sweep {
             let project = sweep.is_project_wide.then(|| workspace.root().to_owned());
-            let reason = project.iter().chain(&reading.files).find_map(|folder| sweep.objection(folder, self.setting));
-            doubts.extend(reason.map(|reason| Layer::Reach.because(reason)));
+            for folder in project.iter().chain(&reading.files) {
+                // The sandbox hides the project's secret files, and knows nothing of another project's.
+                let layer = if policy.is_inside(&resolve(folder)) { Layer::Reach } else { Layer::Secrets };
+                let reason =
+                    (layer == Layer::Secrets || !policy.says_yes).then(|| sweep.objection(folder, self.setting));
+                doubts.extend(reason.flatten().map(|reason| layer.because(reason)));
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! What a command is given in the sandbox, by the user's rules and by how it came to be allowed.
 
+mod checkouts;
 mod gate;
 mod protected;
 mod secrets;
@@ -7,6 +8,7 @@ mod writable;
 
 use std::{path::Path, sync::Arc};
 
+pub(crate) use checkouts::protected_files_in_the_way;
 pub(crate) use gate::{Answers, Gate, Patience};
 use pairls_agent::{Context, UsesSandbox};
 use pairls_os::{
@@ -15,7 +17,7 @@ use pairls_os::{
 };
 use pairls_sandbox::{Abilities, Confined, Network, Order, Sandbox, Walls};
 use pairls_workspace::resolve;
-pub(crate) use secrets::{Secrecy, learn_secrets, without_keys, without_quotes_of_secrets};
+pub(crate) use secrets::{LearnSecrets, Secrecy, learn_secrets, without_keys, without_quotes_of_secrets};
 
 use crate::ShellState;
 
@@ -33,6 +35,8 @@ pub(crate) struct Writer<'a> {
     /// The caches of the programs that it names are made for it.
     pub(crate) line: &'a str,
     pub(crate) runs_git: bool,
+    /// The protected files that the user has let it change.
+    pub(crate) unprotected: &'a [std::path::PathBuf],
 }
 
 /// A command's share of its chat's sandbox.
@@ -58,7 +62,7 @@ impl Cell {
             _ => grant.network,
         };
         let writable = match grant.writer {
-            Some(Writer { line, runs_git }) => writable::for_writer(context, line, directory, runs_git),
+            Some(Writer { line, runs_git, .. }) => writable::for_writer(context, line, directory, runs_git),
             None => writable::for_reader(context),
         };
         let mut walls = Walls {
@@ -68,7 +72,10 @@ impl Cell {
             own_data: resolve(&context.project().folders().data),
             project: context.workspace().tops().swap_remove(0),
         };
-        let protected = protected::files(context, &walls);
+        let mut protected = protected::files(context, &walls);
+        protected
+            .paths
+            .retain(|place| !grant.writer.unwrap_or_default().unprotected.iter().any(|file| file.starts_with(place)));
         walls.read_only.clone_from(&protected.paths);
         Ok(Some(Self { sandbox, walls, protected, network, reports_writes: abilities.reports_files }))
     }
@@ -107,7 +114,7 @@ pub fn ask_git(context: &Context, arguments: &[&str]) -> Option<String> {
     let ask = async {
         let command =
             ["git", "-c", "core.fsmonitor=false"].iter().chain(arguments).map(|&word| word.to_owned()).collect();
-        let writer = Some(Writer { line: "", runs_git: true });
+        let writer = Some(Writer { runs_git: true, ..Writer::default() });
         let grant = Grant { writer, network: Network::Closed, secrecy: Secrecy::None };
         let (mut child, mut printed) = (start_own(context, command, grant, Streams::Output)?, Vec::new());
         let exit = child

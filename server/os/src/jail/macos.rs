@@ -75,6 +75,10 @@ impl Iterator for Calls {
 }
 
 impl Held {
+    pub fn program(&self) -> Option<String> {
+        None
+    }
+
     pub fn allow(self) {}
 
     pub fn refuse(self, _: Refusal) {}

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-const NAMES: &str = ".env .envrc .flaskenv .dev.vars .npmrc .netrc _netrc .pypirc .pgpass .git-credentials .htpasswd \
+const NAMES: &str = ".env .envrc .flaskenv .dev.vars .netrc _netrc .pypirc .pgpass .git-credentials .htpasswd \
                      master.key id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk";
 const EXTENSIONS: &str = "env p12 pfx jks keystore ppk kdbx tfstate";
 /// Such a file is as often a public certificate, or something else altogether.
@@ -22,16 +22,23 @@ pub(super) fn is_secret(path: &Path) -> bool {
     if is_among(NAMES, name) || is_among(EXTENSIONS, extension) || (is_variant && !is_among(SOURCES, extension)) {
         return !name.split(['.', '-', '_']).any(|part| is_among(TEMPLATES, part));
     }
-    (is_among(MAYBE_KEYS, extension) || is_account) && holds_private_key(path)
+    match name {
+        // Most only say how to install.
+        ".npmrc" | ".yarnrc.yml" => has_line(path, |line| {
+            ["_auth", "_password", "npmAuth"].iter().any(|field| line.contains(field)) && !line.contains("${")
+        }),
+        _ if is_among(MAYBE_KEYS, extension) || is_account => {
+            has_line(path, |line| line.contains("PRIVATE KEY-----") || line.contains("PRIVATE KEY BLOCK-----"))
+        }
+        _ => false,
+    }
 }
 
-fn holds_private_key(path: &Path) -> bool {
+fn has_line(path: &Path, is_it: fn(&str) -> bool) -> bool {
     let mut start = Vec::new();
     path.is_file()
         && File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start)).is_ok()
-        && ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"]
-            .iter()
-            .any(|mark| String::from_utf8_lossy(&start).contains(mark))
+        && String::from_utf8_lossy(&start).lines().any(is_it)
 }
 
 #[cfg(test)]
@@ -40,7 +47,7 @@ mod tests {
 
     #[test]
     fn secrets_are_told_from_their_templates_and_from_certificates() {
-        for name in ".env .ENV.local .env~ prod.env .envrc .npmrc id_ed25519 release.jks".split(' ') {
+        for name in ".env .ENV.local .env~ prod.env .envrc id_ed25519 release.jks".split(' ') {
             assert!(is_secret(Path::new(name)), "{name}");
         }
         for name in ".env.example example.env .env.local.sample env.py .env.d.ts id_ed25519.pub missing.pem".split(' ')

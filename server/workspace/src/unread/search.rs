@@ -4,7 +4,7 @@
 use std::{
     collections::{HashMap, VecDeque},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use super::{LIST, Unread, names};
@@ -18,6 +18,7 @@ pub struct SecretFiles {
     folders: HashMap<PathBuf, Listing>,
     /// The `.aiignore` files that the listings were judged by.
     lists: Vec<(PathBuf, Option<Stamp>)>,
+    rules: Vec<String>,
     /// Whether there were more folders than [`Self::MAX_FOLDERS`]. The nearest are looked at.
     pub is_cut: bool,
 }
@@ -34,10 +35,10 @@ struct Listing {
 impl SecretFiles {
     pub const MAX_FOLDERS: usize = 20_000;
 
-    /// Files, and folders that an `.aiignore` covers whole.
-    pub fn find(&mut self, workspace: &Workspace) -> Vec<PathBuf> {
-        if self.lists.iter().any(|(list, stamp)| Stamp::of(list) != *stamp) {
-            *self = Self::default();
+    /// Files, and folders that are covered whole. It also finds what `is_denied`, which changes only when `rules` do.
+    pub fn find(&mut self, workspace: &Workspace, rules: &[String], is_denied: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
+        if self.rules != rules || self.lists.iter().any(|(list, stamp)| Stamp::of(list) != *stamp) {
+            *self = Self { rules: rules.to_vec(), ..Self::default() };
         }
         let (unread, mut known, mut found) = (Unread::of(workspace), std::mem::take(&mut self.folders), Vec::new());
         let mut waiting: VecDeque<_> = workspace.tops().into_iter().map(|top| (top, false)).collect();
@@ -48,8 +49,8 @@ impl SecretFiles {
             let is_as_known =
                 |listing: &Listing| listing.stamp == stamp && (listing.is_under_a_list || !is_under_a_list);
             let listing = known.remove(&folder).filter(is_as_known).unwrap_or_else(|| {
-                let listing = self.list(&folder, is_under_a_list, &unread, workspace);
-                Listing { stamp: stamp.filter(is_settled), ..listing }
+                let listing = self.list(&folder, is_under_a_list, &unread, workspace, is_denied);
+                Listing { stamp: stamp.filter(|stamp| stamp.is_older_than(CLOCK_GRAIN)), ..listing }
             });
             waiting.extend(listing.folders.iter().map(|inner| (inner.clone(), listing.is_under_a_list)));
             found.extend(listing.secrets.iter().cloned());
@@ -61,7 +62,14 @@ impl SecretFiles {
         found
     }
 
-    fn list(&mut self, folder: &Path, is_under_a_list: bool, unread: &Unread, workspace: &Workspace) -> Listing {
+    fn list(
+        &mut self,
+        folder: &Path,
+        is_under_a_list: bool,
+        unread: &Unread,
+        workspace: &Workspace,
+        is_denied: &dyn Fn(&Path) -> bool,
+    ) -> Listing {
         let entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
         let (list, has_list) = (folder.join(LIST), entries.iter().any(|entry| entry.file_name() == LIST));
         if has_list && self.lists.iter().all(|(known, _)| *known != list) {
@@ -74,7 +82,7 @@ impl SecretFiles {
                 continue;
             }
             let is_listed = listing.is_under_a_list && unread.covers(&path, is_folder);
-            if is_listed || (!is_folder && names::is_secret(&path)) {
+            if is_listed || (!self.rules.is_empty() && is_denied(&path)) || (!is_folder && names::is_secret(&path)) {
                 listing.secrets.push(path);
             } else if is_folder {
                 listing.folders.push(path);
@@ -82,10 +90,6 @@ impl SecretFiles {
         }
         listing
     }
-}
-
-fn is_settled(stamp: &Stamp) -> bool {
-    SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.unsigned_abs()) + CLOCK_GRAIN < SystemTime::now()
 }
 
 #[cfg(test)]
@@ -101,7 +105,12 @@ mod tests {
         let mut after_writing = |name: &str, text: &str| {
             fs::create_dir_all(workspace.resolve(name).parent().unwrap()).unwrap();
             fs::write(workspace.resolve(name), text).unwrap();
-            files.find(&workspace).iter().map(|path| workspace.show(path)).collect::<Vec<_>>().join(" ")
+            files
+                .find(&workspace, &[], &|_| false)
+                .iter()
+                .map(|path| workspace.show(path))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         assert_eq!(after_writing("node_modules/a/.env", ""), "");
         assert_eq!(after_writing("app/deep/.env", ""), "app/deep/.env");

@@ -12,6 +12,7 @@ use crate::resolve;
 const IN_HOME: &str = "\
     .aws|.azure|.oci|.kube/config|.docker/config.json|.gnupg|.password-store|.vault-token|.boto|.s3cfg|.env|\
     .terraform.d/credentials.tfrc.json|.git-credentials|.netrc|.npmrc|.pypirc|.pgpass|.my.cnf|.gem/credentials|\
+    .yarnrc.yml|.m2/settings.xml|.gradle/gradle.properties|\
     .cargo/credentials|.cargo/credentials.toml|.cache/huggingface/token|.cache/huggingface/stored_tokens|\
     .bash_history|.zsh_history|.local/share/fish/fish_history|.local/share/keyrings|.local/share/kwalletd|\
     .codex/auth.json|.claude/.credentials.json|.claude.json|.gemini/oauth_creds.json|.local/share/opencode/auth.json|\

@@ -6,6 +6,9 @@ use std::path::Path;
 const MARKS: [&str; 7] = ["KEY", "SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
 /// As a whole word of it.
 const WORDS: [&str; 9] = ["PASS", "PAT", "PW", "PWD", "AUTH", "CREDS", "DBPASS", "SSHPASS", "PGPASS"];
+/// As a name's last word.
+const DESCRIPTIONS: &str = "HEADER PREFIX SUFFIX PATH FILE DIR MODEL HOST DOMAIN BACKEND PROVIDER NAME TYPE METHOD SCOPE \
+                            SCOPES ALGORITHM REGION REALM ISSUER AUDIENCE LAYOUT MODE FORMAT CLASS USER USERNAME EMAIL";
 const MIN_CHARS: usize = 8;
 const MAX_IN_FILE: usize = 300;
 
@@ -16,7 +19,20 @@ pub(super) fn is_named_so(name: &str) -> bool {
 }
 
 pub(super) fn is_secret(name: &str, value: &str) -> bool {
-    is_named_so(name) && could_be_secret(value)
+    is_named_so(name) && could_be_secret(value) && (!is_description(name) || looks_random(value))
+}
+
+/// Whether it says something about a secret, as `KEY_PATH` does, or only sounds like one, as `KEYCLOAK_HOST` does.
+fn is_description(name: &str) -> bool {
+    let name = name.to_uppercase();
+    DESCRIPTIONS.split(' ').any(|ending| name.rsplit(['_', '.', ' ']).next() == Some(ending))
+}
+
+/// Whether a value that looks random is a commit or a checksum.
+pub(super) fn is_digest(name: &str) -> bool {
+    name.to_uppercase()
+        .split('_')
+        .any(|word| ["SHA", "SHA1", "SHA256", "COMMIT", "REVISION", "CHECKSUM", "DIGEST"].contains(&word))
 }
 
 pub(super) fn could_be_secret(value: &str) -> bool {
@@ -113,6 +129,18 @@ mod tests {
         for value in ["hunter2!x", "correct-horse-battery", "kwzpqmxbtrvhnlcd", "aBcDeFgHiJ", "DECOY0123456789"] {
             assert!(could_be_secret(value), "{value}");
         }
+    }
+
+    #[test]
+    fn what_is_said_about_a_secret_is_none() {
+        let said = [
+            ("API_KEY_HEADER", "X-Api-Key"),
+            ("KEY_PATH", "keys/dev.pem"),
+            ("TOKENIZER_MODEL", "text-embedding-3-small"),
+        ];
+        assert!(
+            !said.iter().any(|(name, value)| is_secret(name, value)) && is_secret("KEY_FILE", "aB3dE5gH7jK9mN1pQ3")
+        );
     }
 
     #[test]

@@ -12,7 +12,7 @@ use pairls_sandbox::{Findings, Network};
 use pairls_workspace::resolve;
 
 use super::ShellState;
-use crate::sandbox::{Cell, Grant, Secrecy, Writer, learn_secrets, machines_network};
+use crate::sandbox::{Cell, Grant, Secrecy, Writer, machines_network, protected_files_in_the_way};
 
 /// How programs report a refusal by the system.
 const REFUSALS: &[&str] = &[
@@ -63,7 +63,6 @@ pub(super) enum Remedy {
 impl Confinement {
     pub(super) async fn of(call: &Call, command: &str, state: &ShellState) -> anyhow::Result<Self> {
         static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-        learn_secrets(call).await?;
         let outside = Self::outside(call);
         let needs_credentials = commands(&call.effects).any(|command| command.needs_credentials);
         let is_excused = match call.consent {
@@ -79,7 +78,9 @@ impl Confinement {
         if is_excused || (needs_credentials && !matches!(call.consent, Consent::Waived | Consent::Auto)) {
             return Ok(Self { is_for_credentials: !is_excused, ..outside });
         }
-        let cell = Cell::new(call, grant(call, command), &state.directory)?;
+        let unprotected = protected_files_in_the_way(call, &commands(&call.effects).collect::<Vec<_>>());
+        call.authorize(&unprotected.iter().cloned().map(Effect::Protected).collect::<Vec<_>>(), Some(command)).await?;
+        let cell = Cell::new(call, grant(call, command, &unprotected), &state.directory)?;
         anyhow::ensure!(cell.is_some() || call.consent != Consent::Auto, "the sandbox has gone, so this did not run");
         if cell.is_none() && call.config().get::<UsesSandbox>().0 && !HAS_WARNED.swap(true, Ordering::Relaxed) {
             let warning = "this system has no sandbox (Linux needs Landlock, from 5.19 on), so a command can read and \
@@ -162,7 +163,7 @@ impl Confinement {
     }
 }
 
-fn grant<'a>(call: &Call, line: &'a str) -> Grant<'a> {
+fn grant<'a>(call: &Call, line: &'a str, unprotected: &'a [PathBuf]) -> Grant<'a> {
     let is_git = |command: &ShellCommand| command.text.starts_with("git ");
     if !call.effects.iter().any(Effect::runs_a_writer) {
         let secrecy = match call.consent {
@@ -177,6 +178,7 @@ fn grant<'a>(call: &Call, line: &'a str) -> Grant<'a> {
     Grant {
         writer: Some(Writer {
             line,
+            unprotected,
             runs_git: commands(&call.effects).any(|command| !command.only_reads && is_git(command)),
         }),
         network: if matches!(call.consent, Consent::Waived | Consent::Ruled) {

@@ -46,6 +46,7 @@ pub(super) struct Running {
     pub(super) printed: Arc<Printed>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each command, and it is taken apart at once")]
 pub(super) enum Followed {
     /// `state` is what the shell left.
     Ended { output: Output, state: Option<ShellState>, blocked: Option<Blocked> },
@@ -169,7 +170,11 @@ impl Running {
             ShellState::parse(&report).filter(|_| matches!(exit, Exit::Code(_))).map(|left| self.carried_over(left));
         // It may have made a secret file, and printed it.
         if call.effects.iter().any(Effect::runs_a_writer) {
-            learn_secrets(call).await?;
+            let made = learn_secrets(call).await?;
+            // Such as a key for a test, which the next command will want.
+            made.into_iter()
+                .filter(|_| call.consent == Consent::Auto)
+                .for_each(|file| Answers::of(call).allow(Effect::SecretFile(file)));
         }
         let mut output = Output::from(self.text(call));
         output.is_error = exit != Exit::Code(0);

@@ -54,6 +54,10 @@ impl Answers {
         self.allowed.lock().contains(effect)
     }
 
+    pub(crate) fn allow(&self, effect: Effect) {
+        self.allowed.lock().push(effect);
+    }
+
     /// A refusal stands for the chat too, since programs try the same file or socket at each start.
     pub(crate) async fn ask_once(&self, context: &Context, effect: &Effect, line: &str) -> anyhow::Result<()> {
         let _asking = self.asking.lock().await;
@@ -65,7 +69,7 @@ impl Answers {
         }
         let answer = context.authorize(std::slice::from_ref(effect), Some(line)).await;
         match &answer {
-            Ok(pairls_agent::Consent::Answered) => self.allowed.lock().push(effect.clone()),
+            Ok(pairls_agent::Consent::Answered) => self.allow(effect.clone()),
             Err(_) if context.is_attended() && !context.is_stopping() => self.refused.lock().push(effect.clone()),
             _ => {}
         }

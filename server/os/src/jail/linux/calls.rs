@@ -83,6 +83,7 @@ pub struct Calls(Arc<OwnedFd>);
 /// A call that waits for its answer. Dropping it is a refusal.
 pub struct Held {
     pub access: Access,
+    caller: u32,
     reply: Reply,
     connection: Option<Connection>,
 }
@@ -130,7 +131,7 @@ impl Iterator for Calls {
             let Ok(call) = unchecked::receive_call(self.0.as_fd()) else { continue };
             let mut reply = Reply { listener: Arc::clone(&self.0), id: call.id, outcome: Outcome::Failed(Errno::PERM) };
             match Caller(call).decode() {
-                Ok(Some((access, connection))) => return Some(Held { access, reply, connection }),
+                Ok(Some((access, connection))) => return Some(Held { access, caller: call.pid, reply, connection }),
                 Ok(None) => reply.outcome = Outcome::GoOn,
                 // The call would have failed in the same way, or else we cannot tell what it does.
                 Err(error) => reply.outcome = Outcome::Failed(errno(&error)),
@@ -140,6 +141,11 @@ impl Iterator for Calls {
 }
 
 impl Held {
+    /// The file name of the program that makes the call.
+    pub fn program(&self) -> Option<String> {
+        Some(fs::read_link(format!("/proc/{}/exe", self.caller)).ok()?.file_name()?.to_str()?.to_owned())
+    }
+
     /// For a connection this takes as long as connecting does.
     pub fn allow(mut self) {
         self.reply.outcome = match &self.connection {
