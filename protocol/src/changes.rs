@@ -156,6 +156,9 @@ pub struct Undo {
     /// Refuses unless this is the turn that would be undone, so that a button never takes back another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<u64>,
+    /// Whether to take back the files whose author is not known. If there are any, it refuses without this, and names them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unknown_too: Option<bool>,
 }
 
 /// Takes back the last undo or revert, unless files have been changed in this chat since.
@@ -189,6 +192,9 @@ pub struct Restored {
     pub deleted: Vec<String>,
     /// What the turn changed or may have changed, and no checkpoint covers.
     pub not_restored: Vec<String>,
+    /// Those of `files` that were changed in the editor, and so differ from the disk until they are saved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<String>,
 }
 
 impl std::fmt::Display for Restored {
@@ -197,6 +203,9 @@ impl std::fmt::Display for Restored {
             [("Restored", &self.files), ("Deleted", &self.deleted)].into_iter().filter(|(_, names)| !names.is_empty());
         let done: Vec<_> = done.map(|(verb, names)| format!("{verb} {}.", name_some(names))).collect();
         formatter.write_str(&if done.is_empty() { "No file was restored.".to_owned() } else { done.join(" ") })?;
+        if !self.unsaved.is_empty() {
+            write!(formatter, "\nStill to be saved in the editor: {}.", name_some(&self.unsaved))?;
+        }
         self.not_restored.iter().try_for_each(|what| write!(formatter, "\nNot restored: {what}."))
     }
 }

@@ -16,7 +16,14 @@ use super::{Status, terminal};
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Take back the latest chat's last changes to files, and keep your own
-    Undo,
+    Undo {
+        /// Also take back the files that changed while a program ran outside the sandbox
+        #[arg(long, conflicts_with = "known")]
+        all: bool,
+        /// Leave those files as they are
+        #[arg(long)]
+        known: bool,
+    },
     /// Take back the last undo
     Redo,
     /// List, export, fork or delete this project's chats
@@ -46,8 +53,11 @@ pub(super) enum SessionCommand {
 
 pub(super) async fn run(command: Command, engine: &Engine) -> anyhow::Result<Status> {
     let text = match command {
-        Command::Undo => {
-            through_editor(engine, Undo { session: latest_session(engine).await?, turn: None }).await?.to_string()
+        Command::Undo { all, known } => {
+            let unknown_too = (all || known).then_some(all);
+            through_editor(engine, Undo { session: latest_session(engine).await?, turn: None, unknown_too })
+                .await?
+                .to_string()
         }
         Command::Redo => through_editor(engine, Redo { session: latest_session(engine).await? }).await?.to_string(),
         Command::Session(SessionCommand::List) => {

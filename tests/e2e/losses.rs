@@ -116,6 +116,105 @@ fn a_stale_hunk_stays_proposed_and_the_other_is_made() {
 }
 
 #[test]
+fn a_commands_change_is_merged_into_unsaved_typing_and_marked() {
+    let home = Home::new([("f", &numbered_lines())]).with_settings(json!({ "yolo": true }));
+    home.model.script([bash("sed -i 's/line 9./NINE/' f")]);
+    let editor = Editor::start(&home);
+    let chat = editor.new_session();
+    editor.open("f");
+    editor.type_before("f", "line 1.", "mine ");
+    editor.say(&chat, "Go.");
+    editor.event("turn_finished", 0);
+    assert_eq!(editor.text("f"), numbered_lines().replace("line 1.", "mine line 1.").replace("line 9.", "NINE"));
+    assert_eq!(editor.request("pairls/review/list", json!({})).as_array().unwrap().len(), 1);
+    editor.request("pairls/checkpoint/undo", json!({ "session": chat }));
+    assert_eq!(editor.text("f"), numbered_lines().replace("line 1.", "mine line 1."));
+}
+
+#[test]
+fn proposed_hunks_and_a_permission_are_asked_again_after_a_stop_or_a_kill() {
+    let cases = [(edit("f", "one", "two"), "review_requested"), (bash("echo two > f"), "permission_requested")];
+    let again = [(edit("f", "one", "two"), "review_requested"), (bash("echo two > f"), "permission_requested")];
+    for ((step, prompt), is_killed) in cases.into_iter().chain(again).zip([true, true, false, false]) {
+        let home = Home::new([("f", "one\n")]);
+        home.model.script([step, say("Done.")]);
+        let mut first = Editor::start(&home);
+        let chat = first.new_session();
+        first.say(&chat, "Go.");
+        first.event(prompt, 0);
+        let process = first.process.take().unwrap();
+        if is_killed {
+            process.signal(Signal::KILL)
+        } else {
+            first.close_input()
+        }
+        process.finish();
+
+        home.run(&["run", "--yes", "--continue"]).exited(0);
+        assert_eq!((&*home.read("f"), home.model.requests().len()), ("two\n", 2), "{prompt}, {is_killed}");
+    }
+}
+
+#[test]
+fn undo_asks_about_files_whose_author_cannot_be_known() {
+    for (flag, expected) in [("--known", "two\n"), ("--all", "one\n")] {
+        let home = Home::new([("edited", "one\n"), ("unknown", "one\n")]).with_settings(json!({ "sandbox": false }));
+        home.turn([edit("edited", "one", "1"), bash("echo two | tee edited unknown")]);
+        assert_has(home.run(&["undo"]).exited(1).stderr, "since unknown changed while");
+        home.run(&["undo", flag]).exited(0);
+        assert_eq!([home.read("edited"), home.read("unknown")], ["one\n", expected]);
+    }
+}
+
+#[test]
+fn a_hunk_that_was_reverted_with_typing_in_its_line_is_not_in_the_way_of_undo() {
+    let home = Home::new([("f", &numbered_lines())]);
+    home.turn([multiedit(&[("f", "line 1", "first"), ("f", "line 9", "ninth")])]);
+    home.write("f", home.read("f").replace("first.", "first. mine"));
+    let listed = home.run(&["run", "/changes"]).stdout;
+    home.run(&["run", &format!("/revert {}", listed.split('`').nth(1).unwrap())]).exited(0);
+    home.run(&["undo"]).exited(0);
+    assert_eq!(home.read("f"), numbered_lines().replace("line 1.", "line 1. mine"));
+}
+
+#[test]
+fn the_marks_of_an_unsaved_buffer_return_with_it_and_follow_a_rename() {
+    let home = Home::new([("f", "one\n")]).with_settings(json!({ "mode": "apply" }));
+    home.model.script([edit("f", "one", "two")]);
+    let first = Editor::start(&home);
+    first.open("f");
+    first.say(&first.new_session(), "Go.");
+    first.event("turn_finished", 0);
+    drop(first);
+
+    let editor = Editor::start(&home);
+    let titles = || {
+        Vec::from_iter(
+            editor
+                .request("pairls/review/list", json!({}))
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|hunk| hunk["title"].clone()),
+        )
+    };
+    assert!(titles().is_empty());
+    let restored = json!({ "uri": editor.uri("f"), "languageId": "text", "version": 1, "text": "two\n" });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": restored }));
+    assert_eq!(titles(), ["f:1"]);
+
+    home.write("g", "two\n");
+    fs::remove_file(home.project.join("f")).unwrap();
+    editor.notify("textDocument/didClose", json!({ "textDocument": { "uri": editor.uri("f") } }));
+    assert!(titles().is_empty());
+    editor.notify(
+        "workspace/didRenameFiles",
+        json!({ "files": [{ "oldUri": editor.uri("f"), "newUri": editor.uri("g") }] }),
+    );
+    wait("the mark to follow", || titles() == ["g:1"]);
+}
+
+#[test]
 fn chats_marks_and_undo_follow_a_project_that_is_renamed() {
     let mut home = Home::new([("a", "one\n")]);
     home.turn([edit("a", "one", "two")]);

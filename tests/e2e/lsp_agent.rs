@@ -130,14 +130,14 @@ fn a_command_waits_until_the_agents_edits_are_saved() {
 }
 
 #[test]
-fn a_command_that_writes_under_unsaved_typing_is_reported_to_both() {
-    let (home, editor) = opened("one\ntwo\n", [bash("sed -i s/two/2/ f")]);
+fn a_command_that_changes_a_line_with_unsaved_typing_is_reported_to_both() {
+    let (home, editor) = opened("one\ntwo\n", [bash("sed -i s/one/1/ f")]);
     editor.type_before("f", "one", "typed ");
     editor.ask("Go.");
     editor.wait_for_message("under your unsaved changes");
     editor.wait_for_chat("tokens in");
     assert_has(&home.model.results()[0], "changed on disk only");
-    assert_has(home.run(&["undo"]).stdout, "Not restored: f on disk, until you save its buffer");
+    assert_eq!(editor.text("f"), "typed one\ntwo\n");
 }
 
 #[test]

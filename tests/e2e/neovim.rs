@@ -23,6 +23,7 @@ stories!(
         review,
         selection,
         stored,
+        typing,
         window
     ]
 );

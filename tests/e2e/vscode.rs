@@ -2,4 +2,9 @@
 
 use crate::support::*;
 
-stories!("vscode", "vscode/play.mjs", ["node"], [chats, languages, long_work, newcomer, proposed, review, stored]);
+stories!(
+    "vscode",
+    "vscode/play.mjs",
+    ["node"],
+    [chats, languages, long_work, newcomer, proposed, review, stored, typing]
+);

@@ -97,6 +97,8 @@ pub(crate) enum Step<C = Change> {
     Uncovered(String),
     /// The same, where the old content has gone for good. What was made meanwhile may be its only copy.
     Lost(String),
+    /// These changed while a program ran whose writes nobody reported, so they may be the user's work.
+    Guessed(Vec<std::path::PathBuf>),
 }
 
 pub(crate) struct StepRow {
@@ -111,6 +113,7 @@ impl StepRow {
         let uncovered = |what| remark(Step::Uncovered(what));
         let change = match step {
             Step::Uncovered(what) => return uncovered(what),
+            Step::Guessed(paths) => return remark(Step::Guessed(paths)),
             Step::Lost(what) => return remark(Step::Lost(what)),
             Step::Change(_) if !settings.enabled => return uncovered(SWITCHED_OFF.to_owned()),
             Step::Change(change) => change,

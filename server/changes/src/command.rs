@@ -81,8 +81,17 @@ impl Changes {
         }
         .unwrap_or_else(|error| (Changeset::default(), vec![format!("what commands changed, since {error:#}")]));
         uncovered.extend(left_jobs.then(|| BACKGROUND_JOBS.to_owned()));
-        let steps: Vec<_> =
-            changes.0.iter().cloned().map(Step::Change).chain(uncovered.into_iter().map(Step::Uncovered)).collect();
+        let paths: Vec<_> =
+            changes.0.iter().map(|change| change.path().to_owned()).filter(|path| path.to_str().is_some()).collect();
+        let guessed = (!paths.is_empty()).then_some(Step::Guessed(paths));
+        let steps: Vec<_> = changes
+            .0
+            .iter()
+            .cloned()
+            .map(Step::Change)
+            .chain(uncovered.into_iter().map(Step::Uncovered))
+            .chain(guessed)
+            .collect();
         if !steps.is_empty() {
             self.add_steps_at(watch.head.clone(), &watch.author, steps).await?;
         }

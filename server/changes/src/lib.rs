@@ -5,6 +5,7 @@
 mod aside;
 mod baseline;
 mod checkpoints;
+mod claims;
 mod command;
 mod copies;
 mod findings;
@@ -39,7 +40,7 @@ use tokio::sync::watch;
 pub use undo::Direction;
 pub use witnessed::Witnessed;
 
-use crate::{baseline::Baseline, checkpoints::Step, journal::Journals, review::Review};
+use crate::{baseline::Baseline, checkpoints::Step, claims::Claims, journal::Journals, review::Review};
 
 pub const MIGRATIONS: [Migrations; 2] = [checkpoints::MIGRATIONS, review::MIGRATIONS];
 
@@ -48,7 +49,8 @@ pub struct Changes {
     workspace: Arc<Workspace>,
     writer: Writer,
     store: Store,
-    /// Held across each change and its recording, so that the change is never taken for the user's typing.
+    claims: Claims,
+    /// Never held while an editor is waited for.
     review: tokio::sync::Mutex<Review>,
     hunks_changed: watch::Sender<()>,
     findings: parking_lot::Mutex<Vec<pairls_protocol::findings::Finding>>,
@@ -75,10 +77,12 @@ pub struct Landed {
 impl Changes {
     pub fn new(writer: Writer, store: Store, folders: &Folders) -> Self {
         let workspace = Arc::clone(writer.workspace());
+        let claims = Claims::default();
         Self {
             baseline: Arc::new(Baseline::new(Arc::clone(&workspace), &folders.cache).into()),
             journals: Journals::new(&folders.data, workspace.root()),
-            review: Review::new(Arc::clone(&workspace), store.clone()).into(),
+            review: Review::new(Arc::clone(&workspace), store.clone(), claims.clone()).into(),
+            claims,
             hunks_changed: watch::Sender::default(),
             findings: parking_lot::Mutex::default(),
             workspace,
@@ -111,15 +115,27 @@ impl Changes {
 
     /// Makes a change, marks it for review, and adds it to the author's checkpoint.
     pub async fn apply(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Landed> {
-        let mut review = self.review.lock().await;
+        let claim = self.claims.for_changes(&changeset.0).await;
         // These stay if we die midway. Undo passes over those of them that were not made.
         let intended = self.add_steps(author, changeset.0.iter().cloned().map(Step::Change).collect()).await;
         let intended = intended.context("nothing was changed, since the change could not be stored for undo")?;
         let changes = self.write_or_forget(changeset, &intended).await?;
         let stored = self.replace_steps(intended, author, changes.0.iter().cloned().map(Step::Change).collect()).await;
-        let marked = review.mark(author, &changes).await;
+        let marked = self.review.lock().await.mark(author, &changes).await;
+        drop(claim);
         self.hunks_changed.send_replace(());
         Ok(Landed { changes, unrecorded: stored.and(marked).err() })
+    }
+
+    /// Merges what a command did to a file into its unsaved buffer, since the next save would drop it.
+    pub async fn bring_into_buffer(&self, author: &Author, on_disk: &Change) -> anyhow::Result<()> {
+        let Change::Swap { path, old, new } = on_disk else { anyhow::bail!("the file was moved") };
+        let [old, new] = [old, new].map(|node| plan::text_of(node.as_ref()).context("it is no text file"));
+        let base = self.workspace.text(path)?.context("it has been closed")?;
+        let edits = pairls_text::merge(&old?, &new?, &base).ok().context("the same lines were changed")?;
+        self.apply(author, Change::Edit { path: path.clone(), base, edits }.into()).await?;
+        self.workspace.buffers().note_catching_up(path);
+        Ok(())
     }
 
     /// If it fails, the steps that announced it go.

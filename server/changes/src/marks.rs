@@ -30,6 +30,9 @@ pub(crate) struct MarkedFile {
     #[serde(default, with = "crate::packed::inline_file")]
     pub(crate) original: Option<Node>,
     pub(crate) marks: Vec<Mark>,
+    /// Applied hunks whose text has gone, turned round. They return if it does, as after the editor's redo or reload.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dormant: Vec<Mark>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -67,6 +70,13 @@ impl Mark {
             body,
             proposal: None,
         }
+    }
+
+    fn turned_round(mut self) -> Self {
+        if let Body::Lines { found, other, .. } = &mut self.body {
+            std::mem::swap(found, other);
+        }
+        self
     }
 
     pub(crate) fn state(&self) -> HunkState {
@@ -117,11 +127,27 @@ impl MarkedFile {
                 now.get(range.clone())
                     .is_some_and(|held| held == other || (same_lines(held, other) && !same_lines(found, other)))
             };
-            holds_other(range) || holds_other(&wide)
+            if !holds_other(range) && holds_other(&wide) {
+                *range = wide;
+            }
+            holds_other(range)
         };
-        let done = self.marks.extract_if(.., is_done).collect();
+        let [done, woken] =
+            [&mut self.marks, &mut self.dormant].map(|marks| marks.extract_if(.., is_done).collect::<Vec<_>>());
+        self.dormant.extend(done.iter().filter(|mark| mark.proposal.is_none()).cloned().map(Mark::turned_round));
+        self.marks.extend(woken.into_iter().map(Mark::turned_round));
         self.text = now;
         done
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.marks.is_empty() && self.dormant.is_empty()
+    }
+
+    /// For text that pairls itself has taken away.
+    pub(crate) fn forget_lines(&mut self) {
+        self.marks.retain(|mark| mark.lines().is_none());
+        self.dormant.clear();
     }
 
     /// Marks what the agent has turned `before` into. A hunk that it touches again still reverts to the start.
@@ -132,6 +158,7 @@ impl MarkedFile {
         // A hunk that the user has typed over is theirs now.
         let reverts = earlier.iter().filter_map(|mark| mark.action(before)).flatten();
         let unreviewed_start = EditSet::new(reverts.collect()).unwrap_or_default().apply(before);
+        self.dormant.clear();
         self.follow(after);
         let mut unclaimed: std::collections::HashMap<_, Vec<_>> = std::collections::HashMap::new();
         for mark in earlier.iter().rev() {
@@ -290,6 +317,13 @@ mod tests {
         check(&["a\nb\nc\n", "+a\nB\nc\n", "a\nb\nc\n"], 0, Some("a\nb\nc\n"));
         check(&["a\nb\nc\n", "+a\nc\n", "a\nb\nc\n"], 0, Some("a\nb\nc\n"));
         check(&["a\nc\n", "+a\nb\nc\n", "a\nc\n"], 0, Some("a\nc\n"));
+    }
+
+    #[test]
+    fn a_hunk_whose_text_comes_back_is_marked_again() {
+        check(&["a\nb\nc\n", "+a\nB\nc\n", "a\nb\nc\n", "x\na\nB\nc\n"], 1, Some("x\na\nb\nc\n"));
+        check(&["a\nc\n", "+a\nb\nc\n", "a\nc\n", "a\nb\nc\n"], 1, Some("a\nc\n"));
+        check(&["a\nb\nc\n", "+a\nc\n", "a\nb\nc\n", "a\nc\n"], 1, Some("a\nb\nc\n"));
     }
 
     #[test]

@@ -258,3 +258,36 @@ fn keeping_mode(wanted: Node, expected: Option<&Node>) -> Node {
         (wanted, _) => wanted,
     }
 }
+
+/// Like [`net`], but also joins two changes of a file's text between which the user typed, leaving the typing out.
+pub(crate) fn net_across_typing(changes: &[Change]) -> Vec<Change> {
+    let texts = |change: &Change| match change {
+        Change::Edit { base, edits, .. } => Some((base.clone(), edits.apply(base))),
+        Change::Swap { old, new, .. } => text_of(old.as_ref()).zip(text_of(new.as_ref())),
+        Change::Move { .. } => None,
+    };
+    let join = |earlier: &Change, later: &Change| {
+        let ((first, second), (third, last)) = (texts(earlier)?, texts(later)?);
+        let without_typing =
+            EditSet::between(&third, &last).rebased(&EditSet::between(&third, &second)).ok()?.apply(&second);
+        Some(Change::Edit {
+            path: later.path().to_owned(),
+            edits: EditSet::between(&first, &without_typing),
+            base: first,
+        })
+    };
+    let (mut joined, mut latest) = (Vec::<Change>::new(), BTreeMap::<PathBuf, usize>::new());
+    for change in net(changes) {
+        if matches!(change, Change::Move { .. }) {
+            latest.clear();
+        }
+        match latest.get(change.path()).and_then(|&index| Some((index, join(&joined[index], &change)?))) {
+            Some((index, both)) => joined[index] = both,
+            None => {
+                latest.insert(change.path().to_owned(), joined.len());
+                joined.push(change);
+            }
+        }
+    }
+    joined
+}

@@ -3,7 +3,7 @@
 mod ledger;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
 };
 
@@ -62,6 +62,7 @@ impl Changes {
 
     /// Offers a change hunk by hunk. Nothing is changed until one is accepted.
     pub async fn propose(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Proposal> {
+        let _claim = self.claims.for_changes(&changeset.0).await;
         let (mut review, (sender, decisions)) = (self.review.lock().await, mpsc::unbounded_channel());
         review.load().await?;
         let (mut ids, mut paths) = (Vec::new(), Vec::new());
@@ -81,10 +82,20 @@ impl Changes {
             }
             paths.push(path);
         }
-        let mut hunks = review.hunks(|path| paths.contains(&path));
+        let mut hunks = review.claimed_hunks(|path| paths.contains(&path));
         hunks.retain(|hunk| ids.contains(&hunk.id));
         self.hunks_changed.send_replace(());
         Ok(Proposal { hunks, decisions })
+    }
+
+    /// Has the marks of a file or a folder follow it to the name that the user has given it.
+    pub async fn follow_rename(&self, from: PathBuf, to: PathBuf) -> anyhow::Result<()> {
+        let mut review = self.review.lock().await;
+        review.load().await?;
+        // If pairls asked for it, they are there already.
+        review.follow_moves(&Change::Move { from, to }.into());
+        self.hunks_changed.send_replace(());
+        review.save().await
     }
 
     /// Takes away what is left of a proposal.
@@ -103,11 +114,12 @@ impl Changes {
 
     /// Returns the hunks that were decided on.
     pub async fn resolve(&self, ResolveHunks { scope, action }: &ResolveHunks) -> anyhow::Result<Vec<Hunk>> {
-        let mut review = self.review.lock().await;
-        review.load().await?;
         let folder = if let Scope::File(path) = scope { self.workspace.resolve(path) } else { PathBuf::new() };
-        let mut hunks = review.hunks(|path| path.starts_with(&folder));
-        hunks.retain(|hunk| action.is_for(hunk.state) && is_in(scope, hunk));
+        let is_meant = |hunk: &Hunk| hunk.path.starts_with(&folder) && action.is_for(hunk.state) && is_in(scope, hunk);
+        let claim = self.claims.claim(self.paths_of(is_meant).await?).await;
+        let mut review = self.review.lock().await;
+        let mut hunks = review.claimed_hunks(|path| claim.has(path));
+        hunks.retain(is_meant);
         if hunks.is_empty() {
             return Err(ErrorKind::NotFound
                 .because(format!("there is no such hunk to be {}", action.past_tense()))
@@ -138,17 +150,25 @@ impl Changes {
             }
             HunkState::Applied => self.set_aside(&author, changes.0.clone(), false).await?,
         };
+        drop(review);
         let landed = self.write_or_forget(changes, &announced).await?;
         let settled = async {
-            self.settle(&mut review, chosen, action, landed.clone()).await?;
+            self.settle(&mut *self.review.lock().await, chosen, action, landed.clone()).await?;
             if hunks[0].state == HunkState::Applied {
                 self.set_aside(&author, landed.0, is_revert).await?;
             }
             self.remove_steps(announced).await
         };
         let settled = settled.await;
+        drop(claim);
         self.hunks_changed.send_replace(());
         settled.context("the decision was carried out, but could not be stored").map(|()| hunks)
+    }
+
+    async fn paths_of(&self, is_meant: impl Fn(&Hunk) -> bool) -> anyhow::Result<BTreeSet<PathBuf>> {
+        let mut review = self.review.lock().await;
+        review.load().await?;
+        Ok(review.hunks(|_| true).into_iter().filter(is_meant).flat_map(|hunk| review.paths_of(&hunk)).collect())
     }
 
     fn edits_for(&self, path: &Path, file: &MarkedFile, marks: &[&Mark], action: &Action) -> anyhow::Result<EditSet> {

@@ -1,6 +1,9 @@
 //! Takes checkpoints back, and brings them back again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    path::PathBuf,
+};
 
 use anyhow::{bail, ensure};
 use pairls_protocol::{
@@ -15,7 +18,7 @@ use crate::{
     checkpoints::{Standing, Step, StepRow, is_of_folder},
     git,
     packed::{Blob, unpack},
-    plan::{Fitted, Plan, net},
+    plan::{Fitted, Plan, net, net_across_typing},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +51,14 @@ impl Checkpoint {
 
 impl Changes {
     /// Undoes a chat's last checkpoint, or redoes the one that was undone last.
-    pub async fn step(&self, session: &SessionId, direction: Direction) -> anyhow::Result<Restored> {
+    ///
+    /// Without `unknown_too`, an undo fails if it would touch a file whose author is not known.
+    pub async fn step(
+        &self,
+        session: &SessionId,
+        direction: Direction,
+        unknown_too: Option<bool>,
+    ) -> anyhow::Result<Restored> {
         self.catch_up().await?;
         if let Some(turn) = self.last_reverted(session).await?.filter(|_| direction == Direction::Redo) {
             return self.unrevert(session, turn).await;
@@ -64,7 +74,7 @@ impl Changes {
                 Direction::Redo => bail!("this chat has nothing to redo"),
             }
         };
-        self.take_back(session, &[turn], direction).await
+        self.take_back(session, &[turn], direction, unknown_too).await
     }
 
     /// Undoes `first_turn` and every turn after it.
@@ -72,7 +82,7 @@ impl Changes {
         self.catch_up().await?;
         let mut turns = self.turns(session, Direction::Undo).await?;
         turns.retain(|&turn| turn >= first_turn);
-        self.take_back(session, &turns, Direction::Undo).await
+        self.take_back(session, &turns, Direction::Undo, Some(false)).await
     }
 
     /// Those that have a checkpoint, in the order in which they would be taken back.
@@ -86,8 +96,14 @@ impl Changes {
             .await
     }
 
-    async fn take_back(&self, session: &SessionId, turns: &[u64], direction: Direction) -> anyhow::Result<Restored> {
-        let (mut review, head) = (self.review.lock().await, git::head(&self.workspace));
+    async fn take_back(
+        &self,
+        session: &SessionId,
+        turns: &[u64],
+        direction: Direction,
+        unknown_too: Option<bool>,
+    ) -> anyhow::Result<Restored> {
+        let head = git::head(&self.workspace);
         let (mut checkpoints, mut not_restored) = (Vec::new(), BTreeSet::new());
         for &turn in turns {
             let mut checkpoint = self.load(session, turn, direction.standing()).await?;
@@ -99,32 +115,44 @@ impl Changes {
             if direction == Direction::Undo && self.has_lost_since(session, &checkpoint).await? {
                 not_restored.extend(self.spare_new_files(&mut checkpoint));
             }
+            if direction == Direction::Undo && unknown_too != Some(true) {
+                not_restored.extend(self.spare_unknown(session, &mut checkpoint, unknown_too.is_some()).await?);
+            }
             checkpoints.push(checkpoint);
         }
+        let claim = self.claims.for_changes(checkpoints.iter().flat_map(|checkpoint| &checkpoint.changes)).await;
         if checkpoints.len() > 1 {
             Plan::fit(&self.workspace, checkpoints.iter().flat_map(Checkpoint::inverse))?;
         }
         let mut all = Vec::new();
         for checkpoint in checkpoints {
-            let Fitted { changes, left_out } = Plan::fit(&self.workspace, checkpoint.inverse())?;
+            let Fitted { changes, left_out } =
+                Plan::fit(&self.workspace, checkpoint.inverse()).or_else(|conflict| {
+                    // Such as a hunk that was reverted with typing in its line, which need not be put back only to go again.
+                    let joined = net_across_typing(&checkpoint.changes).into_iter().rev().map(Change::inverse);
+                    Plan::fit(&self.workspace, joined).map_err(|_| conflict)
+                })?;
             let author = Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() };
             // If we die midway, the checkpoint is still there to be taken back, and nothing that was removed is lost.
             let announced = self.set_aside(&author, changes.0.clone(), false).await?;
             let landed = self.write_or_forget(changes, &announced).await?;
-            let marked = review.follow_undo(&author, direction, &landed).await;
+            let marked = self.review.lock().await.follow_undo(&author, direction, &landed).await;
             self.hunks_changed.send_replace(());
             let named =
                 checkpoint.remarks.iter().filter(|_| direction == Direction::Undo).filter_map(|step| match step {
                     Step::Uncovered(what) | Step::Lost(what) => Some(what.clone()),
-                    Step::Change(_) => None,
+                    Step::Change(_) | Step::Guessed(_) => None,
                 });
             not_restored.extend(named.chain(left_out));
-            let steps = landed.0.iter().cloned().map(Step::Change).chain(checkpoint.remarks).collect();
+            // The user has decided about those.
+            let remarks = checkpoint.remarks.into_iter().filter(|step| !matches!(step, Step::Guessed(_)));
+            let steps = landed.0.iter().cloned().map(Step::Change).chain(remarks).collect();
             self.turn_over(&author, [checkpoint.ids, announced].concat(), direction, steps, head.clone())
                 .await
                 .and(marked)?;
             all.extend(landed.0);
         }
+        drop(claim);
         Ok(Restored { not_restored: not_restored.into_iter().collect(), ..self.restored(&all) })
     }
 
@@ -140,10 +168,15 @@ impl Changes {
 
     fn restored(&self, landed: &[Change]) -> Restored {
         let files: BTreeSet<_> = landed.iter().filter(|change| !is_of_folder(change)).map(Change::path).collect();
+        let unsaved = files
+            .iter()
+            .filter(|path| self.workspace.buffers().is_unsaved(path))
+            .map(|path| self.workspace.show(path))
+            .collect();
         let (files, deleted): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| self.workspace.exists(path));
         let [files, deleted] =
             [files, deleted].map(|paths| paths.iter().map(|path| self.workspace.show(path)).collect());
-        Restored { files, deleted, not_restored: Vec::new() }
+        Restored { files, deleted, not_restored: Vec::new(), unsaved }
     }
 
     /// Whether HEAD is where the chat itself left it, in this checkpoint or after it.
@@ -157,6 +190,43 @@ impl Changes {
         let sql = "SELECT 1 FROM steps WHERE session = ?1 AND turn >= ?2 AND step ->> 'lost' NOT NULL";
         let parameters = (session.0.clone(), checkpoint.turn as i64);
         self.store.run(move |database| database.prepare(sql)?.exists(parameters)).await
+    }
+
+    /// Leaves alone the files that only a guess credits to the turn, or fails to have the user asked about them.
+    async fn spare_unknown(
+        &self,
+        session: &SessionId,
+        checkpoint: &mut Checkpoint,
+        is_decided: bool,
+    ) -> anyhow::Result<Option<String>> {
+        let mut balance = BTreeMap::<PathBuf, isize>::new();
+        for step in &checkpoint.remarks {
+            let Step::Guessed(paths) = step else { continue };
+            paths.iter().for_each(|path| *balance.entry(path.clone()).or_default() += 1);
+        }
+        // A file that the turn is known to have changed too, as before a formatter ran, is the turn's.
+        for change in &checkpoint.changes {
+            balance.entry(change.path().to_owned()).and_modify(|count| *count -= 1);
+        }
+        balance.retain(|_, count| *count >= 0);
+        let unknown: Vec<_> = checkpoint.changes.extract_if(.., |change| balance.contains_key(change.path())).collect();
+        let names: BTreeSet<_> = unknown
+            .iter()
+            .filter(|change| !is_of_folder(change))
+            .map(|change| self.workspace.show(change.path()))
+            .collect();
+        let Some(names) = Some(Vec::from_iter(names)).filter(|names| !names.is_empty()).map(|names| name_some(&names))
+        else {
+            return Ok(None);
+        };
+        ensure!(
+            is_decided,
+            "nothing was changed, since {names} changed while a program ran outside the sandbox, and that may be your work. \
+             `/undo all` takes that back too, and `/undo known` leaves it; so do `pairls undo --all` and `--known`"
+        );
+        let author = Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() };
+        self.set_aside(&author, unknown, false).await?;
+        Ok(Some(format!("{names}, which may be your work; `/restore` has what was there before")))
     }
 
     /// After `gzip` of a file that was not kept, what was made is the only copy. Returns what to tell the user.
@@ -196,6 +266,7 @@ impl Changes {
             match serde_json::from_str(&step)? {
                 Step::Change(outline) => checkpoint.changes.push(unpack(outline, [old?, new?])?),
                 Step::Uncovered(what) => checkpoint.remarks.push(Step::Uncovered(what)),
+                Step::Guessed(paths) => checkpoint.remarks.push(Step::Guessed(paths)),
                 Step::Lost(what) => checkpoint.remarks.push(Step::Lost(what)),
             }
         }

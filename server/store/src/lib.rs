@@ -5,6 +5,7 @@
 mod log;
 mod migration;
 
+use pairls_os::files::Stamp;
 use std::{
     fs::{self, File, TryLockError},
     panic::{AssertUnwindSafe, catch_unwind},
@@ -45,7 +46,13 @@ impl std::ops::Deref for Store {
 
 /// The right to write one session's log. The system takes it back when the process dies.
 #[derive(Debug)]
-pub struct SessionLock(#[expect(dead_code, reason = "held for its lock")] File);
+pub struct SessionLock(#[expect(dead_code, reason = "held for its lock")] File, PathBuf);
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.1);
+    }
+}
 
 /// Any failure of the database, with what to do about it.
 #[derive(Debug, thiserror::Error)]
@@ -101,11 +108,17 @@ impl Database {
         let file = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(session)));
         let file = file.with_context(|| format!("cannot write in {}", folder.display()))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(SessionLock(file))),
+            // Its last holder may have removed it since we opened it.
+            Ok(()) if !is_named(&file, &folder.join(session)) => self.try_lock(session),
+            Ok(()) => Ok(Some(SessionLock(file, folder.join(session)))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).context("cannot lock the chat"),
         }
     }
+}
+
+fn is_named(file: &File, path: &Path) -> bool {
+    file.metadata().is_ok_and(|own| Stamp::of(path).is_some_and(|named| named.inode == Stamp::from(&own).inode))
 }
 
 /// The database is the user's history, so whatever is wrong with it, it is theirs to move or delete.

@@ -44,8 +44,11 @@ impl Writer {
 
 impl Workspace {
     async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
-        let _one_at_a_time = self.applying.lock().await;
         self.editor.refresh(&changeset.0.iter().flat_map(Change::paths).map(PathBuf::from).collect::<Vec<_>>()).await;
+        let open = self.buffers.paths();
+        let needs_editor =
+            changeset.0.iter().flat_map(Change::paths).any(|path| open.iter().any(|open| open.starts_with(path)));
+        let _one_at_a_time = if needs_editor { Some(self.applying.lock().await) } else { None };
         let mut landed = Vec::new();
         for change in changeset.0 {
             let shown = self.show(change.path());

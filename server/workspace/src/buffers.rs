@@ -189,7 +189,7 @@ impl Buffers {
             .is_some_and(|stamp| Stamp::of(path) == Some(stamp))
     }
 
-    pub(crate) fn note_catching_up(&self, path: &Path) {
+    pub fn note_catching_up(&self, path: &Path) {
         self.update(path, |buffer| buffer.caught_up_with = Stamp::of(path));
     }
 

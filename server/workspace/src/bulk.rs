@@ -7,14 +7,13 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-const NAMES: &str = ".git .hg .jj .svn node_modules bower_components __pycache__ site-packages .tox .nox .gradle .next \
+const NAMES: &str = ".git .hg .jj .svn .venv node_modules bower_components __pycache__ site-packages .tox .nox .gradle .next \
                      .nuxt .svelte-kit .turbo .parcel-cache .terraform .dart_tool .zig-cache .stack-work";
 /// Tools leave one of these in such a folder.
 const MARKS: [&str; 4] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
 
 /// These are build output where they are ignored, and may be sources where they are not.
-const BUILT_FOLDERS: &str =
-    "build _build dist out target bin obj vendor deps coverage htmlcov .cache .venv venv DerivedData";
+const BUILT_FOLDERS: &str = "build _build dist out target bin obj vendor deps coverage htmlcov .cache venv DerivedData";
 const BUILT_EXTENSIONS: &str = "o obj a lo la so dylib dll exe d gch pch pyc pyo class beam rlib tsbuildinfo gcda gcno";
 /// Packages' caches, for a project that is the home folder.
 const IN_HOME: &str = ".cache .npm .cargo .rustup .m2 .gradle .bun .yarn .nuget .local/share/pnpm go/pkg";

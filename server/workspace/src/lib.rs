@@ -43,7 +43,7 @@ pub struct Workspace {
     buffers: Arc<Buffers>,
     editor: Arc<dyn Editor>,
     events: Mutex<Weak<watcher::Events>>,
-    /// One Changeset at a time, which also keeps an editor to one request at a time.
+    /// Keeps an editor to one request at a time.
     applying: tokio::sync::Mutex<()>,
 }
 

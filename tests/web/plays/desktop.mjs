@@ -42,7 +42,10 @@ async function watchSubagents(tab) {
   await tab.button("2 subagents working").waitFor();
   await tab.photograph("subagents");
   signal("read");
-  await tab.subagent("1").getByText(/^general 1 · done · \d+ calls? · \$0\.18$/).waitFor();
+  await tab
+    .subagent("1")
+    .getByText(/^general 1 · done · \d+ calls? · \$0\.18$/)
+    .waitFor();
 }
 
 async function reviewProposed(tab) {

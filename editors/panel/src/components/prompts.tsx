@@ -81,7 +81,14 @@ function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
         ))}
         {left.length > MAX_PREVIEWED_HUNKS && <p class="muted">… and {left.length - MAX_PREVIEWED_HUNKS} more</p>}
       </div>
-      <Decisions panel={panel} prompt={prompt} allow="Accept all" always="Always apply" offersAuto={prompt.offers_auto} deny="Reject all" />
+      <Decisions
+        panel={panel}
+        prompt={prompt}
+        allow="Accept all"
+        always="Always apply"
+        offersAuto={prompt.offers_auto}
+        deny="Reject all"
+      />
     </>
   );
 }

@@ -10,10 +10,12 @@ use std::{
 
 use lsp_types::{
     CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams, CompletionResponse,
-    DocumentSymbolParams, DocumentSymbolResponse, ExecuteCommandOptions, ExecuteCommandParams, GotoDefinitionParams,
-    GotoDefinitionResponse, InitializeParams, InitializeResult, InitializedParams, Location, OneOf, ReferenceParams,
-    ServerCapabilities, ServerInfo, SymbolInformation, TextDocumentSyncKind, TextDocumentSyncOptions,
-    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities, WorkspaceSymbolParams,
+    DocumentSymbolParams, DocumentSymbolResponse, ExecuteCommandOptions, ExecuteCommandParams, FileOperationFilter,
+    FileOperationPattern, FileOperationRegistrationOptions, GotoDefinitionParams, GotoDefinitionResponse,
+    InitializeParams, InitializeResult, InitializedParams, Location, OneOf, ReferenceParams, RenameFilesParams,
+    ServerCapabilities, ServerInfo, SymbolInformation, TextDocumentSyncKind, TextDocumentSyncOptions, Url,
+    WorkspaceFileOperationsServerCapabilities, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    WorkspaceSymbolParams,
 };
 use pairls_protocol::editor::{PROTOCOL, ServerVersion};
 use serde_json::{Value, json};
@@ -78,6 +80,12 @@ impl LanguageServer for Server {
             WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
         let (is_plain, version) = (connection.plain.is_some(), env!("CARGO_PKG_VERSION").to_owned());
         let in_documents = connection.engine.config().is_ok_and(|config| config.get::<InDocuments>().0);
+        let any_file = FileOperationFilter {
+            scheme: Some("file".into()),
+            pattern: FileOperationPattern { glob: "**".into(), ..Default::default() },
+        };
+        let did_rename = Some(FileOperationRegistrationOptions { filters: vec![any_file] });
+        let renames = WorkspaceFileOperationsServerCapabilities { did_rename, ..Default::default() };
         let capabilities = ServerCapabilities {
             workspace_symbol_provider: Some(OneOf::Left(true)),
             document_symbol_provider: in_documents.then_some(OneOf::Left(true)),
@@ -92,7 +100,10 @@ impl LanguageServer for Server {
                 trigger_characters: Some(vec!["/".into(), "@".into()]),
                 ..Default::default()
             }),
-            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            workspace: Some(WorkspaceServerCapabilities {
+                workspace_folders: Some(folders),
+                file_operations: Some(renames),
+            }),
             experimental: Some(json!({ "pairls": ServerVersion { version: version.clone(), protocol: PROTOCOL } })),
             ..ServerCapabilities::default()
         };
@@ -127,6 +138,16 @@ impl LanguageServer for Server {
     async fn symbol(&self, params: WorkspaceSymbolParams) -> jsonrpc::Result<Option<Vec<SymbolInformation>>> {
         let Some(connection) = self.connection() else { return Ok(None) };
         Ok(connection.workspace_symbols(params.query).await)
+    }
+
+    async fn did_rename_files(&self, params: RenameFilesParams) {
+        let Some(connection) = self.connection() else { return };
+        let path =
+            |uri: &str| Some(connection.engine.workspace().resolve_entry(Url::parse(uri).ok()?.to_file_path().ok()?));
+        for (from, to) in params.files.iter().filter_map(|file| path(&file.old_uri).zip(path(&file.new_uri))) {
+            let followed = connection.engine.changes().follow_rename(from, to).await;
+            followed.unwrap_or_else(|error| tracing::warn!("marks did not follow a renamed file: {error:#}"));
+        }
     }
 
     async fn document_symbol(&self, params: DocumentSymbolParams) -> jsonrpc::Result<Option<DocumentSymbolResponse>> {

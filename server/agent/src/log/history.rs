@@ -159,6 +159,7 @@ impl History {
                     self.measured = Some((self.messages.len(), tokens));
                 }
             }
+            Record::CallWaiting(id) => self.update_call(&id, |open| open.may_have_acted = false),
             Record::CallStarted(id) => self.update_call(&id, |open| open.may_have_acted = true),
             Record::CallFinished { result, notes, .. } => {
                 self.open_calls.retain(|open| open.call.id != result.call_id);

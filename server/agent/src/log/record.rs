@@ -53,6 +53,8 @@ pub(crate) enum Record {
     Replied(Reply),
     /// A call that may have effects is about to run.
     CallStarted(String),
+    /// It has done nothing but propose hunks, and so can run again until it is next said to have started.
+    CallWaiting(String),
     CallFinished {
         result: ToolResult,
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

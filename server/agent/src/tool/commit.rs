@@ -14,6 +14,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
     engine::{Call, Context, Output, UserContext},
+    log::Record,
     permission::Effect,
 };
 
@@ -58,7 +59,11 @@ impl Call {
         let policy = self.policy();
         let needs_review =
             self.effects.iter().any(|effect| matches!(effect, Effect::Write(_)) && !policy.allows(effect));
-        Landing(self).land(changeset, needs_review).await
+        let only_edits = self.effects.iter().all(|effect| effect.path().is_some());
+        match needs_review {
+            true => Landing(self).propose(changeset, only_edits.then_some(&self.id)).await,
+            false => Landing(self).land(changeset, false).await,
+        }
     }
 
     /// Only of text that the call has written. What it deletes or copies it may have no right to show.
@@ -112,10 +117,19 @@ impl Landing<'_> {
     /// Changes the project itself, whatever this session works in. The rules, or the user, must have allowed it.
     pub(crate) async fn land(&self, changeset: Changeset, needs_review: bool) -> anyhow::Result<Committed> {
         if needs_review {
-            return self.propose(changeset).await;
+            return self.propose(changeset, None).await;
         }
         let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
         let landed = self.0.session().changes().apply(&self.author(), changeset).await?;
+        let (in_buffers, on_disk): (Vec<_>, Vec<_>) =
+            landed.changes.0.iter().partition(|change| matches!(change, Change::Edit { .. }));
+        // Half of it is on the disk, so the project may not build there.
+        if !in_buffers.is_empty() && !on_disk.is_empty() {
+            let names: Vec<_> = in_buffers.iter().map(|change| self.0.workspace().show(change.path())).collect();
+            let text =
+                format!("Other files were changed on disk. Still to be saved in the editor: {}.", name_some(&names));
+            self.0.session().chat().notify(Level::Info, text).await?;
+        }
         if let Some(error) = landed.unrecorded {
             self.warn(format!("this change cannot be reviewed or undone: {error:#}")).await?;
         }
@@ -123,14 +137,15 @@ impl Landing<'_> {
         Ok(Committed::Whole)
     }
 
-    async fn propose(&self, changeset: Changeset) -> anyhow::Result<Committed> {
+    /// `call` is the one that waits, if it could propose the same again after a crash.
+    async fn propose(&self, changeset: Changeset, call: Option<&String>) -> anyhow::Result<Committed> {
         let changes = self.0.session().changes();
         let Proposal { hunks, mut decisions } = changes.propose(&self.author(), changeset).await?;
         if hunks.is_empty() {
             return Ok(Committed::Whole);
         }
         let mut decided = Vec::new();
-        let answer = self.until_decided(&hunks, &mut decisions, &mut decided).await;
+        let answer = self.until_decided(&hunks, call, &mut decisions, &mut decided).await;
         changes.withdraw(&hunks).await;
         let failure = answer?;
         while decisions.recv_many(&mut decided, 64).await > 0 {}
@@ -161,15 +176,20 @@ impl Landing<'_> {
     async fn until_decided(
         &self,
         hunks: &[Hunk],
+        call: Option<&String>,
         decisions: &mut UnboundedReceiver<Decided>,
         decided: &mut Vec<Decided>,
     ) -> anyhow::Result<Option<anyhow::Error>> {
         let (changes, mut left) = (self.0.session().changes(), hunks.to_vec());
+        let log = async |record: fn(String) -> Record| self.0.session().log.append(call.cloned().map(record)).await;
+        log(Record::CallWaiting).await?;
         loop {
-            let one_by_one = async { while decisions.recv_many(decided, 64).await > 0 {} };
+            let one_by_one =
+                async { while decisions.recv_many(decided, 64).await > 0 && log(Record::CallStarted).await.is_ok() {} };
             let Some(Answer::Decision { decision, reason }) = self.0.ask_review(left.clone(), one_by_one).await? else {
                 return Ok(None);
             };
+            log(Record::CallStarted).await?;
             match decision {
                 Decision::Always | Decision::Edit => UserContext::granted_to(self.0).choose_mode(Mode::Apply).await?,
                 Decision::Auto => UserContext::granted_to(self.0).choose_mode(Mode::Auto).await?,

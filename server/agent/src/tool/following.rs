@@ -49,20 +49,28 @@ impl Following {
             Way::Witnessed(witnessed) => changes.after_witnessed(witnessed, output.leaves_jobs).await,
             Way::Compared(watch) => changes.after_command(watch, output.leaves_jobs).await,
         };
-        let changed: Vec<_> = match changed {
-            Ok(changed) => changed.0.iter().map(|change| change.path().to_owned()).collect(),
+        let changed = match changed {
+            Ok(changed) => changed.0,
             Err(error) => {
                 landing.warn(format!("this command cannot be undone: {error:#}")).await.map(|()| Vec::new())?
             }
         };
-        for name in changed.iter().filter(|path| workspace.buffers().is_unsaved(path)).map(|path| workspace.show(path))
-        {
-            output.remark(&format!(
-                "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
-            ));
-            landing.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
+        for change in changed.iter().filter(|change| workspace.buffers().is_unsaved(change.path())) {
+            let name = workspace.show(change.path());
+            if changes.bring_into_buffer(&landing.author(), change).await.is_ok() {
+                landing
+                    .warn(format!(
+                        "a command changed {name} on disk, and your unsaved text now has that too; save over the file"
+                    ))
+                    .await?;
+            } else {
+                output.remark(&format!(
+                    "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
+                ));
+                landing.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
+            }
         }
-        landing.announce(changed).await?;
+        landing.announce(changed.iter().map(|change| change.path().to_owned()).collect()).await?;
         Ok(output)
     }
 }

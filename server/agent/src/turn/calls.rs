@@ -87,7 +87,11 @@ impl Turn {
                     break;
                 }
             };
-            if is_resumable && output.is_error && self.context.is_stopping() {
+            // What was waiting for the user when pairls was stopped is asked again when the turn is resumed.
+            let has_not_acted =
+                || self.log().history().open_calls.iter().any(|open| open.call.id == call.id && !open.may_have_acted);
+            let is_kept = is_resumable || (self.context.project().stopping().is_cancelled() && has_not_acted());
+            if is_kept && output.is_error && self.context.is_stopping() {
                 break;
             }
             // A secret that the cut split would no longer be known for one.

@@ -18,6 +18,7 @@ use crate::{
     Author, Decided, Direction,
     baseline::MAX_FILE_BYTES,
     checkpoints::is_of_folder,
+    claims::Claims,
     git,
     marks::{Body, Mark, MarkedFile},
     plan::{Plan, rebased, text_of},
@@ -37,9 +38,13 @@ pub(crate) const MIGRATIONS: Migrations = Migrations {
     "],
 };
 
+/// How long a mark waits for its text to come back.
+const DORMANT_MS: i64 = 7 * 24 * 3600 * 1000;
+
 pub(crate) struct Review {
     workspace: Arc<Workspace>,
     store: Store,
+    claims: Claims,
     files: BTreeMap<PathBuf, MarkedFile>,
     /// Of the stored rows, as last read or written here.
     revisions: HashMap<String, i64>,
@@ -47,14 +52,21 @@ pub(crate) struct Review {
 }
 
 impl Review {
-    pub(crate) fn new(workspace: Arc<Workspace>, store: Store) -> Self {
-        Self { workspace, store, files: BTreeMap::new(), revisions: HashMap::new(), unsaved: BTreeSet::new() }
+    pub(crate) fn new(workspace: Arc<Workspace>, store: Store, claims: Claims) -> Self {
+        Self { workspace, store, claims, files: BTreeMap::new(), revisions: HashMap::new(), unsaved: BTreeSet::new() }
     }
 
     /// The file's marks, to be changed.
     pub(crate) fn file(&mut self, path: &Path) -> &mut MarkedFile {
         self.unsaved.insert(path.to_owned());
         self.files.entry(path.to_owned()).or_default()
+    }
+
+    /// With the places that its action would move a file from or to.
+    pub(crate) fn paths_of(&self, hunk: &Hunk) -> Vec<PathBuf> {
+        let mark = self.files.get(&hunk.path).and_then(|file| file.marks.iter().find(|mark| mark.id == hunk.id));
+        let changes = if let Some(Mark { body: Body::Whole(changes), .. }) = mark { &changes[..] } else { &[] };
+        changes.iter().flat_map(Change::paths).chain([&*hunk.path]).map(PathBuf::from).collect()
     }
 
     pub(crate) fn author_of(&self, hunk: &Hunk) -> Option<Author> {
@@ -71,14 +83,24 @@ impl Review {
 
     /// Brings the wanted files' marks up to date, and lists them.
     pub(crate) fn hunks(&mut self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Hunk> {
+        let claims = self.claims.clone();
+        let claimed = self.files.iter().filter(|(path, _)| claims.has(path) && is_wanted(path));
+        let mut hunks: Vec<_> = claimed.flat_map(|(path, file)| file.hunks(path, &self.workspace)).collect();
+        hunks.extend(self.claimed_hunks(|path| is_wanted(path) && !claims.has(path)));
+        hunks.sort_by(|one, other| one.path.cmp(&other.path));
+        hunks
+    }
+
+    /// The same for files that the caller has claimed.
+    pub(crate) fn claimed_hunks(&mut self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Hunk> {
         let (head, mut hunks) = (std::cell::LazyCell::new(|| git::head(&self.workspace)), Vec::new());
-        for (path, file) in self.files.iter_mut().filter(|(path, file)| !file.marks.is_empty() && is_wanted(path)) {
-            let count = file.marks.len();
-            drop_overtaken(&self.workspace, path, file);
-            if drop_committed(path, file, &head) || file.marks.len() < count {
+        for (path, file) in self.files.iter_mut().filter(|(path, file)| !file.is_empty() && is_wanted(path)) {
+            let counts = (file.marks.len(), file.dormant.len());
+            let has_text = drop_overtaken(&self.workspace, path, file);
+            if drop_committed(path, file, &head) || (file.marks.len(), file.dormant.len()) != counts {
                 self.unsaved.insert(path.clone());
             }
-            hunks.extend(file.hunks(path, &self.workspace));
+            hunks.extend(file.hunks(path, &self.workspace).into_iter().filter(|hunk| has_text || hunk.is_whole_file));
         }
         hunks
     }
@@ -107,7 +129,14 @@ impl Review {
         }
         self.follow_moves(landed);
         let changed: BTreeSet<_> = landed.0.iter().map(Change::path).collect();
-        self.hunks(|path| path.ancestors().any(|place| changed.contains(place)));
+        self.claimed_hunks(|path| path.ancestors().any(|place| changed.contains(place)));
+        for (path, file) in self.files.iter_mut().filter(|(path, _)| changed.contains(path.as_path())) {
+            file.dormant.clear();
+            if !self.workspace.exists(path) {
+                file.forget_lines();
+            }
+            self.unsaved.insert(path.clone());
+        }
         self.save().await
     }
 
@@ -150,12 +179,11 @@ impl Review {
                 let marks = file.marks.iter().filter(|mark| mark.proposal.is_none()).cloned().collect();
                 MarkedFile { marks, ..file.clone() }
             });
-            let marks =
-                applied.filter(|file| !file.marks.is_empty()).and_then(|file| serde_json::to_string(&file).ok());
+            let marks = applied.filter(|file| !file.is_empty()).and_then(|file| serde_json::to_string(&file).ok());
             let Some(path) = path.to_str().map(str::to_owned) else { continue };
             rows.push((path, fastrand::i64(..), marks));
         }
-        self.files.retain(|_, file| !file.marks.is_empty());
+        self.files.retain(|_, file| !file.is_empty());
         let project = self.project();
         let written: Vec<_> =
             rows.iter().map(|(path, revision, marks)| (path.clone(), marks.as_ref().map(|_| *revision))).collect();
@@ -189,6 +217,9 @@ fn mark_file(file: &mut MarkedFile, change: &Change, author: &Author, head: &str
         old.clone_from(deleted);
         file.marks.pop();
     }
+    if matches!(change, Change::Swap { old: None, .. }) {
+        file.forget_lines();
+    }
     let has_lines = file.marks.iter().any(|mark| mark.lines().is_some() && mark.proposal.is_none());
     match (texts_of(&change), change) {
         (Some([before, after]), change) if before != after => {
@@ -217,21 +248,20 @@ fn mark_file(file: &mut MarkedFile, change: &Change, author: &Author, head: &str
     }
 }
 
-/// Follows the file's text, and drops the marks that events have overtaken.
-fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
-    if file.marks.iter().any(|mark| mark.lines().is_some()) {
-        let done = match workspace.text(path) {
-            Ok(Some(text)) => file.follow(&text),
-            // It may be readable again in a moment.
-            Err(_) if path.is_file() && !matches!(workspace.content(path), Ok(Some(_))) => Vec::new(),
-            _ => {
-                file.marks.retain(|mark| mark.lines().is_none());
-                Vec::new()
+/// Follows the file's text, and drops the marks that events have overtaken. Returns whether it has any text.
+fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) -> bool {
+    let is_recent = |mark: &Mark| crate::now_ms() - mark.made_ns / 1_000_000 < DORMANT_MS;
+    file.dormant.retain(is_recent);
+    let has_lines = !file.dormant.is_empty() || file.marks.iter().any(|mark| mark.lines().is_some());
+    let text = has_lines.then(|| workspace.text(path).ok().flatten()).flatten();
+    match &text {
+        Some(text) => {
+            for Mark { id, proposal, .. } in file.follow(text) {
+                let _ = proposal.map(|proposal| proposal.send(Decided { id, action: Action::Accept }));
             }
-        };
-        for Mark { id, proposal, .. } in done {
-            let _ = proposal.map(|proposal| proposal.send(Decided { id, action: Action::Accept }));
         }
+        // It may be readable again in a moment, or be reported as renamed.
+        None => file.marks.retain(|mark| mark.lines().is_none() || (mark.proposal.is_none() && is_recent(mark))),
     }
     file.marks.retain(|mark| match &mark.body {
         Body::Whole(changes) if mark.proposal.is_none() => {
@@ -239,6 +269,7 @@ fn drop_overtaken(workspace: &Workspace, path: &Path, file: &mut MarkedFile) {
         }
         _ => true,
     });
+    text.is_some()
 }
 
 /// Committed hunks count as kept. Returns whether any mark was looked at.

@@ -13,8 +13,10 @@ const LABEL_CHARS: usize = 60;
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
-        .request(|engine, Undo { session, turn }| step(engine, session, Direction::Undo, turn))
-        .request(|engine, Redo { session }| step(engine, session, Direction::Redo, None))
+        .request(|engine, Undo { session, turn, unknown_too }| {
+            step(engine, session, Direction::Undo, turn, unknown_too)
+        })
+        .request(|engine, Redo { session }| step(engine, session, Direction::Redo, None, None))
         .request(rewind)
         .command(Step(Direction::Undo))
         .command(Step(Direction::Redo))
@@ -22,13 +24,19 @@ pub(crate) fn feature() -> Feature {
         .command(Restore)
 }
 
-async fn step(engine: Engine, session: SessionId, direction: Direction, turn: Option<u64>) -> anyhow::Result<Restored> {
+async fn step(
+    engine: Engine,
+    session: SessionId,
+    direction: Direction,
+    turn: Option<u64>,
+    unknown_too: Option<bool>,
+) -> anyhow::Result<Restored> {
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
     if turn.is_some() && engine.changes_of(&session).turns(session.id(), direction).await?.first() != turn.as_ref() {
         return Err(ErrorKind::Invalid.because("nothing was changed: that turn is not the next to be undone").into());
     }
-    let restored = engine.changes_of(&session).step(session.id(), direction).await?;
+    let restored = engine.changes_of(&session).step(session.id(), direction, unknown_too).await?;
     tell_model(&session, if direction == Direction::Undo { "undid" } else { "brought back" }, &restored).await?;
     Ok(restored)
 }
@@ -69,16 +77,25 @@ impl Command for Step {
         match self.0 {
             Direction::Undo => Usage {
                 name: "undo",
-                arguments: "",
+                arguments: "[all|known]",
                 description: "Take back the last turn's changes to files, and keep yours",
             },
             Direction::Redo => Usage { name: "redo", arguments: "", description: "Take back the last undo or revert" },
         }
     }
 
-    async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
+    async fn run(&self, context: &UserContext, which: &str) -> anyhow::Result<Sent> {
+        let unknown_too = match (self.0, which) {
+            (_, "") => None,
+            (Direction::Undo, "all" | "known") => Some(which == "all"),
+            _ => {
+                return Err(ErrorKind::Invalid.because("/undo takes `all` or `known`, and /redo takes nothing").into());
+            }
+        };
         Ok(View::markdown(
-            step(context.engine().clone(), context.session().id().clone(), self.0, None).await?.to_string(),
+            step(context.engine().clone(), context.session().id().clone(), self.0, None, unknown_too)
+                .await?
+                .to_string(),
         )
         .into())
     }

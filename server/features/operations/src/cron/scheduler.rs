@@ -74,7 +74,17 @@ async fn carry_out(engine: Engine, job: Job, run: i64) -> anyhow::Result<()> {
         engine.warn(format!("the scheduled prompt `{}` failed: {detail}", job.id));
     }
     let line = detail.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    store::note(&engine, run, outcome, line[..line.floor_char_boundary(300)].to_owned(), chat).await
+    store::note(&engine, run, outcome, line[..line.floor_char_boundary(300)].to_owned(), chat).await?;
+    forget_oldest_chat(&engine, &job).await
+}
+
+/// Or a job that runs every few minutes would fill the disk. A chat in which the user has gone on stays.
+async fn forget_oldest_chat(engine: &Engine, job: &Job) -> anyhow::Result<()> {
+    let Some(session) = store::oldest_chat(engine, job).await?.map(pairls_protocol::SessionId) else { return Ok(()) };
+    if engine.session(&session).await.is_ok_and(|chat| chat.turns().len() <= 1) {
+        engine.request(pairls_protocol::request::DeleteSession { session }).await?;
+    }
+    Ok(())
 }
 
 async fn converse(context: &UserContext, job: &Job, run: i64) -> anyhow::Result<String> {

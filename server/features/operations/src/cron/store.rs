@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 use jiff::Timestamp;
+use pairls_agent::Engine;
 use pairls_agent::Project;
 use pairls_protocol::{Error, ErrorKind};
 use pairls_store::{
@@ -190,5 +191,15 @@ pub(super) async fn runs(project: &Project, job: &str) -> anyhow::Result<Vec<Run
     project
         .database()
         .run(move |connection| connection.prepare(sql)?.query_map(params![key, job, SHOWN_RUNS], run)?.collect())
+        .await
+}
+
+/// That of the run which the next one will push out of the history.
+pub(super) async fn oldest_chat(engine: &Engine, job: &Job) -> anyhow::Result<Option<String>> {
+    let sql = "SELECT chat FROM cron_runs WHERE project = ?1 AND job = ?2 ORDER BY number DESC LIMIT 1 OFFSET ?3";
+    let parameters = (engine.key(), job.id.clone(), KEPT_RUNS - 1);
+    engine
+        .database()
+        .run(move |connection| connection.prepare(sql)?.query_map(parameters, |row| row.get(0))?.next().transpose())
         .await
 }
