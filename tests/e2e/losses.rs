@@ -169,7 +169,7 @@ fn undo_asks_about_files_whose_author_cannot_be_known() {
 #[test]
 fn a_hunk_that_was_reverted_with_typing_in_its_line_is_not_in_the_way_of_undo() {
     let home = Home::new([("f", &numbered_lines())]);
-    home.turn([multiedit(&[("f", "line 1", "first"), ("f", "line 9", "ninth")])]);
+    home.turn([multiedit(&[("f", "line 1.", "first."), ("f", "line 9.", "ninth.")])]);
     home.write("f", home.read("f").replace("first.", "first. mine"));
     let listed = home.run(&["run", "/changes"]).stdout;
     home.run(&["run", &format!("/revert {}", listed.split('`').nth(1).unwrap())]).exited(0);

@@ -132,9 +132,11 @@ fn stopped_at_every_write_a_turn_with_nested_subagents_and_a_todo_list_loses_and
 #[test]
 fn a_write_that_was_cut_in_half_costs_nothing_that_was_finished() {
     let home = Home::new([("f", "plum\n")]);
-    home.model.script([read("f"), bash("touch began; sleep 600")]);
+    home.model.script([read("f"), bash("echo began; sleep 600")]);
     let running = home.start(&["run", "--yes", "Find the fruit."]);
-    wait("the command", || home.has("began"));
+    let is_stored =
+        || home.database().query_row("SELECT 1 FROM log WHERE record LIKE '%tool_output%'", [], |_| Ok(())).is_ok();
+    wait("the command's output", || home.database_file().exists() && is_stored());
     running.signal(Signal::KILL);
     running.finish();
     let journal = fs::File::options().write(true).open(home.database_file().with_extension("db-wal")).unwrap();

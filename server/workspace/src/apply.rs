@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use pairls_text::{Change, Changeset, Decoded, EditSet, Node};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::{Snapshot, Workspace, disk};
+use crate::{Snapshot, Workspace, buffers::SAVE_TIME, disk};
 
 /// How often an edit is sent again after losing a race with the user's typing.
 const ATTEMPTS: usize = 50;
@@ -109,6 +109,11 @@ impl Workspace {
             let buffer = self.buffers.snapshot(path).context("it was closed during the edit")?;
             let shown = buffer.text.to_string();
             let is_stale = self.buffers.is_stale(path);
+            // The editor may be in the middle of saving it, and half a file must not replace the buffer.
+            if is_stale && disk::Stamp::of(path).is_some_and(|stamp| !stamp.is_older_than(SAVE_TIME)) {
+                tokio::time::sleep(SAVE_TIME).await;
+                continue;
+            }
             let truth = if is_stale { self.text(path)?.context("it has been deleted")? } else { shown.clone() };
             let edits = rebase(edits, base, &truth)?;
             let wanted = edits.apply(&truth);

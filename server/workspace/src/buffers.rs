@@ -5,7 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use pairls_text::{Decoded, Position, Rope, Unit, lines};
@@ -18,6 +18,9 @@ use crate::disk::{self, Stamp};
 const REMEMBERED_STATES: usize = 16;
 /// File systems keep coarse times, so a file this fresh can change again without its stamp showing it.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+
+/// How long an editor may take to write a file.
+pub(crate) const SAVE_TIME: Duration = Duration::from_millis(50);
 
 /// Paths are resolved ones.
 #[derive(Default)]
@@ -49,6 +52,8 @@ struct Buffer {
     on_disk: Option<Fingerprint>,
     /// Of `now`, once that has been needed.
     shown: Option<Fingerprint>,
+    /// When the editor last said anything of it.
+    reported: Instant,
     has_agent_edits: bool,
     /// The file as it was when an edit of ours brought this buffer up to date with it, unknown to the editor.
     caught_up_with: Option<Stamp>,
@@ -73,6 +78,7 @@ impl Buffers {
             disk_stamp: None,
             on_disk: None,
             shown: None,
+            reported: Instant::now(),
             has_agent_edits: false,
             caught_up_with: None,
             awaited: None,
@@ -88,7 +94,7 @@ impl Buffers {
             if Stamp::of(path) != buffer.disk_stamp {
                 buffer.look_at_disk(path);
             }
-            (buffer.now.version, buffer.shown) = (version, None);
+            (buffer.now.version, buffer.shown, buffer.reported) = (version, None, Instant::now());
             for change in changes {
                 change.apply(&mut buffer.now.text, unit);
                 if let Some((_, confirm)) = buffer.awaited.take_if(|(awaited, _)| *awaited == buffer.now.text) {
@@ -134,9 +140,7 @@ impl Buffers {
 
     /// The buffer, if it is the truth about its file: it is, unless it is clean and the disk has moved on.
     pub fn current(&self, path: &Path) -> Option<Snapshot> {
-        let mut open = self.open.lock();
-        let buffer = open.get_mut(path)?;
-        (buffer.standing(path) != Standing::Stale).then(|| buffer.now.clone())
+        self.standing(path).filter(|(standing, _)| *standing != Standing::Stale).map(|(_, now)| now)
     }
 
     pub fn is_unsaved(&self, path: &Path) -> bool {
@@ -144,7 +148,24 @@ impl Buffers {
     }
 
     pub fn is_stale(&self, path: &Path) -> bool {
-        self.open.lock().get_mut(path).is_some_and(|buffer| buffer.standing(path) == Standing::Stale)
+        self.standing(path).is_some_and(|(standing, _)| standing == Standing::Stale)
+    }
+
+    /// An editor that saves in place first moves or empties the file, and that must not pass for its new text.
+    fn standing(&self, path: &Path) -> Option<(Standing, Snapshot)> {
+        let started = Instant::now();
+        loop {
+            let mut open = self.open.lock();
+            let buffer = open.get_mut(path)?;
+            let standing = buffer.standing(path);
+            let is_blank = buffer.disk_stamp.is_none_or(|stamp| stamp.bytes == 0);
+            let may_be_saving = standing == Standing::Stale && is_blank && buffer.reported.elapsed() < 10 * SAVE_TIME;
+            if !may_be_saving || started.elapsed() > SAVE_TIME {
+                return Some((standing, buffer.now.clone()));
+            }
+            drop(open);
+            std::thread::sleep(SAVE_TIME / 20);
+        }
     }
 
     pub(crate) fn with_unsaved_agent_edits(&self) -> Vec<PathBuf> {

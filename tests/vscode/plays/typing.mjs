@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { configure } from "../launch.mjs";
 import { read, until } from "../support.mjs";
 
+const MAX_WORDS = 150;
+
 export async function play(editor, panel) {
   await editor.open("notes.js");
   await typeThroughTurn(editor, panel, "first:", "Round 1 is over.");
@@ -17,6 +19,7 @@ async function typeThroughTurn(editor, panel, label, ending) {
   await editor.goTo(label);
   let typed = "";
   for (let word = 0; !(await panel.log.innerText()).includes(ending); word++) {
+    assert.ok(word < MAX_WORDS, `The turn has not ended:\n${await panel.log.innerText()}`);
     const next = `-${word}`;
     await editor.keyboard.type(next, { delay: 30 });
     typed += next;

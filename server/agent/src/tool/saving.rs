@@ -14,21 +14,28 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Has the buffers that the agent has edited saved, unless the user would rather go on without.
 pub async fn save_edits(context: &Context, purpose: &str) -> anyhow::Result<()> {
-    save(context, &context.workspace().unsaved_edits(), purpose, Some("Run anyway, without saving")).await
+    // What the user types meanwhile need not be saved too.
+    let unsaved = || context.workspace().unsaved_edits();
+    save(context, unsaved, purpose, Some("Run anyway, without saving")).await
 }
 
 /// Has the unsaved buffers at or under `path` saved, so that it can be moved, copied or deleted whole.
 pub async fn save_under(call: &Call, path: &std::path::Path) -> anyhow::Result<()> {
     let buffers = call.workspace().buffers();
-    let unsaved: Vec<_> =
-        buffers.paths().into_iter().filter(|open| open.starts_with(path) && buffers.is_unsaved(open)).collect();
-    save(call, &unsaved, &format!("`{}` can go ahead", call.name), None).await
+    let unsaved =
+        || buffers.paths().into_iter().filter(|open| open.starts_with(path) && buffers.is_unsaved(open)).collect();
+    save(call, unsaved, &format!("`{}` can go ahead", call.name), None).await
 }
 
 /// A plugin saves on request. Otherwise the user is given a moment, and then asked.
-async fn save(call: &Context, paths: &[PathBuf], purpose: &str, way_out: Option<&str>) -> anyhow::Result<()> {
-    let workspace = call.workspace();
-    let are_saved = || !paths.iter().any(|path| workspace.buffers().is_unsaved(path));
+async fn save(
+    call: &Context,
+    unsaved: impl Fn() -> Vec<PathBuf>,
+    purpose: &str,
+    way_out: Option<&str>,
+) -> anyhow::Result<()> {
+    let (workspace, paths) = (call.workspace(), &unsaved());
+    let are_saved = || unsaved().is_empty();
     let saved = || async {
         let mut changes = workspace.buffers().watch();
         while !are_saved() {

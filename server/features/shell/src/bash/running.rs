@@ -21,6 +21,12 @@ const WRAPPER: &str = concat!(
     r#"eval "set --; $1""#,
 );
 
+/// For a line that cannot change that state. Starting `env` is a fifth of what a short command costs.
+const PLAIN_WRAPPER: &str = r#"exec 2>&1; eval "set --; $1""#;
+/// The shell's words by which a line can change its directory or its exports.
+const CHANGING: &str = ". source eval export unset declare typeset local readonly set shopt let read readarray mapfile \
+                        printf getopts for select coproc wait trap cd pushd popd alias enable function";
+
 /// How much of the end of the output is shown while a command runs.
 const LIVE_BYTES: usize = 2_000;
 /// A command that is over by then has only its result.
@@ -88,7 +94,8 @@ impl Running {
         environment.extend(askpass.iter().map(Askpass::variable));
         environment
             .extend(confinement.is_for_credentials.then(|| (REMOTE_PROTOCOLS.0.into(), REMOTE_PROTOCOLS.1.into())));
-        let script = format!("{prelude}{WRAPPER}");
+        let script =
+            format!("{prelude}{}", if may_change_state(command, &environment) { WRAPPER } else { PLAIN_WRAPPER });
         let command_line = vec![ShellState::bash(call), "-c".into(), script.into(), "bash".into(), command.into()];
         let program = Program { command_line, directory: state.directory.clone(), environment };
         let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
@@ -231,6 +238,15 @@ impl Running {
         }
         ShellState { environment: self.withheld.clone().into_iter().chain(left.environment).collect(), ..left }
     }
+}
+
+/// Whatever could hide such a word, as quotes and expansions can, counts as one.
+fn may_change_state(line: &str, environment: &Variables) -> bool {
+    let is_plain = |char: char| char.is_alphanumeric() || " -_./:,@%+#|&;<>".contains(char);
+    let mut words = line.split([' ', '|', '&', ';', '<', '>']);
+    !line.chars().all(is_plain)
+        || words.any(|word| CHANGING.split(' ').any(|changing| changing == word))
+        || environment.keys().any(|name| name == "BASH_ENV" || name.as_encoded_bytes().starts_with(b"BASH_FUNC_"))
 }
 
 /// Puts what a command has changed so far into the turn's checkpoint.

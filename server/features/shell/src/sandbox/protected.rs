@@ -6,6 +6,8 @@ use pairls_agent::Context;
 use pairls_sandbox::{Protected, Walls};
 use pairls_workspace::{Repository, disk, resolve};
 
+use super::writable::existing;
+
 pub(super) fn files(context: &Context, walls: &Walls) -> Protected {
     let (policy, workspace) = (context.policy(), context.workspace());
     let repositories: Vec<_> = workspace.roots().iter().filter_map(|root| Repository::around(root)).collect();
@@ -13,7 +15,7 @@ pub(super) fn files(context: &Context, walls: &Walls) -> Protected {
         context.project().folders().all().map(resolve).into_iter().filter(|folder| !walls.project.starts_with(folder));
     let listed = policy.protected().iter().cloned().chain(own).chain(repositories.iter().flat_map(of_repository));
     // A link is protected, and so is what it leads to.
-    let with_targets = listed.flat_map(|path| [path.canonicalize().ok().filter(|target| *target != path), Some(path)]);
+    let with_targets = listed.flat_map(|path| [existing(&path).filter(|target| *target != path), Some(path)]);
     let mut paths: Vec<_> = with_targets.flatten().filter(|path| walls.allows_writing(path)).collect();
     paths.retain(|path| !walls.project.starts_with(path));
     paths.sort();

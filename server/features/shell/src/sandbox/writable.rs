@@ -55,7 +55,7 @@ const CACHES: &[Cache] = &[
 /// If it was misjudged, it still changes nothing.
 pub(super) fn for_reader(context: &Context) -> Vec<PathBuf> {
     let places = SCRATCH.split_whitespace().chain(context.project().environment().get("TMPDIR"));
-    places.filter_map(|place| fs::canonicalize(place).ok()).collect()
+    places.filter_map(|place| existing(Path::new(place))).collect()
 }
 
 pub(super) fn for_writer(context: &Context, command: &str, directory: &Path, runs_git: bool) -> Vec<PathBuf> {
@@ -76,7 +76,7 @@ pub(super) fn for_writer(context: &Context, command: &str, directory: &Path, run
         .map(|target| fs::create_dir_all(directory.join(target)));
     places.extend(roots.iter().flat_map(|root| of_repository(root, runs_git, home)));
     places.extend(roots.into_iter().chain(context.policy().extra_folders().iter().map(|folder| made(folder))));
-    places.iter().filter_map(|place| place.canonicalize().ok()).collect()
+    places.iter().filter_map(|place| existing(place)).collect()
 }
 
 /// A part that ends in a slash is a folder.
@@ -88,6 +88,11 @@ fn prepared(folder: &Path, part: &str, should_make: bool) -> PathBuf {
         false => {}
     }
     path
+}
+
+/// Resolved. Most places that are listed do not exist, and one call tells that sooner than one for each folder.
+pub(super) fn existing(path: &Path) -> Option<PathBuf> {
+    path.exists().then(|| path.canonicalize().ok()).flatten()
 }
 
 pub(super) fn made(folder: &Path) -> PathBuf {
