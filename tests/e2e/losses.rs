@@ -54,6 +54,56 @@ fn work_that_git_destroyed_comes_back_and_a_commit_in_the_turn_is_no_obstacle() 
 }
 
 #[test]
+fn a_save_is_not_the_work_of_a_command_that_only_has_the_file_open() {
+    let home = repository([("log", "old\n"), ("other", "old\n")]);
+    home.turn([]);
+    during(&home, "echo new > other; exec 4>> log", |_| {
+        home.write("draft", "mine\n");
+        fs::rename(home.project.join("draft"), home.project.join("log")).unwrap();
+    });
+    assert_has(home.run(&["undo"]).exited(0).stdout, "another program replaced it");
+    assert_eq!([home.read("log"), home.read("other")], ["mine\n", "old\n"]);
+}
+
+#[test]
+fn sources_come_back_though_they_looked_like_build_output() {
+    for line in [
+        "git reset -q --hard",
+        "touch pyvenv.cfg src/CMakeCache.txt; echo lost | tee src/a src/new top build/run",
+        "mv src out; rm -r out",
+        "rm .env; sleep 0.2; echo lost > .env",
+    ] {
+        let names = ["src/a", "top", "build/run", "src/new", ".env"];
+        let home = repository([("src/a", "old\n"), ("top", "old\n"), ("build/run", "old\n")]);
+        home.write(".gitignore", "build/\nout/\n.env\n");
+        names.iter().for_each(|name| home.write(name, "mine\n"));
+        home.turn([bash(line)]);
+        home.run(&["undo"]).exited(0);
+        assert_eq!(names.map(|name| home.read(name)), ["mine\n"; 5], "{line}");
+    }
+}
+
+#[test]
+fn what_undo_had_to_leave_out_can_be_restored() {
+    let home = repository([(".gitignore", "*.csv\n")]);
+    home.write("results.csv", "1,2\n");
+    home.turn([bash("rm results.csv"), bash("echo 3,4 > results.csv")]);
+    assert_has(home.run(&["undo"]).exited(0).stdout, "/restore");
+    home.run(&["run", "--continue", "/restore results.csv"]).exited(0);
+    assert_eq!(home.read("results.csv"), "1,2\n");
+}
+
+#[test]
+fn an_undo_that_found_half_of_its_work_done_is_redone_whole() {
+    let home = Home::new([("a", "one\n"), ("b", "one\n")]);
+    home.turn([bash("sed -i s/one/two/ a b")]);
+    home.write("b", "one\n");
+    home.run(&["undo"]).exited(0);
+    home.run(&["redo"]).exited(0);
+    assert_eq!([home.read("a"), home.read("b")], ["two\n"; 2]);
+}
+
+#[test]
 fn what_a_background_job_writes_later_is_undone_with_its_turn() {
     let home = Home::new([("f", "one\n")]).with_settings(json!({ "yolo": true }));
     home.model.script([call("bg", json!({ "action": "spawn", "command": format!("{WAIT}; echo two > f") }))]);

@@ -212,7 +212,8 @@ mod reference {
         home.write("a", "old");
         home.turn([mcp("filesystem", "write_file", json!({ "path": home.project.join("a"), "content": "new" }))]);
         assert_eq!(home.read("a"), "new");
-        home.run(&["undo"]).exited(0);
+        assert_has(home.run(&["undo"]).exited(1).stderr, "may be your work");
+        home.run(&["undo", "--all"]).exited(0);
         assert_eq!(home.read("a"), "old");
     }
 

@@ -23,10 +23,7 @@ fn serve(home: &Home, start: impl FnOnce(u16) -> Vec<String>) -> (std::os::unix:
     // Under pairls's own supervisor, so that the server's helpers end with it.
     let (lifeline, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
     let mut command = home.command(&binary());
-    command
-        .args([pairls_os::process::SUPERVISE, ".", "--", "env"])
-        .args(line)
-        .stdin(std::os::fd::OwnedFd::from(theirs));
+    command.args([pairls_os::process::SUPERVISE, ".", "env"]).args(line).stdin(std::os::fd::OwnedFd::from(theirs));
     let mut supervisor = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     std::thread::spawn(move || supervisor.wait());
     wait("the server", || TcpStream::connect(("127.0.0.1", port)).is_ok());

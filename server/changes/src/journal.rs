@@ -33,6 +33,8 @@ enum Entry {
     },
     /// What it held once the command had let go of it. `before` is the offset of that entry.
     After { before: u64, state: State },
+    /// In place of `After`: another program replaced or deleted the file before the command had let go of it.
+    Overtaken { before: u64 },
     Moved {
         #[serde(with = "lossless")]
         from: PathBuf,

@@ -26,6 +26,10 @@ pub(crate) struct Fitted {
     pub(crate) changes: Changeset,
     /// What is in nobody's way, and still cannot be changed.
     pub(crate) left_out: Vec<String>,
+    /// The changes that `left_out` tells of.
+    pub(crate) unmade: Vec<Change>,
+    /// Those whose result is already there, as after an undo that was killed midway.
+    pub(crate) already_made: Vec<Change>,
 }
 
 #[derive(Clone, Default)]
@@ -45,18 +49,24 @@ impl<'a> Plan<'a> {
             conflicts: BTreeSet::new(),
             left_out: Vec::new(),
         };
-        let mut ignores = Ignores::default();
+        let (mut ignores, mut unmade, mut already_made) = (Ignores::default(), Vec::new(), Vec::new());
         for change in changes {
-            let path = change.path().to_owned();
-            if plan.add(change).is_some() {
-                continue;
-            }
-            // Such as a database that a server keeps writing. It must not stand in the way of the sources.
-            match workspace.tops().iter().any(|top| ignores.worth(top, &path, false) == Worth::Ignored) {
-                true => {
-                    plan.left_out.push(format!("{}, which is ignored and has changed since", workspace.show(&path)))
+            let path = change.path();
+            let (made, left_out) = (plan.changes.len(), plan.left_out.len());
+            let is_first = plan.moves.is_empty() && !plan.planned.contains_key(path);
+            if plan.add(change.clone()).is_none() {
+                // Such as a database that a server keeps writing. It must not stand in the way of the sources.
+                let name = workspace.show(path);
+                if workspace.tops().iter().any(|top| ignores.worth(top, path, false) == Worth::Ignored) {
+                    plan.left_out.push(format!("{name}, which is ignored and has changed since (see `/restore`)"));
+                } else {
+                    plan.conflicts.insert(name);
                 }
-                false => drop(plan.conflicts.insert(workspace.show(&path))),
+            }
+            if plan.left_out.len() > left_out {
+                unmade.push(change);
+            } else if plan.changes.len() == made && is_first {
+                already_made.push(change);
             }
         }
         if !plan.conflicts.is_empty() {
@@ -65,7 +75,7 @@ impl<'a> Plan<'a> {
                 name_some(&Vec::from_iter(plan.conflicts))
             );
         }
-        Ok(Fitted { changes: Changeset(plan.changes), left_out: plan.left_out })
+        Ok(Fitted { changes: Changeset(plan.changes), left_out: plan.left_out, unmade, already_made })
     }
 
     /// `None` for a conflict.

@@ -126,13 +126,15 @@ impl Changes {
         }
         let mut all = Vec::new();
         for checkpoint in checkpoints {
-            let Fitted { changes, left_out } =
-                Plan::fit(&self.workspace, checkpoint.inverse()).or_else(|conflict| {
-                    // Such as a hunk that was reverted with typing in its line, which need not be put back only to go again.
-                    let joined = net_across_typing(&checkpoint.changes).into_iter().rev().map(Change::inverse);
-                    Plan::fit(&self.workspace, joined).map_err(|_| conflict)
-                })?;
+            let Fitted { changes, left_out, unmade, already_made } = Plan::fit(&self.workspace, checkpoint.inverse())
+                .or_else(|conflict| {
+                // Such as a hunk that was reverted with typing in its line, which need not be put back only to go again.
+                let joined = net_across_typing(&checkpoint.changes).into_iter().rev().map(Change::inverse);
+                Plan::fit(&self.workspace, joined).map_err(|_| conflict)
+            })?;
             let author = Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() };
+            // The checkpoint is about to go, and may hold the only copy of what these would have put back.
+            self.set_aside(&author, unmade.into_iter().map(Change::inverse).collect(), false).await?;
             // If we die midway, the checkpoint is still there to be taken back, and nothing that was removed is lost.
             let announced = self.set_aside(&author, changes.0.clone(), false).await?;
             let landed = self.write_or_forget(changes, &announced).await?;
@@ -146,7 +148,8 @@ impl Changes {
             not_restored.extend(named.chain(left_out));
             // The user has decided about those.
             let remarks = checkpoint.remarks.into_iter().filter(|step| !matches!(step, Step::Guessed(_)));
-            let steps = landed.0.iter().cloned().map(Step::Change).chain(remarks).collect();
+            let steps =
+                already_made.into_iter().chain(landed.0.iter().cloned()).map(Step::Change).chain(remarks).collect();
             self.turn_over(&author, [checkpoint.ids, announced].concat(), direction, steps, head.clone())
                 .await
                 .and(marked)?;
@@ -159,7 +162,7 @@ impl Changes {
     /// Makes again what the chat's last revert took back.
     async fn unrevert(&self, session: &SessionId, turn: u64) -> anyhow::Result<Restored> {
         let reverted = self.load(session, turn, Standing::Reverted).await?;
-        let Fitted { changes, left_out } = Plan::fit(&self.workspace, reverted.inverse())?;
+        let Fitted { changes, left_out, .. } = Plan::fit(&self.workspace, reverted.inverse())?;
         let landed =
             self.apply(&Author { session: session.clone(), turn, settings: Default::default() }, changes).await?;
         self.remove_steps(reverted.ids).await?;

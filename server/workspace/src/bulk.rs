@@ -7,6 +7,8 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::tracked::Tracked;
+
 const NAMES: &str = ".git .hg .jj .svn .venv node_modules bower_components __pycache__ site-packages .tox .nox .gradle .next \
                      .nuxt .svelte-kit .turbo .parcel-cache .terraform .dart_tool .zig-cache .stack-work";
 /// Tools leave one of these in such a folder.
@@ -30,18 +32,26 @@ pub enum Worth {
 #[derive(Default)]
 pub struct Ignores {
     folders: HashMap<PathBuf, (Gitignore, Worth)>,
+    tracked: Tracked,
 }
 
 impl Ignores {
-    /// For a path under `top`, which need not exist.
+    /// For a path under `top`, which need not exist. What git tracks is a source, wherever it lies.
     pub fn worth(&mut self, top: &Path, path: &Path, is_folder: bool) -> Worth {
+        match self.guess(top, path, is_folder) {
+            Worth::Bulk if self.tracked.holds(top, path) => Worth::Source,
+            worth => worth,
+        }
+    }
+
+    fn guess(&mut self, top: &Path, path: &Path, is_folder: bool) -> Worth {
         let Some(parent) = path.parent().filter(|_| path != top && path.starts_with(top)) else { return Worth::Source };
         let is_among =
             |names: &str, name: Option<&std::ffi::OsStr>| names.split(' ').any(|known| name == Some(known.as_ref()));
         let of_parent = self.of_folder(top, parent);
         let is_cache =
             || std::env::home_dir().is_some_and(|home| IN_HOME.split(' ').any(|name| home.join(name) == path));
-        if of_parent == Worth::Bulk || (is_folder && (is_bulk(path) || is_cache())) {
+        if of_parent == Worth::Bulk || (is_folder && (is_bulk(path) || is_cache()) && !self.tracked.holds(top, path)) {
             return Worth::Bulk;
         }
         let mut rulings = parent
@@ -59,8 +69,11 @@ impl Ignores {
     }
 
     /// To be called before `path` changes, since it may be what makes a folder bulk.
-    pub fn reconsider(&mut self, path: &Path) {
-        if let Some(folder) = path.parent().filter(|_| MARKS.iter().any(|mark| path.ends_with(mark))) {
+    pub fn reconsider(&mut self, top: &Path, path: &Path) {
+        if let Some(folder) = path.parent().filter(|_| MARKS.iter().any(|mark| path.ends_with(mark)))
+            && folder != top
+            && !self.tracked.holds(top, folder)
+        {
             self.folders.retain(|known, _| !known.starts_with(folder));
             self.folders.insert(folder.to_owned(), (Gitignore::empty(), Worth::Bulk));
         }
@@ -70,7 +83,7 @@ impl Ignores {
         if let Some((_, worth)) = self.folders.get(folder) {
             return *worth;
         }
-        let (worth, mut rules) = (self.worth(top, folder, true), GitignoreBuilder::new(folder));
+        let (worth, mut rules) = (self.guess(top, folder, true), GitignoreBuilder::new(folder));
         let files = [".git/info/exclude", ".gitignore"].map(|name| folder.join(name));
         files.iter().filter(|file| worth == Worth::Source && file.is_file()).for_each(|file| drop(rules.add(file)));
         self.folders.insert(folder.to_owned(), (rules.build().unwrap_or_else(|_| Gitignore::empty()), worth));

@@ -11,6 +11,7 @@ mod editor;
 mod languages;
 mod paths;
 mod repository;
+mod tracked;
 mod unread;
 mod walk;
 mod watcher;

@@ -10,7 +10,12 @@ local function type_through_turn(line, label, ending)
   user.waits(ending, function()
     user.types("-" .. word)
     typed, word = typed .. "-" .. word, word + 1
-    return word % 10 == 0 and user.can_see(ending)
+    if word % 10 ~= 0 then
+      return false
+    end
+    -- Even a fast typist pauses, and an edit that never finds a gap is refused.
+    vim.wait(250)
+    return user.can_see(ending)
   end)
   user.runs("write")
   user.finds(("getline(%d)"):format(line), label .. typed)

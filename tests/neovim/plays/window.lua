@@ -18,7 +18,7 @@ end
 user.runs("Pairls mode plan")
 user.sees("scripted  plan")
 user.runs("Pairls ask Think first. " .. ("Take your time. "):rep(20))
-user.sees("Leave plan mode", "▎ First look.", "▎ Then leap.", "g3  Keep planning")
+user.sees("Leave plan mode", "▎ First look.", "▎ Then leap.", "g4  Keep planning")
 user.runs("Pairls answer 2")
 user.sees("The early answer.", "scripted  apply")
 user.sees_no("Working")

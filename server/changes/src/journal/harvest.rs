@@ -158,6 +158,12 @@ impl Harvest {
                         self.add(&mut run, path, old.flatten(), new);
                     }
                 }
+                Entry::Overtaken { before } => {
+                    if let Some((path, old, old_end)) = befores.remove(&before).filter(|_| offset >= done) {
+                        let old = reader.node(&old, old_end)?.flatten();
+                        self.leave_as_it_is(path, old, "another program replaced it while the command had it open");
+                    }
+                }
                 Entry::Moved { from, to } if offset >= done => {
                     self.changes.extend(run.take().into_iter().chain([Change::Move { from, to }]));
                 }
@@ -175,12 +181,14 @@ impl Harvest {
         Ok(())
     }
 
+    fn leave_as_it_is(&mut self, path: PathBuf, old: Option<Node>, reason: &str) {
+        self.gaps.entry((reason.to_owned(), false)).or_default().push(path.clone());
+        self.replaced.extend(old.map(|old| Change::Swap { path, old: Some(old), new: None }));
+    }
+
     /// `new` is `None` if it was not kept.
     fn add(&mut self, run: &mut Run, path: PathBuf, old: Option<Node>, new: Option<Option<Node>>) {
-        let Some(new) = new else {
-            self.gaps.entry(("too large to keep".to_owned(), false)).or_default().push(path.clone());
-            return self.replaced.extend(old.map(|old| Change::Swap { path, old: Some(old), new: None }));
-        };
+        let Some(new) = new else { return self.leave_as_it_is(path, old, "too large to keep") };
         match run.swaps.get_mut(&path) {
             Some((_, latest)) if *latest == old => *latest = new,
             // Someone else wrote to it between the command's two changes.

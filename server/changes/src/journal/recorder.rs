@@ -55,6 +55,8 @@ struct Progress {
     ignores: Ignores,
     /// The paths that the command has touched and may not have let go of.
     open: BTreeMap<PathBuf, Open>,
+    /// The ignored ones whose old state has been saved.
+    saved: HashSet<PathBuf>,
     /// Those that are not followed any further.
     passed_over: HashSet<PathBuf>,
     spent: HashMap<(Purse, Option<PathBuf>), Allowance>,
@@ -67,6 +69,8 @@ struct Open {
     before: u64,
     stamp: Option<Stamp>,
     touched: Instant,
+    /// The last call writes into the file that was there, so another file in its place is someone else's.
+    is_in_place: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -99,6 +103,10 @@ impl Witness for Recorder {
                 self.leave_gap(path, "deleted, and not kept since it was taken for build output", false)?;
             }
             Access::MakeFolder(path) => self.touch(path, true)?,
+            Access::Write(path) => {
+                self.touch(path, false)?;
+                self.progress.open.entry(path.clone()).and_modify(|open| open.is_in_place = true);
+            }
             _ => access.changed().into_iter().try_for_each(|path| self.touch(path, false))?,
         }
         Ok(self.progress.warning.take())
@@ -153,17 +161,19 @@ impl Recorder {
 
     fn touch(&mut self, path: &Path, will_be_folder: bool) -> io::Result<()> {
         if let Some(open) = self.progress.open.get_mut(path) {
-            (open.touched, open.stamp) = (Instant::now(), Stamp::of(path));
+            (open.touched, open.stamp, open.is_in_place) = (Instant::now(), Stamp::of(path), false);
             return Ok(());
         }
-        self.progress.ignores.reconsider(path);
+        if let Some(top) = self.tops.iter().find(|top| path.starts_with(top)) {
+            self.progress.ignores.reconsider(top, path);
+        }
         if self.progress.passed_over.contains(path) || self.worth(path, false) == Worth::Bulk {
             return Ok(());
         }
         let found = path.symlink_metadata().ok();
         let worth = self.worth(path, found.as_ref().map_or(will_be_folder, Metadata::is_dir));
-        // An ignored file that the command makes is its scratch work.
-        if worth == Worth::Bulk || (worth == Worth::Ignored && found.is_none()) {
+        // An ignored file that the command makes is its scratch work, unless it replaces one.
+        if worth == Worth::Bulk || (worth == Worth::Ignored && found.is_none() && !self.progress.saved.contains(path)) {
             self.progress.passed_over.insert(path.to_owned());
             return Ok(());
         }
@@ -180,7 +190,9 @@ impl Recorder {
                     before: self.add(&entry, &bytes)?,
                     stamp: found.as_ref().map(Stamp::from),
                     touched: Instant::now(),
+                    is_in_place: false,
                 };
+                self.progress.saved.extend((worth == Worth::Ignored).then(|| path.to_owned()));
                 self.progress.open.insert(path.to_owned(), open);
                 Ok(())
             }
@@ -188,7 +200,11 @@ impl Recorder {
     }
 
     fn close(&mut self, path: &Path, open: &Open) -> io::Result<()> {
-        let bytes = path.symlink_metadata().map_or(0, |found| found.len());
+        let found = Stamp::of(path);
+        if open.is_in_place && open.stamp.is_some_and(|then| found.is_none_or(|now| now.inode != then.inode)) {
+            return self.add(&Entry::Overtaken { before: open.before }, &[]).map(drop);
+        }
+        let bytes = found.map_or(0, |found| found.bytes);
         let is_affordable = bytes <= MAX_FILE_BYTES && self.afford(Purse::New, path, Allowance { files: 0, bytes });
         let (state, bytes) = if is_affordable { look_at(path) } else { (State::NotKept, Vec::new()) };
         self.add(&Entry::After { before: open.before, state }, &bytes).map(drop)
@@ -200,7 +216,8 @@ impl Recorder {
         if !is_from_followed && !is_to_followed {
             return Ok(());
         }
-        let is_heavy = found.is_dir() || found.len() > MAX_FILE_BYTES;
+        // What becomes of a folder among bulk is not seen, so its files are saved before it goes there.
+        let is_heavy = if found.is_dir() { is_to_followed } else { found.len() > MAX_FILE_BYTES };
         // A tool that fills a folder among its own and then moves it out has made that folder.
         let is_within = |path: &Path| self.tops.iter().any(|top| path.starts_with(top));
         if is_heavy
