@@ -240,7 +240,7 @@ fn keys_typed_for_a_sentence_answer_no_prompt() {
     assert!(stage.sent("prompt/answer").is_empty() && stage.screen(80, 24).contains("│ and y"));
     assert_eq!(stage.sent("session/send")[0]["content"], "try 1 a");
 
-    stage.key(KeyCode::Tab).key(KeyCode::Tab).key(KeyCode::Tab).write("\n");
+    stage.key(KeyCode::Tab).key(KeyCode::Tab).key(KeyCode::Tab).key(KeyCode::Tab).write("\n");
     assert_eq!(stage.sent("prompt/answer"), [&json!({ "id": "P", "decision": "deny", "reason": "and y" })]);
 }
 

@@ -24,6 +24,8 @@ async function typeThroughTurn(editor, panel, label, ending) {
     await editor.keyboard.type(next, { delay: 30 });
     typed += next;
   }
+  // The line is long by now, and the next one to click would be out of view.
+  await editor.keyboard.press("Home");
   await editor.keyboard.press("Control+S");
   await until(`${label}${typed} is saved`, () => read("notes.js").includes(`${label}${typed}\n`));
 }

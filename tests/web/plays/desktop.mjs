@@ -109,7 +109,7 @@ async function stopAndResume(tab) {
   await tab.button("Resume").click();
   assert.equal(tab.chatId, chatId);
   await tab.finishes("The release can wait.");
-  await tab.subagent("2").getByText("done · 1 call · $0.0900").waitFor();
+  await tab.subagent("2").getByText("resumed · done · $0.0900").waitFor();
 }
 
 async function readHostileText(tab) {

@@ -315,7 +315,7 @@ mod tests {
     fn text((_, part): &(usize, Part)) -> String {
         match part {
             Part::Command(command) => command.text(),
-            Part::Doubtful { doubt, .. } => format!("layer {}", doubt.layer as u8),
+            Part::Doubtful { doubt, .. } => format!("{:?}", doubt.layer),
             Part::Assignment { text, .. }
             | Part::Input { text, .. }
             | Part::Output { text, .. }
@@ -351,7 +351,7 @@ mod tests {
     #[test]
     fn what_the_grammar_cannot_follow_is_doubted() {
         for line in ["ls \"", "sort 2>&- -o x", "cat .e\\\nnv", "echo `echo \\`rm x\\``", "ls a\\\n#; rm x"] {
-            assert_eq!(text(parse(line).parts.last().unwrap()), "layer 5", "{line}");
+            assert_eq!(text(parse(line).parts.last().unwrap()), "Syntax", "{line}");
         }
     }
 
