@@ -61,7 +61,7 @@ fn a_save_is_not_the_work_of_a_command_that_only_has_the_file_open() {
         home.write("draft", "mine\n");
         fs::rename(home.project.join("draft"), home.project.join("log")).unwrap();
     });
-    assert_has(home.run(&["undo"]).exited(0).stdout, "another program replaced it");
+    assert_has(home.run(&["undo"]).exited(0).stdout, "another program may have changed it");
     assert_eq!([home.read("log"), home.read("other")], ["mine\n", "old\n"]);
 }
 
@@ -87,7 +87,8 @@ fn sources_come_back_though_they_looked_like_build_output() {
 fn what_undo_had_to_leave_out_can_be_restored() {
     let home = repository([(".gitignore", "*.csv\n")]);
     home.write("results.csv", "1,2\n");
-    home.turn([bash("rm results.csv"), bash("echo 3,4 > results.csv")]);
+    home.turn([bash("rm results.csv")]);
+    home.write("results.csv", "3,4\n");
     assert_has(home.run(&["undo"]).exited(0).stdout, "/restore");
     home.run(&["run", "--continue", "/restore results.csv"]).exited(0);
     assert_eq!(home.read("results.csv"), "1,2\n");
@@ -338,4 +339,27 @@ fn every_line_that_the_user_wrote_is_on_disk_or_one_command_away() {
         written.retain(|line| !found.contains(line));
         assert_eq!(written, [""; 0], "seed {seed}");
     }
+}
+
+#[test]
+fn what_takes_the_place_of_something_ignored_is_undone_with_it() {
+    let home = repository([(".gitignore", "data/\n*.log\n*.csv\n"), ("notes", "mine\n")]);
+    home.write("data/a", "old\n");
+    home.write("rows.csv", "old\n");
+    let before = || home.tree().into_iter().filter(|(name, _)| !name.starts_with(".git/")).collect::<Tree>();
+    let original = before();
+    let lines =
+        ["mv data data.old; mkdir data; echo new > data/a", "rm rows.csv", "echo new > rows.csv; mv notes notes.log"];
+    home.turn(lines.map(bash));
+    home.run(&["undo"]).exited(0);
+    assert_eq!(before(), original);
+}
+
+#[test]
+fn what_is_overwritten_through_a_new_hard_link_can_be_restored() {
+    let home = repository([(".gitignore", "*.tmp\n"), ("notes", "mine\n")]);
+    home.turn([bash("ln notes other.tmp; sleep 0.2; echo gone > other.tmp; rm other.tmp; touch made")]);
+    let undone = home.run(&["undo"]).exited(0);
+    assert_has(undone.stdout + &undone.stderr, "notes");
+    assert_has(home.run(&["run", "--continue", "/restore"]).exited(0).stdout, "notes");
 }

@@ -56,6 +56,8 @@ pub struct Changes {
     findings: parking_lot::Mutex<Vec<pairls_protocol::findings::Finding>>,
     baseline: Arc<parking_lot::Mutex<Baseline>>,
     journals: Journals,
+    /// For [`Recorder`], by chat.
+    vacated: parking_lot::Mutex<std::collections::HashMap<SessionId, Vec<std::path::PathBuf>>>,
 }
 
 /// The turn that a change belongs to. With its subagents, a turn is one checkpoint.
@@ -85,6 +87,7 @@ impl Changes {
             claims,
             hunks_changed: watch::Sender::default(),
             findings: parking_lot::Mutex::default(),
+            vacated: parking_lot::Mutex::default(),
             workspace,
             writer,
             store,

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use pairls_protocol::changes::name_some;
-use pairls_text::Changeset;
+use pairls_text::{Change, Changeset};
 
 use crate::{Author, Changes, Recorder, checkpoints::Step, git, journal::Harvest, review::Review};
+
+const MAX_VACATED: usize = 1_000;
 
 /// A command that is about to run under a supervisor that reports its writes.
 pub struct Witnessed {
@@ -17,7 +19,8 @@ pub struct Witnessed {
 impl Changes {
     pub fn witness(&self, author: &Author) -> (Witnessed, Recorder) {
         let (journal, head) = (self.journals.reserve(), git::head(&self.workspace));
-        let recorder = Recorder::new(journal.clone(), self.workspace.tops(), author.clone(), head.clone());
+        let mut recorder = Recorder::new(journal.clone(), self.workspace.tops(), author.clone(), head.clone());
+        recorder.vacated = self.vacated.lock().get(&author.session).cloned().unwrap_or_default();
         (Witnessed { journal, author: author.clone(), head }, recorder)
     }
 
@@ -66,6 +69,7 @@ impl Changes {
         }
         self.set_aside(&author, std::mem::take(&mut harvest.replaced), false).await?;
         harvest.finish()?;
+        self.note_vacated(&author, &harvest);
         let marked = harvest.changes.iter().filter(|change| !harvest.ignored.contains(change.path()));
         let marked = Changeset(marked.cloned().collect());
         // What a checkout or a commit brought is not for review.
@@ -74,5 +78,19 @@ impl Changes {
             self.hunks_changed.send_replace(());
         }
         Ok(Changeset(harvest.changes))
+    }
+
+    fn note_vacated(&self, author: &Author, harvest: &Harvest) {
+        let places = harvest.changes.iter().filter_map(|change| match change {
+            Change::Move { from, .. } => Some(from.clone()),
+            Change::Swap { path, new: None, .. } if harvest.ignored.contains(path) => Some(path.clone()),
+            _ => None,
+        });
+        let mut all = self.vacated.lock();
+        let own = all.entry(author.session.clone()).or_default();
+        own.extend(places);
+        own.sort();
+        own.dedup_by(|inner, outer| inner.starts_with(outer));
+        own.truncate(MAX_VACATED);
     }
 }

@@ -161,7 +161,11 @@ impl Harvest {
                 Entry::Overtaken { before } => {
                     if let Some((path, old, old_end)) = befores.remove(&before).filter(|_| offset >= done) {
                         let old = reader.node(&old, old_end)?.flatten();
-                        self.leave_as_it_is(path, old, "another program replaced it while the command had it open");
+                        self.leave_as_it_is(
+                            path,
+                            old,
+                            "another program may have changed it while the command had it open",
+                        );
                     }
                 }
                 Entry::Moved { from, to } if offset >= done => {

@@ -41,6 +41,9 @@ pub struct Recorder {
     /// The folders that are followed.
     #[serde(with = "lossless::list")]
     tops: Vec<PathBuf>,
+    /// Where this chat has deleted or moved what was ignored. What takes its place there is followed too.
+    #[serde(with = "lossless::list")]
+    pub(crate) vacated: Vec<PathBuf>,
     author: Author,
     head: String,
     started: SystemTime,
@@ -71,6 +74,8 @@ struct Open {
     touched: Instant,
     /// The last call writes into the file that was there, so another file in its place is someone else's.
     is_in_place: bool,
+    /// The command has only given it another name, through which it could be changed unseen. With its time until then.
+    linked: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -103,6 +108,14 @@ impl Witness for Recorder {
                 self.leave_gap(path, "deleted, and not kept since it was taken for build output", false)?;
             }
             Access::MakeFolder(path) => self.touch(path, true)?,
+            Access::Link { path, original: Some(original) } => {
+                self.touch(path, false)?;
+                if !self.progress.open.contains_key(original) && self.is_older(original) {
+                    self.touch(original, false)?;
+                    let modified = original.metadata().and_then(|found| found.modified()).ok();
+                    self.progress.open.entry(original.clone()).and_modify(|open| open.linked = modified);
+                }
+            }
             Access::Write(path) => {
                 self.touch(path, false)?;
                 self.progress.open.entry(path.clone()).and_modify(|open| open.is_in_place = true);
@@ -117,7 +130,10 @@ impl Witness for Recorder {
         let is_done = |path: &PathBuf, open: &mut Open| {
             let (found, idle) = (path.symlink_metadata().ok(), open.touched.elapsed());
             let has_had_effect = found.as_ref().map(Stamp::from) != open.stamp || idle > SLOWEST_CALL;
-            is_over || (has_had_effect && (!found.is_some_and(|found| found.is_file()) || is_closed(path)))
+            is_over
+                || (open.linked.is_none()
+                    && has_had_effect
+                    && (!found.is_some_and(|found| found.is_file()) || is_closed(path)))
         };
         let done: Vec<_> = self.progress.open.extract_if(.., is_done).collect();
         // Without this entry, the file counts as it is when the journal is read.
@@ -128,7 +144,15 @@ impl Witness for Recorder {
 
 impl Recorder {
     pub(crate) fn new(journal: PathBuf, tops: Vec<PathBuf>, author: Author, head: String) -> Self {
-        Self { journal, tops, author, head, started: SystemTime::now(), progress: Progress::default() }
+        Self {
+            journal,
+            tops,
+            vacated: Vec::new(),
+            author,
+            head,
+            started: SystemTime::now(),
+            progress: Progress::default(),
+        }
     }
 
     fn add(&mut self, entry: &Entry, attached: &[u8]) -> io::Result<u64> {
@@ -161,7 +185,7 @@ impl Recorder {
 
     fn touch(&mut self, path: &Path, will_be_folder: bool) -> io::Result<()> {
         if let Some(open) = self.progress.open.get_mut(path) {
-            (open.touched, open.stamp, open.is_in_place) = (Instant::now(), Stamp::of(path), false);
+            (open.touched, open.stamp, open.is_in_place, open.linked) = (Instant::now(), Stamp::of(path), false, None);
             return Ok(());
         }
         if let Some(top) = self.tops.iter().find(|top| path.starts_with(top)) {
@@ -173,7 +197,9 @@ impl Recorder {
         let found = path.symlink_metadata().ok();
         let worth = self.worth(path, found.as_ref().map_or(will_be_folder, Metadata::is_dir));
         // An ignored file that the command makes is its scratch work, unless it replaces one.
-        if worth == Worth::Bulk || (worth == Worth::Ignored && found.is_none() && !self.progress.saved.contains(path)) {
+        let replaces_one =
+            || self.progress.saved.contains(path) || self.vacated.iter().any(|place| path.starts_with(place));
+        if worth == Worth::Bulk || (worth == Worth::Ignored && found.is_none() && !replaces_one()) {
             self.progress.passed_over.insert(path.to_owned());
             return Ok(());
         }
@@ -191,6 +217,7 @@ impl Recorder {
                     stamp: found.as_ref().map(Stamp::from),
                     touched: Instant::now(),
                     is_in_place: false,
+                    linked: None,
                 };
                 self.progress.saved.extend((worth == Worth::Ignored).then(|| path.to_owned()));
                 self.progress.open.insert(path.to_owned(), open);
@@ -201,7 +228,12 @@ impl Recorder {
 
     fn close(&mut self, path: &Path, open: &Open) -> io::Result<()> {
         let found = Stamp::of(path);
-        if open.is_in_place && open.stamp.is_some_and(|then| found.is_none_or(|now| now.inode != then.inode)) {
+        let is_replaced =
+            open.is_in_place && open.stamp.is_some_and(|then| found.is_none_or(|now| now.inode != then.inode));
+        // Nothing tells whether the command wrote through its link, or someone else did.
+        let is_in_doubt =
+            open.linked.is_some_and(|then| path.metadata().and_then(|found| found.modified()).ok() != Some(then));
+        if is_replaced || is_in_doubt {
             return self.add(&Entry::Overtaken { before: open.before }, &[]).map(drop);
         }
         let bytes = found.map_or(0, |found| found.bytes);
@@ -234,12 +266,15 @@ impl Recorder {
             });
             self.progress.open = others;
             earlier.iter().try_for_each(|(path, open)| self.close(path, open))?;
+            self.vacated.push(from.to_owned());
             return self.add(&Entry::Moved { from: from.to_owned(), to: to.to_owned() }, &[]).map(drop);
         }
         if !is_from_followed && self.is_older(from) && to.symlink_metadata().is_err() {
             // Undo would delete the only copy.
             return self.leave_gap(to, MOVED_IN, false);
         }
+        // An old file is no scratch work, whatever it is now called.
+        self.progress.saved.extend(self.is_older(from).then(|| to.to_owned()));
         self.touch_tree(from, to)?;
         if is_exchange { self.touch_tree(to, from) } else { Ok(()) }
     }
