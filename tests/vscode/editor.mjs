@@ -30,6 +30,11 @@ export class Editor {
     await this.pick(`>${command}`, command);
   }
 
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.run("Developer: Reload Window")]);
+    await this.status.waitFor();
+  }
+
   async open(path) {
     await this.pick(path, basename(path));
     await this.tab(basename(path)).waitFor();

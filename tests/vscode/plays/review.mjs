@@ -40,6 +40,12 @@ export async function play(editor, panel) {
   assert.match(read("calc.py"), /a - b/);
   await editor.photograph("review");
 
+  // The unsaved text comes back from the editor's own backup, and its marks must come back with it.
+  await editor.reload();
+  await editor.hasLenses("Keep", 2);
+  await editor.shows("return a * b");
+  await panel.shows("Both are fixed");
+
   await editor.lenses("Keep").first().click();
   await editor.hasLenses("Revert", 1);
   await editor.lenses("Revert").click();

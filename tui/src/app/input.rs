@@ -197,7 +197,7 @@ impl App {
             if hunks.is_empty() {
                 app.tell("There is nothing to review.");
             }
-            app.overlay = Some(Overlay::Review(Review::new(app.project.clone(), &hunks)));
+            app.overlay = Some(Overlay::Review(Review::new(app.project.clone(), app.session.clone(), &hunks)));
             app.show_hunks(hunks);
         });
     }

@@ -1,7 +1,10 @@
 //! The changed files, and their hunks one by one.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use pairls_protocol::changes::{Action, Hunk, HunkState, ResolveHunks, Scope};
+use pairls_protocol::{
+    SessionId,
+    changes::{Action, Hunk, HunkState, ResolveHunks, Scope},
+};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -22,15 +25,18 @@ const SCROLLED_LINES: usize = 10;
 pub(crate) struct Review {
     /// Names are shown from here.
     project: std::path::PathBuf,
+    /// The chat that is shown.
+    session: SessionId,
     chosen: usize,
     skipped: usize,
 }
 
 impl Review {
     /// It starts at the first hunk that holds up the turn, if one does.
-    pub(crate) fn new(project: std::path::PathBuf, hunks: &[Hunk]) -> Self {
+    pub(crate) fn new(project: std::path::PathBuf, session: SessionId, hunks: &[Hunk]) -> Self {
         Self {
             project,
+            session,
             chosen: hunks.iter().position(|hunk| hunk.state == HunkState::Proposed).unwrap_or(0),
             skipped: 0,
         }
@@ -57,7 +63,7 @@ impl Review {
             KeyCode::Char('n') => return resolve(this, no),
             KeyCode::Char('Y') => return resolve(file, yes),
             KeyCode::Char('N') => return resolve(file, no),
-            KeyCode::Char('A') => return resolve(these(&|_| true), yes),
+            KeyCode::Char('A') => return resolve(these(&|other| other.session == hunk.session), yes),
             KeyCode::Char('e') => return Outcome::Amend(hunk.id.clone(), hunk.new_text.clone()),
             KeyCode::Down | KeyCode::Char('j') => self.chosen = (self.chosen + 1) % hunks.len(),
             KeyCode::Up | KeyCode::Char('k') => self.chosen = (self.chosen + hunks.len() - 1) % hunks.len(),
@@ -103,7 +109,8 @@ impl Review {
                 (Margin::solid("  ", theme.dim), theme.dim)
             };
             let state = if other.state == HunkState::Proposed { "proposed" } else { "applied" };
-            let head = Line::from(vec![span(&other.title, style), span(&format!("  {state}"), theme.dim)]);
+            let owner = if other.session == self.session { "" } else { " by another chat" };
+            let head = Line::from(vec![span(&other.title, style), span(&format!("  {state}{owner}"), theme.dim)]);
             let change = diff::hunk(other, usize::from(diffs.width).saturating_sub(2), theme);
             start =
                 if index == self.chosen { lines.len().saturating_sub(usize::from(diffs.height) / 3) } else { start };

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Hunk } from "../protocol";
-import { VERBS, countLines, foremost } from "../model/hunks";
+import { VERBS, countLines, foremost, inBulk, ownership } from "../model/hunks";
 import type { Panel } from "../model/panel";
 import type { ChangedFile } from "../transport";
 import { Button, Fold } from "./controls";
@@ -10,7 +10,8 @@ import { basename, pluralize } from "../model/format";
 
 export function Changes({ panel }: { panel: Panel }): JSX.Element {
   const all = panel.files.flatMap(({ hunks }) => hunks);
-  const isAllApplied = all.every(({ state }) => state === "applied");
+  const [bulk, word] = inBulk(all, panel.current.id);
+  const isAllApplied = bulk.every(({ state }) => state === "applied");
   return (
     <Fold
       class="card changes"
@@ -25,8 +26,8 @@ export function Changes({ panel }: { panel: Panel }): JSX.Element {
       aside={
         isAllApplied && (
           <>
-            <Button look="quiet" label="Revert all" onPress={() => panel.decide(all, "no")} />
-            <Button look="primary" label="Keep all" onPress={() => panel.decide(all, "yes")} />
+            <Button look="quiet" label={`Revert ${word}`} onPress={() => panel.decide(bulk, "no")} />
+            <Button look="primary" label={`Keep ${word}`} onPress={() => panel.decide(bulk, "yes")} />
           </>
         )
       }
@@ -48,7 +49,7 @@ function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; fi
     <li>
       <button class="heading" aria-label={`Open ${name}`} title={name} onClick={() => panel.host.open(path)}>
         <span class="label">{basename(name)}</span>
-        <span class="detail">{detail}</span>
+        <span class="detail">{[ownership(hunks, panel.current.id), detail].filter(Boolean).join(" · ")}</span>
         <DiffStat hunks={hunks} />
       </button>
       <Button look="icon" icon="diff" label={`Diff ${name}`} onPress={() => panel.host.open(path, true)} />

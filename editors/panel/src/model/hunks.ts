@@ -1,6 +1,6 @@
 // Words and sums for hunks, shared by the panel and the editor's marks.
 
-import type { Hunk, ResolveHunks } from "../protocol";
+import type { Hunk, ResolveHunks, SessionId } from "../protocol";
 
 export type Verdict = "yes" | "no";
 
@@ -13,6 +13,19 @@ export const VERBS = {
 export function foremost(hunks: Hunk[]): Hunk[] {
   const proposed = hunks.filter((hunk) => hunk.state === "proposed");
   return proposed.length > 0 ? proposed : hunks;
+}
+
+/** What the buttons for many hunks decide on, and their word for that: a chat's own, or else the other chats'. */
+export function inBulk(hunks: Hunk[], chat: SessionId): [Hunk[], "all" | "theirs"] {
+  const own = hunks.filter(({ session }) => session === chat);
+  return own.length > 0 ? [own, "all"] : [hunks, "theirs"];
+}
+
+/** Says so if any of the hunks is not this chat's. */
+export function ownership(hunks: Hunk[], chat: SessionId): string | undefined {
+  const others = hunks.filter(({ session }) => session !== chat).length;
+  if (others === 0) return undefined;
+  return others === hunks.length ? "another chat's" : "partly another chat's";
 }
 
 /** Names the hunks, which are all in one state, so that none that arrives meanwhile is decided unseen. */

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { escapeInvisible, pluralize } from "@pairls/panel/model/format";
-import { VERBS, foremost } from "@pairls/panel/model/hunks";
+import { VERBS, foremost, inBulk, ownership } from "@pairls/panel/model/hunks";
 import { DiffStat } from "@pairls/panel/components/changes";
 import { Button, Fold } from "@pairls/panel/components/controls";
 import type { Hunk } from "@pairls/panel/protocol";
@@ -27,6 +27,7 @@ export function Review({ page, isCovering, isInert }: Props): JSX.Element {
   const box = useBorrowedFocus<HTMLElement>();
   const { files } = page.panel;
   const hunks = files.flatMap((file) => file.hunks);
+  const [bulk, word] = inBulk(hunks, page.panel.current.id);
   const close = (): void => page.update(() => (page.review = undefined));
   return (
     <section
@@ -40,7 +41,7 @@ export function Review({ page, isCovering, isInert }: Props): JSX.Element {
       <header class="bar">
         <Button look="icon" icon={isCovering ? "arrow-left" : "close"} label="Close the review" onPress={close} />
         <h2>{pluralize(hunks.length, "change")}</h2>
-        <Verdicts page={page} hunks={foremost(hunks)} scope="all" isMain />
+        <Verdicts page={page} hunks={foremost(bulk)} scope={word} isMain />
       </header>
       <div class="files">
         {files.map((file, index) => (
@@ -83,7 +84,8 @@ function OneChange({ page, hunk, isAlone }: { page: Page; hunk: Hunk; isAlone: b
     <div class="hunk" role="group" aria-label={hunk.title}>
       <header>
         <span class="muted">
-          {hunk.is_whole_file ? escapeInvisible(hunk.title) : `Line ${hunk.first_line}`} · {hunk.state}
+          {hunk.is_whole_file ? escapeInvisible(hunk.title) : `Line ${hunk.first_line}`} ·{" "}
+          {[hunk.state, ownership([hunk], page.panel.current.id)].filter(Boolean).join(" · ")}
         </span>
         {canBeAmended(hunk) && <Button look="icon" icon="edit" label="Amend" onPress={() => setAmending(true)} />}
         {!isAlone && <Verdicts page={page} hunks={[hunk]} />}
@@ -101,7 +103,7 @@ interface VerdictsProps {
   page: Page;
   /** All in one state. */
   hunks: Hunk[];
-  scope?: "all" | "file";
+  scope?: "all" | "theirs" | "file";
   isMain?: boolean;
 }
 

@@ -1,5 +1,6 @@
 -- What the user does with hunks: going to them, and deciding on them.
 
+local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
 local marks = require("pairls.review.marks")
 local panel = require("pairls.panel")
@@ -71,7 +72,9 @@ function M.decide(action, words, first, last)
     tell.briefly("this buffer has no changes")
     return
   elseif is_wide then
-    resolve({ scope = scope == "all" and "all" or { file = hunks.file_of(0) }, action = action, reason = reason })
+    -- A chat in which nothing was said can only mean the others'.
+    local all = chats.current().was_stored and { chat = chats.current().id } or "all"
+    resolve({ scope = scope == "all" and all or { file = hunks.file_of(0) }, action = action, reason = reason })
     return
   elseif reason and ACTIONS[action].proposed == "accept" then
     tell.briefly(action .. " takes `file`, `all` or nothing")

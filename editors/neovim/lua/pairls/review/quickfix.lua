@@ -1,5 +1,6 @@
 -- The list of changes: a quickfix list that is kept current.
 
+local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
 local text = require("pairls.text")
 
@@ -16,10 +17,11 @@ local is_refresh_due = false
 local function item(hunk)
   local old, new = text.lines(hunk.old_text), text.lines(hunk.new_text)
   local gist = hunk.is_whole_file and hunk.title or new[1] or old[1] or ""
+  local state = hunk.state .. (hunk.session == chats.current().id and "" or " by another chat")
   return {
     filename = hunk.path,
     lnum = hunk.first_line,
-    text = ("%s +%d -%d  %s"):format(hunk.state, #new, #old, text.one_line(gist, 100)),
+    text = ("%s +%d -%d  %s"):format(state, #new, #old, text.one_line(gist, 100)),
     user_data = hunk.id,
   }
 end
