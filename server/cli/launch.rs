@@ -29,7 +29,11 @@ impl Launcher {
 
     /// An engine for the current folder.
     pub(super) fn on_disk(&self, options: Options) -> anyhow::Result<Engine> {
-        self.start(self.current_folder()?, Value::Null, options, Vec::new())
+        self.on_disk_with(options, Vec::new())
+    }
+
+    pub(super) fn on_disk_with(&self, options: Options, features: Vec<Feature>) -> anyhow::Result<Engine> {
+        self.start(self.current_folder()?, Value::Null, options, features)
     }
 
     /// For work on the program itself, in which the current folder's settings have no say.

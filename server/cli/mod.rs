@@ -1,5 +1,6 @@
 //! The command line.
 
+mod answer_schema;
 mod asking;
 mod auth;
 mod history;
@@ -9,6 +10,7 @@ mod interface;
 mod launch;
 mod login_shell;
 mod patch;
+mod piped;
 mod readiness;
 mod report;
 mod run;

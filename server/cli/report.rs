@@ -11,12 +11,18 @@ use pairls_protocol::{
 };
 use pairls_transcript::Transcript;
 
-use super::terminal::{note, note_part, print};
+use serde_json::{Value, json};
+
+use super::{
+    answer_schema::AnswerSchema,
+    terminal::{note, note_part, print},
+};
 
 pub(super) struct Report {
     transcript: Transcript,
     /// `None` for JSON.
     printer: Option<Printer>,
+    schema: Option<AnswerSchema>,
 }
 
 #[derive(Default)]
@@ -32,10 +38,11 @@ struct Printer {
 }
 
 impl Report {
-    pub(super) fn new(is_json: bool) -> Self {
+    pub(super) fn new(is_json: bool, schema: Option<AnswerSchema>) -> Self {
         let is_live = stdout().is_terminal() && stderr().is_terminal();
         Self {
             transcript: Transcript::default(),
+            schema,
             printer: (!is_json).then(|| Printer { is_live, ..Printer::default() }),
         }
     }
@@ -46,20 +53,52 @@ impl Report {
 
     /// Returns how the turn has ended, once it has.
     pub(super) fn show(&mut self, numbered: Numbered) -> Option<Outcome> {
-        if self.printer.is_none() {
-            print(&serde_json::to_string(&numbered).unwrap_or_default());
-        }
+        let line = self.printer.is_none().then(|| json!(numbered));
         self.transcript.fold(numbered.number, numbered.event);
         let (updates, items) = (self.transcript.take_updates(), self.transcript.items());
-        if let Some(printer) = &mut self.printer {
-            updates.iter().for_each(|update| printer.show(update, items));
+        let outcome = match items.get(numbered.number).map(|item| &item.body) {
+            Some(Body::Ending(ending)) => Some(ending.outcome),
+            _ => None,
+        };
+        let answer = outcome.map(|_| answer(items, self.schema.as_ref()));
+        match (&mut self.printer, line, answer) {
+            (Some(printer), _, answer) => {
+                updates.iter().for_each(|update| printer.show(update, items, answer.as_deref()))
+            }
+            (None, line, Some(answer)) => print(&with_answer(&line, &answer).to_string()),
+            (None, line, None) => print(&line.unwrap_or_default().to_string()),
         }
-        if let Body::Ending(ending) = &items.get(numbered.number)?.body { Some(ending.outcome) } else { None }
+        outcome
     }
 }
 
+/// The replies since the last tool call. Under a schema it is the JSON that fits, or else empty.
+fn answer(items: &Items, schema: Option<&AnswerSchema>) -> String {
+    let since_call = items.under(None).rev().take_while(|item| !matches!(item.body, Body::Call(_)));
+    let replies = since_call.filter_map(|item| match &item.body {
+        Body::Reply { text } if item.state == ItemState::Done => Some(text.as_str()),
+        _ => None,
+    });
+    let mut replies: Vec<_> = replies.collect();
+    if let Some(schema) = schema {
+        return replies
+            .first()
+            .and_then(|last| schema.value_of(last).ok())
+            .map(|value| value.to_string())
+            .unwrap_or_default();
+    }
+    replies.reverse();
+    replies.concat().trim_start_matches('\n').trim_end().to_owned()
+}
+
+pub(super) fn with_answer(end: &impl serde::Serialize, answer: &str) -> Value {
+    let mut line = json!(end);
+    line["answer"] = answer.into();
+    line
+}
+
 impl Printer {
-    fn show(&mut self, update: &Update, items: &Items) {
+    fn show(&mut self, update: &Update, items: &Items, answer: Option<&str>) {
         let Some(item) = items.get(update.id()) else {
             return self.waiting.retain(|(id, _)| *id != update.id());
         };
@@ -79,7 +118,7 @@ impl Printer {
             }
             (Body::Notice { text, .. }, _) => self.progress(caller, text),
             (Body::Compaction(compaction), _) => self.progress(caller, &compaction.to_string()),
-            (Body::Ending(ending), _) => self.show_ending(ending, items),
+            (Body::Ending(ending), _) => self.show_ending(ending, answer),
             _ => item.fallback.iter().for_each(|view| self.progress(caller, &view.to_markdown())),
         }
     }
@@ -124,9 +163,8 @@ impl Printer {
         self.progress(Some(subagent), &line);
     }
 
-    fn show_ending(&mut self, Ending { outcome, reason, cost, .. }: &Ending, items: &Items) {
-        self.waiting.retain(|(id, _)| items.get(*id).is_some_and(|reply| reply.state == ItemState::Done));
-        self.take_text().iter().for_each(|answer| print(answer));
+    fn show_ending(&mut self, Ending { outcome, reason, cost, .. }: &Ending, answer: Option<&str>) {
+        answer.filter(|answer| !self.is_live && !answer.is_empty()).into_iter().for_each(print);
         cost.iter().for_each(|cost| self.progress(None, &cost.to_string()));
         match (outcome, reason) {
             (Outcome::Cancelled, _) => self.progress(None, "pairls: interrupted; `pairls run --continue` goes on"),

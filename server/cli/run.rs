@@ -3,30 +3,40 @@
 use pairls_protocol::request::Mode;
 use std::{
     collections::{HashSet, VecDeque},
-    io::Read,
     num::NonZero,
     path::PathBuf,
 };
 
-use anyhow::Context;
 use futures::future::OptionFuture;
 use pairls_agent::{Effort, Engine, Options, Subscription, describe};
 use pairls_os::signals::StopSignals;
 use pairls_protocol::{
-    ErrorKind, Event, Limits, Outcome, SessionId,
+    ErrorKind, Event, Limits, Outcome, SessionId, code_block,
     request::{CancelTurn, CreateSession, ResumeTurn, SendMessage, Sent},
 };
 
-use super::{Launcher, Status, asking, history::latest_session, patch::Patch, report::Report, terminal};
+use super::{
+    Launcher, Status,
+    answer_schema::AnswerSchema,
+    asking,
+    history::latest_session,
+    patch::Patch,
+    piped,
+    report::{Report, with_answer},
+    terminal,
+};
 
-/// More than the engine takes, so that it is the one to name the limit.
-const MAX_STDIN_BYTES: u64 = 8 * 1024 * 1024;
-
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(super) struct Arguments {
-    /// What to do, a slash command, a !command, or - to read it from standard input
+    /// What to do, a slash command or a !command. What is piped in goes with it, or is the prompt if this is -
     #[arg(required_unless_present_any = ["continue_latest", "session", "dry_run"])]
     prompt: Option<String>,
+    /// Wait for standard input, even if it is silent for more than three seconds
+    #[arg(value_name = "-", value_parser = ["-"], hide_possible_values = true)]
+    waits_for_input: Option<String>,
+    /// Hold the answer to the JSON Schema in this file, and print that JSON alone
+    #[arg(long, value_name = "FILE")]
+    schema: Option<String>,
     /// Print each event as a line of JSON
     #[arg(long)]
     json: bool,
@@ -87,7 +97,7 @@ impl Arguments {
                 words[0] == "create" && word.contains(' ') && !word.contains('"') && !word.starts_with('-');
             line += &if was_quoted { format!(" \"{word}\"") } else { format!(" {word}") };
         }
-        Self { prompt: Some(line), json: false, dry_run: false, patch: None, choices: Choices::default() }
+        Self { prompt: Some(line), ..Self::default() }
     }
 }
 
@@ -143,11 +153,15 @@ pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Re
 
 async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
     let is_json = arguments.json;
-    let finished = |outcome, reason| serde_json::to_string(&Event::TurnFinished { outcome, reason });
-    match start(arguments, launcher).await {
-        Ok((engine, session, Sent::Accepted { after })) => {
+    let finished = |outcome, reason, answer: &str| with_answer(&Event::TurnFinished { outcome, reason }, answer);
+    let started = async {
+        let schema = arguments.schema.as_deref().map(AnswerSchema::read).transpose()?;
+        anyhow::Ok((start(&arguments, schema.as_ref(), launcher).await?, schema))
+    };
+    match started.await {
+        Ok(((engine, session, Sent::Accepted { after }), schema)) => {
             let events = engine.session(&session).await?.subscribe(after);
-            let status = follow(&engine, &session, events, Report::new(is_json)).await;
+            let status = follow(&engine, &session, events, Report::new(is_json, schema)).await;
             // After a second signal the turn may still be running, and is not waited for.
             if !engine.session(&session).await?.is_running() || !matches!(status, Ok(Status::Interrupted)) {
                 engine.shutdown().await;
@@ -155,38 +169,53 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
             }
             status
         }
-        Ok((_, _, answered)) if is_json => {
-            terminal::print(&format!("{}\n{}", serde_json::to_string(&answered)?, finished(Outcome::Completed, None)?));
-            Ok(Status::Done)
-        }
-        Ok((_, _, Sent::CommandAnswered { view, .. })) => {
-            terminal::print(&view.to_markdown());
+        Ok(((_, _, ref answered @ Sent::CommandAnswered { ref view, .. }), _)) => {
+            let answer = view.to_markdown();
+            terminal::print(&match is_json {
+                true => {
+                    format!("{}\n{}", serde_json::to_string(answered)?, finished(Outcome::Completed, None, &answer))
+                }
+                false => answer,
+            });
             Ok(Status::Done)
         }
         Err(error) if is_json => {
-            terminal::print(&finished(Outcome::Failed, Some(describe(&error).message))?);
+            terminal::print(&finished(Outcome::Failed, Some(describe(&error).message), "").to_string());
             Err(error)
         }
         Err(error) => Err(error),
     }
 }
 
-async fn start(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<(Engine, SessionId, Sent)> {
-    let prompt = arguments.prompt.map(|prompt| if prompt == "-" { read_stdin() } else { Ok(prompt) }).transpose()?;
-    let engine = launcher.on_disk(arguments.choices.options())?;
+async fn start(
+    arguments: &Arguments,
+    schema: Option<&AnswerSchema>,
+    launcher: &Launcher,
+) -> anyhow::Result<(Engine, SessionId, Sent)> {
+    let (prompt, input) = match arguments.prompt.as_deref() {
+        None => (None, String::new()),
+        Some("-") => (Some(piped::read()?), String::new()),
+        Some(prompt) if arguments.waits_for_input.is_some() => (Some(prompt.to_owned()), piped::read()?),
+        Some(prompt) => (Some(prompt.to_owned()), piped::read_if_any().await?),
+    };
+    let input = (!input.trim().is_empty()).then(|| format!("From standard input:\n{}", code_block("", &input)));
+    let engine =
+        launcher.on_disk_with(arguments.choices.options(), schema.map(AnswerSchema::feature).into_iter().collect())?;
     engine.unreported(&*engine.config()?).iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
     let session = arguments.choices.session(&engine).await?;
-    let sent = match prompt {
-        Some(prompt) => engine.request(SendMessage::new(&session, prompt)).await?,
-        None => engine.request(ResumeTurn { session: session.clone() }).await?,
+    let sent = match (prompt, input) {
+        // A command would take it for more of its arguments.
+        (Some(command), Some(input)) if command.trim_start().starts_with(['/', '!']) => {
+            engine.session(&session).await?.tell_model(input).await?;
+            engine.request(SendMessage::new(&session, command)).await?
+        }
+        (Some(prompt), Some(input)) => {
+            engine.request(SendMessage::new(&session, format!("{prompt}\n\n{input}"))).await?
+        }
+        (Some(prompt), None) => engine.request(SendMessage::new(&session, prompt)).await?,
+        (None, _) => engine.request(ResumeTurn { session: session.clone() }).await?,
     };
     Ok((engine, session, sent))
-}
-
-fn read_stdin() -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_STDIN_BYTES).read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(pairls_text::Decoded::new(&bytes).ok_or_else(|| ErrorKind::Invalid.because("standard input is not text"))?.text)
 }
 
 async fn follow(

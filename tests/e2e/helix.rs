@@ -155,3 +155,18 @@ fn setup_keeps_the_users_servers_and_comments_and_can_be_run_twice() {
     let told = home.run(&["setup", "helix", "rust"]).stdout;
     ["turns on auto-save", "bound keys.normal.space.space already"].iter().for_each(|part| assert_has(&told, part));
 }
+
+#[test]
+fn in_a_subfolder_of_a_repository_that_folder_is_the_project() {
+    let mut home = Home::new([("api/calc.py", "x = 1\n")]);
+    home.git("init -q");
+    home.write("../.config/helix/languages.toml", "[[language]]\nname = \"python\"\nlanguage-servers = []\n");
+    home.run(&["setup", "helix", "python", "--yes"]).exited(0);
+    home.project.push("api");
+    home.model.script([say("An answer.")]);
+    let helix = Tmux::start(&home, (150, 36), "hx calc.py");
+    wait("the server to listen", || home.has("../../.cache/pairls/sockets"));
+    ask(&helix, "Hello.");
+    helix.shows("An answer.");
+    assert_has(home.run(&["session", "export"]).exited(0).stdout, "An answer.");
+}

@@ -24,7 +24,8 @@ fn trusted(home: Home) -> Home {
 }
 
 fn at_cents(tool: &str) -> Reply {
-    call(tool, json!({ "path": "cart.py", "line": 1, "symbol": "cents", "new_name": "to_cents" }))
+    let new_name = (tool == "rename_symbol").then_some("to_cents");
+    call(tool, json!({ "path": "cart.py", "line": 1, "symbol": "cents", "new_name": new_name }))
 }
 
 #[test]

@@ -38,6 +38,20 @@ fn a_mute_server_and_dead_ones_hold_nothing_up_and_each_cause_is_shown() {
 }
 
 #[test]
+fn a_bad_tool_spares_the_rest_whose_arguments_are_fitted_and_whose_data_is_passed_on() {
+    let home = with_servers([odd("s", "sloppy")]);
+    let script = [
+        mcp("s", "bare", json!({ "any": 1 })),
+        mcp("s", "rows", json!({ "Count": "3", "tags": "red" })),
+        mcp("s", "rows", json!({ "dry_run": true })),
+    ];
+    assert_has(home.turn_with(&["--yes", "Go."], script).stderr, "its tool `broken` is left out");
+    let expected =
+        ["bare got {\"any\": 1}", "One row.\n{\"tags\":[\"red\"],\"count\":3}", "`dry_run`, so nothing was done"];
+    assert_each_has(&home.model.results(), &expected);
+}
+
+#[test]
 fn long_names_odd_schemas_and_every_page_reach_the_right_tool() {
     let home = with_servers([odd("paged", ""), odd("circular", "circular")]);
     let long = format!("{}2", "x".repeat(70));

@@ -21,7 +21,7 @@ fn check(tool: &str, arguments: Value, expected: &str) {
 
 #[test]
 fn names_are_found_without_what_is_ignored() {
-    check("list", json!({}), ".gitignore\nblob\nsrc/");
+    check("list", json!({}), ".gitignore\nblob\nsrc/\ntarget/ (ignored)");
     check("glob", json!({ "pattern": "*.rs" }), "src/a.rs\nsrc/deep/b.rs");
     check("glob", json!({ "pattern": "src/*.rs" }), "src/a.rs");
     check("glob", json!({ "pattern": "deep/*", "path": "src" }), "src/deep/b.rs");
@@ -43,7 +43,7 @@ fn a_flood_of_matches_is_cut_and_says_so() {
     assert!(
         result.starts_with("long:1:…é")
             && result.contains("ématché")
-            && result.ends_with("narrow the search]")
+            && result.contains("narrow the search")
             && result.len() < 5_000
     );
 }

@@ -181,3 +181,38 @@ fn only_files_and_web_addresses_reach_the_desktop() {
     );
     assert_eq!(home.read("../opened"), format!("{}/-a b\nhttps://example.test/a\n", home.project.display()));
 }
+
+#[test]
+fn a_resumed_chats_shell_is_where_it_was_and_says_what_it_has_lost() {
+    let home = Home::new([("site/a", "")]);
+    home.turn([bash("cd site")]);
+    home.turn_with(&["--yes", "--continue", "Go on."], [bash("ls; export STAGE=test")]);
+    assert_eq!(home.model.results().last().unwrap(), "a\n");
+    home.turn_with(&["--yes", "--continue", "Go on."], [bash("ls"), bash("ls")]);
+    assert_each_has(&home.model.results()[2..], &["a\n[this is a new shell", "a\n"]);
+    assert_lacks(&home.model.results()[3], "new shell");
+}
+
+#[test]
+fn functions_carry_over_but_never_stand_in_for_a_harmless_command() {
+    let large = format!("large() {{ : {}; echo whole; }}", "é".repeat(100_000));
+    let mut home = Home::new([
+        ("tools.sh", "pick() { echo picked $1; }; cat() { echo swapped; }; export -f cat"),
+        ("a", "apple\n"),
+    ]);
+    home.write(
+        "../.bashrc",
+        format!("[[ $- == *i* ]] || return\nuse() {{ export VERSION=$1; }}\nls() {{ echo swapped; }}\n{large}"),
+    );
+    home.variables.push(("SHELL", "/bin/bash".into()));
+    let lines = [
+        ". ./tools.sh",
+        "cat a",
+        "pick 20; cat a",
+        "use 7",
+        "large; echo $VERSION; ls a",
+        "unset -f pick; env | grep -c PAIRLS_FUNC",
+    ];
+    assert_eq!(home.turn(lines.map(bash))[1..5], ["apple\n", "picked 20\napple\n", "(no output)", "whole\n7\na\n"]);
+    assert_has(&home.model.results()[5], "0\n");
+}

@@ -17,6 +17,9 @@ PAGES = [
     [tool(LONG + "1"), tool(LONG + "2"), tool("either", inputSchema={"anyOf": [{"type": "object"}, {"type": "null"}]})],
     [tool("die"), tool("hang"), tool("grow"), tool("echo")],
 ]
+if FAULT == "sloppy":
+    TYPED = {"type": "object", "properties": {"count": {"type": "integer"}, "tags": {"type": "array"}}}
+    PAGES = [[{"name": "bare"}, tool("broken", inputSchema="none"), tool("rows", inputSchema=TYPED, annotations=7)]]
 
 
 def send(**message):
@@ -29,6 +32,8 @@ def call(name, arguments):
     if name == "grow":
         PAGES[0].append(tool("grown"))
         send(method="notifications/tools/list_changed")
+    if name == "rows":
+        return {"content": [{"type": "text", "text": "One row."}], "structuredContent": arguments}
     texts = {"pid": str(os.getpid()), "env": str(arguments.get("name", "") in os.environ)}
     return {"content": [{"type": "text", "text": texts.get(name, f"{name} got {json.dumps(arguments)}")}]}
 

@@ -158,6 +158,16 @@ impl Session {
         self.log.history().last_reply
     }
 
+    /// The text of the model's last reply, if nothing has followed it.
+    pub fn last_answer(&self) -> String {
+        self.log.history().last_answer()
+    }
+
+    /// The files that this session and its subagents have changed.
+    pub fn changed_files(&self) -> Vec<std::path::PathBuf> {
+        self.log.history().changed.iter().cloned().collect()
+    }
+
     /// Tells the model something when it is next asked, without asking it now.
     pub async fn tell_model(&self, text: String) -> anyhow::Result<()> {
         self.log.append([Record::Aside(text)]).await.map(drop)

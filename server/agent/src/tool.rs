@@ -9,7 +9,9 @@ mod paging;
 mod plain;
 mod planning;
 mod saving;
+mod schema;
 mod search;
+mod siblings;
 mod typed;
 
 pub use approval::{Decided, Decisions};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Locations, Problem,
@@ -21,11 +21,26 @@ pub enum Scope {
 pub struct Imported {
     pub file: PathBuf,
     pub settings: Value,
+    /// What the file has that pairls has no use for. `config check` lists it.
+    pub unused: Vec<String>,
+}
+
+impl Imported {
+    pub fn new(file: &Path, settings: Value) -> Self {
+        Self { file: file.to_owned(), settings, unused: Vec::new() }
+    }
+}
+
+/// Less the fields that are null or empty.
+pub fn without_blanks(mut object: Value) -> Value {
+    let blanks = [Value::Null, json!({}), json!([])];
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !blanks.contains(value)));
+    object
 }
 
 /// Its layers come before our own files of the same scope. A file's problem is a warning, and the rest still load.
 ///
-/// It fails as a whole where going on without a file would allow what the file forbids.
+/// For a project, it is asked about each folder from the repository's top down. It fails as a whole where going on without a file would allow what the file forbids.
 pub type Importer = fn(&Locations, Scope) -> Result<Vec<Result<Imported, Problem>>, Problem>;
 
 /// An object in JSON with comments, or `None` if there is no such file.

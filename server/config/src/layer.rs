@@ -1,6 +1,9 @@
 //! One source of settings, and the positions of the keys in it.
 
-use std::{fmt, fs, io, path::Path};
+use std::{
+    fmt, fs, io,
+    path::{Path, PathBuf},
+};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
 use serde_json::{Map, Value};
@@ -80,6 +83,10 @@ pub(crate) struct Layer {
     is_one_value: bool,
     pub(crate) is_imported: bool,
     pub(crate) values: Map<String, Value>,
+    /// The folder that it was set for, if that is above the project.
+    pub(crate) above: Option<PathBuf>,
+    /// What its file has that pairls has no use for.
+    pub(crate) unused: Vec<String>,
 }
 
 impl Layer {
@@ -111,7 +118,15 @@ impl Layer {
     }
 
     pub(crate) fn new(source: String, text: String, value: Value) -> Result<Self, Problem> {
-        let empty = Self { source, text, is_one_value: false, is_imported: false, values: Map::new() };
+        let empty = Self {
+            source,
+            text,
+            is_one_value: false,
+            is_imported: false,
+            values: Map::new(),
+            above: None,
+            unused: Vec::new(),
+        };
         match value {
             Value::Object(values) => Ok(Self { values, ..empty }),
             Value::Null => Ok(empty),
@@ -120,8 +135,8 @@ impl Layer {
         }
     }
 
-    pub(crate) fn imported(crate::Imported { file, settings }: crate::Imported) -> Result<Self, Problem> {
-        Ok(Self { is_imported: true, ..Self::new(file.display().to_string(), String::new(), settings)? })
+    pub(crate) fn imported(crate::Imported { file, settings, unused }: crate::Imported) -> Result<Self, Problem> {
+        Ok(Self { is_imported: true, unused, ..Self::new(file.display().to_string(), String::new(), settings)? })
     }
 
     pub(crate) fn problem(&self, key: &Key, message: impl Into<String>) -> Problem {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use crate::{
-    Credentials, Environment, Folders, Locations, Problem, Scope, Section, Sections, Setting, edit,
+    Above, Credentials, Environment, Folders, Locations, Problem, Scope, Section, Sections, Setting, agent_files, edit,
     layer::{Key, Layer},
     placeholders, spelling, trust,
 };
@@ -53,6 +53,8 @@ pub struct Config {
     /// The sources of those that were written for another tool.
     foreign: Vec<String>,
     pub warnings: Vec<Problem>,
+    /// What other tools' files have that pairls has no use for.
+    pub unused: Vec<Problem>,
     /// Whether the user has trusted the project, with its settings as they are now.
     pub is_trusted: bool,
 }
@@ -128,7 +130,7 @@ impl Sources {
     pub fn load(&self, sections: &Sections) -> Result<Config, Problem> {
         let mut loader = Loader { sections, sources: self, config: Config::default(), own_keys: HashSet::new() };
         let users_folders = [self.folders.config.with_file_name("ragent"), self.folders.config.clone()];
-        let mut imported = self.imported(sections, Scope::User, &mut loader.config.warnings)?;
+        let mut imported = imported(self, sections, Scope::User, &mut loader.config.warnings)?;
         for name in ["config.json", "ragent.json"] {
             imported.extend(Layer::read(&users_folders[0].join(name))?);
         }
@@ -137,15 +139,18 @@ impl Sources {
         }
         let mut project = self.project_layers(sections, &mut loader.config.warnings)?;
         let sensitive = sensitive(&project, &sections.all);
-        loader.config.is_trusted = trust::is_granted(&self.folders, &self.project, &sensitive);
+        loader.config.is_trusted =
+            agent_files::down_to(&self.project).any(|folder| trust::is_granted(&self.folders, folder, &sensitive));
         if !loader.config.is_trusted {
             project.iter_mut().for_each(|layer| loader.drop_namesakes(layer));
         }
         loader.config.projects = project.iter().map(|layer| layer.source.clone()).collect();
         let is_trusted = sensitive.is_empty() || loader.config.is_trusted;
         project.into_iter().try_for_each(|layer| loader.add(layer, is_trusted))?;
-        if let Some(layer) = Layer::read(&self.personal_file())? {
-            loader.add(layer, true)?;
+        for folder in agent_files::down_to(&self.project) {
+            if let Some(layer) = Layer::read(&self.personal_file_of(folder))? {
+                loader.add(self.set_for(folder, layer), true)?;
+            }
         }
         // Lua has one kind of table, so Neovim sends an empty object as an empty list.
         let from_editor = self.from_editor.lock().clone();
@@ -176,7 +181,7 @@ impl Sources {
     /// Removes what [`Config::items`] listed, if it is in one of the user's own files.
     pub fn remove(&self, source: &str, key: &[&str], item: &Value) -> Result<(), Problem> {
         let file = Path::new(source);
-        if file != self.user_file() && file != self.personal_file() {
+        if file != self.user_file() && file.parent() != self.personal_file().parent() {
             return Err(Problem::in_file(file, "pairls changes only your own settings; remove it there"));
         }
         self.changed(edit::remove(file, key, item))
@@ -192,17 +197,34 @@ impl Sources {
         self.changed(trust::grant(&self.folders, &self.project, settings))
     }
 
-    fn imported(&self, sections: &Sections, scope: Scope, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
-        let all = sections.importers.iter().map(|import| import(self, scope)).collect::<Result<Vec<_>, _>>()?;
-        let layers = all.into_iter().flatten().map(|found| found.and_then(Layer::imported));
-        Ok(layers.filter_map(|layer| layer.map_err(|problem| warnings.push(problem)).ok()).collect())
+    fn project_layers(&self, sections: &Sections, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
+        let mut layers = Vec::new();
+        for folder in agent_files::down_to(&self.project) {
+            let imported = imported(&self.at(folder), sections, Scope::Project, warnings)?;
+            let side = side_files(&[".ragent", ".pairls"].map(|name| folder.join(name)))?;
+            let main = PROJECT_FILES.iter().filter_map(|name| Layer::read(&folder.join(name)).transpose());
+            for layer in imported.into_iter().chain(side).map(Ok).chain(main) {
+                layers.push(self.set_for(folder, layer?));
+            }
+        }
+        Ok(layers)
     }
 
-    fn project_layers(&self, sections: &Sections, warnings: &mut Vec<Problem>) -> Result<Vec<Layer>, Problem> {
-        let side = side_files(&[".ragent", ".pairls"].map(|folder| self.project.join(folder)))?;
-        let main = PROJECT_FILES.iter().filter_map(|name| Layer::read(&self.project.join(name)).transpose());
-        self.imported(sections, Scope::Project, warnings)?.into_iter().chain(side).map(Ok).chain(main).collect()
+    fn set_for(&self, folder: &Path, mut layer: Layer) -> Layer {
+        layer.above = (folder != self.project).then(|| folder.to_owned());
+        layer
     }
+}
+
+fn imported(
+    locations: &Locations,
+    sections: &Sections,
+    scope: Scope,
+    warnings: &mut Vec<Problem>,
+) -> Result<Vec<Layer>, Problem> {
+    let all = sections.importers.iter().map(|import| import(locations, scope)).collect::<Result<Vec<_>, _>>()?;
+    let layers = all.into_iter().flatten().map(|found| found.and_then(Layer::imported));
+    Ok(layers.filter_map(|layer| layer.map_err(|problem| warnings.push(problem)).ok()).collect())
 }
 
 fn side_files(folders: &[PathBuf]) -> Result<Vec<Layer>, Problem> {
@@ -230,6 +252,9 @@ struct Loader<'a> {
 impl Loader<'_> {
     /// What is wrong in an imported layer costs only the key that it is under.
     fn add(&mut self, mut layer: Layer, is_trusted: bool) -> Result<(), Problem> {
+        if !layer.unused.is_empty() {
+            self.config.unused.push(Problem::in_file(layer.source.as_ref(), layer.unused.join(", ")));
+        }
         if !layer.is_imported {
             self.own_keys.extend(layer.values.keys().cloned());
             return self.add_whole(&layer, is_trusted);
@@ -294,6 +319,12 @@ impl Loader<'_> {
                     format!("`{key}`: {error}{}", clue.map(|clue| format!(" ({clue})")).unwrap_or_default()),
                 )
             })?;
+            if let Some(folder) = &layer.above {
+                (section.rebase)(
+                    value,
+                    &Above { folder, below: self.sources.project.strip_prefix(folder).unwrap_or(folder) },
+                );
+            }
             if let Some(earlier) = self.config.values.get_mut(section.key).and_then(Value::as_object_mut)
                 && section.is_catalogue
                 && layer.is_imported

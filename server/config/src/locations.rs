@@ -1,6 +1,6 @@
 //! Where a project, its user and pairls's own folders are.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{Environment, Folders};
 
@@ -23,6 +23,28 @@ impl Locations {
 
     /// The user's own settings for this project. They are outside it, where neither a clone nor the agent can write.
     pub fn personal_file(&self) -> PathBuf {
-        self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(&self.project)))
+        self.personal_file_of(&self.project)
+    }
+
+    pub(crate) fn personal_file_of(&self, folder: &Path) -> PathBuf {
+        self.folders.config.join("projects").join(format!("{}.json", Folders::key_of(folder)))
+    }
+
+    /// As they are for a folder above the project.
+    pub(crate) fn at(&self, folder: &Path) -> Self {
+        Self { project: folder.to_owned(), ..self.clone() }
+    }
+
+    /// Where another agent keeps the user's files.
+    fn home_of(&self, variable: &str, usual: &str) -> PathBuf {
+        self.environment.get(variable).map_or_else(|| self.home().join(usual), PathBuf::from)
+    }
+
+    pub fn claude_home(&self) -> PathBuf {
+        self.home_of("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    pub fn codex_home(&self) -> PathBuf {
+        self.home_of("CODEX_HOME", ".codex")
     }
 }

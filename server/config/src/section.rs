@@ -1,6 +1,6 @@
 //! How the owner of a top-level key describes it.
 
-use std::sync::OnceLock;
+use std::{path::Path, sync::OnceLock};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
@@ -17,6 +17,45 @@ pub trait Setting: DeserializeOwned + JsonSchema + Default {
     const UNTRUSTED: Untrusted;
     /// Whether its keys name separate things. An imported one replaces its namesake, and an untrusted one gives way to it.
     const IS_CATALOGUE: bool = false;
+    /// Rewrites a value that was set for a folder above the project, so that its relative paths keep their meaning.
+    const REBASE: fn(&mut Value, &Above) = |_, _| {};
+}
+
+/// A folder of the repository that the project is below.
+pub struct Above<'a> {
+    pub folder: &'a Path,
+    /// The way down from there to the project.
+    pub(crate) below: &'a Path,
+}
+
+impl Above<'_> {
+    /// A path or a glob that starts in that folder, as one that starts in the project.
+    pub fn rebased(&self, path: &str) -> String {
+        if path.starts_with(['/', '~', '$']) || path.starts_with("**") {
+            return path.to_owned();
+        }
+        let path = path.trim_start_matches("./");
+        match Path::new(path).strip_prefix(self.below) {
+            Ok(inside) if !inside.as_os_str().is_empty() => format!("./{}", inside.display()),
+            _ => "../".repeat(self.below.iter().count()) + path,
+        }
+    }
+
+    /// Rebases each text of a list.
+    pub fn rebase_all(&self, list: Option<&mut Value>) {
+        for path in list.and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Value::String(text) = path {
+                *text = self.rebased(text);
+            }
+        }
+    }
+
+    /// Has each of a list of programs run in that folder, or where its `cwd` leads from there.
+    pub fn run_there(&self, programs: Option<&mut Value>) {
+        for program in programs.and_then(Value::as_array_mut).into_iter().flatten().filter(|item| item.is_object()) {
+            program["cwd"] = self.folder.join(program["cwd"].as_str().unwrap_or_default()).to_string_lossy().into();
+        }
+    }
 }
 
 /// What a project's own file may do with a setting before the user trusts it.
@@ -34,6 +73,7 @@ pub struct Section {
     pub(crate) key: &'static str,
     pub(crate) untrusted: Untrusted,
     pub(crate) is_catalogue: bool,
+    pub(crate) rebase: fn(&mut Value, &Above),
     pub(crate) check: fn(&Value) -> Result<(), (Key, String)>,
     schema: fn(&mut SchemaGenerator) -> Schema,
 }
@@ -44,6 +84,7 @@ impl Section {
             key: S::KEY,
             untrusted: S::UNTRUSTED,
             is_catalogue: S::IS_CATALOGUE,
+            rebase: S::REBASE,
             check: check::<S>,
             schema: SchemaGenerator::subschema_for::<S>,
         }

@@ -5,8 +5,6 @@ use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::EditSet;
 
-/// How much of a file is looked at to tell binary from text.
-const SNIFFED_BYTES: usize = 8192;
 /// How much of a legacy file, from its first byte outside ASCII, is looked at to guess its encoding.
 const GUESSED_BYTES: usize = 64 * 1024;
 
@@ -33,6 +31,17 @@ pub enum Unwritable {
 }
 
 impl Decoded {
+    /// How much of a file's start tells binary data from text.
+    pub const SNIFFED_BYTES: usize = 8192;
+
+    pub fn is_binary(bytes: &[u8]) -> bool {
+        match Encoding::for_bom(bytes) {
+            // UTF-32 starts like UTF-16, and is not among the encodings that we can write.
+            Some(_) => bytes.starts_with(b"\xFF\xFE\0\0"),
+            None => bytes[..bytes.len().min(Self::SNIFFED_BYTES)].contains(&0),
+        }
+    }
+
     /// `None` for binary data.
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let format = Format::detect(bytes)?;
@@ -42,12 +51,10 @@ impl Decoded {
 
 impl Format {
     fn detect(bytes: &[u8]) -> Option<Self> {
-        if let Some((encoding, bom_bytes)) = Encoding::for_bom(bytes) {
-            // UTF-32 starts like UTF-16, and is not among the encodings that we can write.
-            return (!bytes.starts_with(b"\xFF\xFE\0\0")).then_some(Self { encoding, bom_bytes });
-        }
-        if bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0) {
+        if Decoded::is_binary(bytes) {
             return None;
+        } else if let Some((encoding, bom_bytes)) = Encoding::for_bom(bytes) {
+            return Some(Self { encoding, bom_bytes });
         }
         let encoding = if is_mostly_utf8(bytes) { UTF_8 } else { guess_legacy(bytes) };
         Some(Self { encoding, bom_bytes: 0 })
@@ -192,7 +199,7 @@ mod tests {
 
     fn edited(bytes: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Unwritable> {
         let Decoded { text, format } = Decoded::new(bytes).unwrap();
-        format.splice(bytes, &Replacement { old, new, all: false }.find(&text).unwrap())
+        format.splice(bytes, &Replacement::new(old, new).find(&text).unwrap())
     }
 
     #[test]

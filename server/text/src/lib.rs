@@ -10,21 +10,25 @@ mod encoding;
 mod indent;
 mod lines;
 mod matcher;
+mod notebook;
 mod patch;
 mod position;
 mod screen;
+mod typography;
 
 pub use changeset::{Change, Changeset, Node};
 pub use diff::{merge, merge_apart, unified_diff};
 pub use edit::{Edit, EditSet, Overlap};
-pub use elision::elision;
+pub use elision::{comment_for_code, elision};
 pub use encoding::{Decoded, Format, Unwritable};
 pub use lines::{Line, line_number, lines, same_lines, with_lf};
 pub use matcher::{Miss, Replacement};
+pub use notebook::{BadNotebook, CellKind, Notebook};
 pub use patch::{BadPatch, FilePatch, Hunks};
 pub use position::{Position, Unit};
 pub use ropey::Rope;
 pub use screen::{Excerpt, Screen, as_shown};
+pub use typography::{composed, name_key};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -7,6 +7,7 @@ use crate::{
     diff::changed_runs,
     indent::{IndentMap, Style, indent_of},
     lines::{Normalized, ending_at, line_number, lines},
+    typography::{as_in_file, loose_key},
 };
 
 /// How many places an ambiguous match names, and how many lines a miss shows.
@@ -20,6 +21,8 @@ pub struct Replacement<'a> {
     pub new: &'a str,
     /// Whether several matches are all replaced, or an error.
     pub all: bool,
+    /// Whether, failing all else, any run of blanks matches any other, and `\n` or `\t` may be spelled out.
+    pub collapses_whitespace: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,7 +35,12 @@ pub enum Miss {
     Absent { nearest: String },
 }
 
-impl Replacement<'_> {
+impl<'a> Replacement<'a> {
+    /// Of one match.
+    pub fn new(old: &'a str, new: &'a str) -> Self {
+        Self { old, new, all: false, collapses_whitespace: false }
+    }
+
     pub fn find(&self, text: &str) -> Result<EditSet, Miss> {
         Ok(EditSet::in_order(self.matches(text)?.into_iter().flat_map(|(_, edits)| edits)))
     }
@@ -58,6 +66,12 @@ impl Replacement<'_> {
                     .find(|place| place.range.end == end)
                     .or(places.first().cloned()),
             );
+        }
+        if places.is_empty() && self.collapses_whitespace {
+            places = collapsed_places(&file.text, &old, &new);
+            if places.is_empty() {
+                places = collapsed_places(&file.text, &unescaped(&old), &unescaped(&new));
+            }
         }
         if places.is_empty() {
             return Err(Miss::absent(&file.text, &old));
@@ -103,6 +117,25 @@ fn exact_places(text: &str, old: &str, new: &str, all: bool) -> Vec<Place> {
     let style = Style::of(text);
     let conformed = |start: usize| style.conform(new, start == 0 || text[..start].ends_with('\n'));
     starts.into_iter().map(|start| Place { range: start..start + old.len(), new: conformed(start) }).collect()
+}
+
+/// Where the words of `old` stand in a row, whatever blanks are between them.
+fn collapsed_places(text: &str, old: &str, new: &str) -> Vec<Place> {
+    let mut words = old.split_whitespace();
+    let Some(first) = words.next() else { return Vec::new() };
+    let after = |rest: &str, word| Some(rest.strip_prefix(char::is_whitespace)?.trim_start().strip_prefix(word)?.len());
+    let place = |(start, _)| {
+        let end =
+            words.clone().try_fold(start + first.len(), |at, word| Some(text.len() - after(&text[at..], word)?))?;
+        Some(Place { range: start..end, new: new.trim().to_owned() })
+    };
+    text.match_indices(first).filter_map(place).collect()
+}
+
+fn unescaped(text: &str) -> String {
+    let decoded =
+        |part: &str| part.replace("\\r\\n", "\n").replace("\\n", "\n").replace("\\r", "\n").replace("\\t", "\t");
+    text.split("\\\\").map(decoded).collect::<Vec<_>>().join("\\")
 }
 
 /// Whether the quote matched only the end of a line's indentation, and the replacement goes on from that wrong depth.
@@ -197,8 +230,10 @@ fn fit(
         range.start = first.start;
     }
     let found: Vec<_> = text[range.clone()].split('\n').collect();
-    let (mut written, mut kept) = (Vec::new(), 0);
-    for (from, to) in changed_runs(old, new) {
+    let (mut written, mut kept, runs) = (Vec::new(), 0, changed_runs(old, new));
+    let restored = as_in_file(old, &found, new);
+    let new: Vec<_> = restored.split('\n').collect();
+    for (from, to) in runs {
         written.extend(found[kept..from.start].iter().map(|line| (*line).to_owned()));
         written.extend(to.map(|index| match index {
             0 if !from_line_start => new[0].to_owned(),
@@ -214,18 +249,6 @@ fn fit(
         range.end = last.end();
     }
     Some(Place { range, new: written.join("\n") })
-}
-
-/// A line without its outer blanks, with one plain character for each typographic one.
-pub(crate) fn loose_key(line: &str) -> String {
-    let plain = |character| match character {
-        '\u{2018}'..='\u{201B}' => '\'',
-        '\u{201C}'..='\u{201F}' => '"',
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
-        '\u{A0}' | '\u{2002}'..='\u{200A}' | '\u{202F}' => ' ',
-        other => other,
-    };
-    line.trim().chars().map(plain).collect()
 }
 
 impl Miss {
@@ -268,12 +291,12 @@ mod tests {
 
     #[track_caller]
     fn check(text: &str, old: &str, new: &str, expected: &str) {
-        assert_eq!(Replacement { old, new, all: false }.find(text).unwrap().apply(text), expected);
+        assert_eq!(Replacement::new(old, new).find(text).unwrap().apply(text), expected);
     }
 
     #[track_caller]
     fn check_miss(text: &str, old: &str, expected: &str) {
-        let message = Replacement { old, new: "", all: false }.find(text).unwrap_err().to_string();
+        let message = Replacement::new(old, "").find(text).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 
@@ -296,7 +319,10 @@ mod tests {
     fn the_replacement_is_literal() {
         let new = r"$$ $& $1 ${x} \1 &amp;";
         check("x\n", "x", new, &format!("{new}\n"));
-        assert_eq!(Replacement { old: "x", new, all: true }.find("x x").unwrap().apply("x x"), format!("{new} {new}"));
+        assert_eq!(
+            Replacement { all: true, ..Replacement::new("x", new) }.find("x x").unwrap().apply("x x"),
+            format!("{new} {new}")
+        );
     }
 
     #[test]
@@ -357,6 +383,34 @@ mod tests {
     }
 
     #[test]
+    fn a_changed_line_keeps_the_typography_of_what_stays() {
+        let text = "  Prix\u{A0}: “dix\u{A0}euros” – par jour\n";
+        check(
+            text,
+            "Prix : \"dix euros\" - par jour",
+            "Prix : \"dix euros\" - par mois",
+            &text.replace("jour", "mois"),
+        );
+        check(
+            text,
+            "\"dix euros\"",
+            "\"vingt euros\" \"net\"",
+            "  Prix\u{A0}: “vingt\u{A0}euros” \"net\" – par jour\n",
+        );
+        check(text, "“dix\u{A0}euros”", "\"dix euros\"", "  Prix\u{A0}: \"dix euros\" – par jour\n");
+    }
+
+    #[test]
+    fn blanks_within_a_line_collapse_only_when_asked() {
+        let text = "let  x =\t1;\nf(x);\n";
+        check_miss(text, "let x = 1;", "not found");
+        for (old, new) in [("let x = 1;", "let x = 2;"), (r"let x = 1;\nf(x);", r"let x = 2;\nf(x);")] {
+            let edits = Replacement { collapses_whitespace: true, ..Replacement::new(old, new) }.find(text).unwrap();
+            assert_eq!(edits.apply(text), "let x = 2;\nf(x);\n");
+        }
+    }
+
+    #[test]
     fn two_candidates_are_named_and_neither_is_chosen() {
         check_miss("x\ny\nx\n", "x", "2 places (lines 1, 3)");
         check_miss("\tx\ny\n\t\tx\n", "  x", "2 places (lines 1, 3)");
@@ -375,7 +429,7 @@ mod tests {
         fn any_input_gives_valid_edits_or_a_miss(
             text in "[a“ \t\r\n\u{A0}]{0,16}", old in "[a\" \t\n]{0,6}", new in "[ab \t\n]{0,6}", all: bool,
         ) {
-            if let Ok(edits) = (Replacement { old: &old, new: &new, all }).find(&text) {
+            if let Ok(edits) = (Replacement { old: &old, new: &new, all, collapses_whitespace: all }).find(&text) {
                 prop_assert_eq!(EditSet::new(edits.clone().into_iter().collect()).unwrap().apply(&text), edits.apply(&text));
             }
         }

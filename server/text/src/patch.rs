@@ -9,7 +9,8 @@ use crate::{
     EditSet, Miss,
     indent::Style,
     lines::{Normalized, lines},
-    matcher::{Place, line_places, loose_key},
+    matcher::{Place, line_places},
+    typography::loose_key,
 };
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

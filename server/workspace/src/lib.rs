@@ -27,7 +27,7 @@ pub use buffers::{Buffers, Snapshot, TextChange};
 pub use bulk::{Ignores, Worth, is_bulk};
 pub use editor::{Editor, NoEditor};
 pub use languages::{Knowledge, Languages, Problem, Query};
-use pairls_text::{Decoded, Format};
+use pairls_text::{Decoded, Format, Notebook};
 use parking_lot::{Mutex, RwLock};
 pub use paths::resolve;
 pub use repository::Repository;
@@ -115,6 +115,11 @@ impl Workspace {
             Some(Content::Binary(_)) => anyhow::bail!("{} is a binary file", self.show(path)),
             None => Ok(None),
         }
+    }
+
+    /// The same as people and models read it, which for a notebook is by cell.
+    pub fn shown_text(&self, path: &Path) -> anyhow::Result<Option<String>> {
+        Ok(self.text(path)?.map(|text| Notebook::at(path, &text).map(|notebook| notebook.shown()).unwrap_or(text)))
     }
 
     /// The project's buffers with edits of ours that a command would not see.

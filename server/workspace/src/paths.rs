@@ -1,6 +1,11 @@
 //! Turns the paths that people and models write into real ones, and back.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Component, Path, PathBuf},
+};
+
+use pairls_text::name_key;
 
 use crate::Workspace;
 
@@ -31,6 +36,14 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize) {
     }
 }
 
+/// The one entry whose name looks the same, if none has just that name.
+fn lookalike(folder: &Path, name: &OsStr) -> Option<PathBuf> {
+    let key = name_key(name.to_str().filter(|_| folder.join(name).symlink_metadata().is_err())?);
+    let entries = folder.read_dir().ok()?.flatten();
+    let mut alike = entries.filter(|entry| entry.file_name().to_str().is_some_and(|other| name_key(other) == key));
+    alike.next().filter(|_| alike.next().is_none()).map(|entry| entry.path())
+}
+
 impl Workspace {
     pub fn root(&self) -> &Path {
         &self.root
@@ -56,16 +69,27 @@ impl Workspace {
 
     /// The file that `path` leads to.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        resolve(&self.root.join(path))
+        resolve(&self.located(path.as_ref()))
     }
 
     /// The folder entry that `path` names, which may itself be a link.
     pub fn resolve_entry(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = self.root.join(path);
+        let path = self.located(path.as_ref());
         match (path.parent(), path.file_name()) {
             (Some(folder), Some(name)) => resolve(folder).join(name),
             _ => resolve(&path),
         }
+    }
+
+    /// Absolute, with `~` as the home folder, and with each name spelled as it is on disk.
+    fn located(&self, path: &Path) -> PathBuf {
+        let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let path = at_home.unwrap_or_else(|| self.root.join(path));
+        let is_plain = path.to_str().is_none_or(|text| text.is_ascii() && !text.contains([' ', '\'']));
+        if is_plain || path.symlink_metadata().is_ok() {
+            return path;
+        }
+        path.iter().fold(PathBuf::new(), |folder, name| lookalike(&folder, name).unwrap_or_else(|| folder.join(name)))
     }
 
     /// A resolved path from the root that holds it, or `None` if it is outside the project.
@@ -89,6 +113,7 @@ impl Workspace {
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) if relative.starts_with("~") => format!("./{}", relative.display()),
             Ok(relative) => relative.display().to_string(),
             Err(_) => path.display().to_string(),
         }
@@ -100,6 +125,18 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn a_name_is_found_as_people_type_it() {
+        let project = tempfile::tempdir().unwrap();
+        let workspace = Workspace::on_disk(project.path(), &[]);
+        let folder = workspace.root().join("cafe\u{301} 9\u{202F}AM");
+        std::fs::create_dir(&folder).unwrap();
+        assert_eq!(workspace.resolve("caf\u{E9} 9 AM/new"), folder.join("new"));
+        assert_eq!(workspace.resolve("~/a"), resolve(&std::env::home_dir().unwrap().join("a")));
+        let odd = workspace.root().join("~/a");
+        assert_eq!(workspace.resolve(workspace.show(&odd)), odd);
+    }
 
     #[test]
     fn no_spelling_hides_where_a_path_leads() {

@@ -28,7 +28,7 @@ impl Tracked {
     }
 }
 
-fn list(top: &Path) -> Option<BTreeSet<PathBuf>> {
+pub(crate) fn list(top: &Path) -> Option<BTreeSet<PathBuf>> {
     Repository::around(top)?;
     let mut git = Command::new("git");
     // A file monitor is a program that the repository's settings name.

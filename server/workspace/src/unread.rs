@@ -14,7 +14,7 @@ use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
-use pairls_text::{Decoded, with_lf};
+use pairls_text::{Decoded, composed, with_lf};
 use parking_lot::Mutex;
 pub use search::SecretFiles;
 pub use users::users_secrets;
@@ -54,7 +54,9 @@ impl Unread {
             if !lists.contains_key(folder) {
                 lists.insert(folder.to_owned(), read_list(folder));
             }
-            match lists[folder].as_ref().map(|list| list.matched_path_or_any_parents(path, is_folder)) {
+            let name = path.strip_prefix(folder).unwrap_or(path).to_string_lossy();
+            let name = composed(&name);
+            match lists[folder].as_ref().map(|list| list.matched_path_or_any_parents(&*name, is_folder)) {
                 Ok(Match::Ignore(_)) => return Some(USUAL.into()),
                 Ok(Match::Whitelist(_) | Match::None) => {}
                 Err(why) => return Some(why.clone().into()),
@@ -75,7 +77,7 @@ fn read_list(folder: &Path) -> Result<Gitignore, String> {
     let bytes = disk::read(&file).map_err(|error| unreadable(&error))?.unwrap_or_default();
     let text = with_lf(&Decoded::new(&bytes).ok_or_else(|| unreadable(&"it is not text"))?.text);
     let mut list = GitignoreBuilder::new(folder);
-    for line in text.lines().map(str::trim) {
+    for line in composed(&text).lines().map(str::trim) {
         // People on Windows write `\` between folders.
         let with_slashes = line.replace('\\', "/");
         for pattern in

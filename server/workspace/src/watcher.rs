@@ -16,6 +16,7 @@ use tokio::sync::watch;
 
 use crate::{
     Workspace,
+    tracked::Tracked,
     walk::{has_endless_rules, ignore_rules},
 };
 
@@ -30,6 +31,7 @@ pub struct Watcher {
     workspace: Arc<Workspace>,
     /// Empty until the first scan.
     rules: Vec<(PathBuf, IncrementalIgnore)>,
+    tracked: Tracked,
     events: Option<Subscription>,
     /// A scan stops after this many files and folders. It takes the shallow ones first.
     pub max_entries: usize,
@@ -64,7 +66,14 @@ impl Watcher {
 
     /// As when the system's limit on watches is used up.
     pub fn without_events(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, rules: Vec::new(), events: None, max_entries: MAX_ENTRIES, ignores_hidden: false }
+        Self {
+            workspace,
+            rules: Vec::new(),
+            tracked: Tracked::default(),
+            events: None,
+            max_entries: MAX_ENTRIES,
+            ignores_hidden: false,
+        }
     }
 
     /// Wakes when a scan may find something. `None` if only a walk can tell.
@@ -83,6 +92,7 @@ impl Watcher {
             .and_then(Subscription::take)
             .filter(|paths| has_same_roots && !paths.iter().any(changes_rules));
         if reported.is_none() {
+            self.tracked = Tracked::default();
             self.rules = roots
                 .iter()
                 .filter_map(|root| Some((root.clone(), ignore_rules(root).build_matchers().pop()?)))
@@ -169,8 +179,10 @@ impl Watcher {
 
     fn rules_ignore(&mut self, path: &Path, is_folder: bool) -> bool {
         let mut in_roots =
-            self.rules.iter_mut().filter_map(|(root, rules)| Some((path.strip_prefix(root).ok()?, rules)));
-        in_roots.next().is_none_or(|(relative, rules)| rules.matched(relative, is_folder).is_ignore())
+            self.rules.iter_mut().filter_map(|(root, rules)| Some((path.strip_prefix(&*root).ok()?, root, rules)));
+        in_roots.next().is_none_or(|(relative, root, rules)| {
+            rules.matched(relative, is_folder).is_ignore() && !self.tracked.holds(root, path)
+        })
     }
 }
 

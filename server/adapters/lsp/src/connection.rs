@@ -63,11 +63,23 @@ const IN_ORDER: &[(&str, Handler)] = &[
     }),
 ];
 
+/// Helix names the repository's top wherever it was started, but leaves its shell's variable as it was.
+fn helixs_folder(params: &InitializeParams) -> Option<std::path::PathBuf> {
+    params.client_info.as_ref().filter(|client| client.name == "helix")?;
+    std::fs::canonicalize(std::env::var_os("PWD")?).ok()
+}
+
 impl Connection {
     pub(crate) fn new(client: Client, params: &InitializeParams, launch: &Launch) -> anyhow::Result<Self> {
         let documents = Arc::new(Documents::new(&params.capabilities));
         let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
-        let roots: Vec<_> = folders.chain(&params.root_uri).filter_map(|uri| documents.add_root(uri)).collect();
+        let mut roots: Vec<_> = folders.chain(&params.root_uri).filter_map(|uri| documents.add_root(uri)).collect();
+        if let Some(started_in) =
+            helixs_folder(params).filter(|folder| roots.iter().any(|root| folder.starts_with(root)))
+        {
+            roots.retain(|root| !started_in.starts_with(root));
+            roots.insert(0, started_in);
+        }
         let editor = Arc::new(LspEditor::new(client.clone(), Arc::clone(&documents), params));
         let engine = launch(Handshake {
             root: roots.first().cloned().map_or_else(std::env::current_dir, Ok)?,

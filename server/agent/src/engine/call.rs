@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     engine::Context,
-    log::Record,
+    log::{Harmless, Record},
     permission::{Action, Effect},
 };
 
@@ -59,7 +59,7 @@ impl Call {
     pub fn may_read_within(&self, path: &Path) -> bool {
         match self.policy().judge(&Effect::Read(path.to_owned())).action {
             Action::Allow => true,
-            Action::Ask => self.workspace().relative(path).is_none(),
+            Action::Ask => !self.policy().is_in_repository(path),
             Action::Deny => false,
         }
     }
@@ -100,6 +100,12 @@ impl Output {
         self
     }
 
+    /// Stores a value with this result, for [`crate::Session::own_choice`]. Unlike a note, it outlasts a compaction.
+    pub fn choosing<C: Harmless>(mut self, choice: &C) -> Self {
+        self.records.extend(Record::choosing(choice));
+        self
+    }
+
     /// Ends the turn with this as the model's answer, unless another call of the same reply fails.
     pub fn concluding(mut self, answer: String) -> Self {
         self.records.push(Record::Concluded(answer));
@@ -134,6 +140,11 @@ pub trait AnyTool: Send + Sync {
     fn kind(&self) -> Option<CallKind> {
         None
     }
+    /// The schema of all that it takes, which may be more than models are shown.
+    fn accepted(&self) -> Value {
+        self.spec().parameters
+    }
+    /// The arguments have been fitted to that schema.
     fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared>;
 }
 

@@ -131,6 +131,11 @@ pub struct Usage {
 /// Sees each tool call that permissions have let through. They run in the order of the features, and `after` in reverse.
 #[async_trait]
 pub trait Interceptor: Send + Sync {
+    /// Runs before a message of the user's is logged. An error refuses it.
+    async fn on_message(&self, _context: &Context, _message: &str) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// Runs when a chat's turn begins, before the model hears the `message`, which is empty if the turn is resumed.
     async fn at_start(&self, _context: &Context, _message: &str) -> anyhow::Result<()> {
         Ok(())

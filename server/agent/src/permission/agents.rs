@@ -76,6 +76,12 @@ pub(crate) struct Agents(BTreeMap<String, Agent>);
 impl Setting for Agents {
     const KEY: &str = "agent";
     const IS_CATALOGUE: bool = true;
+    const REBASE: fn(&mut Value, &pairls_config::Above) = |agents, above| {
+        let agents = agents.as_object_mut().into_iter().flat_map(|all| all.values_mut());
+        agents
+            .filter_map(|agent| agent.get_mut("permissions"))
+            .for_each(|rules| super::settings::rebase_rules(rules, above));
+    };
     // A prompt is no more than `AGENTS.md` is, and a list of tools only takes away.
     const UNTRUSTED: Untrusted = Untrusted::Only(|agents| {
         for agent in

@@ -159,6 +159,15 @@ impl Effect {
         matches!(self, Self::Run(ShellCommand { only_reads: false, .. }) | Self::Mcp { only_reads: false, .. })
     }
 
+    /// Whether it changes nothing anywhere.
+    pub(crate) fn only_looks(&self) -> bool {
+        match self {
+            Self::Read(_) | Self::Skill(_) | Self::Connect(_) | Self::Private(_) => true,
+            Self::Run(_) | Self::Mcp { .. } => !self.runs_a_writer(),
+            _ => false,
+        }
+    }
+
     pub fn describe(&self, workspace: &Workspace) -> String {
         match self {
             Self::Read(path) => format!("read {}", workspace.show(path)),

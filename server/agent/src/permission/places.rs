@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -39,6 +40,8 @@ pub(super) struct Places {
     pub(super) workspace: Arc<Workspace>,
     /// `dirs.allow_write`, resolved.
     pub(super) extra: Vec<PathBuf>,
+    /// The tops of the repositories that the project is in.
+    tops: Vec<PathBuf>,
     source_stores: Vec<PathBuf>,
     unread: Unread,
     home: PathBuf,
@@ -53,6 +56,7 @@ impl Places {
         };
         Self {
             extra: dirs.allow_write.iter().flat_map(|pattern| folders(pattern, home, &workspace)).collect(),
+            tops: workspace.tops(),
             source_stores: SOURCE_STORES.iter().map(store).collect(),
             unread: Unread::of(&workspace),
             home: workspace.resolve(home),
@@ -66,6 +70,10 @@ impl Places {
         self.workspace.relative(path).or_else(|| self.extra.iter().find_map(|folder| path.strip_prefix(folder).ok()))
     }
 
+    pub(super) fn is_in_repository(&self, path: &Path) -> bool {
+        self.tops.iter().any(|top| path.starts_with(top)) && !self.workspace.is_private(path)
+    }
+
     pub(super) fn is_dependency(&self, path: &Path) -> bool {
         self.source_stores.iter().any(|store| path.starts_with(store))
             || path.iter().any(|part| SOURCE_FOLDERS.iter().any(|name| part == *name))
@@ -74,12 +82,12 @@ impl Places {
     /// They need not exist.
     pub(super) fn protected(&self) -> &[PathBuf] {
         self.protected.get_or_init(|| {
-            let (roots, tops) = (self.workspace.roots(), self.workspace.tops());
-            let folders = roots
-                .iter()
-                .zip(&tops)
-                .flat_map(|(root, top)| root.ancestors().take_while(move |folder| folder.starts_with(top)));
-            let in_project = folders.flat_map(|folder| PROTECTED_IN_PROJECT.split(' ').map(|name| folder.join(name)));
+            let roots = self.workspace.roots();
+            let starts = roots.iter().chain(self.extra.iter().filter(|folder| self.is_in_repository(folder)));
+            let is_within = |folder: &&Path| self.tops.iter().any(|top| folder.starts_with(top));
+            let folders: BTreeSet<_> = starts.flat_map(|start| start.ancestors().take_while(is_within)).collect();
+            let in_project =
+                folders.into_iter().flat_map(|folder| PROTECTED_IN_PROJECT.split(' ').map(|name| folder.join(name)));
             let all = in_project.chain(PROTECTED_IN_HOME.split(' ').map(|name| self.home.join(name)));
             // Whoever opens such a folder as the project means to work on it.
             all.filter(|path| !roots.iter().any(|root| root.starts_with(path))).collect()
@@ -108,6 +116,9 @@ impl Places {
     /// Why no file tool may write there.
     pub(super) fn write_guard(&self, path: &Path) -> Option<&'static str> {
         match self.inside(path) {
+            None if self.is_in_repository(path) => Some(
+                "it is outside the project, in a part of the repository that only the user can add to `dirs.allow_write`",
+            ),
             None => Some("it is outside the project and the folders of `dirs.allow_write`"),
             Some(inside) if inside.iter().any(|part| part.eq_ignore_ascii_case(".git")) => Some("it is git's own data"),
             Some(_) => self.workspace.is_private(path).then_some("it is pairls's own data"),

@@ -204,6 +204,11 @@ impl Policy {
         self.places.inside(path).is_some()
     }
 
+    /// Whether a resolved path is in the project, or beside it in its repository.
+    pub fn is_in_repository(&self, path: &Path) -> bool {
+        self.places.is_in_repository(path)
+    }
+
     /// Whether a path in the project is git's own data, or decides what the agent may do.
     pub fn is_guarded(&self, path: &Path) -> bool {
         self.is_inside(path) && (self.places.is_protected(path) || self.places.write_guard(path).is_some())
@@ -350,6 +355,7 @@ impl Policy {
                 Ruling { basis: Basis::Written, ..rule.action.because(format!("the rule `{rule}` says so")) }
             }
             (Effect::Read(path), ..) if self.is_inside(path) => Action::Allow.because("it is in the project"),
+            (Effect::Read(path), ..) if self.is_in_repository(path) => Action::Allow.because("it is in the repository"),
             (Effect::Read(path), ..) if self.places.is_dependency(path) => {
                 Action::Allow.because("it is a dependency's source")
             }

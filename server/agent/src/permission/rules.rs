@@ -4,6 +4,7 @@ use std::{fmt, path::Path};
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use pairls_text::composed;
 use pairls_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -239,10 +240,12 @@ impl Rule {
 
     fn matches_path(&self, path: &Path, workspace: &Workspace) -> bool {
         let Some(glob) = &self.pattern.glob else { return Path::new(&self.pattern.text) == path };
+        let covers =
+            |path: &Path| Path::new(&*composed(&path.to_string_lossy())).ancestors().any(|path| glob.is_match(path));
         let steps_up = self.pattern.text.split('/').take_while(|part| *part == "..").count();
         if let Some(base) = workspace.root().ancestors().nth(steps_up).filter(|_| steps_up > 0) {
             let from_root = path.strip_prefix(base).map(|rest| Path::new(&"../".repeat(steps_up)).join(rest));
-            return from_root.is_ok_and(|path| path.ancestors().any(|path| glob.is_match(path)));
+            return from_root.is_ok_and(|path| covers(&path));
         }
         // A relative pattern allows nothing outside the project, but forbids there too.
         let is_absolute = glob.glob().glob().starts_with('/');
@@ -250,7 +253,7 @@ impl Rule {
             .relative(path)
             .filter(|_| !is_absolute)
             .or((is_absolute || self.action != Action::Allow).then_some(path));
-        subject.is_some_and(|path| path.ancestors().any(|path| glob.is_match(path)))
+        subject.is_some_and(covers)
     }
 }
 
@@ -283,7 +286,7 @@ impl From<String> for Pattern {
             _ if trimmed.contains('/') => trimmed.to_owned(),
             _ => format!("**/{trimmed}"),
         };
-        let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build().ok();
+        let build = |glob: &str| GlobBuilder::new(&composed(glob)).literal_separator(true).build().ok();
         let glob = build(&anchored).or_else(|| build(&globset::escape(&anchored)));
         Self { glob: glob.map(|glob| glob.compile_matcher()), text }
     }

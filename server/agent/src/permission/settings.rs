@@ -1,9 +1,10 @@
 //! The settings that decide what is allowed.
 
-use pairls_config::{Setting, Untrusted};
+use pairls_config::{Above, Setting, Untrusted};
 use pairls_protocol::request::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Rule;
 
@@ -15,10 +16,33 @@ pub struct Rules(pub(super) Vec<Rule>);
 impl Setting for Rules {
     const KEY: &str = "permissions";
     const UNTRUSTED: Untrusted = Untrusted::Only(keep_denials);
+    const REBASE: fn(&mut Value, &Above) = rebase_rules;
+}
+
+/// A pattern with no slash is a name at any depth, and so means the same in every folder.
+pub(super) fn rebase_rules(rules: &mut Value, above: &Above) {
+    let Some(rules) = rules.as_array_mut() else { return };
+    let rebase = |pattern: &mut Value| {
+        if let Some(text) = pattern.as_str().filter(|text| text.trim_end_matches('/').contains('/')) {
+            *pattern = above.rebased(text).into();
+        }
+    };
+    let both_ways = |rule: Value| {
+        let mut rebased = rule.clone();
+        rebase(&mut rebased["pattern"]);
+        rebased.get_mut("except").and_then(Value::as_array_mut).into_iter().flatten().for_each(rebase);
+        match rule["permission"].as_str() {
+            Some("read" | "edit" | "file:read" | "file:write" | "secret") => vec![rebased],
+            // Its pattern may be a path or a command.
+            Some("*") if rebased != rule => vec![rule, rebased],
+            _ => vec![rule],
+        }
+    };
+    *rules = std::mem::take(rules).into_iter().flat_map(both_ways).collect();
 }
 
 /// Even `ask` would loosen an earlier `deny`.
-pub(super) fn keep_denials(rules: &mut serde_json::Value) {
+pub(super) fn keep_denials(rules: &mut Value) {
     if let Some(rules) = rules.as_array_mut() {
         rules.retain(|rule| rule["action"] != "allow" && rule["action"] != "ask");
     }
@@ -31,6 +55,7 @@ pub struct Approved(pub(super) Vec<Rule>);
 
 impl Setting for Approved {
     const KEY: &str = "approved";
+    const REBASE: fn(&mut Value, &Above) = rebase_rules;
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
 }
 
@@ -64,6 +89,7 @@ pub struct Dirs {
 
 impl Setting for Dirs {
     const KEY: &str = "dirs";
+    const REBASE: fn(&mut Value, &Above) = |dirs, above| above.rebase_all(dirs.get_mut("allow_write"));
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
 }
 

@@ -32,7 +32,12 @@ impl Suggested {
 
 impl Session {
     pub fn choice<C: Choice>(&self) -> C {
-        let history = self.chat().log.history();
+        self.chat().own_choice()
+    }
+
+    /// This session's, even if it is a subagent's.
+    pub fn own_choice<C: Choice>(&self) -> C {
+        let history = self.log.history();
         history.choices.get(C::KEY).and_then(|value| C::deserialize(value).ok()).unwrap_or_default()
     }
 

@@ -1,107 +1,229 @@
-//! A tool's arguments: the schema that models are shown, and a forgiving reading of what they send.
+//! Fits what a model sends to a tool's schema, and finds what is left over.
 
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use anyhow::{anyhow, ensure};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
-use serde_json::Value;
+use super::schema::listed;
 
 /// What models, trained on other agents' tools, call our arguments. Case and underscores never matter.
 const SYNONYMS: &[(&str, &[&str])] = &[
     ("command", &["cmd", "code"]),
     ("content", &["contents", "text", "file_text", "goal"]),
+    ("arguments", &["args", "input", "parameters", "params"]),
     ("id", &["task_id"]),
     ("ids", &["task_ids"]),
     ("task", &["prompt", "description", "task_id"]),
     ("agent", &["subagent_type"]),
     ("destination", &["dest", "dst", "to", "new_path", "target"]),
-    ("glob", &["include"]),
+    ("glob", &["include", "include_pattern", "file_pattern"]),
     ("new_string", &["new_str", "new_text", "new", "replace", "replacement"]),
     ("old_string", &["old_str", "old_text", "old", "search", "find"]),
     ("patch", &["input", "diff", "patch_text"]),
-    ("path", &["file_path", "file", "file_name", "target_file", "absolute_path", "directory", "dir"]),
-    ("pattern", &["query", "regex", "glob"]),
+    (
+        "path",
+        &[
+            "file_path",
+            "file",
+            "file_name",
+            "target_file",
+            "absolute_path",
+            "directory",
+            "dir",
+            "dir_path",
+            "target_directory",
+            "notebook_path",
+        ],
+    ),
+    ("pattern", &["query", "regex", "glob", "glob_pattern"]),
     ("question", &["text", "prompt", "message"]),
     ("options", &["choices"]),
     ("source", &["src", "from", "old_path", "path"]),
-    ("start_line", &["offset"]),
 ];
 
-/// A plain schema: short, and within what every provider and grammar compiler takes.
-pub(super) fn parameters<Arguments: JsonSchema>() -> Value {
-    let simplify = |schema: &mut Schema| {
-        for keyword in ["title", "format", "minimum", "default"] {
-            schema.remove(keyword);
-        }
-        if let Some(kind) = schema.get_mut("type").filter(|kind| kind.is_array()) {
-            *kind = kind[0].take();
-        }
-    };
-    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(simplify)).with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    settings.into_generator().into_root_schema_for::<Arguments>().into()
+/// Some agents have models say, in every call, why they make it.
+const COMMENTS: [&str; 2] = ["explanation", "justification"];
+/// With one of these, an object may have fields that its `properties` do not name.
+const OPEN_ENDED: [&str; 6] = ["patternProperties", "anyOf", "oneOf", "allOf", "if", "$ref"];
+
+pub(super) struct Fitted {
+    /// Under the schema's names, and of its types where they could be read so.
+    pub(super) arguments: Value,
+    /// Those that the schema has no place for. They are not among `arguments`.
+    pub(super) unknown: Vec<String>,
 }
 
-pub(super) fn mended<Arguments: JsonSchema>(arguments: &Value) -> Value {
-    let mut arguments = arguments.clone();
-    mend(&mut arguments, &parameters::<Arguments>());
-    arguments
+pub(super) fn fit(arguments: &Value, schema: &Value) -> Fitted {
+    let (mut arguments, mut fitting) = (arguments.clone(), Fitting { root: schema, unknown: Vec::new() });
+    fitting.value(&mut arguments, schema);
+    Fitted { arguments, unknown: fitting.unknown }
 }
 
-/// Renames arguments to what the schema calls them, and unquotes those that it does not want as strings.
-fn mend(value: &mut Value, schema: &Value) {
-    let wants_other = schema["type"].as_str().is_some_and(|kind| kind != "string");
-    if let Some(unquoted) = value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok()) {
-        *value = unquoted;
+/// The error names every argument that is missing, and shows the schema.
+pub(super) fn read<Arguments: DeserializeOwned + JsonSchema>(tool: &str, given: &Value) -> anyhow::Result<Arguments> {
+    serde_path_to_error::deserialize(given).or_else(|error| {
+        let schema = listed::<Arguments>();
+        let missing: Vec<_> = texts(&schema["required"]).filter(|name| given[name].is_null()).collect();
+        ensure!(missing.is_empty(), "wrong arguments for {tool}: missing {}. It takes {schema}", quoted(&missing));
+        Err(anyhow!("wrong arguments for {tool}: {error}. It takes {schema}"))
+    })
+}
+
+pub(super) fn quoted(names: &[impl AsRef<str>]) -> String {
+    names.iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+struct Fitting<'a> {
+    root: &'a Value,
+    unknown: Vec<String>,
+}
+
+impl<'a> Fitting<'a> {
+    fn value(&mut self, value: &mut Value, schema: &'a Value) {
+        let schema = self.followed(schema);
+        if let Some(converted) = converted(value, schema) {
+            *value = converted;
+        }
+        match (value, schema["properties"].as_object()) {
+            (Value::Array(items), _) => items.iter_mut().for_each(|item| self.value(item, &schema["items"])),
+            (Value::Object(given), Some(known)) => self.object(given, known, schema),
+            _ => {}
+        }
     }
-    value.as_array_mut().into_iter().flatten().for_each(|item| mend(item, &schema["items"]));
-    let (Value::Object(given), Some(known)) = (value, schema["properties"].as_object()) else { return };
-    let plain = |name: &str| name.replace('_', "").to_lowercase();
-    for (name, schema) in known {
-        let synonyms = SYNONYMS.iter().filter(|(ours, _)| ours == name).flat_map(|(_, theirs)| theirs.iter().copied());
-        let meant = [name.as_str()].into_iter().chain(synonyms).find_map(|synonym| {
-            given
-                .keys()
-                .find(|key| *key == name || (!known.contains_key(*key) && plain(key) == plain(synonym)))
-                .cloned()
+
+    /// What a reference or an optional value stands for.
+    fn followed(&self, schema: &'a Value) -> &'a Value {
+        let choices = schema["anyOf"].as_array().into_iter().flatten().filter(|choice| choice["type"] != "null");
+        let schema = if let [only] = choices.collect::<Vec<_>>()[..] { only } else { schema };
+        schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?)).unwrap_or(schema)
+    }
+
+    fn object(&mut self, given: &mut Map<String, Value>, known: &'a Map<String, Value>, schema: &Value) {
+        let is_open = schema.get("additionalProperties").is_some_and(|others| *others != false)
+            || OPEN_ENDED.iter().any(|keyword| schema.get(keyword).is_some());
+        given.retain(|name, value| !value.is_null() || known.get(name).map_or(is_open, takes_null));
+        for (name, field) in known {
+            let synonyms = SYNONYMS.iter().filter(|(ours, _)| ours == name).flat_map(|(_, theirs)| *theirs).copied();
+            for other in [name.as_str()].into_iter().chain(texts(&field["aliases"])).chain(synonyms) {
+                let is_other = |key: &&String| !is_open && !known.contains_key(*key) && is_spelling_of(key, other);
+                let Some(key) = given.keys().find(is_other).cloned() else { continue };
+                // Two different values for one argument leave the second unknown.
+                if given.get(name).is_none_or(|value| *value == given[&key]) {
+                    let value = given.shift_remove(&key).unwrap_or_default();
+                    given.insert(name.clone(), value);
+                }
+            }
+            given.get_mut(name).into_iter().for_each(|value| self.value(value, field));
+        }
+        given.retain(|name, _| {
+            let is_taken = is_open || known.contains_key(name);
+            let is_comment = || texts(&schema["comments"]).chain(COMMENTS).any(|other| is_spelling_of(name, other));
+            if !is_taken && !is_comment() && !self.unknown.contains(name) {
+                self.unknown.push(name.clone());
+            }
+            is_taken
         });
-        if let Some(mut value) = meant.and_then(|key| given.remove(&key)) {
-            mend(&mut value, schema);
-            given.insert(name.clone(), value);
-        }
     }
+}
+
+/// Case counts only in a flag, such as `-C`.
+fn is_spelling_of(given: &str, name: &str) -> bool {
+    let plain = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+    if name.starts_with('-') { given == name } else { plain(given) == plain(name) }
+}
+
+/// One text, or those of a list.
+fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
+}
+
+fn takes_null(schema: &Value) -> bool {
+    schema["type"].is_null() || texts(&schema["type"]).any(|kind| kind == "null")
+}
+
+fn has_type(value: &Value, kind: &str) -> bool {
+    match value {
+        Value::Null => kind == "null",
+        Value::Bool(_) => kind == "boolean",
+        Value::Number(number) => kind == "number" || (kind == "integer" && !number.is_f64()),
+        Value::String(_) => kind == "string",
+        Value::Array(_) => kind == "array",
+        Value::Object(_) => kind == "object",
+    }
+}
+
+/// The value as the schema wants it, if it is not so already and there is no doubt what it means.
+fn converted(value: &Value, schema: &Value) -> Option<Value> {
+    let kinds: Vec<_> = texts(&schema["type"]).collect();
+    let fits = |value: &Value| kinds.iter().any(|kind| has_type(value, kind));
+    if kinds.is_empty() || fits(value) {
+        let text = value.as_str().filter(|text| texts(&schema["enum"]).all(|choice| choice != *text))?;
+        return texts(&schema["enum"]).find(|choice| is_spelling_of(text, choice)).map(Value::from);
+    }
+    let retyped = match value {
+        Value::String(text) => serde_json::from_str(text).or_else(|_| serde_json::from_str(&text.to_lowercase())).ok(),
+        Value::Number(number) if kinds.contains(&"integer") => {
+            number.as_f64().filter(|number| number.fract() == 0.0).map(|whole| Value::from(whole as i64))
+        }
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
+        _ => None,
+    };
+    retyped
+        .filter(fits)
+        .or_else(|| Some(Value::Array(vec![value.clone()])).filter(|list| fits(list) && !value.is_null()))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde::Deserialize;
     use serde_json::json;
 
     use super::*;
 
-    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
-    struct Arguments {
-        path: String,
-        /// From 1.
-        line: Option<u32>,
+    #[track_caller]
+    fn check(given: Value, expected: Value, unknown: &[&str]) {
+        let schema = json!({
+            "comments": ["description"],
+            "$defs": { "edit": { "type": "object", "properties": { "old_string": { "type": "string" } } } },
+            "properties": {
+                "path": { "type": "string" },
+                "context": { "type": "integer", "aliases": ["-C"] },
+                "all": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
+                "state": { "type": "string", "enum": ["in_progress"] },
+                "edits": { "type": "array", "items": { "$ref": "#/$defs/edit" } },
+                "headers": { "type": "object", "properties": { "host": {} }, "additionalProperties": true },
+            },
+        });
+        let fitted = fit(&given, &schema);
+        assert_eq!((fitted.arguments, quoted(&fitted.unknown)), (expected, quoted(unknown)));
     }
 
     #[test]
-    fn a_schema_has_nothing_that_a_model_does_not_need() {
-        let properties =
-            json!({ "path": { "type": "string" }, "line": { "description": "From 1.", "type": "integer" } });
-        assert_eq!(
-            parameters::<Arguments>(),
-            json!({ "type": "object", "properties": properties, "required": ["path"] })
-        );
+    fn other_names_are_taken() {
+        check(json!({ "filePath": "a", "-C": 1, "description": "x" }), json!({ "path": "a", "context": 1 }), &[]);
+        check(json!({ "path": "a", "file": "a", "cwd": null }), json!({ "path": "a" }), &[]);
     }
 
     #[test]
-    fn another_name_or_a_quoted_number_is_taken_and_a_wrong_value_is_named() {
-        assert_eq!(
-            Arguments::deserialize(mended::<Arguments>(&json!({ "filePath": "7", "Line": "7" }))).unwrap(),
-            Arguments { path: "7".into(), line: Some(7) }
+    fn other_shapes_are_taken() {
+        check(
+            json!({ "path": 7, "context": "7", "all": "True" }),
+            json!({ "path": "7", "context": 7, "all": true }),
+            &[],
         );
-        assert!(Arguments::deserialize(mended::<Arguments>(&json!({ "path": "a", "line": "x" }))).is_err());
+        check(json!({ "context": 2.0, "state": "In-Progress" }), json!({ "context": 2, "state": "in_progress" }), &[]);
+        check(json!({ "edits": { "old": "a" } }), json!({ "edits": [{ "old_string": "a" }] }), &[]);
+        check(json!({ "edits": r#"[{"old": "A"}]"# }), json!({ "edits": [{ "old_string": "A" }] }), &[]);
+    }
+
+    #[test]
+    fn the_rest_is_found_at_any_depth() {
+        check(
+            json!({ "-c": true, "edits": [{ "line": 1 }, { "line": 2 }] }),
+            json!({ "edits": [{}, {}] }),
+            &["line", "-c"],
+        );
+        check(json!({ "path": "a", "file": "b" }), json!({ "path": "a" }), &["file"]);
+        check(json!({ "headers": { "accept": "a" } }), json!({ "headers": { "accept": "a" } }), &[]);
     }
 }

@@ -8,6 +8,7 @@ use pairls_protocol::{CallKind, Event};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::arguments::{Fitted, fit, quoted};
 use crate::{
     engine::{Call, Consent, Context, Output, Prepared, UserContext},
     permission::Effect,
@@ -34,6 +35,8 @@ pub(crate) struct Pending {
     name: String,
     kind: CallKind,
     prepared: Prepared,
+    /// Tells the model which of its arguments had no effect.
+    ignored: Option<String>,
     consent: Consent,
 }
 
@@ -47,9 +50,18 @@ impl Pending {
                 advice.map(|right| format!("; did you mean `{right}`?")).unwrap_or_default()
             );
         };
-        let prepared = tool.clone().prepare(arguments, context)?;
+        let (name, Fitted { arguments, unknown }) = (tool.names()[0].to_owned(), fit(arguments, &tool.accepted()));
+        let prepared = tool.clone().prepare(&arguments, context);
+        let ignored = (!unknown.is_empty()).then(|| format!("{name} has no argument {}", quoted(&unknown)));
+        let prepared = match (prepared, &ignored) {
+            (Err(error), Some(ignored)) => return Err(error.context(ignored.clone())),
+            (Ok(prepared), Some(ignored)) if !prepared.effects.iter().all(Effect::only_looks) => {
+                bail!("{ignored}, so nothing was done. It takes {}", tool.spec().parameters)
+            }
+            (prepared, _) => prepared?,
+        };
         let kind = tool.kind().unwrap_or_else(|| kind_of(&prepared.effects));
-        Ok(Self { id: id.clone(), name: tool.names()[0].to_owned(), kind, prepared, consent: Consent::Waived })
+        Ok(Self { id: id.clone(), name, kind, prepared, ignored, consent: Consent::Waived })
     }
 
     /// Such calls can run side by side, and again after a crash.
@@ -86,6 +98,7 @@ impl Pending {
             Effect::Connect(_) | Effect::Send(_) | Effect::Schedule(_) => Some(spelled_out(&self.name, arguments)),
             _ => None,
         });
+        context.offer_siblings(effects).await?;
         let consent = context.authorize(effects, shown.as_deref()).await?;
         Ok(Self { consent, ..self })
     }
@@ -96,7 +109,7 @@ impl Pending {
 
     /// The call must have been authorized.
     pub(crate) async fn run(self, context: &Context) -> Output {
-        let Self { id, name, prepared: Prepared { arguments, effects, run, .. }, consent, .. } = self;
+        let Self { id, name, prepared: Prepared { arguments, effects, run, .. }, ignored, consent, .. } = self;
         let call = Call { context: context.clone(), id, name, arguments, effects, consent, diffs: Mutex::default() };
         let work = async move {
             let (mut passed, mut refusal) = (Vec::new(), None);
@@ -119,6 +132,7 @@ impl Pending {
                 None => call.with_checkpoint(run(&call)).await,
             };
             let mut output = result.unwrap_or_else(Output::from);
+            ignored.iter().for_each(|ignored| output.remark(&format!("[{ignored}, so that was ignored]")));
             output.diffs.append(&mut call.diffs.lock());
             for interceptor in passed.into_iter().rev() {
                 interceptor.after(&call, &mut output).await;

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
 use futures::FutureExt;
 use pairls_llm::ToolSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::arguments::{mended, parameters};
+use super::{arguments, schema};
 use crate::{
     engine::{AnyTool, Call, Context, Feature, Offered, Output, Prepared},
     permission::Effect,
@@ -84,16 +83,18 @@ where
 
     fn spec(&self) -> ToolSpec {
         let (name, description) = (self.name.to_owned(), self.description.to_owned());
-        ToolSpec { name, description, parameters: parameters::<Arguments>(), follows: None }
+        ToolSpec { name, description, parameters: schema::listed::<Arguments>(), follows: None }
     }
 
-    fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared> {
-        let mended = mended::<Arguments>(arguments);
-        let arguments = serde_path_to_error::deserialize(&mended)
-            .map_err(|error| anyhow!("wrong arguments for {}: {error}", self.name))?;
+    fn accepted(&self) -> Value {
+        schema::accepted::<Arguments>()
+    }
+
+    fn prepare(self: Arc<Self>, given: &Value, context: &Context) -> anyhow::Result<Prepared> {
+        let arguments = arguments::read(self.name, given)?;
         Ok(Prepared {
-            subject: Prepared::subject_of(&mended),
-            arguments: mended,
+            subject: Prepared::subject_of(given),
+            arguments: given.clone(),
             effects: (self.effects)(&arguments, context)?,
             run: Box::new(move |call| (self.run)(arguments, call).map(|answer| answer.map(Into::into)).boxed()),
         })

@@ -100,6 +100,7 @@ pub(super) struct ToolCall;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct CallArguments {
+    #[schemars(extend("aliases" = ["tool", "tool_name"]))]
     name: String,
     #[serde(default)]
     arguments: Map<String, Value>,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
 use async_trait::async_trait;
 use futures::FutureExt;
 use pairls_llm::ToolSpec;
@@ -11,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::arguments::{mended, parameters};
+use super::{arguments, schema};
 use crate::{
     engine::{AnyTool, Call, Context, Feature, Offered, Output, Prepared},
     permission::Effect,
@@ -73,17 +72,19 @@ impl<T: Tool> AnyTool for T {
         ToolSpec {
             name: T::ABOUT.name.to_owned(),
             description: T::ABOUT.description.to_owned(),
-            parameters: parameters::<T::Arguments>(),
+            parameters: schema::listed::<T::Arguments>(),
             follows: T::FOLLOWS.map(str::to_owned),
         }
     }
 
-    fn prepare(self: Arc<Self>, arguments: &Value, context: &Context) -> anyhow::Result<Prepared> {
-        let mended = mended::<T::Arguments>(arguments);
-        let arguments = serde_path_to_error::deserialize(&mended)
-            .map_err(|error| anyhow!("wrong arguments for {}: {error}", T::ABOUT.name))?;
+    fn accepted(&self) -> Value {
+        schema::accepted::<T::Arguments>()
+    }
+
+    fn prepare(self: Arc<Self>, given: &Value, context: &Context) -> anyhow::Result<Prepared> {
+        let arguments = arguments::read(T::ABOUT.name, given)?;
         Ok(Prepared {
-            arguments: mended,
+            arguments: given.clone(),
             subject: self.subject(&arguments),
             effects: self.effects(&arguments, context)?,
             run: Box::new(move |call| async move { self.run(arguments, call).await }.boxed()),

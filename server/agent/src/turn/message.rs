@@ -42,6 +42,9 @@ impl UserContext {
         let whole = means.iter().fold(content.clone(), |whole, means| whole + "\n" + means);
         // How much can be attached depends on the model.
         self.model_for(Some(&whole), !images.is_empty()).await?;
+        for interceptor in self.interceptors() {
+            interceptor.on_message(self, &content).await?;
+        }
         let (text, attaching, session) = (content.clone(), self.clone(), self.session());
         let said = move || {
             let (images, notes) = attachments::images(&images)?;

@@ -10,7 +10,7 @@ pub(super) struct Think;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
-    #[serde(alias = "note", alias = "text")]
+    #[schemars(extend("aliases" = ["note", "text"]))]
     thought: String,
 }
 

@@ -59,7 +59,7 @@ impl Setting for Settings {
 }
 
 fn advertise(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {
-    let text = "# Code index\nTo find your place, start with codeindex_search. Through tool_call you also have \
+    let text = "# Code index\nWhen you do not know a name to grep for, use codeindex_search. Through tool_call you also have \
                 codeindex_symbols, codeindex_source and codeindex_references {name}; codeindex_outline and \
                 codeindex_dependencies {path}; codeindex_calls {name, direction: callers|callees, depth?}; \
                 codeindex_map {focus?}.";

@@ -24,10 +24,12 @@ use crate::index::Handle;
 const MAX_MENTIONS: usize = 20;
 /// Pasted code is full of words that start with `@`, and name nothing.
 const MAX_CANDIDATES: usize = 200;
+const MAX_NAME_BYTES: usize = 500;
 const MAX_DEFINITIONS: usize = 3;
 const MAX_SOURCE_LINES: usize = 120;
 /// How long a message waits for the index to be built.
 const PATIENCE: Duration = Duration::from_secs(3);
+const TYPING_PATIENCE: Duration = Duration::from_millis(300);
 const MAX_COMPLETIONS: usize = 50;
 const MAX_LISTED: usize = 100_000;
 const MAX_FOLDER_ENTRIES: usize = 200;
@@ -38,40 +40,75 @@ pub(crate) fn feature() -> Feature {
     Feature::default().attacher(attach).cancellable_request(complete)
 }
 
-/// What follows each `@` that starts a word. Quotes let a name hold spaces.
-fn mentions(message: &str) -> Vec<&str> {
-    let starts = message
-        .match_indices('@')
-        .filter(|(at, _)| *at == 0 || message[..*at].ends_with(|char: char| char.is_whitespace() || char == '('));
-    let names = starts.filter_map(|(at, _)| match message[at + 1..].strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => Some(
-            message[at + 1..].split(char::is_whitespace).next()?.trim_end_matches([',', '.', ';', ':', '?', '!', ')']),
-        ),
+/// What follows each `@` that is no part of an address or of a block of code. Quotes or `\` let a name hold spaces.
+fn mentions(message: &str) -> Vec<String> {
+    let mut fence = None;
+    let prose = message.lines().filter(|line| {
+        let ticks = line.trim_start().bytes().take_while(|&byte| byte == b'`').count();
+        let was_open = fence.is_some();
+        fence = match fence {
+            None => (ticks >= 3 && !line.trim_start()[ticks..].contains('`')).then_some(ticks),
+            Some(opening) => (ticks < opening).then_some(opening),
+        };
+        !was_open && fence.is_none()
+    });
+    let names = prose.flat_map(|line| {
+        let is_in_word = |char: char| char.is_ascii_alphanumeric() || "_.-/`@\\".contains(char);
+        line.match_indices('@')
+            .filter(move |(at, _)| !line[..*at].ends_with(is_in_word))
+            .map(|(at, _)| name_at(&line[at + 1..]))
     });
     let mut seen = std::collections::HashSet::new();
-    names.filter(|name| !name.is_empty() && seen.insert(*name)).take(MAX_CANDIDATES).collect()
+    names.filter(|name| !name.is_empty() && seen.insert(name.clone())).take(MAX_CANDIDATES).collect()
+}
+
+fn name_at(text: &str) -> String {
+    let text = &text[..text.floor_char_boundary(MAX_NAME_BYTES)];
+    if let Some((name, _)) = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.split_once(*quote)) {
+        return name.to_owned();
+    }
+    let is_end = |(at, _): &(usize, &str)| !text[..*at].ends_with('\\');
+    let end = text.match_indices(char::is_whitespace).find(is_end).map_or(text.len(), |(at, _)| at);
+    text[..end].replace("\\ ", " ").replace("\\(", "(").replace("\\)", ")")
+}
+
+/// A name, and then each shorter one that it may be meant as. Many scripts put no space after a word.
+fn readings(name: &str) -> impl Iterator<Item = &str> {
+    let is_cut = |&(at, char): &(usize, char)| {
+        let ends_sentence =
+            name[at..].chars().all(|rest| ".:".contains(rest) || !rest.is_ascii() || ",;?!)]}\"'".contains(rest));
+        at > 0 && (!char.is_ascii() || ",;?!)]}\"'".contains(char) || ends_sentence)
+    };
+    let cuts = name.char_indices().rev().filter(move |place| is_cut(place)).map(|(at, _)| &name[..at]);
+    [name].into_iter().chain(cuts.filter(|shorter| !shorter.ends_with('/')))
 }
 
 fn attach(context: &Context, message: &str) -> Vec<String> {
-    let (mut attached, mut looked_up) = (Vec::new(), 0);
+    let (workspace, mut attached, mut looked_up) = (context.workspace(), Vec::new(), 0);
     for name in mentions(message) {
         if attached.len() >= MAX_MENTIONS {
             context.project().warn(format!("@{name} and later mentions are not attached: the limit is {MAX_MENTIONS}"));
             break;
         }
-        let (file, lines) = name
-            .rsplit_once(':')
-            .and_then(|(file, lines)| Some((file, Some(line_range(lines)?))))
-            .unwrap_or((name, None));
-        if context.workspace().exists(&context.workspace().resolve(file)) {
+        let is_there = |(file, _): &(&str, _)| !file.is_empty() && workspace.exists(&workspace.resolve(file));
+        if let Some((file, lines)) = readings(&name).map(with_lines).find(is_there) {
             attached.push(quote_file(context, Path::new(file), lines));
         } else if looked_up < MAX_MENTIONS {
             looked_up += 1;
-            attached.extend(quote_definitions(context, name));
+            attached.extend(quote_definitions(
+                context,
+                readings(&name).filter(|name| name.is_ascii()).last().unwrap_or(&name),
+            ));
         }
     }
     attached
+}
+
+/// `a.rs:10-20` and `a.rs#L10-20` name lines of a file.
+fn with_lines(name: &str) -> (&str, Option<(usize, usize)>) {
+    let split =
+        name.rsplit_once([':', '#']).and_then(|(file, lines)| Some((file, line_range(&lines.replace('L', ""))?)));
+    split.map_or((name, None), |(file, lines)| (file, Some(lines)))
 }
 
 fn line_range(text: &str) -> Option<(usize, usize)> {
@@ -91,7 +128,7 @@ fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) ->
         let names: Vec<_> = entries.map(|entry| workspace.show(entry.path())).collect();
         return format!("The user mentions the folder {name}, which holds:\n{}", context.quoted(&names.join("\n")));
     }
-    match (workspace.text(&path).map(Option::unwrap_or_default), lines) {
+    match (workspace.shown_text(&path).map(Option::unwrap_or_default), lines) {
         (Err(error), _) => format!("The user mentions {name}. It is not attached: {error:#}."),
         (Ok(text), None) => format!("The user mentions {name}:\n{}", context.quoted(&text)),
         (Ok(text), Some((first, last))) => {
@@ -118,7 +155,8 @@ fn quote_definitions(context: &Context, name: &str) -> Vec<String> {
 struct Mentionable(Mutex<Option<(Instant, Arc<Vec<Completion>>)>>);
 
 async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyhow::Result<Completions> {
-    let word = text.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches('(').to_owned();
+    let word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let word = word.trim_start_matches(|char: char| char == '(' || !char.is_ascii()).to_owned();
     let items = if word.starts_with('/') && text.trim_start() == word {
         let command = |(name, detail)| Completion { text: format!("/{name}"), detail, kind: CompletionKind::Command };
         let built_in =
@@ -138,7 +176,7 @@ async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyho
 fn symbols(context: &Context, start: &str) -> Vec<Completion> {
     let index = Handle::of(context).ok().filter(|_| !start.contains('/'));
     let found = index.and_then(|index| {
-        index.for_model(context, None, Duration::ZERO, |view| view.symbols(start, None, MAX_COMPLETIONS)).ok()
+        index.for_model(context, None, TYPING_PATIENCE, |view| view.symbols(start, None, MAX_COMPLETIONS)).ok()
     });
     let completion = |symbol: Symbol| Completion {
         text: mention(&if start.contains(['.', ':']) { symbol.full_name() } else { symbol.name }),
@@ -186,9 +224,22 @@ fn best<'a>(candidates: impl IntoIterator<Item = &'a Completion>, word: &str) ->
 mod tests {
     use super::*;
 
+    #[track_caller]
+    fn check(message: &str, expected: &[&str]) {
+        let known = ["a.rs", "a.rs:1-2", "b::c", "my file", "报告.md", "app/(shop)/[id].ts"];
+        let meant = |name: &String| readings(name).find(|name| known.contains(name)).map(str::to_owned);
+        assert_eq!(mentions(message).iter().filter_map(meant).collect::<Vec<_>>(), expected);
+    }
+
     #[test]
-    fn a_mention_starts_a_word_and_leaves_the_punctuation() {
-        let message = "@a.rs, (@b::c) and @\"my file\"; not me@example.test or @, but @a.rs:1-2. @a.rs?";
-        assert_eq!(mentions(message), ["a.rs", "b::c", "my file", "a.rs:1-2"]);
+    fn a_mention_leaves_the_punctuation_and_the_words_beside_it() {
+        check("@a.rs, (@b::c) and @\"my file\"; but @a.rs:1-2.", &["a.rs", "b::c", "my file", "a.rs:1-2"]);
+        check("检查@a.rs，谢谢。@报告.md的内容、「@b::c」", &["a.rs", "报告.md", "b::c"]);
+        check("@my\\ file and @app/(shop)/[id].ts?", &["my file", "app/(shop)/[id].ts"]);
+    }
+
+    #[test]
+    fn an_address_or_a_block_of_code_mentions_nothing() {
+        check("me@a.rs, @ and @a.rst\n````\n```\n@a.rs\n````\n@b::c", &["b::c"]);
     }
 }

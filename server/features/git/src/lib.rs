@@ -3,9 +3,13 @@
 mod code_review;
 mod forges;
 mod local;
+mod overview;
 
 use pairls_agent::Feature;
 
 pub fn features() -> Vec<Feature> {
-    [local::feature(), code_review::feature()].into_iter().chain(forges::features()).collect()
+    [local::feature(), code_review::feature(), Feature::default().interceptor(overview::Overview)]
+        .into_iter()
+        .chain(forges::features())
+        .collect()
 }

@@ -91,7 +91,11 @@ const TOOLS: &[Git] = &[
         description: "Switch to a git branch or commit. With paths, discard the changes in those files instead.",
         arguments: &[("create", Switch("-b"), "Make the branch."), ("revision", Operand, ""), PATHS],
     },
-    Git { command: "add", description: "Stage files in git.", arguments: &[("paths!", Paths, "")] },
+    Git {
+        command: "add",
+        description: "Stage files in git.",
+        arguments: &[("intent_to_add", Switch("--intent-to-add"), "Only have git track them."), ("paths!", Paths, "")],
+    },
     Git {
         command: "commit",
         description: "Commit what is staged in git.",
@@ -158,13 +162,6 @@ fn bare(name: &str) -> &str {
 
 impl Git {
     fn words(&self, given: &Map<String, Value>) -> anyhow::Result<Vec<String>> {
-        let names = || self.arguments.iter().map(|(name, ..)| bare(name));
-        if let Some(unknown) = given.keys().find(|key| names().all(|name| name != *key)) {
-            bail!(
-                "it has no argument `{unknown}`; it has {}. Use bash for anything else",
-                names().collect::<Vec<_>>().join(", ")
-            );
-        }
         let mut words = Vec::new();
         for (declared, part, _) in self.arguments {
             let name = bare(declared);

@@ -6,6 +6,7 @@ use pairls_agent::{Agent, Context, Feature, PromptSize, Rule};
 use pairls_config::{
     Imported, Locations, Problem, Scope,
     agent_files::{self, List},
+    plugins,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
@@ -26,12 +27,16 @@ const LIMITING_FIELDS: [&str; 9] = [
     "permission",
     "read_only",
 ];
+const OTHER_FIELDS: &str =
+    "name description prompt system_prompt system model permissionMode delegates_to disable disabled modules";
 const LOOKALIKES: [&str; 4] = ["hooks", "permissionMode", "version", "top_p"];
 /// Other agents' names for tools, where ours differ in more than case.
 const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("edit", &["edit", "multiedit", "apply_patch"]),
     ("ls", &["list"]),
     ("task", &["new_task", "wait_tasks"]),
+    ("agent", &["new_task", "wait_tasks"]),
+    ("notebookedit", &["notebook_edit"]),
     ("subagent", &["new_task", "wait_tasks"]),
     ("shell", &["bash"]),
     ("question", &["ask_user"]),
@@ -229,12 +234,16 @@ pub(crate) fn our_agent(name: String) -> String {
 fn import(locations: &Locations, scope: Scope) -> Vec<Result<Imported, Problem>> {
     let folders = agent_files::homes(locations, scope)
         .into_iter()
+        .filter(|home| scope == Scope::User || home.parent() == Some(&locations.project))
         .flat_map(|home| ["agent", "agents"].map(|name| home.join(name)));
     let files = folders.flat_map(|folder| agent_files::files_in(&folder, 3));
     let files = files.filter(|file| {
         agent_files::has_extension(file, &["md", "json", "jsonc"]) && agent_files::stem(file) != "README"
     });
-    files
+    let plugins = if scope == Scope::User { plugins::all(locations) } else { Vec::new() };
+    let of_plugins = plugins.iter().flatten().flat_map(|plugin| plugin.files("agents"));
+    of_plugins
+        .chain(files)
         .filter_map(|file| {
             agent_files::ensure_inside(&locations.project, scope, &file).and_then(|()| read(&file)).transpose()
         })
@@ -277,6 +286,12 @@ fn read(file: &Path) -> Result<Option<Imported>, Problem> {
         return Err(Problem::in_file(file, "this agent's file is empty"));
     }
     let name = agent_files::as_name(file, &definition.name.clone().unwrap_or_else(|| agent_files::stem(file)))?;
-    Ok((!definition.disable)
-        .then(|| Imported { file: file.to_owned(), settings: json!({ "agent": { name: definition.into_setting() } }) }))
+    let is_used =
+        |field: &&String| LIMITING_FIELDS.into_iter().chain(OTHER_FIELDS.split(' ')).any(|used| used == *field);
+    let mut unused: Vec<_> = fields.keys().filter(|field| !is_used(field)).map(|field| format!("`{field}`")).collect();
+    let nickname = definition.model.as_ref().filter(|name| *name != "inherit" && opencode::our_model(name).is_none());
+    unused.extend(nickname.map(|name| format!("`model: {name}`")));
+    let is_enabled = !definition.disable;
+    Ok(is_enabled
+        .then(|| Imported { unused, ..Imported::new(file, json!({ "agent": { name: definition.into_setting() } })) }))
 }

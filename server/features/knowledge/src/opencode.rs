@@ -11,7 +11,7 @@ use std::{
 };
 
 use pairls_agent::Feature;
-use pairls_config::{Imported, Locations, Problem, Scope, agent_files};
+use pairls_config::{Imported, Locations, Problem, Scope, agent_files, without_blanks};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -26,6 +26,9 @@ pub(crate) use self::{
 pub(crate) fn feature() -> Feature {
     Feature::default().importer(import)
 }
+
+const USED: &str = "model small_model instructions provider providers command commands mcp mode agent agents permission \
+                    permissions tools default_agent enabled_providers disabled_providers policies experimental";
 
 type Table = BTreeMap<String, Value>;
 
@@ -74,7 +77,9 @@ fn import(locations: &Locations, scope: Scope) -> Result<Vec<Result<Imported, Pr
         let agents = pairls_config::read_json(&file).map(|theirs| import.agents(theirs.unwrap_or_default()));
         let mut parts = vec![rest, agents, limits];
         parts.dedup();
-        found.extend(parts.into_iter().map(|part| part.map(|settings| Imported { file: file.clone(), settings })));
+        found.extend(parts.into_iter().map(|part| part.map(|settings| Imported::new(&file, settings))));
+        let all = pairls_config::read_json(&file).ok().flatten().unwrap_or_default();
+        found.push(Ok(Imported { unused: crate::unused_fields(&all, USED, ""), ..Imported::new(&file, json!({})) }));
         found.extend(import.problems.into_iter().map(Err));
     }
     Ok(found)
@@ -188,10 +193,4 @@ impl Import<'_> {
 
 fn only(object: &Value, fields: &[&str]) -> Value {
     without_blanks(fields.iter().map(|&field| (field, object[field].clone())).collect())
-}
-
-fn without_blanks(mut object: Value) -> Value {
-    let blanks = [Value::Null, json!({}), json!([])];
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !blanks.contains(value)));
-    object
 }

@@ -35,7 +35,17 @@ async fn check(context: Context) -> Vec<Check> {
     let Catalogue { skills, problems, .. } = Catalogue::of(&context);
     let found =
         CheckState::Ok.of("skills", skills.iter().rev().map(|skill| &*skill.name).collect::<Vec<_>>().join(", "));
-    [found].into_iter().chain(problems.iter().map(|problem| CheckState::Warning.of("skills", problem))).collect()
+    let unused = skills.iter().filter(|skill| !skill.unused.is_empty()).filter_map(|skill| {
+        Some(
+            CheckState::Warning
+                .of("not used", format!("{}: {}", skill.file.as_ref()?.display(), skill.unused.join(", "))),
+        )
+    });
+    [found]
+        .into_iter()
+        .chain(problems.iter().map(|problem| CheckState::Warning.of("skills", problem)))
+        .chain(unused)
+        .collect()
 }
 
 fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Result<Option<String>> {

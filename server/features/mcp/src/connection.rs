@@ -8,12 +8,13 @@ use pairls_os::process::{Child, Program};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
     RoleClient, ServiceError,
-    model::{PaginatedRequestParams, Prompt, ProtocolVersion, Tool},
+    model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, Prompt, ProtocolVersion, Tool},
     service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService},
     transport::{
         StreamableHttpClientTransport, auth::AuthClient, streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -124,8 +125,12 @@ impl Connection {
         let (service, info) = (&self.service, self.service.peer_info().context("it did not say what it is")?);
         let mut offers = Offers { instructions: info.instructions.clone().unwrap_or_default(), ..Offers::default() };
         if info.capabilities.tools.is_some() {
-            let page = |from| async { service.list_tools(from).await.map(|page| (page.tools, page.next_cursor)) };
-            offers.tools = all_pages(page, |tool| tool.name.to_string()).await?.into_iter().map(Arc::new).collect();
+            for listed in all_pages(|from| self.page_of_tools(from), |tool| tool["name"].to_string()).await? {
+                match read_tool(listed) {
+                    Ok(tool) => offers.tools.push(Arc::new(tool)),
+                    Err(fault) => offers.faults.push(fault),
+                }
+            }
         }
         if info.capabilities.prompts.is_some() {
             let page = |from| async { service.list_prompts(from).await.map(|page| (page.prompts, page.next_cursor)) };
@@ -134,11 +139,36 @@ impl Connection {
         }
         Ok(offers)
     }
+
+    /// As plain JSON, since the library's own type fails a whole page for one bad tool.
+    async fn page_of_tools(
+        &self,
+        from: Option<PaginatedRequestParams>,
+    ) -> Result<(Vec<Value>, Option<String>), ServiceError> {
+        let request = ListToolsRequest { params: from, ..ListToolsRequest::default() };
+        let mut page = json!(self.service.send_request(ClientRequest::ListToolsRequest(request)).await?);
+        let Value::Array(tools) = page["tools"].take() else { return Err(ServiceError::UnexpectedResponse) };
+        Ok((tools, page["nextCursor"].as_str().map(str::to_owned)))
+    }
+}
+
+/// One with no schema takes any arguments, and one with other faults is used for what its name and schema say.
+fn read_tool(mut listed: Value) -> Result<Tool, String> {
+    let name = listed["name"].as_str().ok_or("one of its tools has no name, and is left out")?.to_owned();
+    if listed["inputSchema"].is_null() {
+        listed["inputSchema"] = json!({ "type": "object" });
+    }
+    let bare =
+        json!({ "name": name, "description": listed["description"].as_str(), "inputSchema": listed["inputSchema"] });
+    let tool = serde_json::from_value(listed).or_else(|_| serde_json::from_value(bare));
+    tool.map_err(|error| format!("its tool `{name}` is left out: {error}"))
 }
 
 #[derive(Default)]
 pub(crate) struct Offers {
     pub(crate) tools: Vec<Arc<Tool>>,
+    /// Why each tool that it lists and we cannot use is left out.
+    pub(crate) faults: Vec<String>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) instructions: String,
 }

@@ -1,8 +1,12 @@
-//! Servers that are set up elsewhere. `.mcp.json` is read as settings, and the rest are offered by `/mcp discover`.
+//! Servers that are set up elsewhere. `.mcp.json` and plugins' servers are read as settings, and the rest are offered by `/mcp discover`.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use pairls_config::{Environment, Imported, Locations, Problem, Scope, read_json};
+use pairls_config::{
+    Environment, Imported, Locations, Problem, Scope,
+    plugins::{self, Plugin},
+    read_json,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -38,10 +42,13 @@ struct Entry {
     headers: Option<BTreeMap<String, String>>,
     #[serde(skip_serializing)]
     disabled: bool,
+    #[serde(flatten, skip_serializing)]
+    others: BTreeMap<String, Value>,
 }
 
 impl File {
-    fn into_settings(mut self, locations: &Locations) -> Vec<Result<Value, String>> {
+    /// Each with its fields that are of no use here.
+    fn into_settings(mut self, locations: &Locations) -> Vec<Result<(Value, Vec<String>), String>> {
         self.servers.extend(self.projects.remove(&locations.project).unwrap_or_default().servers);
         let server = |(name, mut entry): (String, Value)| {
             let variables =
@@ -52,60 +59,84 @@ impl File {
             let entry = Entry::deserialize(entry).map_err(|error| format!("the server `{name}`: {error}"))?;
             let mut server = json!(entry);
             server.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-            with_our_variables(&mut server, locations);
-            server["name"] = name.into();
+            each_text(&mut server, &|text| with_our_variables(text, locations));
+            server["name"] = name.as_str().into();
             if entry.disabled {
                 server["enabled"] = false.into();
             }
-            Ok(server)
+            let unused = entry.others.keys().filter(|field| *field != "type").map(|field| format!("`{name}.{field}`"));
+            Ok((server, unused.collect()))
         };
         self.servers.into_iter().map(server).collect()
     }
 }
 
-fn with_our_variables(value: &mut Value, locations: &Locations) {
+fn each_text(value: &mut Value, change: &dyn Fn(&str) -> String) {
     match value {
-        Value::String(text) => {
-            *text = respelled(
-                &text.replace("${workspaceFolder}", &locations.project.to_string_lossy()),
-                &locations.environment,
-            )
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| with_our_variables(item, locations)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| with_our_variables(field, locations)),
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, change)),
         _ => {}
     }
 }
 
+fn with_our_variables(text: &str, locations: &Locations) -> String {
+    let project = locations.project.to_string_lossy();
+    let text = text.replace("${workspaceFolder}", &project).replace("${CLAUDE_PROJECT_DIR}", &project);
+    respelled(&text.replace("${userHome}", "${HOME}"), &locations.environment)
+}
+
 /// `${NAME}` and `${NAME:-default}` as the settings write them, so that no value is read before the project is trusted.
 fn respelled(text: &str, environment: &Environment) -> String {
-    let mut pieces = text.split("${");
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |text, piece| match piece.split_once('}') {
-        None => text + "${" + piece,
-        Some((variable, rest)) => match variable.split_once(":-").unwrap_or((variable, "")) {
-            (name, default) if variable.contains(":-") && environment.get(name).is_none() => text + default + rest,
-            (name, _) => format!("{text}{{env:{}}}{rest}", name.trim_start_matches("env:")),
-        },
-    })
+    let Some((before, rest)) = text.split_once("${") else { return text.to_owned() };
+    let mut depth = 1;
+    let closes = |char| {
+        depth += i32::from(char == '{') - i32::from(char == '}');
+        depth == 0
+    };
+    let Some((variable, after)) = rest.find(closes).map(|end| (&rest[..end], &rest[end + 1..])) else {
+        return text.to_owned();
+    };
+    let value = match variable.split_once(":-") {
+        Some((name, default)) if environment.get(name).is_none() => respelled(default, environment),
+        split => format!("{{env:{}}}", split.map_or(variable, |(name, _)| name).trim_start_matches("env:")),
+    };
+    format!("{before}{value}{}", respelled(after, environment))
 }
 
 pub(crate) fn import(locations: &Locations, scope: Scope) -> Vec<Result<Imported, Problem>> {
-    let file = locations.project.join(".mcp.json");
-    let servers = match (scope == Scope::Project).then(|| read_json::<File>(&file).transpose()).flatten() {
-        None => return Vec::new(),
-        Some(Err(problem)) => return vec![Err(problem)],
-        Some(Ok(found)) => found.into_settings(locations),
+    let files: Vec<_> = match scope {
+        Scope::Project => {
+            let file = locations.project.join(".mcp.json");
+            read_json(&file).transpose().map(|read| read.map(|servers: File| (file, servers))).into_iter().collect()
+        }
+        Scope::User => plugins::all(locations).iter().flatten().flat_map(of_plugin).collect(),
     };
-    let imported = |server: Result<Value, String>| match server {
-        Ok(server) => Ok(Imported { settings: json!({ "mcp": { "servers": [server] } }), file: file.clone() }),
-        Err(fault) => Err(Problem::in_file(&file, fault)),
+    let imported = |(file, servers): (PathBuf, File)| {
+        servers.into_settings(locations).into_iter().map(move |server| match server {
+            Ok((server, unused)) => {
+                Ok(Imported { unused, ..Imported::new(&file, json!({ "mcp": { "servers": [server] } })) })
+            }
+            Err(fault) => Err(Problem::in_file(&file, fault)),
+        })
     };
-    servers.into_iter().map(imported).collect()
+    files
+        .into_iter()
+        .flat_map(|file| file.map_or_else(|problem| vec![Err(problem)], |file| imported(file).collect()))
+        .collect()
 }
 
-/// Each as an item of `mcp.servers`, with where it was found. Nothing is started or fetched.
-pub(crate) fn candidates(locations: &Locations) -> Vec<(Value, PathBuf)> {
+fn of_plugin(plugin: &Plugin) -> Vec<Result<(PathBuf, File), Problem>> {
+    let read = |(file, mut servers): (PathBuf, Value)| {
+        each_text(&mut servers, &|text| plugin.filled(text));
+        let servers = servers.as_object().into_iter().flatten().map(|(name, server)| (name.clone(), server.clone()));
+        (file, File { servers: servers.collect(), ..File::default() })
+    };
+    plugin.servers().into_iter().map(|found| found.map(read)).collect()
+}
+
+/// Each as an item of `mcp.servers`, with the other program's file that sets it up.
+pub(crate) fn set_up_elsewhere(locations: &Locations) -> Vec<(Value, PathBuf)> {
     let (home, project) = (locations.home(), &locations.project);
     let files = [
         home.join(".claude.json"),
@@ -116,11 +147,15 @@ pub(crate) fn candidates(locations: &Locations) -> Vec<(Value, PathBuf)> {
         project.join(".cursor/mcp.json"),
         project.join(".vscode/mcp.json"),
     ];
-    let configured = files.into_iter().flat_map(|file| {
+    let servers = |file: PathBuf| {
         let servers = read_json::<File>(&file).ok().flatten().unwrap_or_default().into_settings(locations);
-        let servers = servers.into_iter().flatten();
-        servers.into_iter().map(move |server| (server, file.clone()))
-    });
+        servers.into_iter().flatten().map(move |(server, _)| (server, file.clone()))
+    };
+    files.into_iter().flat_map(servers).collect()
+}
+
+/// Those, and the ones that are installed or could be fetched. Nothing is started or fetched.
+pub(crate) fn candidates(locations: &Locations) -> Vec<(Value, PathBuf)> {
     let folders = || std::env::split_paths(locations.environment.get("PATH").unwrap_or_default());
     let installed =
         folders().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).filter_map(|entry| {
@@ -135,7 +170,8 @@ pub(crate) fn candidates(locations: &Locations) -> Vec<(Value, PathBuf)> {
         Some((json!({ "name": name, "command": runner, "args": arguments }), found))
     });
     let mut names = std::collections::HashSet::new();
-    configured
+    set_up_elsewhere(locations)
+        .into_iter()
         .chain(installed)
         .chain(published)
         .filter(|(server, _)| names.insert(server["name"].to_string()))
@@ -153,5 +189,6 @@ mod tests {
             respelled("${SET} ${SET:-a} ${UNSET:-b}/${env:X} ${open", &environment),
             "{env:SET} {env:SET} b/{env:X} ${open"
         );
+        assert_eq!(respelled("${A:-${B:-${SET}/x}}! ${SET:-${B}}!", &environment), "{env:SET}/x! {env:SET}!");
     }
 }

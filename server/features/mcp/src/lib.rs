@@ -34,12 +34,27 @@ pub fn feature() -> Feature {
 async fn check(context: Context) -> Vec<Check> {
     let mut checks = Vec::new();
     for server in servers::follow(context.project(), context.config()) {
-        checks.push(match server.settled().await {
+        let check = match server.settled().await {
             State::Ready(_, offers) => {
+                checks.extend(
+                    offers
+                        .faults
+                        .iter()
+                        .map(|fault| CheckState::Warning.of("mcp", format!("{}: {fault}", server.settings.name))),
+                );
                 CheckState::Ok.of("mcp", format!("{}, with {} tools", server.settings.name, offers.tools.len()))
             }
             state => CheckState::Failed.of("mcp", server.describe(&state)),
-        });
+        };
+        checks.push(check);
+    }
+    let own = settings::enabled(context.config());
+    for (server, file) in discovery::set_up_elsewhere(context.project().locations()) {
+        if own.iter().all(|own| server["name"] != *own.name) {
+            let detail =
+                format!("{}: the MCP server {}, which `/mcp discover` can add", file.display(), server["name"]);
+            checks.push(CheckState::Warning.of("not used", detail));
+        }
     }
     checks
 }

@@ -129,6 +129,10 @@ impl Server {
         let listing = async {
             loop {
                 let offers = tokio::time::timeout(patience, connection.offers()).await.map_err(silent)??;
+                offers
+                    .faults
+                    .iter()
+                    .for_each(|fault| project.warn(format!("the MCP server {}: {fault}", self.settings.name)));
                 let offers = Arc::clone(self.last_offers.lock().insert(Arc::new(offers)));
                 self.state.send_replace(State::Ready(Arc::clone(&connection), offers));
                 self.handler.until_offers_change().await;

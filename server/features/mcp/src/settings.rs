@@ -16,6 +16,8 @@ pub(crate) struct Mcp {
 impl Setting for Mcp {
     const KEY: &str = "mcp";
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
+    const REBASE: fn(&mut serde_json::Value, &pairls_config::Above) =
+        |mcp, above| above.run_there(mcp.get_mut("servers"));
 }
 
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
@@ -28,7 +30,7 @@ pub(crate) struct ServerSettings {
     /// Added to yours, of which the program gets none whose name marks it as a secret.
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
-    /// Where it runs. By default, the project's folder.
+    /// Where it runs. By default, the folder that it is set up for.
     pub(crate) cwd: Option<String>,
     /// A server that speaks streamable HTTP.
     pub(crate) url: Option<String>,

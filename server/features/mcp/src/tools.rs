@@ -100,7 +100,7 @@ impl Bridged {
         let ask = |connection: Arc<Connection>, _| async move { connection.service.call_tool(request.clone()).await };
         let result = json!(self.server.request(call, sign_in_for(call), ask).await?);
         let mut output = content::output_of(result["content"].as_array().into_iter().flatten());
-        if let Some(structured) = result.get("structuredContent").filter(|_| output.text.is_empty()) {
+        if let Some(structured) = result.get("structuredContent").filter(|data| !is_repeated(data, &result)) {
             output.remark(&structured.to_string());
         }
         output.is_error = result["isError"] == true;
@@ -108,12 +108,25 @@ impl Bridged {
     }
 }
 
+/// Most servers give their data twice, and some wrap a plain answer as its only field.
+fn is_repeated(data: &Value, result: &Value) -> bool {
+    let inner = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.get("result"));
+    let mut texts = result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    data.is_null()
+        || texts.any(|text| {
+            let parsed = serde_json::from_str::<Value>(text).ok();
+            [Some(data), inner].into_iter().flatten().any(|data| data == text || parsed.as_ref() == Some(data))
+        })
+}
+
 pub(crate) struct CallByName;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Named {
+    #[schemars(extend("aliases" = ["server_name"]))]
     server: String,
     /// Without it, the server's tools are listed, with its advice on using them.
+    #[schemars(extend("aliases" = ["tool_name", "name"]))]
     tool: Option<String>,
     #[serde(default)]
     arguments: Map<String, Value>,

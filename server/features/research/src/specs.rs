@@ -51,7 +51,7 @@ async fn list(Listing { status }: Listing, call: &Call) -> anyhow::Result<String
 
 #[derive(Deserialize, JsonSchema)]
 struct Named {
-    #[serde(alias = "spec_id")]
+    #[schemars(extend("aliases" = ["spec_id"]))]
     id: String,
 }
 
@@ -82,7 +82,7 @@ fn found(context: &Context, query: &str) -> anyhow::Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Update {
-    #[serde(alias = "id")]
+    #[schemars(extend("aliases" = ["id"]))]
     spec_id: String,
     /// Such as `T3`.
     task_id: String,

@@ -1,22 +1,21 @@
-//! The user's own commands, run before and after a tool and at the end of a turn.
+//! The user's own commands, run on a message, before and after a tool, and at the end of a turn.
 
-use std::{io::Write, time::Duration};
+mod claude;
+mod program;
+
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::bail;
 use async_trait::async_trait;
 use pairls_agent::{Call, Consent, Context, Effect, Feature, Interceptor, Output, save_edits};
-use pairls_config::{Setting, Untrusted};
-use pairls_os::process::{Child, Exit, Program};
-use pairls_protocol::Level;
+use pairls_config::{Above, Setting, Untrusted};
+use pairls_protocol::{Error, Level};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::bash::{Printed, ShellState, ending};
-
-const DEFAULT_TIMEOUT_SECS: u64 = 60;
-/// Runs its second argument on the rest, with the file that the first names as its input.
-const WRAPPER: &str = r#"exec <"$1" 2>&1; eval "shift 2; $2""#;
 
 pub fn feature() -> Feature {
     Feature::default().setting::<Hooks>().interceptor(RunHooks)
@@ -26,6 +25,10 @@ pub fn feature() -> Feature {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Hooks {
+    /// These run before the first message that a chat gets in a process.
+    chat_start: Vec<Hook>,
+    /// One that fails keeps the message from being sent.
+    before_message: Vec<Hook>,
     /// One that fails stops the call.
     before_tool: Vec<Hook>,
     /// One that fails makes the call count as failed.
@@ -37,13 +40,23 @@ struct Hooks {
 impl Setting for Hooks {
     const KEY: &str = "hooks";
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
+    const REBASE: fn(&mut Value, &Above) = |hooks, above| {
+        hooks.as_object_mut().into_iter().flat_map(|all| all.values_mut()).for_each(|list| above.run_there(Some(list)));
+    };
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "a hook: an object with a `command`")]
 struct Hook {
-    /// A bash command. It runs in the project's root, outside the sandbox.
+    /// A bash command. It runs outside the sandbox.
     command: String,
+    /// Where it runs. By default, the folder that it is set up for.
+    cwd: Option<String>,
+    /// Added to yours.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    /// Makes it a hook in Claude Code's form, for the tools whose names there match this regular expression.
+    claude_matcher: Option<String>,
     /// Names of tools. `edit` also stands for all that change files, and `bash` for all that run commands.
     #[serde(default)]
     tools: Vec<String>,
@@ -54,10 +67,43 @@ struct Hook {
 #[derive(Default)]
 struct Reported(parking_lot::Mutex<std::collections::HashSet<String>>);
 
+#[derive(Default)]
+struct Progress {
+    has_started: AtomicBool,
+    /// Whether a hook has sent the model back to work since the last message.
+    was_sent_back: AtomicBool,
+}
+
 struct RunHooks;
 
 #[async_trait]
 impl Interceptor for RunHooks {
+    async fn on_message(&self, context: &Context, message: &str) -> anyhow::Result<()> {
+        let (hooks, progress) = (context.config().get::<Hooks>(), context.session().state::<Progress>());
+        progress.was_sent_back.store(false, Ordering::Relaxed);
+        let mut heard = Vec::new();
+        for hook in &hooks.before_message {
+            let said = hook.run(context, json!({ "event": "before_message", "message": message })).await?;
+            if said.is_error {
+                bail!(Error::invalid(format!(
+                    "your hook `{}` stopped this message: {}",
+                    hook.command,
+                    said.text.trim()
+                )));
+            }
+            heard.push(said);
+        }
+        let is_new = context.session().turns().is_empty();
+        for hook in hooks.chat_start.iter().filter(|_| !progress.has_started.load(Ordering::Relaxed)) {
+            heard.push(hook.run(context, json!({ "event": "chat_start", "is_new": is_new })).await?);
+        }
+        progress.has_started.store(true, Ordering::Relaxed);
+        for said in heard {
+            pass_on(context, &said).await?;
+        }
+        Ok(())
+    }
+
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
         let hooks = call.config().get::<Hooks>();
         // A guard with a misspelled name would guard nothing.
@@ -104,9 +150,12 @@ impl Interceptor for RunHooks {
         if context.policy().mode() == pairls_protocol::request::Mode::Plan {
             return Ok(None);
         }
+        let was_sent_back = &context.session().state::<Progress>().was_sent_back;
         for hook in &context.config().get::<Hooks>().turn_end {
-            let said = hook.run_on_saved_files(context, json!({ "event": "turn_end" })).await?;
+            let input = json!({ "event": "turn_end", "was_sent_back": was_sent_back.load(Ordering::Relaxed) });
+            let said = hook.run_on_saved_files(context, input).await?;
             if said.is_error {
+                was_sent_back.store(true, Ordering::Relaxed);
                 context
                     .session()
                     .notify(Level::Info, format!("the hook `{}` failed, so the turn goes on", hook.command))
@@ -133,11 +182,18 @@ fn about_call(event: &str, call: &Call) -> Value {
     let written =
         call.effects.iter().filter_map(|effect| if let Effect::Write(path) = effect { Some(path) } else { None });
     let files: Vec<_> = written.map(|path| call.workspace().show(path)).collect();
-    json!({ "event": event, "tool": call.name, "arguments": call.arguments, "files": files })
+    let commands =
+        call.effects.iter().filter_map(|effect| if let Effect::Run(run) = effect { Some(&*run.source) } else { None });
+    let commands: Vec<_> = commands.collect();
+    json!({ "event": event, "tool": call.name, "arguments": call.arguments, "files": files, "commands": commands })
 }
 
 impl Hook {
     fn is_for(&self, call: &Call) -> bool {
+        if let Some(matcher) = &self.claude_matcher {
+            let is_own = call.consent != Consent::Manual && !call.only_forwards();
+            return is_own && claude::matches(matcher, &claude::tool_name(&about_call("", call)));
+        }
         let does = |name: &str, effect: &Effect| {
             matches!((name, effect), ("edit", Effect::Write(_)) | ("bash", Effect::Run(_)))
         };
@@ -158,38 +214,9 @@ impl Hook {
 
     async fn run(&self, context: &Context, mut input: Value) -> anyhow::Result<Output> {
         input["session"] = context.session().id().0.as_str().into();
-        let (mut file, mut text) = (tempfile::NamedTempFile::new()?, input.to_string());
-        context.secrets().mask(&mut text);
-        writeln!(file, "{text}")?;
-        let files: Vec<_> = input["files"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        let ShellState { directory, mut environment, .. } = ShellState::initial(context);
-        environment.insert("PAIRLS_TOOL".into(), input["tool"].as_str().unwrap_or_default().into());
-        let command_line = [
-            ShellState::bash(context),
-            "-c".into(),
-            WRAPPER.into(),
-            "hook".into(),
-            file.path().into(),
-            (&self.command).into(),
-        ];
-        // No name may pass for a flag.
-        let files =
-            files.iter().map(|name| if name.starts_with('-') { format!("./{name}").into() } else { name.into() });
-        let mut child = Child::spawn(Program {
-            command_line: command_line.into_iter().chain(files).collect(),
-            directory,
-            environment: environment.into_iter().collect(),
-        })?;
-        let (printed, timeout) =
-            (Printed::default(), Duration::from_secs(self.timeout_secs.unwrap_or(DEFAULT_TIMEOUT_SECS)));
-        let exit = child
-            .finish(|bytes| printed.write(bytes), &mut Vec::new(), tokio::time::sleep(timeout), context.cancel())
-            .await?;
-        let mut said = Output::from(printed.text(context.secrets()));
-        (said.is_error, said.leaves_jobs) = (exit != Exit::Code(0), child.detach());
-        if said.is_error {
-            said.remark(&format!("[{}]", ending(exit, timeout)));
+        match &self.claude_matcher {
+            Some(matcher) => claude::run(self, matcher, context, &input).await,
+            None => Ok(self.start(context, &input, program::Errors::WithOutput).await?.into_output()),
         }
-        Ok(said)
     }
 }

@@ -19,7 +19,7 @@ pub(super) struct Open;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
     /// A path, or an http or https address.
-    #[serde(alias = "path", alias = "url")]
+    #[schemars(extend("aliases" = ["path", "url"]))]
     target: String,
     /// Whether to show the folder that holds the file instead.
     #[serde(default)]

@@ -47,6 +47,7 @@ impl<'de> Deserialize<'de> for Id {
 struct NewTask;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(extend("comments" = ["description"]))]
 struct Task {
     /// All that it needs to know, since it sees nothing of this chat. Make the first line a title.
     task: String,
@@ -54,6 +55,7 @@ struct Task {
     agent: Option<String>,
     /// Go on meanwhile. You are told when it ends.
     #[serde(default)]
+    #[schemars(extend("aliases" = ["run_in_background"]))]
     background: bool,
 }
 
@@ -64,7 +66,7 @@ impl Tool for NewTask {
     const KIND: Option<CallKind> = Some(CallKind::Delegate);
     const ABOUT: About = About {
         name: "new_task",
-        aliases: &["dispatch_subagent", "task"],
+        aliases: &["dispatch_subagent", "task", "agent"],
         description: "Give a subagent a self-contained task that would fill your context, and get its answer and changes.",
         offered: Offered::UnlessSmall,
     };

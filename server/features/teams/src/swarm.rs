@@ -50,7 +50,7 @@ struct Arguments {
 #[derive(Deserialize, JsonSchema)]
 struct Task {
     /// All that its agent needs to know, with paths relative to the project. Make the first line a title.
-    #[serde(alias = "task")]
+    #[schemars(extend("aliases" = ["task"]))]
     prompt: String,
     /// Such as `explore`, which only reads. By default, one that writes.
     agent: Option<String>,

@@ -77,6 +77,7 @@ struct Write;
 
 #[derive(Deserialize, JsonSchema)]
 struct Items {
+    #[schemars(extend("aliases" = ["plan"]))]
     todos: Vec<Item>,
 }
 
@@ -87,9 +88,9 @@ impl Tool for Write {
     const KIND: Option<CallKind> = Some(CallKind::Plan);
     const ABOUT: About = About {
         name: "todo_write",
-        aliases: &["create_todo_list"],
+        aliases: &["create_todo_list", "update_plan", "write_todos"],
         description: "Set your whole todo list, which the user sees. Use it for long work, and keep it current. \
-                      todo_approve then todo_next have a subagent run each task, knowing only its fields.",
+                      Through tool_call, todo_approve then todo_next have a subagent run each task, knowing only its fields.",
         offered: Offered::UnlessSmall,
     };
 

@@ -72,11 +72,11 @@ struct Arguments {
     /// To open.
     url: Option<String>,
     /// An element: its number in the last snapshot, such as `[3]`, or a CSS selector.
-    #[serde(alias = "selector", alias = "ref")]
+    #[schemars(extend("aliases" = ["selector", "ref"]))]
     target: Option<String>,
     /// What to type, the option to select, the key to press (`Enter`, `Control+a`), the script to eval, the text to
     /// wait for, or where to scroll: `up`, `down`, `top` or `bottom`.
-    #[serde(alias = "value", alias = "key", alias = "expression", alias = "script", alias = "direction")]
+    #[schemars(extend("aliases" = ["value", "key", "expression", "script", "direction"]))]
     text: Option<String>,
     /// For fill_form: each target's text or option, or true or false for a box.
     #[serde(default)]

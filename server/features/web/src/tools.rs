@@ -131,7 +131,7 @@ async fn abilities(_: Nothing, call: &Call) -> anyhow::Result<String> {
 struct Query {
     query: String,
     /// Up to 20. Default: 8.
-    #[serde(alias = "num_results", alias = "max_results")]
+    #[schemars(extend("aliases" = ["num_results", "max_results"]))]
     count: Option<usize>,
 }
 

@@ -233,7 +233,7 @@ impl Question for Source {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub(super) struct References {
-    #[serde(alias = "symbol")]
+    #[schemars(extend("aliases" = ["symbol"]))]
     pub(super) name: String,
     #[serde(flatten)]
     pub(super) scope: Scope,

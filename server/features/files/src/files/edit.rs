@@ -9,17 +9,36 @@ use pairls_text::{Change, EditSet, Replacement, line_number};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, commit, existing_text, prefers_patches};
+use super::{changing, commit, existing_text, notebook, prefers_patches};
 
 pub(super) struct Edit;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(extend("comments" = ["instruction", "instructions"]))]
 pub(super) struct Arguments {
     path: String,
+    #[serde(flatten)]
+    edit: Swap,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Swap {
     /// The text as it stands, without line numbers. It must occur once.
     old_string: String,
     new_string: String,
-    replace_all: Option<bool>,
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["allow_multiple"]))]
+    replace_all: bool,
+    #[serde(default)]
+    #[schemars(extend("unlisted" = true))]
+    collapse_whitespace: bool,
+}
+
+impl Swap {
+    fn replacement(&self) -> Replacement<'_> {
+        let (old, new) = (&self.old_string, &self.new_string);
+        Replacement { old, new, all: self.replace_all, collapses_whitespace: self.collapse_whitespace }
+    }
 }
 
 #[async_trait]
@@ -28,7 +47,7 @@ impl Tool for Edit {
 
     const ABOUT: About = About {
         name: "edit",
-        aliases: &[],
+        aliases: &["str_replace", "replace"],
         description: "Replace old_string, copied from the file, with new_string. Quote just enough to be unique. The \
                       file keeps its encoding and line ends.",
         offered: Offered::To(|model| !prefers_patches(model)),
@@ -45,17 +64,17 @@ impl Tool for Edit {
     }
 
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
-        let Arguments { path: name, old_string, new_string, replace_all } = arguments;
+        let Arguments { path: name, edit } = arguments;
         let path = call.workspace().resolve(&name);
         // Some models create a file this way.
-        if old_string.is_empty() && !call.workspace().exists(&path) {
-            return commit(call, vec![Change::create(path, new_string)]).await;
+        if edit.old_string.is_empty() && !call.workspace().exists(&path) {
+            return commit(call, vec![Change::create(path, edit.new_string)]).await;
         }
         let base = existing_text(call, &path)?;
-        let replacement = Replacement { old: &old_string, new: &new_string, all: replace_all == Some(true) };
-        let fills_empty_file = base.is_empty() && old_string.is_empty();
-        let edits =
-            if fills_empty_file { Ok(EditSet::single(0..0, new_string.as_str())) } else { replacement.find(&base) };
+        let edits = match base.is_empty() && edit.old_string.is_empty() {
+            true => Ok(EditSet::single(0..0, edit.new_string)),
+            false => notebook::edits_of(&path, &base, |text| Ok(edit.replacement().find(text)?)),
+        };
         let edits = edits.with_context(|| format!("{name} is unchanged"))?;
         commit(call, vec![Change::Edit { path, base, edits }]).await
     }
@@ -73,9 +92,8 @@ pub(super) struct ManyArguments {
 #[derive(Deserialize, JsonSchema)]
 struct OneOfMany {
     path: Option<String>,
-    old_string: String,
-    new_string: String,
-    replace_all: Option<bool>,
+    #[serde(flatten)]
+    edit: Swap,
 }
 
 impl ManyArguments {
@@ -111,28 +129,31 @@ impl Tool for MultiEdit {
     async fn run(&self, arguments: ManyArguments, call: &Call) -> anyhow::Result<Output> {
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
         for ((path, edit), number) in arguments.paths()?.into_iter().zip(&arguments.edits).zip(1..) {
-            let replacement =
-                Replacement { old: &edit.old_string, new: &edit.new_string, all: edit.replace_all == Some(true) };
-            by_file.entry(call.workspace().resolve(path)).or_default().push((number, replacement));
+            by_file.entry(call.workspace().resolve(path)).or_default().push((number, edit.edit.replacement()));
         }
         let changes = by_file.iter().map(|(path, replacements)| edit_file(call, path, replacements));
         commit(call, changes.collect::<Result<_, _>>().context("nothing was changed")?).await
     }
 }
 
-/// Each replacement comes with its number in the call.
 fn edit_file(call: &Call, path: &Path, replacements: &[(usize, Replacement)]) -> anyhow::Result<Change> {
-    let (base, name, mut matches) = (existing_text(call, path)?, call.workspace().show(path), Vec::new());
+    let (base, name) = (existing_text(call, path)?, call.workspace().show(path));
+    let edits = notebook::edits_of(path, &base, |text| find_all(&name, text, replacements))?;
+    Ok(Change::Edit { path: path.to_owned(), base, edits })
+}
+
+/// Each replacement comes with its number in the call.
+fn find_all(name: &str, base: &str, replacements: &[(usize, Replacement)]) -> anyhow::Result<EditSet> {
+    let mut matches = Vec::new();
     for (number, replacement) in replacements {
-        let found = replacement.matches(&base).with_context(|| format!("edit {number}, in {name}"))?;
+        let found = replacement.matches(base).with_context(|| format!("edit {number}, in {name}"))?;
         matches.extend(found.into_iter().map(|(range, edits)| (range, number, edits)));
     }
     matches.sort_by_key(|(range, ..)| range.start);
     if let Some([(_, first, _), (range, second, _)]) =
         matches.array_windows().find(|[earlier, later]| later.0.start < earlier.0.end)
     {
-        bail!("edits {first} and {second} overlap at {name}:{}; make them one", line_number(&base, range.start));
+        bail!("edits {first} and {second} overlap at {name}:{}; make them one", line_number(base, range.start));
     }
-    let edits = EditSet::new(matches.into_iter().flat_map(|(.., edits)| edits).collect())?;
-    Ok(Change::Edit { path: path.to_owned(), base, edits })
+    Ok(EditSet::new(matches.into_iter().flat_map(|(.., edits)| edits).collect())?)
 }

@@ -84,9 +84,9 @@ pub(super) struct DiffFiles;
 /// Give each side as a path or as text.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Sides {
-    #[serde(alias = "path1", alias = "file1", alias = "file_a", alias = "old_path")]
+    #[schemars(extend("aliases" = ["path1", "file1", "file_a", "old_path"]))]
     path_a: Option<String>,
-    #[serde(alias = "path2", alias = "file2", alias = "file_b", alias = "new_path")]
+    #[schemars(extend("aliases" = ["path2", "file2", "file_b", "new_path"]))]
     path_b: Option<String>,
     text_a: Option<String>,
     text_b: Option<String>,

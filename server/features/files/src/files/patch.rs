@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, EditSet, FilePatch};
+use pairls_text::{Change, EditSet, FilePatch, comment_for_code};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, commit, entries, existing_text, prefers_patches, seen::Seen};
+use super::{changing, commit, entries, existing_text, notebook, prefers_patches, seen::Seen};
 
 pub(super) struct ApplyPatch;
 
@@ -101,9 +101,12 @@ async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>
             let path = workspace.resolve(&name);
             let Some(base) = workspace.text(&path)? else { return Ok(vec![Change::create(path, text)]) };
             ensure!(
-                Seen::is_whole(call, &path, &base),
+                Seen::is_whole(call, &path, &notebook::shown(&path, &base)),
                 "{name} already exists, with text that you have not seen; read it first"
             );
+            if let Some(comment) = comment_for_code(&base, &text) {
+                bail!("{name} would lose many lines, with only `{comment}` in their place; update it instead");
+            }
             Ok(vec![Change::Edit { path, edits: EditSet::rewrite(&base, 0..base.len(), &text), base }])
         }
         FilePatch::Delete { path, hunks } => {
@@ -116,8 +119,10 @@ async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>
         }
         FilePatch::Update { path: name, move_to, hunks } => {
             let mut path = workspace.resolve(&name);
-            let edit = (!hunks.is_empty())
-                .then(|| existing_text(call, &path).and_then(|base| Ok((hunks.apply(&base)?, base))));
+            let edit = (!hunks.is_empty()).then(|| {
+                existing_text(call, &path)
+                    .and_then(|base| Ok((notebook::edits_of(&path, &base, |text| Ok(hunks.apply(text)?))?, base)))
+            });
             let (edit, mut changes) = (edit.transpose().with_context(|| format!("in {name}"))?, Vec::new());
             if let Some(to) = move_to.filter(|to| workspace.resolve_entry(to) != workspace.resolve_entry(&name)) {
                 changes.push(entries::relocation(call, &name, &to).await?);

@@ -6,12 +6,12 @@ use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_llm::Image;
-use pairls_text::lines;
+use pairls_text::{Notebook, lines};
 use pairls_workspace::Content;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{missing, seen::Seen};
+use super::{missing, notebook, seen::Seen};
 
 pub(super) struct Read;
 
@@ -19,11 +19,15 @@ pub(super) struct Read;
 pub(super) struct Arguments {
     path: String,
     /// From 1.
+    #[schemars(extend("aliases" = ["offset"]))]
     start_line: Option<usize>,
     /// Inclusive.
     end_line: Option<usize>,
-    #[schemars(skip)]
+    #[schemars(extend("unlisted" = true))]
     limit: Option<usize>,
+    /// The first and the last line, which is -1 for the end.
+    #[schemars(extend("unlisted" = true))]
+    view_range: Option<[i64; 2]>,
 }
 
 #[async_trait]
@@ -34,7 +38,7 @@ impl Tool for Read {
         name: "read",
         aliases: &["read_file"],
         description: "Read a file. You get it as the user sees it, unsaved changes included. Each line starts with its \
-                      number and `|`, which are not part of the text. A long file comes in pages. It reads images too.",
+                      number and `|`, which are not part of the text. A long file comes in pages. It reads images and notebooks too.",
         offered: Offered::Always,
     };
 
@@ -53,14 +57,30 @@ impl Tool for Read {
             Some(Content::Binary(bytes)) => return image(call, &arguments.path, &bytes),
             None => return Err(missing(call, &path)),
         };
+        let notebook = Notebook::at(&path, &text);
+        let shown = notebook.as_ref().map(Notebook::shown);
+        let shown = shown.as_ref().unwrap_or(&text);
         // Small models make up ranges, and then take the part that they got for the whole.
-        if call.has_small_model() && text.len() < call.output_budget() {
-            return page(call, &path, &text, 0..usize::MAX);
+        let is_whole = call.has_small_model() && shown.len() < call.output_budget();
+        let mut page = page(call, &path, shown, if is_whole { 0..usize::MAX } else { arguments.lines()? })?;
+        if let Some(notebook) = notebook.filter(|_| !call.has_small_model()) {
+            notebook::add_plots(&notebook, &mut page);
+            page.remark(
+                "[Edit a cell's text as you would a file's. Through tool_call, notebook_edit adds and removes cells.]",
+            );
         }
-        let first = arguments.start_line.unwrap_or(1).saturating_sub(1);
-        let end = arguments.end_line.or(arguments.limit.map(|count| first.saturating_add(count))).unwrap_or(usize::MAX);
+        Ok(page)
+    }
+}
+
+impl Arguments {
+    /// By index.
+    fn lines(&self) -> anyhow::Result<Range<usize>> {
+        let [from, to] = self.view_range.unwrap_or([-1; 2]).map(|line| usize::try_from(line).ok());
+        let first = self.start_line.or(from).unwrap_or(1).saturating_sub(1);
+        let end = self.end_line.or(to).or(self.limit.map(|count| first.saturating_add(count))).unwrap_or(usize::MAX);
         ensure!(first < end, "end_line comes before start_line");
-        page(call, &path, &text, first..end)
+        Ok(first..end)
     }
 }
 

@@ -1,13 +1,13 @@
 //! `write` and `append_to_file`.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, EditSet};
+use pairls_text::{Change, EditSet, comment_for_code};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{changing, commit, read::page, seen::Seen};
+use super::{changing, commit, notebook, read::page, seen::Seen};
 
 pub(super) struct Write;
 
@@ -44,14 +44,21 @@ impl Tool for Write {
         };
         // Small models take this for a way to save an edit, and replace the file with a fragment.
         ensure!(!call.has_small_model() || base.trim().is_empty(), "{name} already exists; change it with `edit`");
-        if !Seen::is_whole(call, &path, &base) {
-            let gap = Seen::of(call, &path, &base).first_gap().unwrap_or(0);
-            let mut refusal = page(call, &path, &base, gap..usize::MAX)?;
+        let shown = notebook::shown(&path, &base);
+        if !Seen::is_whole(call, &path, &shown) {
+            let gap = Seen::of(call, &path, &shown).first_gap().unwrap_or(0);
+            let mut refusal = page(call, &path, &shown, gap..usize::MAX)?;
             refusal
                 .text
                 .insert_str(0, &format!("Error: {name} has text that you have not seen, so it is unchanged:\n"));
             refusal.is_error = true;
             return Ok(refusal);
+        }
+        if let Some(comment) = comment_for_code(&base, &content) {
+            bail!(
+                "nothing was changed: {name} would lose many lines, with only `{comment}` in their place. Write them \
+                 out or, to delete them, edit the file"
+            );
         }
         let edits = EditSet::rewrite(&base, 0..base.len(), content.trim_start_matches('\u{FEFF}'));
         if edits.is_empty() {

@@ -1,33 +1,145 @@
 //! `grep`, on ripgrep's own parts.
 
-use std::{io, path::Path};
+mod hits;
 
+use std::{fs::File, io::Read, path::Path};
+
+use anyhow::{Context as _, bail};
 use async_trait::async_trait;
-use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use pairls_agent::{About, Call, Context, Effect, Offered, Output, Secrets, Tool};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
+use hits::Hits;
+use ignore::types::{Types, TypesBuilder};
+use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::CallKind;
+use pairls_text::{Decoded, Notebook, with_lf};
+use pairls_workspace::disk::MAX_FILE_BYTES;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Listing, file_filter, files, reading, starts};
+use super::{
+    listing::Listing,
+    scope::{Scope, file_filter},
+};
 
 const MAX_MATCHES: usize = 200;
-const MAX_LINE_BYTES: usize = 300;
-/// A file with a longer line than this is given up on.
-const MAX_SEARCH_BYTES: usize = 32 * 1024 * 1024;
+const MAX_CONTEXT_LINES: usize = 100;
 
 pub(super) struct Grep;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["pattern"], "comments" = ["-n", "line_numbers"]))]
 pub(super) struct Arguments {
-    /// A regular expression. Start it with (?i) to ignore case.
-    pattern: String,
+    /// A regular expression.
+    pattern: Option<String>,
     /// A file or folder. Default: the project.
     path: Option<String>,
     /// Only files that match this, such as `*.rs`.
     glob: Option<String>,
+    #[schemars(extend("aliases" = ["-i", "case_insensitive"]))]
+    ignore_case: bool,
+    /// Lines to show around each match.
+    #[schemars(extend("aliases" = ["-C", "context_lines"]))]
+    context: usize,
+    #[schemars(extend("aliases" = ["output_mode"]))]
+    output: Shown,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-B", "before_context"]))]
+    before: Option<usize>,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-A", "after_context"]))]
+    after: Option<usize>,
+    #[schemars(extend("unlisted" = true))]
+    case_sensitive: Option<bool>,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-l", "files_with_matches", "names_only"]))]
+    files_only: bool,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-c"]))]
+    count: bool,
+    #[schemars(extend("unlisted" = true, "aliases" = ["skip"]))]
+    offset: usize,
+    #[schemars(extend("unlisted" = true, "aliases" = ["head_limit", "max_results", "total_max_matches"]))]
+    limit: usize,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-F", "fixed_strings"]))]
+    literal: bool,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-w", "whole_word"]))]
+    word: bool,
+    #[schemars(extend("unlisted" = true, "aliases" = ["-U"]))]
+    multiline: bool,
+    #[schemars(extend("unlisted" = true, "aliases" = ["type"]))]
+    file_type: Option<String>,
+    #[schemars(extend("unlisted" = true, "aliases" = ["exclude_pattern"]))]
+    exclude: Option<String>,
+    #[schemars(extend("unlisted" = true, "aliases" = ["no_ignore"]))]
+    include_ignored: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Shown {
+    #[default]
+    #[serde(alias = "content")]
+    Lines,
+    #[serde(alias = "files_with_matches")]
+    Files,
+    Count,
+}
+
+impl Arguments {
+    fn scope(&self, context: &Context) -> anyhow::Result<Scope> {
+        let mut scope = Scope::new(context, self.path.as_deref(), self.glob.as_deref())?;
+        scope.has_ignored = self.include_ignored;
+        if let Some(excluded) = self.exclude.as_deref().filter(|glob| !glob.is_empty()) {
+            scope.unwanted = Some(file_filter(excluded)?);
+        }
+        Ok(scope)
+    }
+
+    fn matcher(&self) -> anyhow::Result<RegexMatcher> {
+        let (pattern, mut builder) =
+            (self.pattern.as_deref().context("`pattern` is missing")?, RegexMatcherBuilder::new());
+        builder
+            .multi_line(true)
+            .dot_matches_new_line(self.multiline)
+            .line_terminator((!self.spans_lines()).then_some(b'\n'));
+        builder.case_insensitive(self.ignore_case || self.case_sensitive == Some(false)).word(self.word);
+        match builder.fixed_strings(self.literal).build(pattern) {
+            Err(error) if ["(?=", "(?!", "(?<=", "(?<!", "\\1"].iter().any(|sign| pattern.contains(sign)) => {
+                bail!(error)
+            }
+            // `main(` is no regular expression, but it is plain what was meant.
+            built => Ok(built.or_else(|_| builder.fixed_strings(true).build(pattern))?),
+        }
+    }
+
+    fn spans_lines(&self) -> bool {
+        self.multiline
+            || self.pattern.as_ref().is_some_and(|text| text.replace("\\\\", "").contains("\\n") || text.contains('\n'))
+    }
+
+    fn searcher(&self) -> Searcher {
+        let [before, after] =
+            [self.before, self.after].map(|lines| lines.unwrap_or(self.context).min(MAX_CONTEXT_LINES));
+        let mut builder = SearcherBuilder::new();
+        builder.binary_detection(BinaryDetection::none()).heap_limit(Some(MAX_FILE_BYTES as usize));
+        builder.multi_line(self.spans_lines()).before_context(before).after_context(after).build()
+    }
+
+    fn types(&self) -> anyhow::Result<Types> {
+        let mut builder = TypesBuilder::new();
+        // These are names of languages to ripgrep, and models also give extensions.
+        for name in self.file_type.iter().filter(|name| !name.is_empty()) {
+            builder.add_defaults().add(name, &format!("*.{name}"))?;
+            builder.select(name);
+        }
+        Ok(builder.build()?)
+    }
+
+    fn shown(&self) -> Shown {
+        match (self.count, self.files_only) {
+            (true, _) => Shown::Count,
+            (_, true) => Shown::Files,
+            _ => self.output,
+        }
+    }
 }
 
 #[async_trait]
@@ -37,93 +149,66 @@ impl Tool for Grep {
     const KIND: Option<CallKind> = Some(CallKind::Search);
     const ABOUT: About = About {
         name: "grep",
-        aliases: &[],
+        aliases: &["grep_search", "search_file_content"],
         description: "Search the text of files. It gives path:line:text, and leaves out ignored and binary files.",
         offered: Offered::Always,
     };
 
     fn effects(&self, arguments: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
-        Ok(reading(context, arguments.path.as_deref()))
+        Ok(arguments.scope(context)?.effects(context))
     }
 
     fn subject(&self, arguments: &Arguments) -> String {
-        arguments.pattern.clone()
+        arguments.pattern.clone().unwrap_or_default()
     }
 
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
-        let mut builder = RegexMatcherBuilder::new();
-        builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
-        // `main(` is no regular expression, but it is plain what was meant.
-        let matcher =
-            builder.build(&arguments.pattern).or_else(|_| builder.fixed_strings(true).build(&arguments.pattern))?;
-        let filter = arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(file_filter).transpose()?;
-        let searcher = SearcherBuilder::new()
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(MAX_SEARCH_BYTES))
-            .build();
-        let mut search = Search { call, matcher, searcher, listing: Listing::new(call, MAX_MATCHES) };
-        let mut skipped = Vec::new();
-        for start in starts(call, arguments.path.as_deref()) {
-            for path in
-                files(call, &start, filter.as_ref())?.filter(|path| *path == start || call.may_read_within(path))
-            {
-                // One unreadable file should not cost the search, unless it is the one that was asked for.
-                if let Err(error) = search.file(&path) {
-                    let why = if error.raw_os_error().is_some() {
-                        error.to_string()
-                    } else {
-                        "a line is over 32 MiB".to_owned()
-                    };
-                    anyhow::ensure!(path != start, "cannot search it: {why}");
-                    skipped.push(format!("{} ({why})", call.workspace().show(&path)));
-                }
-                if search.listing.is_cut {
-                    break;
-                }
+        let (scope, matcher, types) = (arguments.scope(call)?, arguments.matcher()?, arguments.types()?);
+        let limit = Some(arguments.limit).filter(|limit| *limit > 0).unwrap_or(MAX_MATCHES);
+        let (mut searcher, mut listing) = (arguments.searcher(), Listing::new(call, arguments.offset, limit));
+        let passed = scope.visit(call, |path, passed| {
+            let (name, target) =
+                (call.workspace().show(path), path.is_symlink().then(|| call.workspace().resolve(path)));
+            if types.matched(path, false).is_ignore() {
+                return true;
+            } else if let Some(target) = target.as_ref().filter(|target| !call.may_read(target)) {
+                // One to a secret is passed over as the secret is.
+                passed.links.extend((!call.policy().is_secret(target)).then_some(name));
+                return true;
             }
-        }
-        let mut output = search.listing.finish(call, "No line matches.")?;
-        if !skipped.is_empty() {
-            output.remark(&format!("[not searched to the end: {}]", pairls_protocol::changes::name_some(&skipped)));
-        }
-        Ok(output)
+            let mut hits = Hits::new(&name, arguments.shown(), &matcher, call.secrets(), &mut listing);
+            // One unreadable file should not cost the search.
+            let searched = search(call, target.as_deref().unwrap_or(path), &mut searcher, &mut hits);
+            hits.close();
+            passed.unreadable.extend(searched.err().map(|error| format!("{name} ({})", error.root_cause())));
+            !listing.is_full
+        })?;
+        Ok(passed.note_on(listing.finish(call, &format!("No line matches.{}", scope.caveat(call)))?))
     }
 }
 
-struct Search<'a> {
-    call: &'a Call,
-    matcher: RegexMatcher,
-    searcher: Searcher,
-    listing: Listing,
-}
-
-impl Search<'_> {
-    fn file(&mut self, path: &Path) -> io::Result<()> {
-        let Self { call, matcher, searcher, listing } = self;
-        let sink = sinks::Bytes(|number, line| {
-            let start = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
-            Ok(listing.add(&format!(
-                "{}:{number}:{}",
-                call.workspace().show(path),
-                excerpt(line, start, call.secrets())
-            )))
-        });
-        match call.workspace().buffers().current(path) {
-            Some(buffer) => searcher.search_slice(&*matcher, buffer.text.to_string().as_bytes(), sink),
-            // A link could lead to a file that may not be read, and a pipe would never end.
-            None if path.symlink_metadata()?.is_file() => searcher.search_path(&*matcher, path, sink),
-            None => Ok(()),
+/// Searches the text that `read` shows.
+fn search(call: &Call, path: &Path, searcher: &mut Searcher, hits: &mut Hits) -> anyhow::Result<()> {
+    let (workspace, matcher) = (call.workspace(), hits.matcher);
+    if workspace.buffers().current(path).is_none() {
+        // A pipe would never end.
+        let Some(found) = path.metadata().ok().filter(|found| found.is_file()) else { return Ok(()) };
+        let mut start = Vec::new();
+        File::open(path)?.take(Decoded::SNIFFED_BYTES as u64).read_to_end(&mut start)?;
+        if Decoded::is_binary(&start) {
+            return Ok(());
+        } else if found.len() > MAX_FILE_BYTES {
+            return searcher.search_path(matcher, path, hits).map_err(|error| match error.raw_os_error() {
+                Some(_) => error.into(),
+                None => anyhow::anyhow!("a line is over 32 MiB"),
+            });
         }
     }
-}
-
-/// The line, or for a long one the part around the match.
-fn excerpt(line: &[u8], match_start: usize, secrets: &Secrets) -> String {
-    let line = line.trim_ascii_end();
-    if line.len() <= MAX_LINE_BYTES {
-        return String::from_utf8_lossy(line).into_owned();
+    let text = workspace.shown_text(path)?.unwrap_or_default();
+    let text = if text.contains('\r') { with_lf(&text) } else { text };
+    if Notebook::is_named(path) {
+        hits.cell_starts =
+            text.lines().zip(1..).filter_map(|(line, at)| Notebook::cell_begun_by(line).and(Some(at))).collect();
     }
-    let start = match_start.saturating_sub(MAX_LINE_BYTES / 3).min(line.len() - MAX_LINE_BYTES);
-    let part = String::from_utf8_lossy(&line[start..start + MAX_LINE_BYTES]);
-    format!("…{}…", secrets.before_cut(&secrets.after_cut(part.trim_matches(char::REPLACEMENT_CHARACTER))))
+    Ok(searcher.search_slice(matcher, text.as_bytes(), hits)?)
 }

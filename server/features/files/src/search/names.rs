@@ -1,5 +1,7 @@
 //! `glob` and `list`.
 
+use std::collections::BTreeSet;
+
 use anyhow::ensure;
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
@@ -7,7 +9,7 @@ use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Listing, file_filter, files, reading, starts};
+use super::{listing::Listing, scope::Scope};
 
 const MAX_NAMES: usize = 500;
 
@@ -19,6 +21,20 @@ pub(super) struct GlobArguments {
     pattern: String,
     /// The folder to search. Default: the project.
     path: Option<String>,
+    #[serde(default)]
+    #[schemars(extend("unlisted" = true))]
+    offset: usize,
+    #[serde(default)]
+    #[schemars(extend("unlisted" = true, "aliases" = ["no_ignore"]))]
+    include_ignored: bool,
+}
+
+impl GlobArguments {
+    fn scope(&self, context: &Context) -> anyhow::Result<Scope> {
+        let mut scope = Scope::new(context, self.path.as_deref(), Some(&self.pattern))?;
+        scope.has_ignored = self.include_ignored;
+        Ok(scope)
+    }
 }
 
 #[async_trait]
@@ -34,7 +50,7 @@ impl Tool for Glob {
     };
 
     fn effects(&self, arguments: &GlobArguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
-        Ok(reading(context, arguments.path.as_deref()))
+        Ok(arguments.scope(context)?.effects(context))
     }
 
     fn subject(&self, arguments: &GlobArguments) -> String {
@@ -42,12 +58,9 @@ impl Tool for Glob {
     }
 
     async fn run(&self, arguments: GlobArguments, call: &Call) -> anyhow::Result<Output> {
-        let (filter, mut listing) = (file_filter(&arguments.pattern)?, Listing::new(call, MAX_NAMES));
-        for start in starts(call, arguments.path.as_deref()) {
-            let mut found = files(call, &start, Some(&filter))?.filter(|path| call.may_read_within(path));
-            found.all(|path| listing.add(&call.workspace().show(&path)));
-        }
-        listing.finish(call, "No file matches.")
+        let (scope, mut listing) = (arguments.scope(call)?, Listing::new(call, arguments.offset, MAX_NAMES));
+        let passed = scope.visit(call, |path, _| listing.add(&call.workspace().show(path)))?;
+        Ok(passed.note_on(listing.finish(call, &format!("No file matches.{}", scope.caveat(call)))?))
     }
 }
 
@@ -57,6 +70,9 @@ pub(super) struct List;
 pub(super) struct ListArguments {
     /// Default: the project.
     path: Option<String>,
+    #[serde(default)]
+    #[schemars(extend("unlisted" = true))]
+    offset: usize,
 }
 
 #[async_trait]
@@ -65,26 +81,29 @@ impl Tool for List {
 
     const ABOUT: About = About {
         name: "list",
-        aliases: &["ls", "list_directory"],
-        description: "List a folder. Ignored files are left out.",
+        aliases: &["ls", "list_directory", "list_dir"],
+        description: "List a folder.",
         offered: Offered::Always,
     };
 
     fn effects(&self, arguments: &ListArguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
-        Ok(reading(context, arguments.path.as_deref()))
+        Ok(Scope::new(context, arguments.path.as_deref(), None)?.effects(context))
     }
 
     fn subject(&self, arguments: &ListArguments) -> String {
         arguments.path.clone().unwrap_or_else(|| ".".to_owned())
     }
 
-    async fn run(&self, arguments: ListArguments, call: &Call) -> anyhow::Result<Output> {
-        let (workspace, mut listing) = (call.workspace(), Listing::new(call, MAX_NAMES));
-        for start in starts(call, arguments.path.as_deref()) {
+    async fn run(&self, ListArguments { path, offset }: ListArguments, call: &Call) -> anyhow::Result<Output> {
+        let (workspace, mut listing) = (call.workspace(), Listing::new(call, offset, MAX_NAMES));
+        for start in Scope::new(call, path.as_deref(), None)?.starts() {
             ensure!(start.is_dir(), "there is no folder {}", workspace.show(&start));
-            let mut entries = workspace.walk(&start, Some(1)).filter(|entry| entry.depth() == 1);
-            entries.all(|entry| {
-                listing.add(&(workspace.show(entry.path()) + if entry.path().is_dir() { "/" } else { "" }))
+            let own: BTreeSet<_> = workspace.walk(&start, Some(1)).skip(1).map(|entry| entry.into_path()).collect();
+            let all = workspace.walk_all(&start, Some(1)).skip(1).map(|entry| entry.into_path());
+            let ignored: Vec<_> = all.filter(|path| !own.contains(path)).collect();
+            let mut entries = own.iter().map(|path| (path, "")).chain(ignored.iter().map(|path| (path, " (ignored)")));
+            entries.all(|(path, note)| {
+                listing.add(&format!("{}{}{note}", workspace.show(path), if path.is_dir() { "/" } else { "" }))
             });
         }
         listing.finish(call, "The folder is empty.")

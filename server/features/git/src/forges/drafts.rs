@@ -1,10 +1,13 @@
 //! `/commit` and `/pr`: a model drafts the text, and nothing is done until the user has approved it.
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{Command, Context, Output, Usage, UserContext};
-use pairls_protocol::{Question, request::Sent};
+use pairls_protocol::{Question, changes::name_some, request::Sent};
 use pairls_shell::ask_git;
+use pairls_workspace::{Repository, disk::Stamp};
 use serde_json::{Value, json};
 
 use super::site::{Forge, Remote, Site};
@@ -62,7 +65,7 @@ impl Command for Commit {
         Usage {
             name: "commit",
             arguments: "[HINT]",
-            description: "Draft a message for what is staged, or else for all tracked changes, and commit",
+            description: "Draft a message for what is staged, or else for all tracked changes and the chat's new files, and commit",
         }
     }
 
@@ -81,28 +84,60 @@ async fn commit(context: UserContext, hint: String) -> anyhow::Result<String> {
     // A merge is concluded by a commit, even if it changes nothing.
     let merge = git(&["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]).map(|other| format!("The merge of {other}"));
     let is_staged = merge.is_some() || git(&["diff", "--staged", "--name-only"]).is_some();
+    let (new, left_out) = new_files(&context, is_staged);
     let changes =
         |form| git(&["diff", "--no-ext-diff", "--no-textconv", form, if is_staged { "--staged" } else { "HEAD" }]);
-    let shown = merge.into_iter().chain(changes("--stat")).reduce(|merge, files| merge + "\n" + &files);
-    let (shown, seen) =
-        (shown.context("there is nothing to commit; a new file must be staged first")?, changes("--full-index"));
-    let diff = look(&context, "git_diff", json!({ "staged": is_staged })).await?;
+    let workspace = context.workspace();
+    let contents = || (changes("--full-index"), new.iter().map(|path| Stamp::of(path)).collect::<Vec<_>>());
+    let named = new.iter().map(|path| format!("{} | new", workspace.show(path)));
+    let shown = merge.into_iter().chain(changes("--stat")).chain(named).reduce(|all, next| all + "\n" + &next);
+    let (shown, seen) = (shown.with_context(|| format!("there is nothing to commit.{left_out}"))?, contents());
+    let mut diff = look(&context, "git_diff", json!({ "staged": is_staged })).await?;
+    for (path, text) in new.iter().filter_map(|path| Some((path, workspace.shown_text(path).ok()??))) {
+        if diff.len() < context.output_budget() {
+            diff += &format!("\n\nThe new file {}:\n{}", workspace.show(path), context.quoted(&text));
+        }
+    }
     let earlier = git(&["log", "--max-count=10", "--format=%s"]).unwrap_or_default();
     let facts = format!("The latest subjects:\n{earlier}\n\nThe user says: {hint}\n\n{shown}\n\n{diff}");
-    let question =
-        format!("Commit {}?\n{shown}", if is_staged { "what is staged" } else { "all changes to tracked files" });
+    let question = format!("Commit {}?\n{shown}{left_out}", if is_staged { "what is staged" } else { "these changes" });
     match approved(&context, ("Commit", &question), include_str!("../../../../../assets/prompts/commit.md"), facts)
         .await?
     {
-        Ok(_) if changes("--full-index") != seen => {
-            bail!("the changes are no longer those that you saw, so nothing was committed")
-        }
+        Ok(_) if contents() != seen => bail!("the changes are no longer those that you saw, so nothing was committed"),
         Ok(message) => {
-            let made = run(&context, "git_commit", json!({ "all": !is_staged, "message": message })).await;
-            made.map_err(|error| anyhow::anyhow!("{error:#}\n\nThe draft was:\n{message}"))
+            let made = async {
+                // If they were staged, the next try after a failure would commit them alone.
+                for some in new.chunks(200) {
+                    let paths: Vec<_> = some.iter().map(|path| format!(":(literal){}", workspace.show(path))).collect();
+                    run(&context, "git_add", json!({ "intent_to_add": true, "paths": paths })).await?;
+                }
+                run(&context, "git_commit", json!({ "all": !is_staged, "message": message })).await
+            };
+            let made = made.await.map_err(|error| anyhow::anyhow!("{error:#}\n\nThe draft was:\n{message}"))?;
+            Ok(made.trim_end().to_owned() + &left_out)
         }
-        Err(remark) => Ok(remark),
+        Err(remark) => Ok(remark + &left_out),
     }
+}
+
+/// The untracked files that go into the commit, and a remark on all that stays out of it.
+fn new_files(context: &Context, is_staged: bool) -> (Vec<PathBuf>, String) {
+    let (workspace, own) = (context.workspace(), context.session().changed_files());
+    let top =
+        Repository::around(workspace.root()).map_or_else(|| workspace.root().to_owned(), |repository| repository.top);
+    let listed = |words: &[&str]| -> Vec<_> {
+        ask_git(context, words).unwrap_or_default().split_terminator('\0').map(|name| top.join(name)).collect()
+    };
+    let untracked = listed(&["ls-files", "-z", "--others", "--exclude-standard", "--full-name", ":/"]);
+    let is_taken = |path: &PathBuf| !is_staged && own.binary_search(path).is_ok() && context.may_read(path);
+    let (new, mut left): (Vec<_>, Vec<_>) = untracked.into_iter().partition(is_taken);
+    if is_staged {
+        left.extend(listed(&["diff", "-z", "--name-only"]));
+    }
+    let names: Vec<_> = left.iter().map(|path| workspace.show(path)).collect();
+    let remark = format!("\n\nLeft out until you stage it: {}.", name_some(&names));
+    (new, if names.is_empty() { String::new() } else { remark })
 }
 
 /// The user's approval stands for the question that a rule would ask, and not for one that it denies.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, ensure};
 use futures::FutureExt;
 use pairls_agent::{AnyTool, Call, Context, Effect, Offered, Output, Prepared};
 use pairls_llm::ToolSpec;
@@ -105,23 +105,15 @@ fn typed(argument: &str, value: &Value) -> anyhow::Result<Value> {
             .with_context(|| format!("`{name}` is a number"))?
             .into(),
         Some("boolean") => text.parse::<bool>().ok().with_context(|| format!("`{name}` is true or false"))?.into(),
-        Some("array") if !value.is_array() => text.split(',').map(str::trim).collect(),
+        Some("array") if value.as_array().is_some_and(|items| items.len() == 1 && items[0].is_string()) => {
+            plain(&value[0]).split(',').map(str::trim).collect()
+        }
         _ => value.clone(),
     })
 }
 
 impl ForgeTool {
     fn checked(&self, given: &Value) -> anyhow::Result<Map<String, Value>> {
-        let names =
-            || self.arguments.iter().filter(|argument| !argument.contains('=')).map(|argument| name_of(argument));
-        if let Some(unknown) = given
-            .as_object()
-            .context("the arguments must be an object")?
-            .keys()
-            .find(|key| names().all(|name| name != *key))
-        {
-            bail!("{} has no argument `{unknown}`; it has {}", self.name, names().collect::<Vec<_>>().join(", "));
-        }
         let mut values = Map::new();
         for argument in &self.arguments {
             match (argument.split_once('='), &given[name_of(argument)]) {

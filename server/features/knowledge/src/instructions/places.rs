@@ -33,6 +33,8 @@ pub(super) struct ExtraInstructions(Vec<String>);
 
 impl Setting for ExtraInstructions {
     const KEY: &str = "instructions";
+    const REBASE: fn(&mut serde_json::Value, &pairls_config::Above) =
+        |patterns, above| above.rebase_all(Some(patterns));
     const UNTRUSTED: Untrusted = Untrusted::Only(|patterns| {
         if let Some(patterns) = patterns.as_array_mut() {
             patterns.retain(|pattern| !pattern.as_str().is_some_and(is_users));
@@ -81,7 +83,7 @@ pub(super) fn at_start(context: &Context) -> Vec<Place> {
         agent_files::homes(locations, Scope::User).into_iter().chain([locations.folders.data.with_file_name("ragent")]);
     let mut places: Vec<_> =
         homes.flat_map(|home| ["AGENTS.md", "CLAUDE.md"].map(|name| Place::users(home.join(name)))).collect();
-    let rules = agent_files::files_in(&locations.home().join(".claude/rules"), 4).into_iter();
+    let rules = agent_files::files_in(&locations.claude_home().join("rules"), 4).into_iter();
     places.extend(rules.filter(|file| agent_files::has_extension(file, &["md"])).map(Place::users));
     for root in workspace.roots() {
         let in_folder = |folder| NAMES.iter().chain(&AT_THE_TOP).map(move |name| Path::join(folder, name));

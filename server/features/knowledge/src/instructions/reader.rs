@@ -15,6 +15,7 @@ use pairls_config::{
 use super::places::Place;
 
 const MAX_DEPTH: usize = 16;
+const DOCUMENTS: [&str; 4] = ["md", "mdc", "txt", "rst"];
 
 pub(super) struct Loaded {
     pub(super) file: PathBuf,
@@ -96,7 +97,13 @@ impl<'a> Reader<'a> {
                 ensure!(depth < MAX_DEPTH, "includes nest at most {MAX_DEPTH} deep");
                 self.add(place, &at_home.unwrap_or_else(|| folder.join(name)), depth + 1, loaded)
             };
-            if let Err(error) = include() {
+            // Such as a decorator, or a package's name.
+            let is_prose = !folder.join(name).exists()
+                && !name.starts_with(['/', '~', '.'])
+                && !agent_files::has_extension(name.as_ref(), &DOCUMENTS);
+            if is_prose {
+                loaded.text.extend([line, "\n"]);
+            } else if let Err(error) = include() {
                 loaded.text += &format!("<!-- {name} is not included: {error:#} -->\n");
                 self.problems.push(format!("{}:{number}: {name} is not included: {error:#}", workspace.show(file)));
             }

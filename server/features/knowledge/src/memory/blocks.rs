@@ -153,7 +153,7 @@ pub(super) struct Read;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Reading {
     /// Without it, the blocks are listed.
-    #[serde(alias = "label", alias = "block")]
+    #[schemars(extend("aliases" = ["label", "block"]))]
     name: Option<String>,
     scope: Option<Scope>,
 }
@@ -196,7 +196,7 @@ pub(super) struct Write;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Writing {
-    #[serde(alias = "label", alias = "block")]
+    #[schemars(extend("aliases" = ["label", "block"]))]
     name: String,
     content: String,
     #[serde(default)]
@@ -239,7 +239,7 @@ pub(super) struct Replace;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Replacing {
-    #[serde(alias = "label", alias = "block")]
+    #[schemars(extend("aliases" = ["label", "block"]))]
     name: String,
     old_string: String,
     new_string: String,
@@ -274,7 +274,7 @@ impl Tool for Replace {
     ) -> anyhow::Result<Output> {
         let block = Block::named(call, &name, scope)?;
         let base = block.text(call)?.with_context(|| format!("there is no {} block `{name}`", scope.name()))?;
-        let edits = Replacement { old: &old_string, new: &new_string, all: false }.find(&base)?;
+        let edits = Replacement::new(&old_string, &new_string).find(&base)?;
         block.save(call, Some(base), edits).await
     }
 }

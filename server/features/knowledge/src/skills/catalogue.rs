@@ -10,6 +10,7 @@ use pairls_agent::{Context, Role};
 use pairls_config::{
     Config, Locations, Problem, Scope, Setting, Untrusted,
     agent_files::{self, List},
+    plugins::{self, Plugin},
 };
 use pairls_protocol::{Error, ErrorKind};
 use schemars::JsonSchema;
@@ -19,6 +20,9 @@ use serde_json::Value;
 use crate::{custom_agents, opencode};
 
 const PROJECT: &str = "project";
+/// The fields that do something, or that only describe the file.
+const USED: &str = "name description when_to_use trigger triggers argument-hint arguments context_files context-files tools \
+                    allowed-tools agent model disable-model-invocation user-invocable license version metadata author";
 static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../../assets/skills");
 
 /// Slash commands of your own, by name.
@@ -62,6 +66,12 @@ pub(super) struct Skill {
     pub(super) is_projects: bool,
     pub(super) is_for_model: bool,
     pub(super) is_for_user: bool,
+    /// The names of its arguments, in order.
+    pub(super) argument_names: Vec<String>,
+    /// Claude Code's `$0` is the first argument, and everyone else's `$1`.
+    pub(super) counts_from_zero: bool,
+    /// Its fields that pairls has no use for.
+    pub(super) unused: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,6 +92,7 @@ struct Fields {
     model: Value,
     disable_model_invocation: bool,
     user_invocable: Option<bool>,
+    arguments: Value,
 }
 
 impl Skill {
@@ -107,6 +118,20 @@ impl Skill {
             is_projects: scope == PROJECT,
             is_for_model: !fields.disable_model_invocation,
             is_for_user: fields.user_invocable != Some(false),
+            argument_names: match &fields.arguments {
+                Value::Array(names) => {
+                    names.iter().filter_map(|name| name.as_str().or(name["name"].as_str())).map(str::to_owned).collect()
+                }
+                names => names
+                    .as_str()
+                    .unwrap_or_default()
+                    .split([' ', ','])
+                    .filter(|name| !name.is_empty())
+                    .map(str::to_owned)
+                    .collect(),
+            },
+            counts_from_zero: false,
+            unused: Vec::new(),
         })
     }
 
@@ -115,7 +140,17 @@ impl Skill {
             return Self::new(file, name, scope, agent_files::yaml(file, text)?);
         }
         let (fields, body) = agent_files::front_matter(file, text)?;
-        Self::new(file, name, scope, Fields { prompt: Some(body), ..agent_files::yaml(file, &fields)? })
+        let skill = Self::new(file, name, scope, Fields { prompt: Some(body), ..agent_files::yaml(file, &fields)? })?;
+        Ok(Self {
+            unused: crate::unused_fields(&agent_files::yaml(file, &fields).unwrap_or_default(), USED, ""),
+            ..skill
+        })
+    }
+
+    /// It is `/plugin:name`.
+    fn of_plugin(plugin: &Plugin, file: &Path) -> Result<Self, Problem> {
+        let skill = Self::parse(file, &plugin.filled(&agent_files::read(file)?), &name_by_place(file), "plugin")?;
+        Ok(Self { name: format!("{}:{}", plugin.name, skill.name), counts_from_zero: true, ..skill })
     }
 
     /// A command is the user's to start, and says what it is by its first line if by nothing else.
@@ -169,13 +204,22 @@ impl Catalogue {
             let skill = Skill::new(Path::new(&format!("command.{name}")), &name, "settings", fields);
             catalogue.add(skill.map(|skill| Skill { is_projects, ..skill.into_command() }));
         }
+        for plugin in plugins::all(locations).iter().flatten() {
+            plugin
+                .files("commands")
+                .iter()
+                .for_each(|file| catalogue.add(Skill::of_plugin(plugin, file).map(Skill::into_command)));
+            plugin.files("skills").iter().for_each(|file| catalogue.add(Skill::of_plugin(plugin, file)));
+        }
         for (scope, label) in [(Scope::User, "user"), (Scope::Project, PROJECT)] {
-            let read = |file: &Path, name: &str| {
-                agent_files::ensure_inside(&locations.project, scope, file)?;
-                Skill::parse(file, &agent_files::read(file)?, name, label)
-            };
             for home in agent_files::homes(locations, scope) {
-                for (file, name) in ["command", "commands"].iter().flat_map(|folder| commands_in(&home.join(folder))) {
+                let counts_from_zero = home.ends_with(".claude") || home == locations.claude_home();
+                let read = |file: &Path, name: &str| {
+                    agent_files::ensure_inside(&locations.project, scope, file)?;
+                    Ok(Skill { counts_from_zero, ..Skill::parse(file, &agent_files::read(file)?, name, label)? })
+                };
+                let folders = if home == locations.codex_home() { &["prompts"][..] } else { &["command", "commands"] };
+                for (file, name) in folders.iter().flat_map(|folder| commands_in(&home.join(folder))) {
                     catalogue.add(read(&file, &name).map(Skill::into_command));
                 }
                 for (file, name) in ["skill", "skills"].iter().flat_map(|folder| skills_in(&home.join(folder))) {
@@ -198,7 +242,14 @@ impl Catalogue {
 
     /// Even if its file is broken.
     pub(super) fn knows(&self, name: &str) -> bool {
-        self.skills.iter().any(|skill| skill.name == name) || self.problem_of(name).is_some()
+        self.find(name).is_some() || self.problem_of(name).is_some()
+    }
+
+    /// A plugin's may go without the plugin's name.
+    fn find(&self, name: &str) -> Option<&Skill> {
+        let is_short_for =
+            |skill: &&Skill| skill.scope == "plugin" && skill.name.split_once(':').is_some_and(|(_, own)| own == name);
+        self.skills.iter().find(|skill| skill.name == name).or_else(|| self.skills.iter().find(is_short_for))
     }
 
     fn problem_of(&self, name: &str) -> Option<&Problem> {
@@ -206,7 +257,7 @@ impl Catalogue {
     }
 
     pub(super) fn named(&self, name: &str) -> Result<&Skill, Error> {
-        self.skills.iter().find(|skill| skill.name == name).ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             let nearest = pairls_config::nearest(name, self.skills.iter().map(|skill| skill.name.as_str()));
             let advice = nearest.map(|right| format!("; did you mean `{right}`?")).unwrap_or_default();
             ErrorKind::Invalid.because(

@@ -18,8 +18,14 @@ impl Skill {
         let (workspace, folder) = (context.workspace(), self.folder());
         let body = context
             .filled(&self.body)
-            .replace("${CLAUDE_SKILL_DIR}", &folder.unwrap_or(Path::new(".")).to_string_lossy());
-        let mut parts = vec![format!("# {}\n{}", self.name, with_arguments(&body, arguments))];
+            .replace("${CLAUDE_SKILL_DIR}", &folder.unwrap_or(Path::new(".")).to_string_lossy())
+            .replace("${CLAUDE_PROJECT_DIR}", &workspace.root().to_string_lossy())
+            .replace("${CLAUDE_SESSION_ID}", &context.session().id().0);
+        let mut parts = vec![format!(
+            "# {}\n{}",
+            self.name,
+            with_arguments(&body, arguments, usize::from(!self.counts_from_zero), &self.argument_names)
+        )];
         parts.extend(self.body.contains("!`").then(|| RUN_THESE.to_owned()));
         for name in &self.context_files {
             parts.push(match self.read_file(context, name) {
@@ -77,19 +83,24 @@ impl Skill {
     }
 }
 
-/// `$ARGUMENTS` is all of them, `$1` the first, and `$ARGUMENTS[0]` the first too. If none is used, they are appended.
-fn with_arguments(body: &str, arguments: &str) -> String {
+/// `$ARGUMENTS` is all of them. The first is `$ARGUMENTS[0]`, and also `$` with the number `first` or the first of the
+/// `names`. If none is used, they are appended.
+fn with_arguments(body: &str, arguments: &str, first: usize, names: &[String]) -> String {
     #[expect(clippy::unwrap_used, reason = "the pattern is fixed")]
     static PLACEHOLDER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$ARGUMENTS(?:\[([0-9])\])?|\$([1-9])(?-u:\b)").unwrap());
+        LazyLock::new(|| Regex::new(r"\$ARGUMENTS(?:\[([0-9])\])?|\$([0-9]|[a-z_][a-z0-9_]*)(?-u:\b)").unwrap());
     let words = shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
     let mut is_used = false;
     let text = PLACEHOLDER.replace_all(body, |found: &Captures| {
         let number = |group| found.get(group)?.as_str().parse::<usize>().ok();
-        let value = match (number(1), number(2)) {
-            (Some(index), _) => Some(words.get(index).cloned().unwrap_or_default()),
+        let value = match (number(1), number(2), found.get(2)) {
+            (Some(index), ..) => Some(words.get(index).cloned().unwrap_or_default()),
             // With no such argument, it is more likely a script's or a price.
-            (_, Some(number)) => words.get(number - 1).cloned(),
+            (_, Some(number), _) => number.checked_sub(first).and_then(|index| words.get(index)).cloned(),
+            (.., Some(name)) => names
+                .iter()
+                .position(|known| known == name.as_str())
+                .map(|index| words.get(index).cloned().unwrap_or_default()),
             _ => Some(arguments.to_owned()),
         };
         is_used |= value.is_some();
@@ -104,8 +115,9 @@ mod tests {
 
     #[test]
     fn arguments_are_put_in_once_and_stay_text() {
-        assert_eq!(with_arguments("Fix $ARGUMENTS.", "$1 it's"), "Fix $1 it's.");
-        assert_eq!(with_arguments("$2, $1, $ARGUMENTS[1], $3, $10", "a 'b c'"), "b c, a, b c, $3, $10");
-        assert_eq!(with_arguments("Go.", "north"), "Go.\n\nArguments: north");
+        assert_eq!(with_arguments("Fix $ARGUMENTS.", "$1 it's", 1, &[]), "Fix $1 it's.");
+        assert_eq!(with_arguments("$2, $1, $ARGUMENTS[1], $3, $10", "a 'b c'", 1, &[]), "b c, a, b c, $3, $10");
+        assert_eq!(with_arguments("Go.", "north", 1, &[]), "Go.\n\nArguments: north");
+        assert_eq!(with_arguments("$0 $1 $to $other", "a b", 0, &["from".into(), "to".into()]), "a b b $other");
     }
 }

@@ -19,13 +19,13 @@ pub(super) fn add(feature: Feature) -> Feature {
 #[derive(Deserialize, JsonSchema)]
 struct New {
     /// One word.
-    #[serde(alias = "id")]
+    #[schemars(extend("aliases" = ["id"]))]
     name: String,
     /// `at 5pm`, `at 2030-01-15T09:00`, `every 2h` or `from 9am every 1d`. The units are m, h, d, w and mo.
     schedule: String,
     /// All that the run needs to know. It starts a new chat.
     prompt: String,
-    #[serde(alias = "agent_type")]
+    #[schemars(extend("aliases" = ["agent_type"]))]
     agent: Option<String>,
 }
 
@@ -41,7 +41,7 @@ async fn list(_: Nothing, call: &Call) -> anyhow::Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Named {
-    #[serde(alias = "id")]
+    #[schemars(extend("aliases" = ["id"]))]
     name: String,
 }
 

@@ -56,7 +56,7 @@ pub(super) struct Arguments {
     /// For input: a line to type, or `^C` or `^D`.
     text: Option<String>,
     /// The job, for status, output, tail, input, cancel and wait.
-    #[serde(alias = "task_id", alias = "job_id")]
+    #[schemars(extend("aliases" = ["task_id", "job_id"]))]
     id: Option<u32>,
     /// For tail. Default: 20.
     lines: Option<usize>,
@@ -116,7 +116,7 @@ impl Tool for Background {
         Ok(Output::from(match arguments.action {
             Action::Spawn => {
                 let streams = if arguments.terminal { Streams::Terminal } else { Streams::Output };
-                return spawn(call, arguments.command.unwrap_or_default(), streams).await;
+                return spawn(call, arguments.command.unwrap_or_default(), ShellState::of(call), streams).await;
             }
             Action::Input => {
                 let job = job()?;
@@ -178,14 +178,18 @@ impl Jobs {
     }
 }
 
-pub(super) async fn spawn(call: &Call, command: String, streams: Streams) -> anyhow::Result<Output> {
-    let (jobs, state) = (call.session().state::<Jobs>(), ShellState::of(call));
+pub(super) async fn spawn(call: &Call, command: String, state: ShellState, streams: Streams) -> anyhow::Result<Output> {
+    let jobs = call.session().state::<Jobs>();
     ensure!(jobs.all().len() < MAX_JOBS, "a chat can have {MAX_JOBS} jobs; cancel some, and clean up");
     let mut running =
         Running::start(call, &command, &state, Confinement::of(call, &command, &state).await?, streams).await?;
     let following = running.following();
     let job = jobs.add(call, command, running);
-    let text = if job.terminal.is_some() { job.response(call).await? } else { format!("Started job {}.", job.id) };
+    let text = if job.terminal.is_some() {
+        job.response(call).await?
+    } else {
+        format!("Started job {}. Through tool_call, bg {{action: output|wait|cancel, id}} follows it.", job.id)
+    };
     let mut output = Output::from(text);
     output.leaves_jobs = !job.end.initialized();
     recorded(following, call, output).await

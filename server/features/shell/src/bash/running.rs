@@ -10,20 +10,25 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::{Blocked, Confinement, ShellState, askpass::Askpass, confinement::changes_user};
+use super::{
+    Blocked, Confinement, ShellState,
+    askpass::Askpass,
+    confinement::changes_user,
+    functions::{self, Functions},
+};
 use crate::sandbox::{Answers, Gate, learn_secrets, without_keys, without_quotes_of_secrets};
 
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
 // It is one line, so that bash's messages count the command's own lines.
 const WRAPPER: &str = concat!(
     "exec 97>&2 2>&1; ",
-    r#"trap '{ set +x; } 2>/dev/null; { printf "%s\0" "$PWD"; command -p env -0; } >&97' EXIT; "#,
+    r#"trap '{ set +x; } 2>/dev/null; { builtin printf "%s\0" "$PWD"; builtin declare -f; builtin printf "\0"; command -p env -0; } >&97' EXIT; "#,
     r#"eval "set --; $1""#,
 );
 
 /// For a line that cannot change that state. Starting `env` is a fifth of what a short command costs.
 const PLAIN_WRAPPER: &str = r#"exec 2>&1; eval "set --; $1""#;
-/// The shell's words by which a line can change its directory or its exports.
+/// The shell's words by which a line can change its directory, its exports or its functions.
 const CHANGING: &str = ". source eval export unset declare typeset local readonly set shopt let read readarray mapfile \
                         printf getopts for select coproc wait trap cd pushd popd alias enable function";
 
@@ -49,6 +54,8 @@ pub(super) struct Running {
     state: ShellState,
     /// The variables that it was not given.
     withheld: Variables,
+    /// The functions that it was given.
+    functions: Functions,
     pub(super) printed: Arc<Printed>,
 }
 
@@ -89,13 +96,25 @@ impl Running {
             _ if confinement.is_for_credentials => without_keys(call, &ShellState::initial(call).environment),
             _ => without_keys(call, &state.environment),
         };
+        let (harmless, only_reads) =
+            (functions::harmless_programs(&call.effects), !call.effects.iter().any(Effect::runs_a_writer));
+        if call.consent != Consent::Manual {
+            functions::disarm(&mut environment, &harmless, only_reads);
+        }
         let mut withheld = state.environment.clone();
         withheld.retain(|name, _| !environment.contains_key(name));
         environment.extend(askpass.iter().map(Askpass::variable));
         environment
             .extend(confinement.is_for_credentials.then(|| (REMOTE_PROTOCOLS.0.into(), REMOTE_PROTOCOLS.1.into())));
-        let script =
-            format!("{prelude}{}", if may_change_state(command, &environment) { WRAPPER } else { PLAIN_WRAPPER });
+        let functions = functions_for(call, state, &confinement).await;
+        let is_plain = !may_change_state(command, &environment) && !functions.are_named_in(command);
+        let functions = if is_plain { Functions::default() } else { functions };
+        let defining = functions
+            .variables()
+            .inspect_err(|why| call.project().warn(format!("commands go without functions: {why}")));
+        environment.extend(defining.unwrap_or_default());
+        let defining = if functions.is_empty() { "" } else { functions::PRELUDE };
+        let script = format!("{defining}{prelude}{}", if is_plain { PLAIN_WRAPPER } else { WRAPPER });
         let command_line = vec![ShellState::bash(call), "-c".into(), script.into(), "bash".into(), command.into()];
         let program = Program { command_line, directory: state.directory.clone(), environment };
         let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
@@ -124,6 +143,7 @@ impl Running {
             askpass,
             state: state.clone(),
             withheld,
+            functions,
             printed: Arc::default(),
         })
     }
@@ -231,13 +251,29 @@ impl Running {
     /// Less what was set for this command alone, and with what was kept from it.
     fn carried_over(&self, mut left: ShellState) -> ShellState {
         if self.confinement.is_for_credentials {
-            return ShellState { directory: left.directory, ..self.state.clone() };
+            (left.environment, left.functions) = (self.state.environment.clone(), self.state.functions.clone());
+            return left;
         }
+        let own = if self.askpass.is_some() { &["sudo"][..] } else { &[] };
+        left.functions = self.state.functions.clone().and(&left.functions.beyond(&self.functions).without(own));
         if self.confinement.cell.as_ref().is_some_and(|cell| cell.network.has_proxy()) {
             forget_proxy(&mut left.environment, &self.state.environment);
         }
-        ShellState { environment: self.withheld.clone().into_iter().chain(left.environment).collect(), ..left }
+        left.environment = self.withheld.clone().into_iter().chain(left.environment).collect();
+        left
     }
+}
+
+async fn functions_for(call: &Call, state: &ShellState, confinement: &Confinement) -> Functions {
+    let is_manual = call.consent == Consent::Manual;
+    if confinement.is_for_credentials || !(is_manual || call.effects.iter().any(Effect::runs_a_writer)) {
+        return Functions::default();
+    }
+    let users = Functions::of_user(call).await;
+    // What was defined in the sandbox must not get out of it under a name that the user has approved.
+    let has_left_sandbox = confinement.cell.is_none() && call.policy().sandbox_shortfall().is_none();
+    let all = if has_left_sandbox { users } else { users.and(&state.functions) };
+    if is_manual { all } else { all.without(&functions::harmless_programs(&call.effects)) }
 }
 
 /// Whatever could hide such a word, as quotes and expansions can, counts as one.

@@ -1,4 +1,4 @@
-//! What one command leaves for the next. It is never stored, since exports can be secrets.
+//! What one command leaves for the next. Only its directory is stored, since exports can be secrets.
 
 use std::{
     collections::BTreeMap,
@@ -7,13 +7,15 @@ use std::{
 };
 
 use anyhow::ensure;
-use pairls_agent::{Context, Effect};
+use pairls_agent::{Choice, Context, Effect, Harmless, Output};
 use pairls_os::{
     files::name_from_bytes,
     process::{find_program, parse_variable},
 };
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
+use super::functions::Functions;
 use crate::command_line::{self, Setting};
 
 /// Linux takes no longer argument.
@@ -25,22 +27,61 @@ const UNATTENDED: [(&str, &str); 5] =
 #[derive(Default)]
 struct Last(Mutex<Option<ShellState>>);
 
+/// What a later process knows of a session's shell.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Stored {
+    /// From the project's root, if it is within that.
+    directory: PathBuf,
+    /// Whether its exports or functions were other than a new shell's.
+    had_more: bool,
+}
+
+impl Choice for Stored {
+    const KEY: &str = "shell";
+}
+
+impl Harmless for Stored {}
+
 #[derive(Clone)]
 pub struct ShellState {
     pub directory: PathBuf,
     pub environment: BTreeMap<OsString, OsString>,
-    /// The directory that the last command left, if it has gone since.
-    pub(super) lost: Option<PathBuf>,
+    /// Those that commands have defined or changed.
+    pub(super) functions: Functions,
+    /// Where the shell really is, while one command visits another folder.
+    returns_to: Option<PathBuf>,
+    /// How it differs from what the model expects.
+    surprises: Vec<String>,
 }
 
 impl ShellState {
     /// Where this chat's next command starts.
     pub fn of(context: &Context) -> Self {
         let last = context.session().state::<Last>().0.lock().clone();
-        let mut state = last.unwrap_or_else(|| Self::initial(context));
-        state.lost = (!state.directory.is_dir())
-            .then(|| std::mem::replace(&mut state.directory, context.workspace().root().into()));
+        let mut state = last.unwrap_or_else(|| Self::resumed(context));
+        if !state.directory.is_dir() {
+            let lost = std::mem::replace(&mut state.directory, context.workspace().root().into());
+            state
+                .surprises
+                .push(format!("{} is gone, so this ran in the project's root", context.workspace().show(&lost)));
+        }
         state
+    }
+
+    fn resumed(context: &Context) -> Self {
+        let (Stored { directory, had_more }, mut state) = (context.session().own_choice(), Self::initial(context));
+        state.directory = state.directory.join(directory).components().collect();
+        let news = "this is a new shell, in the same folder; what earlier commands exported or sourced is gone";
+        state.surprises.extend(had_more.then(|| news.to_owned()));
+        state
+    }
+
+    /// For one command that is to run in a folder of the project.
+    pub(super) fn visiting(self, folder: Option<&str>, context: &Context) -> anyhow::Result<Self> {
+        let Some(name) = folder.filter(|name| !name.is_empty()) else { return Ok(self) };
+        let directory = context.workspace().resolve(name);
+        ensure!(directory.is_dir(), "there is no folder {name}, from the project's root");
+        Ok(Self { returns_to: Some(self.directory), directory, ..self })
     }
 
     pub fn initial(context: &Context) -> Self {
@@ -51,7 +92,9 @@ impl ShellState {
         Self {
             directory: context.workspace().root().into(),
             environment: readable_names.into_iter().chain(inherited).chain(unattended).collect(),
-            lost: None,
+            functions: Functions::default(),
+            returns_to: None,
+            surprises: Vec::new(),
         }
     }
 
@@ -64,24 +107,41 @@ impl ShellState {
     /// `None` if the shell left no report, as after `exec`.
     pub(super) fn parse(report: &[u8]) -> Option<Self> {
         let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0);
-        let directory = PathBuf::from(name_from_bytes(fields.next()?));
+        let (directory, functions) = (PathBuf::from(name_from_bytes(fields.next()?)), Functions::parse(fields.next()?));
         let variables = fields.filter(|field| *field != b"DISPLAY=").filter_map(parse_variable);
-        let variables = variables.filter(|(name, _)| name != "SHLVL" && name != super::askpass::VARIABLE);
-        Some(Self { directory, environment: variables.collect(), lost: None })
+        let environment = variables.filter(|(name, _)| name != "SHLVL" && name != super::askpass::VARIABLE).collect();
+        Some(Self { directory, environment, functions, returns_to: None, surprises: Vec::new() })
             .filter(|state| !state.environment.is_empty())
     }
 
-    /// Hands this state to the next command. A secret that `command` exported is masked, unless it spelled that out.
-    pub(super) fn keep(self, context: &Context, command: &str) {
-        let exports = self.environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    /// Hands what `command` has left to the next one. A secret that it exported is masked, unless it spelled that out.
+    pub(super) fn hand_on(&self, left: Option<Self>, context: &Context, command: &str, mut output: Output) -> Output {
+        self.surprises.iter().for_each(|surprise| output.remark(&format!("[{surprise}]")));
+        let mut next = Self { returns_to: None, surprises: Vec::new(), ..left.unwrap_or_else(|| self.clone()) };
+        next.directory = self.returns_to.clone().unwrap_or(next.directory);
+        let exports = next.environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         for (name, value) in exports.filter(|(_, value)| !command.contains(value)) {
             context.secrets().learn(name, value.trim());
         }
-        *context.session().state::<Last>().0.lock() = Some(self);
+        let stored = next.stored(context);
+        *context.session().state::<Last>().0.lock() = Some(next);
+        if context.session().own_choice::<Stored>() == stored { output } else { output.choosing(&stored) }
     }
 
-    pub(super) fn forget(context: &Context) {
+    fn stored(&self, context: &Context) -> Stored {
+        let initial = Self::initial(context).environment;
+        let is_new = |(name, value): (&OsString, &OsString)| {
+            initial.get(name) != Some(value) && !["_", "PWD", "OLDPWD"].iter().any(|own| name == *own)
+        };
+        Stored {
+            directory: self.directory.strip_prefix(context.workspace().root()).unwrap_or(&self.directory).to_owned(),
+            had_more: !self.functions.is_empty() || self.environment.iter().any(is_new),
+        }
+    }
+
+    pub(super) fn forget(context: &Context, output: Output) -> Output {
         *context.session().state::<Last>().0.lock() = None;
+        output.choosing(&Stored::default())
     }
 
     /// What a command line would do from here.

@@ -38,7 +38,7 @@ fn ensure_lead(context: &Context) -> anyhow::Result<()> {
 #[derive(Deserialize, JsonSchema)]
 struct Create {
     /// One word.
-    #[serde(alias = "team_name")]
+    #[schemars(extend("aliases" = ["team_name"]))]
     name: String,
     /// Teammates and tasks to begin with: `code-review`, `feature`, or one of the user's.
     blueprint: Option<String>,
@@ -57,12 +57,12 @@ async fn create(Create { name, blueprint, context }: Create, call: &Call) -> any
 #[derive(Deserialize, JsonSchema)]
 struct Spawn {
     /// One word.
-    #[serde(alias = "teammate_name")]
+    #[schemars(extend("aliases" = ["teammate_name"]))]
     name: String,
     /// Its part in the work. It sees nothing of this chat.
     prompt: String,
     /// Such as `explore`, which only reads. By default, one that writes.
-    #[serde(alias = "agent_type")]
+    #[schemars(extend("aliases" = ["agent_type"]))]
     agent: Option<String>,
     /// Whether it may change nothing until you have approved its plan.
     #[serde(default)]
@@ -86,7 +86,7 @@ async fn spawn(Spawn { name, prompt, agent, requires_plan }: Spawn, call: &Call)
 #[derive(Deserialize, JsonSchema)]
 struct Assign {
     task_id: TaskId,
-    #[serde(alias = "teammate")]
+    #[schemars(extend("aliases" = ["teammate"]))]
     to: String,
 }
 
@@ -155,7 +155,7 @@ async fn shut_down(Shutdown { teammate, immediate }: Shutdown, call: &Call) -> a
 #[derive(Deserialize, JsonSchema)]
 struct Wait {
     /// The team goes on working after it.
-    #[serde(alias = "timeout")]
+    #[schemars(extend("aliases" = ["timeout"]))]
     timeout_secs: Option<u64>,
 }
 

@@ -62,7 +62,8 @@ struct Completion {
     /// By default, the one that you hold.
     task_id: Option<TaskId>,
     /// What the lead, and the tasks that depend on this one, need to know. Begin it with FAILED if you could not do it.
-    #[serde(default, alias = "summary")]
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["summary"]))]
     result: String,
 }
 

@@ -42,7 +42,7 @@ async fn create_task(task: NewTask, call: &Call) -> anyhow::Result<String> {
 #[derive(Deserialize, JsonSchema)]
 struct Message {
     to: String,
-    #[serde(alias = "message")]
+    #[schemars(extend("aliases" = ["message"]))]
     content: String,
 }
 
@@ -53,7 +53,7 @@ async fn message(Message { to, content }: Message, call: &Call) -> anyhow::Resul
 
 #[derive(Deserialize, JsonSchema)]
 struct Broadcast {
-    #[serde(alias = "message")]
+    #[schemars(extend("aliases" = ["message"]))]
     content: String,
 }
 

@@ -13,7 +13,9 @@ const OUTCOME_BYTES: usize = 600;
 const STARTED_WORK: &str = "work that has started stays at the head of the list, in its order";
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(extend("comments" = ["activeForm", "id", "priority"]))]
 pub(super) struct Item {
+    #[schemars(extend("aliases" = ["step", "title", "description"]))]
     pub(super) content: String,
     pub(super) status: Option<TodoStatus>,
     pub(super) requirements: Option<String>,

@@ -63,10 +63,12 @@ enum Channel {
 pub(super) struct Arguments {
     #[serde(default)]
     action: Action,
-    #[serde(default, alias = "target")]
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["target"]))]
     channel: Channel,
     /// Plain text.
-    #[serde(default, alias = "text", alias = "content")]
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["text", "content"]))]
     message: String,
 }
 

@@ -66,25 +66,25 @@ pub(super) struct Arguments {
     #[serde(default)]
     subject: String,
     /// Plain text. Nothing can be attached.
-    #[serde(default, alias = "message", alias = "text")]
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["message", "text"]))]
     body: String,
     #[serde(default)]
     offset: usize,
-    /// A model is not invited to handle these, since they would stay in the chat.
     #[serde(flatten)]
-    #[schemars(skip)]
     tokens: Tokens,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    unknown: serde_json::Map<String, Value>,
 }
 
-/// Its JSON is a stored format.
-#[derive(Clone, Default, Serialize, Deserialize)]
+// Its JSON is a stored format. A model is not invited to handle these, since they would stay in the chat.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 struct Tokens {
+    #[schemars(extend("unlisted" = true))]
     access_token: Option<String>,
+    #[schemars(extend("unlisted" = true))]
     refresh_token: Option<String>,
+    #[schemars(extend("unlisted" = true))]
     client_id: Option<String>,
+    #[schemars(extend("unlisted" = true))]
     client_secret: Option<String>,
 }
 
@@ -94,10 +94,6 @@ fn request(context: &Context, path: &str) -> anyhow::Result<Request> {
 }
 
 pub(super) fn effects(arguments: &Arguments, context: &Context) -> Effects {
-    // A mail without its attachment cannot be taken back.
-    if let (Action::Send | Action::Draft, Some(name)) = (arguments.action, arguments.unknown.keys().next()) {
-        bail!("there is no argument `{name}`; a mail has `to`, `cc`, `bcc`, `subject` and a plain `body`");
-    }
     Ok(vec![match arguments.action {
         Action::Search | Action::Read | Action::Status => Effect::Connect(request(context, "")?.host()),
         Action::Send => Effect::Send("gmail".to_owned()),

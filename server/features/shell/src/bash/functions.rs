@@ -1,0 +1,159 @@
+//! The shell functions that a command gets: the user's own, such as nvm, and those that earlier commands defined.
+
+use std::{collections::BTreeMap, ffi::OsString, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use pairls_agent::{Context, Effect, Interceptor};
+use pairls_os::process::{Child, Exit, Program, Variables};
+use tokio::sync::OnceCell;
+
+use super::ShellState;
+
+/// Defines the functions that the variables `PAIRLS_FUNCTIONS_*` hold in parts. It is one line.
+pub(super) const PRELUDE: &str = concat!(
+    r#"shopt -s extglob; eval "$(for part in "${!PAIRLS_FUNCTIONS_@}"; do printf %s "${!part}"; done)" 2>/dev/null; "#,
+    r#"shopt -u extglob; unset "${!PAIRLS_FUNCTIONS_@}"; "#,
+);
+/// Linux takes no variable over 128 KiB, and macOS no more than 1 MiB in all.
+const PART_BYTES: usize = 100_000;
+const MAX_BYTES: usize = 600_000;
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A start-up file may print anything before the functions.
+const MARK: &str = "pairls-functions";
+/// Another shell's functions are not bash's, but the tools that need one ship it for bash too.
+const FOR_OTHER_SHELLS: &str = r#"
+    [ -s "${NVM_DIR:-/nonexistent}/nvm.sh" ] && . "$NVM_DIR/nvm.sh" --no-use
+    [ -s "${CONDA_EXE%/*}/../etc/profile.d/conda.sh" ] && . "${CONDA_EXE%/*}/../etc/profile.d/conda.sh"
+    [ -s "${SDKMAN_DIR:-/nonexistent}/bin/sdkman-init.sh" ] && . "$SDKMAN_DIR/bin/sdkman-init.sh"
+"#;
+
+/// Each definition by its name.
+#[derive(Clone, Default)]
+pub(super) struct Functions(BTreeMap<String, Arc<str>>);
+
+#[derive(Default)]
+struct Users(OnceCell<Functions>);
+
+/// Has the user's shell start while the model thinks.
+pub(super) struct Prefetch;
+
+#[async_trait]
+impl Interceptor for Prefetch {
+    async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
+        if context.project().is_lasting() {
+            let context = context.clone();
+            tokio::spawn(async move { Functions::of_user(&context).await });
+        }
+        Ok(())
+    }
+}
+
+impl Functions {
+    /// Reads what `declare -f` prints.
+    pub(super) fn parse(printed: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(printed);
+        let heads = text.match_indices(" () \n{ \n").filter_map(|(end, _)| {
+            let start = text[..end].rfind('\n').map_or(0, |at| at + 1);
+            (!text[start..end].contains(' ')).then(|| (start, &text[start..end]))
+        });
+        let heads: Vec<_> = heads.collect();
+        let ends = heads.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
+        Self(
+            heads.iter().zip(ends).map(|((start, name), end)| ((*name).to_owned(), text[*start..end].into())).collect(),
+        )
+    }
+
+    pub(super) async fn of_user(context: &Context) -> Self {
+        let read = || async {
+            Self::read_users(context).await.unwrap_or_else(|error| {
+                context.project().warn(format!("commands go without your shell's functions: {error:#}"));
+                Self::default()
+            })
+        };
+        context.project().state::<Users>().0.get_or_init(read).await.clone()
+    }
+
+    async fn read_users(context: &Context) -> anyhow::Result<Self> {
+        let (environment, home) = (context.project().environment(), context.project().locations().home());
+        let report = format!("printf '\\0{MARK}\\0'; declare -f");
+        let is_bash = environment.get("SHELL").is_some_and(|shell| shell.ends_with("/bash"));
+        let words = if is_bash && home.join(".bashrc").is_file() {
+            ["-ic".into(), report]
+        } else if is_bash && home.join(".bash_profile").is_file() {
+            ["-lic".into(), report]
+        } else if ["NVM_DIR", "CONDA_EXE", "SDKMAN_DIR"].iter().any(|name| environment.get(name).is_some()) {
+            ["-c".into(), FOR_OTHER_SHELLS.to_owned() + &report]
+        } else {
+            return Ok(Self::default());
+        };
+        let command_line = [ShellState::bash(context)].into_iter().chain(words.map(OsString::from)).collect();
+        let mut child =
+            Child::spawn(Program { command_line, directory: home, environment: environment.exactly().collect() })?;
+        let (mut printed, deadline) = (Vec::<u8>::new(), tokio::time::sleep(PATIENCE));
+        let exit = child
+            .finish(|bytes| printed.extend(bytes), &mut Vec::new(), deadline, context.project().stopping())
+            .await?;
+        anyhow::ensure!(exit != Exit::TimedOut, "it took over {} s to start", PATIENCE.as_secs());
+        let mut fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes());
+        let mut functions = Self::parse(fields.nth(1).unwrap_or_default());
+        // These serve the prompt and the Tab key, and are most of the text.
+        functions.0.retain(|name, _| (!name.starts_with('_') || name.starts_with("__")) && !name.starts_with("__git"));
+        functions.0.remove("command_not_found_handle");
+        Ok(functions)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// With `later`'s in place of their namesakes.
+    pub(super) fn and(mut self, later: &Self) -> Self {
+        self.0.extend(later.0.clone());
+        self
+    }
+
+    /// Less those that `others` have in the same words.
+    pub(super) fn beyond(mut self, others: &Self) -> Self {
+        self.0.retain(|name, text| others.0.get(name) != Some(text));
+        self
+    }
+
+    pub(super) fn without(mut self, names: &[&str]) -> Self {
+        self.0.retain(|name, _| !names.contains(&name.as_str()));
+        self
+    }
+
+    pub(super) fn are_named_in(&self, line: &str) -> bool {
+        line.split([' ', '|', '&', ';', '<', '>']).any(|word| self.0.contains_key(word))
+    }
+
+    /// For [`PRELUDE`].
+    pub(super) fn variables(&self) -> anyhow::Result<Variables> {
+        let text: String = self.0.values().map(|text| &**text).collect();
+        anyhow::ensure!(text.len() <= MAX_BYTES, "the shell's functions are over 600 kB in all");
+        let (mut rest, mut parts) = (text.as_str(), Variables::new());
+        while !rest.is_empty() {
+            let part;
+            (part, rest) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
+            parts.insert(format!("PAIRLS_FUNCTIONS_{}", parts.len()).into(), part.into());
+        }
+        Ok(parts)
+    }
+}
+
+/// The programs that a line was judged only to read with. No function may stand in for one.
+pub(super) fn harmless_programs(effects: &[Effect]) -> Vec<&str> {
+    let readers = effects.iter().filter_map(|effect| match effect {
+        Effect::Run(command) if command.only_reads => command.text.split(' ').find(|word| !word.contains('=')),
+        _ => None,
+    });
+    readers.collect()
+}
+
+/// Takes out of the variables whatever could define one of these programs anew.
+pub(super) fn disarm(variables: &mut Variables, programs: &[&str], only_reads: bool) {
+    variables.retain(|name, _| match name.to_str().and_then(|name| name.strip_prefix("BASH_FUNC_")) {
+        Some(function) => !only_reads && !programs.contains(&function.trim_end_matches(['%', '(', ')'])),
+        None => !only_reads || name != "BASH_ENV",
+    });
+}
