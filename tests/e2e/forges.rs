@@ -187,3 +187,21 @@ fn pr_pushes_and_opens_only_what_the_user_has_approved() {
     let sent: Vec<_> = api.visits().iter().map(Visit::json).collect();
     assert_eq!(sent, [json!({ "title": "Count on", "head": "topic", "base": "main", "body": "To three." })]);
 }
+
+#[test]
+fn an_ssh_alias_stands_for_its_host_unless_the_name_is_known_as_it_is() {
+    let api = Site::start(|_| data(json!({ "number": 3 })));
+    let mut home = on("github", &api.origin);
+    let hosts = "case $2 in github.com-work|Theirs) echo hostname 127.0.0.1;; *) echo hostname inner.invalid;; esac";
+    home.write("../bin/ssh", format!("#!/bin/sh\n[ $1 = -G ] || exit 1\necho user git\n{hosts}\n"));
+    std::fs::set_permissions(home.root.join("bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = home.run_program("printenv", &["PATH"]).stdout;
+    home.variables.push(("PATH", format!("{}/bin:{}", home.root.display(), path.trim_end())));
+    play(&home, "github", r#"get_issue {"number": 3} => number: 3"#);
+    home.git("config remote.origin.url git@github.com-work:mine/r.git");
+    play(&home, "github", r#"get_issue {"number": 3} => number: 3"#);
+    home.git("remote add upstream ssh://git@Theirs/them/r.git; git update-ref refs/remotes/upstream/main HEAD");
+    home.git("checkout -qb topic; echo three >> a.txt; git commit -qam Three");
+    home.turn_with(&["--yes", "/pr"], [say("Count on")]);
+    assert_eq!(api.paths(), ["/repos/o/r/issues/3", "/repos/mine/r/issues/3", "/repos/them/r/pulls"]);
+}

@@ -47,13 +47,15 @@ pub(super) enum Forge {
 pub(super) struct Remote {
     pub(super) name: String,
     host: String,
+    /// As it is written, if it is reached by SSH, for which it may be an alias.
+    ssh_name: Option<String>,
     pub(super) path: String,
 }
 
 pub(super) struct Site {
     pub(super) forge: Forge,
     api: Url,
-    /// As in the remote.
+    /// That of the remote, or the one that it is an alias for.
     host: String,
     /// Whether the variables' token is this server's: the one in the settings, or else the public one.
     is_home: bool,
@@ -71,18 +73,35 @@ pub(super) fn output_of(context: &Context, words: &[&str]) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
+/// The public servers have hosts of their own for SSH on port 443.
+fn web_host(host: &str) -> String {
+    match host.to_lowercase().as_str() {
+        "ssh.github.com" => "github.com",
+        "altssh.gitlab.com" => "gitlab.com",
+        other => other,
+    }
+    .to_owned()
+}
+
 impl Remote {
     fn new(name: &str, address: &str) -> Option<Self> {
         let like_scp =
             || Url::parse(&format!("ssh://{}", address.replacen(':', "/", 1))).ok().filter(|_| address.contains(':'));
         let url = if address.contains("://") { Url::parse(address).ok()? } else { like_scp()? };
         let path = url.path().trim_matches('/').trim_end_matches(".git").to_owned();
-        let host = url
-            .host_str()?
-            .to_lowercase()
-            .replace("ssh.github.com", "github.com")
-            .replace("altssh.gitlab.com", "gitlab.com");
-        Some(Self { name: name.to_owned(), host, path })
+        let (host, is_ssh) = (url.host_str()?, url.scheme().contains("ssh"));
+        Some(Self { name: name.to_owned(), host: web_host(host), ssh_name: is_ssh.then(|| host.to_owned()), path })
+    }
+
+    /// The host that the user's SSH settings give for it, if that is another. `ssh -G` connects to nothing.
+    fn real_host(&self, context: &Context) -> Option<String> {
+        // The settings may hand the name to a shell, and a clone chooses its submodules' remotes.
+        let is_plain = |name: &&str| {
+            !name.starts_with('-') && name.chars().all(|char| char.is_ascii_alphanumeric() || "-_.".contains(char))
+        };
+        let settings = output_of(context, &["ssh", "-G", self.ssh_name.as_deref().filter(is_plain)?])?;
+        let host = settings.lines().find_map(|line| line.strip_prefix("hostname "))?;
+        Some(web_host(host.trim())).filter(|host| *host != self.host)
     }
 
     /// `origin` first.
@@ -130,20 +149,25 @@ impl Site {
             home.set_path("/api/v4");
         }
         let home_host = home.host_str().unwrap_or_default().trim_start_matches("api.").to_owned();
-        let is_ours = |remote: &Remote| {
-            remote.host == home_host
-                || remote.host.split('.').any(|part| part == forge.name())
-                || forge.stored_token(context, &remote.host).is_some()
+        let is_known = |host: &&String| **host == home_host || forge.stored_token(context, host).is_some();
+        let is_named_so = |host: &&String| host.split('.').any(|part| part == forge.name());
+        // SSH may reach a server by an address at which it has no API, so a name that is known stands as it is.
+        let with_host = |remote: Remote| {
+            let (written, real) = (Some(&remote.host), remote.real_host(context));
+            let known = written.filter(is_known).or_else(|| real.as_ref().filter(is_known));
+            let host = known.or(real.as_ref().filter(is_named_so)).or(written.filter(is_named_so))?.clone();
+            Some((Some(remote), host))
         };
-        let remote = Remote::all(context).into_iter().find(is_ours);
-        let host = remote.as_ref().map_or(home_host.clone(), |remote| remote.host.clone());
+        let (remote, host) = Remote::all(context).into_iter().find_map(with_host).unwrap_or((None, home_host.clone()));
         let is_home = host == home_host;
         Ok(Self { forge, api: if is_home { home } else { web_address(&forge.api_at(&host))? }, host, is_home, remote })
     }
 
     /// This server's remotes, with the one that a fork came from first.
     pub(super) fn remotes(&self, context: &Context) -> Vec<Remote> {
-        let mut remotes: Vec<_> = Remote::all(context).into_iter().filter(|remote| remote.host == self.host).collect();
+        let is_here =
+            |remote: &Remote| remote.host == self.host || remote.real_host(context).as_ref() == Some(&self.host);
+        let mut remotes: Vec<_> = Remote::all(context).into_iter().filter(is_here).collect();
         remotes.sort_by_key(|remote| remote.name != "upstream");
         remotes
     }
