@@ -9,6 +9,6 @@
 <style:style style:name="Code" style:family="paragraph">
   <style:paragraph-properties fo:margin-bottom="6pt" style:contextual-spacing="true"/><style:text-properties fo:font-size="9pt"/>
 </style:style>
-<style:style style:name="Strong" style:family="text"><style:text-properties fo:font-weight="bold"/></style:style>
-<style:style style:name="Emphasis" style:family="text"><style:text-properties fo:font-style="italic"/></style:style>
-<style:style style:name="Source" style:family="text"><style:text-properties fo:font-family="'Courier New'"/></style:style>
+<style:style style:name="Rule" style:family="paragraph">
+  <style:paragraph-properties fo:border-bottom="0.5pt solid #000000"/>
+</style:style>

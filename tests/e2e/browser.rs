@@ -59,3 +59,61 @@ fn every_action_reports_a_controls_state_and_the_pages_errors() {
     let opened = &home.turn([call("browser", json!({ "action": "open", "url": site.origin }))])[0];
     ["\"Gift\" checked", "console.error: Out of 7", "/absent: "].iter().for_each(|part| assert_has(opened, part));
 }
+
+fn browse(home: &Home, steps: impl IntoIterator<Item = Value>) -> Vec<String> {
+    home.turn(steps.into_iter().map(|arguments| call("browser", arguments)))
+}
+
+#[test]
+fn a_page_that_has_opened_other_tabs_still_answers_and_is_drawn() {
+    let site = Site::start(|visit| match visit.path.as_str() {
+        "/" => html(
+            "<title>First</title><a href=/next target=_blank>Next</a><button onclick=window.open('/alert')>Pop</button>",
+        ),
+        "/alert" => html("<script>alert('Hello'); opener.document.body.append('Greeted')</script>"),
+        _ => html("Another tab."),
+    });
+    let home = Home::new([]).with_settings(json!({ "permissions": [site.rule()] }));
+    let (click, shot) = (|target| json!({ "action": "click", "target": target }), json!({ "action": "screenshot" }));
+    let wait = json!({ "action": "wait", "text": "Greeted" });
+    let open = json!({ "action": "open", "url": site.origin });
+    let results = browse(&home, [open, click("a"), shot.clone(), shot.clone(), click("button"), wait, shot]);
+    assert_each_has(&results, &["First", "in another tab", "First", "First", "First", "Greeted", "First"]);
+    assert_eq!(home.model.last_request().to_string().matches("data:image/png;base64,").count(), 3);
+}
+
+#[test]
+fn a_pages_websockets_need_the_same_leave_as_its_requests() {
+    let [allowed, other] = [(); 2].map(|()| Site::start(|_| html("<title>Sockets</title>")));
+    let mut home = Home::new([]).with_settings(json!({ "permissions": [allowed.rule()] }));
+    home.variables.push(("NO_PROXY", "127.0.0.0/8,127.0.0.1".to_owned()));
+    let closed = |site: &Site| {
+        format!(
+            "new Promise(done => new WebSocket('{}').onclose = () => done('Closed'))",
+            site.at("/socket").replace("http", "ws")
+        )
+    };
+    let in_worker = format!(
+        "new Promise(done => new Worker(URL.createObjectURL(new Blob([{}]))).onmessage = event => done(event.data))",
+        json!(closed(&other) + ".then(postMessage)")
+    );
+    let scripts =
+        [closed(&allowed), closed(&other), in_worker].map(|script| json!({ "action": "eval", "text": script }));
+    let results = browse(&home, [json!({ "action": "open", "url": allowed.origin })].into_iter().chain(scripts));
+    assert_each_has(&results, &["Sockets", "Closed", "private address", "private address"]);
+    assert!(allowed.visits().iter().any(|visit| visit.header("upgrade") == "websocket"));
+    assert_eq!(other.paths(), [""; 0]);
+}
+
+#[test]
+fn pages_still_go_through_the_users_proxy_unless_they_are_on_loopback() {
+    let (proxy, site) = (Site::start(|_| html("By the proxy.")), Site::start(|_| html("Directly.")));
+    // Chromium does not take this name of the same site for loopback.
+    let afar = site.origin.replace("127.0.0.1", "0.0.0.0");
+    let rule =
+        json!({ "permission": "private_network", "pattern": afar.trim_start_matches("http://"), "action": "allow" });
+    let mut home = Home::new([]).with_settings(json!({ "permissions": [site.rule(), rule] }));
+    home.variables.push(("HTTP_PROXY", proxy.origin.clone()));
+    let results = browse(&home, [&site.origin, &afar].map(|url| json!({ "action": "open", "url": url })));
+    assert_each_has(&results, &["Directly.", "By the proxy."]);
+}

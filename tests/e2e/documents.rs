@@ -122,3 +122,44 @@ fn a_bad_file_is_refused_and_a_good_one_is_not_overwritten_unasked() {
     );
     assert_eq!(std::fs::read(home.project.join("good.docx")).unwrap(), good);
 }
+
+#[test]
+fn libreoffice_finds_our_pictures_notes_and_bold_bullets() {
+    let home = Home::new([(".env", "A=b")]);
+    home.write("out/shot.png", include_bytes!("../../docs/images/terminal.png"));
+    let text = json!({ "content": "# Bees\n\n![A hive](shot.png)\n\n---\n\n![Gone](absent.png)" });
+    let slide = json!({ "title": "Bees", "bullets": ["**Fly** far"], "image": "out/shot.png", "notes": "Speak up." });
+    let formats = [("docx", "fodt"), ("odt", "fodt"), ("pdf", "fodg"), ("pptx", "fodp"), ("odp", "fodp")];
+    for (format, flat) in formats {
+        let (name, has_slides) = (format!("out/{format}.{format}"), flat == "fodp");
+        let content = if has_slides { json!({ "slides": [slide] }) } else { text.clone() };
+        let results = home.turn([tool("write", &name, content), tool("read", &name, json!({}))]);
+        home.run_program("soffice", &["--headless", "--convert-to", flat, &name]).exited(0);
+        let theirs = home.read(format!("{format}.{flat}"));
+        assert_has(&theirs, "<draw:image");
+        if has_slides {
+            assert_eq!(results[0], format!("Wrote {name}."));
+            assert_has(&results[1], "- Fly far\n\n[Picture]\n\nNotes: Speak up.");
+            assert!(["33.8", "13.3"].iter().any(|width| theirs.contains(&format!("page-width=\"{width}"))), "{name}");
+            assert_has(theirs.rsplit_once("<presentation:notes").unwrap().1, "Speak up.");
+            let style = theirs.split_once("\">Fly</text:span>").unwrap().0.rsplit('"').next().unwrap();
+            let look = theirs.split_once(&format!("style:name=\"{style}\"")).unwrap().1;
+            assert_has(look.split_once("</style:style>").unwrap().0, "font-weight=\"bold\"");
+        } else {
+            let seen = if format == "pdf" { "[Gone]" } else { "[Picture: A hive]" };
+            assert_each_has(&results, &["The picture absent.png is left out: there is no such file.", seen]);
+        }
+    }
+    assert_has(&home.turn([tool("write", "secret.docx", json!({ "content": "![](.env)" }))])[0], "denied");
+}
+
+#[test]
+fn a_pdf_takes_other_scripts_from_several_fonts_and_names_what_none_has() {
+    let content = json!({ "content": "Zażółć *gęślą* `jaźń`, **мир** 你好 🚀 \u{50000} done." });
+    let results = Home::new([]).turn([tool("write", "a.pdf", content), tool("read", "a.pdf", json!({}))]);
+    assert_each_has(&results, &["Wrote a.pdf.\n`?` stands for ", "? done."]);
+    // Which of them can be printed depends on this machine's fonts.
+    for char in "żółćęśąźńмир你好🚀\u{50000}".chars() {
+        assert_ne!(results[0].contains(char), results[1].contains(char), "{char}: {results:?}");
+    }
+}

@@ -1,11 +1,17 @@
 //! Markdown as the flat list of paragraphs and tables that documents are.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use std::rc::Rc;
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use crate::{draft::Draft, pictures::Picture};
 
 pub(crate) enum Block {
     Paragraph(Style, Vec<Run>),
     /// Rows of cells. The first is the head.
     Table(Vec<Vec<Vec<Run>>>),
+    Picture(Rc<Picture>),
+    Rule,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,13 +50,16 @@ struct Builder {
     lists: Vec<Option<u64>>,
     quotes: usize,
     rows: Vec<Vec<Vec<Run>>>,
+    /// For each picture that is open: its address, and where among the runs its description starts.
+    pictures: Vec<(String, usize)>,
 }
 
-pub(crate) fn parse(markdown: &str) -> Vec<Block> {
+pub(crate) fn parse(markdown: &str, draft: &mut Draft) -> Vec<Block> {
     let mut builder = Builder::default();
     for event in Parser::new_ext(markdown.trim_start_matches('\u{FEFF}'), Options::ENABLE_TABLES) {
         match event {
-            Event::Start(tag) => builder.start(tag),
+            Event::Start(tag) => builder.start(tag, draft),
+            Event::End(TagEnd::Image) => builder.end_picture(draft),
             Event::End(tag) => builder.end(tag),
             Event::Text(text) if builder.style == Style::Code => {
                 let line = |line: &str| {
@@ -62,6 +71,10 @@ pub(crate) fn parse(markdown: &str) -> Vec<Block> {
             Event::Code(text) => builder.add(&text, true),
             Event::SoftBreak => builder.add(" ", false),
             Event::HardBreak => builder.add("\n", false),
+            Event::Rule => {
+                builder.end_paragraph();
+                builder.blocks.push(Block::Rule);
+            }
             _ => {}
         }
     }
@@ -70,7 +83,28 @@ pub(crate) fn parse(markdown: &str) -> Vec<Block> {
 
 impl Builder {
     fn add(&mut self, text: &str, is_code: bool) {
-        self.runs.push(Run { text: text.to_owned(), is_code, ..self.manner.clone() });
+        let follows_picture = self.runs.is_empty() && matches!(self.blocks.last(), Some(Block::Picture(_)));
+        let text = if follows_picture { text.trim_start() } else { text };
+        self.runs.extend((!text.is_empty()).then(|| Run { text: text.to_owned(), is_code, ..self.manner.clone() }));
+    }
+
+    /// A picture is a block of its own. Where it cannot be one, its description stands for it.
+    fn end_picture(&mut self, draft: &mut Draft) {
+        let Some((address, start)) = self.pictures.pop() else { return };
+        let description: String = self.runs.drain(start..).map(|run| run.text).collect();
+        let picture = if self.rows.is_empty() && self.pictures.is_empty() {
+            draft.picture(&address, &description)
+        } else {
+            draft.leave_out(&address, "it is within a table or another picture");
+            None
+        };
+        match picture {
+            Some(picture) => {
+                self.end_paragraph();
+                self.blocks.push(Block::Picture(picture));
+            }
+            None => self.add(&format!("[{}]", if description.is_empty() { "picture" } else { &description }), false),
+        }
     }
 
     fn end_paragraph(&mut self) {
@@ -81,7 +115,7 @@ impl Builder {
         }
     }
 
-    fn start(&mut self, tag: Tag) {
+    fn start(&mut self, tag: Tag, draft: &mut Draft) {
         if matches!(tag, Tag::List(_) | Tag::CodeBlock(_) | Tag::Table(_) | Tag::BlockQuote(_) | Tag::Heading { .. }) {
             self.end_paragraph();
         }
@@ -100,12 +134,20 @@ impl Builder {
             }
             Tag::Strong => self.manner.is_bold = true,
             Tag::Emphasis => self.manner.is_italic = true,
+            Tag::Image { dest_url, .. } => self.pictures.push((dest_url.into_string(), self.runs.len())),
+            Tag::Link { link_type: LinkType::Email, dest_url, .. } => {
+                self.manner.link = Some(format!("mailto:{dest_url}"))
+            }
             // A link of another kind could start a program.
             Tag::Link { dest_url, .. }
                 if ["http://", "https://", "mailto:"].iter().any(|scheme| dest_url.starts_with(scheme)) =>
             {
                 self.manner.link = Some(dest_url.replace(' ', "%20"));
             }
+            Tag::Link { dest_url, .. } => draft.remark(format!(
+                "The link to {} is plain text: only http, https and mailto links are kept.",
+                &dest_url[..dest_url.floor_char_boundary(200)]
+            )),
             _ => {}
         }
     }

@@ -4,17 +4,21 @@
 //! memory, so [`read`] is to be called in a process of its own.
 
 mod blocks;
+mod draft;
 mod formulas;
 mod package;
 mod pdf;
+mod pictures;
 mod reading;
 mod sheets;
 mod slides;
 mod text;
 
-use std::path::Path;
+use std::{cell::RefCell, path::Path};
 
 use anyhow::bail;
+use draft::Draft;
+pub use draft::Loader;
 pub use reading::{Document, Part, read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,7 +51,8 @@ impl Format {
 /// What a new document holds. Its format says which of these it takes.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Content {
-    /// For docx, odt and pdf: Markdown, with headings, lists, tables, code, bold, italics and links.
+    /// For docx, odt and pdf: Markdown, with headings, lists, tables, code, bold, italics, links and pictures, as
+    /// `![description](path)`.
     pub content: Option<String>,
     /// For xlsx and ods.
     #[serde(default)]
@@ -57,15 +62,45 @@ pub struct Content {
     pub slides: Vec<Slide>,
 }
 
-pub fn write(format: Format, Content { content, sheets, slides }: &Content) -> anyhow::Result<Vec<u8>> {
+impl Content {
+    /// The files that it names as pictures.
+    pub fn pictures(&self) -> Vec<String> {
+        let names = RefCell::new(Vec::new());
+        let note = |name: &str| {
+            names.borrow_mut().push(name.to_owned());
+            bail!("it is only noted")
+        };
+        let mut draft = Draft::new(&note);
+        blocks::parse(self.content.as_deref().unwrap_or_default(), &mut draft);
+        slides::pages(&self.slides, &mut draft);
+        names.take()
+    }
+}
+
+pub struct Written {
+    pub bytes: Vec<u8>,
+    /// A sentence for each thing that was asked for and is not in it.
+    pub remarks: Vec<String>,
+}
+
+pub fn write(format: Format, content: &Content, load: Loader) -> anyhow::Result<Written> {
+    let mut draft = Draft::new(load);
+    Ok(Written { bytes: bytes_of(format, content, &mut draft)?, remarks: draft.into_remarks() })
+}
+
+fn bytes_of(
+    format: Format,
+    Content { content, sheets, slides }: &Content,
+    draft: &mut Draft,
+) -> anyhow::Result<Vec<u8>> {
     match (format, content, &sheets[..], &slides[..]) {
-        (Format::Docx, Some(markdown), [], []) => text::docx(&blocks::parse(markdown)),
-        (Format::Odt, Some(markdown), [], []) => text::odt(&blocks::parse(markdown)),
-        (Format::Pdf, Some(markdown), [], []) => pdf::write(&blocks::parse(markdown)),
+        (Format::Docx, Some(markdown), [], []) => text::docx(&blocks::parse(markdown, draft), &draft.pictures),
+        (Format::Odt, Some(markdown), [], []) => text::odt(&blocks::parse(markdown, draft), &draft.pictures),
+        (Format::Pdf, Some(markdown), [], []) => pdf::write(&blocks::parse(markdown, draft), draft),
         (Format::Xlsx, None, [_, ..], []) => sheets::xlsx(sheets),
         (Format::Ods, None, [_, ..], []) => sheets::ods(sheets),
-        (Format::Pptx, None, [], [_, ..]) => slides::pptx(slides),
-        (Format::Odp, None, [], [_, ..]) => slides::odp(slides),
+        (Format::Pptx, None, [], [_, ..]) => slides::pptx(&slides::pages(slides, draft), &draft.pictures),
+        (Format::Odp, None, [], [_, ..]) => slides::odp(&slides::pages(slides, draft), &draft.pictures),
         (Format::Docx | Format::Odt | Format::Pdf, ..) => bail!("a {} is made from `content` alone", format.name()),
         (Format::Xlsx | Format::Ods, ..) => bail!("an {} is made from `sheets` alone", format.name()),
         (Format::Pptx | Format::Odp, ..) => bail!("a {} is made from `slides` alone", format.name()),
@@ -79,7 +114,18 @@ mod tests {
     use super::*;
 
     fn written(format: Format, content: serde_json::Value) -> anyhow::Result<Vec<u8>> {
-        write(format, &serde_json::from_value(content)?)
+        Ok(write(format, &serde_json::from_value(content)?, &picture)?.bytes)
+    }
+
+    fn picture(name: &str) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        image::RgbImage::new(40, 20).write_to(&mut bytes, image::ImageFormat::from_path(name)?)?;
+        Ok(bytes.into_inner())
+    }
+
+    fn remarks(format: Format, markdown: &str) -> String {
+        let content = Content { content: Some(markdown.to_owned()), ..Content::default() };
+        write(format, &content, &picture).unwrap().remarks.join("\n")
     }
 
     fn read_back(format: Format, content: serde_json::Value) -> Vec<(String, String)> {
@@ -121,6 +167,39 @@ mod tests {
                 ("Slide 10".into(), "# T10\n\n- a\n  - b".into())
             );
         }
+    }
+
+    #[test]
+    fn slides_keep_their_notes_and_their_marks_are_no_text() {
+        let bullets = ["**Bold** and `code`", "1. Not a list", "# 2 * 3 < <b>"];
+        let slides = json!({ "slides": [{ "title": "*T*", "bullets": bullets, "notes": "Say it & go." }] });
+        for format in [Format::Pptx, Format::Odp] {
+            let expected = "# T\n\n- Bold and code\n- 1. Not a list\n- # 2 * 3 < <b>\n\nNotes: Say it & go.";
+            assert_eq!(read_back(format, slides.clone())[0].1, expected);
+        }
+        assert!(written(Format::Pptx, json!({ "slides": [{ "subtitle": "Lost" }] })).is_err());
+    }
+
+    #[test]
+    fn what_a_document_cannot_take_is_named() {
+        let markdown = "![A](a.png) ![B](b.jpg) ![Web](https://a.test/c.png) ![Odd](d.txt) [Near](e.md)\n\n| ![Cell](f.png) |\n| - |";
+        for format in [Format::Docx, Format::Odt, Format::Pdf] {
+            let said = remarks(format, markdown);
+            let named = ["a.png", "b.jpg", "c.png", "d.txt", "e.md", "f.png"].map(|name| said.contains(name));
+            assert_eq!(named, [false, false, true, true, true, true], "{said}");
+            assert!(read_back(format, json!({ "content": markdown }))[0].1.contains("[Web] [Odd] Near"));
+            assert_eq!(remarks(format, "# Plain\n\n---\n\n[Far](https://a.test)"), "");
+        }
+    }
+
+    #[test]
+    fn a_character_that_no_font_has_costs_a_pdf_only_that_character() {
+        // These are not assigned, so no machine has them.
+        let markdown = "Well\u{FE0F} done \u{50000}, all.";
+        assert_eq!(read_back(Format::Pdf, json!({ "content": markdown }))[0].1, "Well done ?, all.");
+        assert!(remarks(Format::Pdf, markdown).contains("\u{50000}"));
+        let refusal = written(Format::Pdf, json!({ "content": "\u{50000}\u{50001}." })).unwrap_err();
+        assert!(refusal.to_string().contains("most of"));
     }
 
     #[test]

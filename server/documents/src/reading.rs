@@ -33,6 +33,11 @@ pub struct Part {
 }
 
 impl Document {
+    /// As its properties give it. It may be empty.
+    pub fn title(&self) -> &str {
+        self.facts.iter().find(|(name, _)| name == "Title").map_or("", |(_, title)| title)
+    }
+
     pub fn markdown(&self) -> String {
         let part =
             |Part { name, text }: &Part| if name.is_empty() { text.clone() } else { format!("=== {name} ===\n{text}") };
@@ -135,6 +140,14 @@ fn below<'a, 'text>(node: Node<'a, 'text>, wanted: &str) -> impl Iterator<Item =
 
 fn heading(level: usize, text: &str) -> String {
     format!("{} {text}", "#".repeat(level.clamp(1, 6)))
+}
+
+/// So that whoever reads the text knows that there is more.
+fn picture(description: Option<&str>) -> String {
+    match description.unwrap_or_default().trim() {
+        "" => "[Picture]".to_owned(),
+        description => format!("[Picture: {description}]"),
+    }
 }
 
 fn item(depth: usize, label: Option<String>, text: &str) -> String {

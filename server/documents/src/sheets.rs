@@ -16,6 +16,7 @@ const MAX_ROWS: usize = 1_048_576;
 const MAX_EXACT: u64 = 999_999_999_999_999;
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Sheet {
     name: Option<String>,
     /// A cell is text, a number, true, false, null or {"formula": "SUM(A1:A9)"}. Text stays text.
@@ -146,7 +147,7 @@ pub(crate) fn xlsx(sheets: &[Sheet]) -> anyhow::Result<Vec<u8>> {
             format!("<styleSheet {SPREADSHEET}>{STYLES}</styleSheet>"),
         ),
     ];
-    open_xml(frame.into_iter().chain(sheets.iter().zip(1..).map(member)).collect())
+    open_xml(frame.into_iter().chain(sheets.iter().zip(1..).map(member)).collect(), &[])
 }
 
 pub(crate) fn ods(sheets: &[Sheet]) -> anyhow::Result<Vec<u8>> {
@@ -182,5 +183,5 @@ pub(crate) fn ods(sheets: &[Sheet]) -> anyhow::Result<Vec<u8>> {
         )
     };
     let tables: String = checked(sheets)?.iter().map(table).collect();
-    open_document("spreadsheet", "", &(10..=62).map(style).collect::<String>(), &tables).context("cannot pack it")
+    open_document("spreadsheet", "", &(10..=62).map(style).collect::<String>(), &tables, &[]).context("cannot pack it")
 }

@@ -1,42 +1,49 @@
 //! Writes docx and odt.
 
+use std::rc::Rc;
+
 use crate::{
     blocks::{Block, Run, Style},
-    package::{Member, RELATIONS, escaped, odf_text, open_document, open_xml},
+    package::{
+        DRAWING, Member, ODF_RUN_STYLES, RELATIONS, emus, escaped, odf_picture, odf_runs, open_document, open_xml,
+    },
+    pictures::Picture,
 };
 
 const WORD: &str = r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+const RULE: &str = r#"<w:p><w:pPr><w:pBdr><w:bottom w:val="single" w:sz="4"/></w:pBdr></w:pPr></w:p>"#;
 /// Between the margins of A4, in twentieths of a point.
 const TEXT_WIDTH: usize = 9_026;
+/// In points.
+const PICTURE_ROOM: (f32, f32) = (450.0, 640.0);
 
-#[derive(Default)]
 struct Word {
-    links: Vec<String>,
+    document: Member,
     /// The depth and first number of each numbered list. Their ids follow that of the bullets, which is 1.
     lists: Vec<(usize, u64)>,
     /// At each depth: the id of the numbered list that is open, and its last number.
     open: [(usize, u64); 9],
 }
 
-pub(crate) fn docx(blocks: &[Block]) -> anyhow::Result<Vec<u8>> {
-    let mut word = Word::default();
+pub(crate) fn docx(blocks: &[Block], pictures: &[Rc<Picture>]) -> anyhow::Result<Vec<u8>> {
+    let document = Member::new("word/document.xml", "wordprocessingml.document.main", "")
+        .related("styles", ["styles.xml"])
+        .related("numbering", ["numbering.xml"]);
+    let mut word = Word { document, lists: Vec::new(), open: Default::default() };
     let body: String = blocks.iter().map(|block| word.block(block)).collect();
     let page = r#"<w:sectPr><w:pgSz w:w="11906" w:h="16838"/><w:pgMar w:top="1440" w:right="1440" w:bottom="1440" w:left="1440" w:header="708" w:footer="708" w:gutter="0"/></w:sectPr>"#;
     let document = format!(r#"<w:document {WORD} xmlns:r="{RELATIONS}"><w:body>{body}{page}</w:body></w:document>"#);
-    open_xml(vec![
-        Member::new("word/document.xml", "wordprocessingml.document.main", document)
-            .related("hyperlink", &word.links)
-            .related("styles", ["styles.xml"])
-            .related("numbering", ["numbering.xml"]),
-        Member::new("word/styles.xml", "wordprocessingml.styles", word_styles()),
-        Member::new("word/numbering.xml", "wordprocessingml.numbering", word.numbering()),
-    ])
+    let styles = Member::new("word/styles.xml", "wordprocessingml.styles", word_styles());
+    let numbering = Member::new("word/numbering.xml", "wordprocessingml.numbering", word.numbering());
+    open_xml(vec![word.document.holding(document), styles, numbering], pictures)
 }
 
 impl Word {
     fn block(&mut self, block: &Block) -> String {
         let rows = match block {
             Block::Paragraph(style, runs) => return self.paragraph(*style, runs),
+            Block::Picture(picture) => return self.picture(picture),
+            Block::Rule => return RULE.to_owned(),
             Block::Table(rows) => rows,
         };
         let sides = ["top", "left", "bottom", "right", "insideH", "insideV"]
@@ -70,6 +77,18 @@ impl Word {
         format!("<w:p><w:pPr>{properties}</w:pPr>{}</w:p>", runs.iter().map(|run| self.run(run)).collect::<String>())
     }
 
+    fn picture(&mut self, picture: &Picture) -> String {
+        const PICTURE: &str = "http://schemas.openxmlformats.org/drawingml/2006/picture";
+        let (id, (width, height)) =
+            (self.document.relate("image", format!("../{}", picture.path())), picture.size_within(PICTURE_ROOM));
+        let size = format!(r#"cx="{}" cy="{}""#, emus(width), emus(height));
+        let names =
+            format!(r#"id="{0}" name="Picture {0}" descr="{1}""#, picture.number, escaped(&picture.description));
+        format!(
+            r#"<w:p><w:r><w:drawing><wp:inline xmlns:wp="http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing"><wp:extent {size}/><wp:docPr {names}/><a:graphic {DRAWING}><a:graphicData uri="{PICTURE}"><pic:pic xmlns:pic="{PICTURE}"><pic:nvPicPr><pic:cNvPr {names}/><pic:cNvPicPr/></pic:nvPicPr><pic:blipFill><a:blip r:embed="{id}"/><a:stretch><a:fillRect/></a:stretch></pic:blipFill><pic:spPr><a:xfrm><a:off x="0" y="0"/><a:ext {size}/></a:xfrm><a:prstGeom prst="rect"><a:avLst/></a:prstGeom></pic:spPr></pic:pic></a:graphicData></a:graphic></wp:inline></w:drawing></w:r></w:p>"#
+        )
+    }
+
     fn list_for(&mut self, depth: usize, number: u64) -> usize {
         let (id, last) = &mut self.open[depth];
         if *id == 0 || *last + 1 != number {
@@ -93,8 +112,10 @@ impl Word {
             .replace('\n', &format!("</w:t><w:br/>{open}"))
             .replace('\t', &format!("</w:t><w:tab/>{open}"));
         let run = format!("<w:r><w:rPr>{looks}</w:rPr>{open}{text}</w:t></w:r>");
-        self.links.extend(link.clone());
-        if link.is_some() { format!(r#"<w:hyperlink r:id="r{}">{run}</w:hyperlink>"#, self.links.len()) } else { run }
+        match link.clone().map(|link| self.document.relate("hyperlink", link)) {
+            Some(id) => format!(r#"<w:hyperlink r:id="{id}">{run}</w:hyperlink>"#),
+            None => run,
+        }
     }
 
     fn numbering(&self) -> String {
@@ -137,7 +158,7 @@ fn word_styles() -> String {
     format!("<w:styles {WORD}>{}{headings}</w:styles>", include_str!("../../../assets/documents/word-styles.xml"))
 }
 
-pub(crate) fn odt(blocks: &[Block]) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn odt(blocks: &[Block], pictures: &[Rc<Picture>]) -> anyhow::Result<Vec<u8>> {
     let heading = |level: usize| {
         format!(
             r#"<style:style style:name="Heading_20_{level}" style:display-name="Heading {level}" style:family="paragraph" style:default-outline-level="{level}"><style:paragraph-properties fo:margin-top="12pt" fo:keep-with-next="always"/><style:text-properties fo:font-size="{}pt" fo:font-weight="bold"/></style:style>"#,
@@ -159,9 +180,10 @@ pub(crate) fn odt(blocks: &[Block]) -> anyhow::Result<Vec<u8>> {
     ];
     let (usual, headings) =
         (include_str!("../../../assets/documents/odt-styles.xml"), (1..=6).map(heading).collect::<String>());
-    let styles = format!("<office:styles>{usual}{headings}{}</office:styles>", lists.map(list).concat());
+    let styles =
+        format!("<office:styles>{usual}{ODF_RUN_STYLES}{headings}{}</office:styles>", lists.map(list).concat());
     let cell = r#"<style:style style:name="Cell" style:family="table-cell"><style:table-cell-properties fo:border="0.5pt solid black" fo:padding="3pt"/></style:style>"#;
-    open_document("text", &styles, cell, &blocks.iter().map(odf_block).collect::<String>())
+    open_document("text", &styles, cell, &blocks.iter().map(odf_block).collect::<String>(), pictures)
 }
 
 fn odf_block(block: &Block) -> String {
@@ -185,6 +207,11 @@ fn odf_block(block: &Block) -> String {
                 (format!("{list}<text:list-item>").repeat(*depth), "</text:list-item></text:list>".repeat(depth + 1));
             format!("{outer}{list}<text:list-item{start}>{}{ends}", paragraph("Standard", runs))
         }
+        Block::Picture(picture) => {
+            let frame = odf_picture(picture, r#"text:anchor-type="as-char""#, picture.size_within(PICTURE_ROOM));
+            format!(r#"<text:p text:style-name="Standard">{frame}</text:p>"#)
+        }
+        Block::Rule => paragraph("Rule", &[]),
         Block::Table(rows) => {
             let cell = |runs: &Vec<Run>| {
                 format!(
@@ -199,19 +226,4 @@ fn odf_block(block: &Block) -> String {
             format!("<table:table>{columns}{}</table:table><text:p/>", rows.iter().map(row).collect::<String>())
         }
     }
-}
-
-fn odf_runs(runs: &[Run]) -> String {
-    let run = |Run { text, is_bold, is_italic, is_code, link }: &Run| {
-        let styles = [(is_bold, "Strong"), (is_italic, "Emphasis"), (is_code, "Source")]
-            .into_iter()
-            .filter(|(applies, _)| **applies);
-        let text = styles.fold(odf_text(text), |text, (_, style)| {
-            format!(r#"<text:span text:style-name="{style}">{text}</text:span>"#)
-        });
-        link.iter().fold(text, |text, link| {
-            format!(r#"<text:a xlink:type="simple" xlink:href="{}">{text}</text:a>"#, escaped(link))
-        })
-    };
-    runs.iter().map(run).collect()
 }

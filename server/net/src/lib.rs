@@ -8,4 +8,4 @@ mod proxy;
 pub use addresses::is_public;
 pub use browser::{RedirectListener, open_browser};
 pub use client::{TlsError, cause, client_builder, client_for, is_local};
-pub use proxy::{Proxied, connect_by_proxy, is_proxy_host};
+pub use proxy::{Proxied, connect_by_proxy, is_proxy_host, proxy_exceptions, proxy_for};

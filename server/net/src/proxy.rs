@@ -45,6 +45,21 @@ pub fn is_proxy_host(host: &str) -> bool {
     })
 }
 
+/// The proxy that the variables, or else the system's settings, name for `http` or `https`.
+pub fn proxy_for(scheme: &str) -> Option<Url> {
+    let of_system = || {
+        let anywhere = format!("{scheme}://anywhere.invalid").parse().ok()?;
+        Some(Matcher::from_system().intercept(&anywhere)?.uri().to_string())
+    };
+    let address = address_in(&format!("{scheme}_proxy")).or_else(|| address_in("all_proxy")).or_else(of_system)?;
+    Url::parse(&if address.contains("://") { address } else { format!("http://{address}") }).ok()
+}
+
+/// The hosts and networks that are reached without a proxy, with commas between them.
+pub fn proxy_exceptions() -> String {
+    address_in("no_proxy").unwrap_or_default()
+}
+
 pub struct Proxied {
     pub stream: TcpStream,
     /// If it leads to the proxy itself, as it does for plain HTTP: the headers that each request must add.
@@ -75,7 +90,7 @@ pub async fn connect_by_proxy(origin: &Url) -> anyhow::Result<Option<Proxied>> {
                 |socks: SocksV5<_>, (user, password): (&str, &str)| socks.with_auth(user.into(), password.into());
             proxy.raw_auth().into_iter().fold(SocksV5::new(address, connector), with_password).call(target).await?
         }
-        other => bail!("commands in the sandbox cannot use a proxy of the kind `{other}`"),
+        other => bail!("a proxy of the kind `{other}` cannot be used for this"),
     };
     Ok(Some(Proxied { stream: stream.into_inner(), headers }))
 }

@@ -20,6 +20,6 @@ pub use keeper::{KEEP, keep};
 pub use messages::{Findings, Network, Order};
 pub use pairls_os::jail::{Abilities, Access, Hidden, Walls};
 pub use protected::Protected;
-pub use proxy::forget_proxy;
+pub use proxy::{forget_proxy, serve_proxy};
 pub use sandbox::{Confined, Sandbox, shortfall};
 pub use witness::Witness;

@@ -1,6 +1,6 @@
 //! The HTTP proxy through which a command reaches other machines. It passes bytes on, and opens no encryption.
 
-use std::{ffi::OsString, sync::Arc, time::Duration};
+use std::{ffi::OsString, time::Duration};
 
 use anyhow::{Context, ensure};
 use pairls_os::process::Variables;
@@ -11,7 +11,7 @@ use tokio::{
 };
 use url::{Position, Url};
 
-use crate::{Gate, Upstream};
+use crate::Upstream;
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const MAX_HEADERS: usize = 200;
@@ -53,21 +53,30 @@ pub fn forget_proxy(left: &mut Variables, before: &Variables) {
     }
 }
 
-pub(crate) async fn serve(listener: TcpListener, gate: Arc<dyn Gate>) {
+/// `connect` makes each connection that is asked for, or says why not.
+pub async fn serve_proxy<Connecting>(
+    listener: TcpListener,
+    connect: impl FnOnce(Url) -> Connecting + Clone + Send + 'static,
+) where
+    Connecting: Future<Output = anyhow::Result<Upstream>> + Send + 'static,
+{
     let mut connections = JoinSet::new();
     loop {
         while connections.try_join_next().is_some() {}
         match listener.accept().await {
-            Ok((client, _)) => drop(connections.spawn(relay(client, Arc::clone(&gate)))),
+            Ok((client, _)) => drop(connections.spawn(relay(client, connect.clone()))),
             // Running out of file descriptors passes.
             Err(_) => tokio::time::sleep(PAUSE_AFTER_FAILURE).await,
         }
     }
 }
 
-async fn relay(mut client: TcpStream, gate: Arc<dyn Gate>) -> anyhow::Result<()> {
+async fn relay<Connecting>(mut client: TcpStream, connect: impl FnOnce(Url) -> Connecting) -> anyhow::Result<()>
+where
+    Connecting: Future<Output = anyhow::Result<Upstream>>,
+{
     client.set_nodelay(true)?;
-    match open(&mut client, &*gate).await {
+    match open(&mut client, connect).await {
         Ok(mut upstream) => drop(copy_bidirectional(&mut client, &mut upstream).await?),
         Err(error) => {
             let body = format!("pairls: {error:#}\n");
@@ -78,7 +87,10 @@ async fn relay(mut client: TcpStream, gate: Arc<dyn Gate>) -> anyhow::Result<()>
     Ok(())
 }
 
-async fn open(client: &mut TcpStream, gate: &dyn Gate) -> anyhow::Result<TcpStream> {
+async fn open<Connecting>(client: &mut TcpStream, connect: impl FnOnce(Url) -> Connecting) -> anyhow::Result<TcpStream>
+where
+    Connecting: Future<Output = anyhow::Result<Upstream>>,
+{
     let mut bytes = Vec::new();
     let (request, length) = loop {
         ensure!(client.read_buf(&mut bytes).await? > 0 && bytes.len() <= MAX_HEAD_BYTES, "the request has no end");
@@ -86,7 +98,7 @@ async fn open(client: &mut TcpStream, gate: &dyn Gate) -> anyhow::Result<TcpStre
             break parsed;
         }
     };
-    let Upstream { mut stream, proxy_headers } = gate.open(&request.url).await?;
+    let Upstream { mut stream, proxy_headers } = connect(request.url.clone()).await?;
     stream.set_nodelay(true)?;
     match request.method.as_str() {
         "CONNECT" => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?,

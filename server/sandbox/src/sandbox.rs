@@ -103,7 +103,9 @@ impl Attendant {
                 socket::next_descriptors(&control).await?.pop().ok_or(io::Error::other("it gave no proxy"))?;
             let listener = std::net::TcpListener::from(listener);
             listener.set_nonblocking(true)?;
-            tasks.spawn(proxy::serve(TcpListener::from_std(listener)?, Arc::clone(&self.gate)));
+            let gate = Arc::clone(&self.gate);
+            let connect = move |origin| async move { gate.open(&origin).await };
+            tasks.spawn(proxy::serve_proxy(TcpListener::from_std(listener)?, connect));
         }
         let (reader, mut writer) = control.split();
         let (mut lines, mut verdicts) = (BufReader::new(reader).lines(), JoinSet::new());

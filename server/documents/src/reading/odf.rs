@@ -106,6 +106,7 @@ impl Styles {
                 vec![table(&rows.map(|row| self.cells(row)).collect::<Vec<_>>())]
             }
             ("frame", Some("title")) => vec![heading(1, &self.plain(node).join(" "))],
+            ("frame", _) if let Some(picture) = picture_in(node) => vec![picture],
             ("notes", _) => {
                 let notes = joined(self.plain(node));
                 Vec::from_iter((!notes.is_empty()).then(|| format!("Notes: {notes}")))
@@ -148,6 +149,7 @@ impl Styles {
             "a" => format!("[{}]({})", self.inline(node), attribute(node, "href").unwrap_or_default()),
             "note" => format!("[Note: {}]", self.plain(node).join(" ")),
             "annotation" => format!("[Comment: {}]", self.plain(node).join(" ")),
+            "frame" if let Some(picture) = picture_in(node) => picture,
             "frame" | "custom-shape" => joined(self.plain(node)),
             _ => self.inline(node),
         };
@@ -158,4 +160,12 @@ impl Styles {
             .unwrap_or_default()
             .around(text)
     }
+}
+
+/// A picture that comes after something else in its frame is only a preview of that.
+fn picture_in(frame: Node) -> Option<String> {
+    frame.first_element_child().filter(|first| name(*first) == "image")?;
+    Some(super::picture(
+        frame.children().find(|child| matches!(name(*child), "desc" | "title")).and_then(|said| said.text()),
+    ))
 }

@@ -157,6 +157,7 @@ impl Shared {
                 Some("sldNum" | "dt" | "ftr" | "hdr") => Vec::new(),
                 role => self.blocks(node, role == Some("body")),
             },
+            "pic" => vec![described(node)],
             // It says the same again, for older programs.
             "Fallback" => Vec::new(),
             _ => self.blocks(node, are_items),
@@ -207,6 +208,7 @@ impl Shared {
                 format!("[{}]({target})", self.inline(node))
             }
             ("r", _) if node.children().any(|child| name(child) == "t") => marks(node).around(self.inline(node)),
+            ("pic", _) => described(node),
             ("txbxContent", _) => joined(self.blocks(node, false)),
             ("pPr" | "rPr" | "del" | "moveFrom" | "Fallback", _) => String::new(),
             (kind, id) if kind.ends_with("Reference") => {
@@ -216,4 +218,10 @@ impl Shared {
         };
         parent.children().filter(Node::is_element).map(piece).collect::<String>().replace("~~~~", "")
     }
+}
+
+/// Word keeps a picture's description on the drawing around it.
+fn described(node: Node) -> String {
+    let around = node.ancestors().find_map(|outer| outer.children().find(|child| name(*child) == "docPr"));
+    super::picture(around.into_iter().chain(below(node, "cNvPr")).find_map(|names| attribute(names, "descr")))
 }

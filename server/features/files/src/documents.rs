@@ -1,10 +1,15 @@
 //! The tools for office documents and PDF. A file is read by a process of its own, so no file can take pairls down.
 
-use std::{io::Write, path::Path, process::ExitCode, time::Duration};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use pairls_agent::{Call, Committed, Context, Effect, Effects, Feature, Output, page};
-use pairls_documents::{Content, Document, Format};
+use pairls_documents::{Content, Document, Format, Written};
 use pairls_os::process::{Child, Exit, Program};
 use pairls_text::{Change, Node};
 use pairls_workspace::disk;
@@ -180,8 +185,18 @@ struct Writing {
     overwrite: bool,
 }
 
-fn writing(Writing { path, .. }: &Writing, context: &Context) -> Effects {
-    Ok(vec![Effect::Write(context.workspace().resolve(path))])
+fn writing(Writing { path, content, .. }: &Writing, context: &Context) -> Effects {
+    let pictures = content.pictures().into_iter().map(|name| picture_file(context, path, &name));
+    let reads = pictures.flat_map(|file| Effect::reading(context.workspace(), &file));
+    Ok([Effect::Write(context.workspace().resolve(path))].into_iter().chain(reads).collect())
+}
+
+/// A path starts at the project, as any tool's does, or else beside the document, as Markdown's do.
+fn picture_file(context: &Context, document: &str, name: &str) -> PathBuf {
+    let root = context.workspace().root();
+    let names = [name.to_owned(), name.replace("%20", " ")];
+    let mut files = names.iter().flat_map(|name| [root.join(name), root.join(document).with_file_name(name)]);
+    files.find(|file| file.exists()).unwrap_or_else(|| root.join(name))
 }
 
 async fn write_file(Writing { path: name, content, overwrite }: Writing, call: &Call) -> anyhow::Result<Output> {
@@ -192,9 +207,18 @@ async fn write_file(Writing { path: name, content, overwrite }: Writing, call: &
         old.is_none() || overwrite,
         "{name} exists, and this tool cannot edit it; give another name, or `overwrite` to lose all that is in it"
     );
-    let new = Some(Node::File { bytes: pairls_documents::write(format, &content)?, mode: None });
+    let (context, document, effects) = (Context::clone(call), name.clone(), call.effects.clone());
+    let load = move |picture: &str| {
+        let file = picture_file(&context, &document, picture);
+        let was_judged = Effect::reading(context.workspace(), &file).iter().all(|effect| effects.contains(effect));
+        ensure!(was_judged, "it has just changed");
+        disk::read(&context.workspace().resolve(file))?.context("there is no such file")
+    };
+    let Written { bytes, remarks } =
+        tokio::task::spawn_blocking(move || pairls_documents::write(format, &content, &load)).await??;
+    let new = Some(Node::File { bytes, mode: None });
     Ok(match call.commit(Change::Swap { path, old, new }.into()).await? {
-        Committed::Whole => format!("Wrote {name}.").into(),
+        Committed::Whole => [format!("Wrote {name}.")].into_iter().chain(remarks).collect::<Vec<_>>().join("\n").into(),
         Committed::Otherwise(report) => report,
     })
 }

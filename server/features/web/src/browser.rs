@@ -2,6 +2,7 @@
 
 mod actions;
 mod launch;
+mod sockets;
 mod tab;
 
 use anyhow::ensure;

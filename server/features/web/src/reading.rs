@@ -45,8 +45,7 @@ impl Fetcher {
         if response.bytes.starts_with(b"%PDF-") || response.bytes.starts_with(b"PK\x03\x04") {
             let document =
                 documents::read(&self.context, &response.bytes).await.with_context(|| format!("cannot read {url}"))?;
-            let title = document.facts.iter().find(|(name, _)| name == "Title").map(|(_, title)| title.clone());
-            return Ok(Page { url, title: title.unwrap_or_default(), text: document.markdown(), links: Vec::new() });
+            return Ok(Page { url, title: document.title().to_owned(), text: document.markdown(), links: Vec::new() });
         }
         let text = response.text()?;
         if !(kind.contains("html") || (kind.is_empty() && text.trim_start().starts_with('<'))) {

@@ -49,6 +49,7 @@ impl Tab {
     ) -> anyhow::Result<Output> {
         let (element, words) =
             (|| target.as_deref().context("give the `target`"), || text.as_deref().context("give the `text`"));
+        self.come_forward(call, action).await?;
         match action {
             Action::Setup => return Ok("The browser is ready.".to_owned().into()),
             Action::Status => return self.help(call, "place", json!([])).await.map(|place| shown(&place).into()),

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_util::codec::{AnyDelimiterCodec, Framed};
 
-use super::Settings;
+use super::{Settings, sockets::Sockets};
 use crate::{Fetcher, Request};
 
 const NAMES: [&str; 8] = [
@@ -34,6 +34,8 @@ pub(super) struct Line {
     pub(super) stream: Pin<Box<dyn Stream<Item = Vec<u8>> + Send>>,
     /// With its profile, if it was started for us.
     pub(super) process: Option<(Child, TempDir)>,
+    /// Only a browser that we start can be given a proxy.
+    pub(super) sockets: Option<Sockets>,
 }
 
 pub(crate) fn program(context: &Context) -> anyhow::Result<PathBuf> {
@@ -50,17 +52,18 @@ pub(super) async fn connect(call: &Call) -> anyhow::Result<Line> {
     let Settings { headless, cdp_endpoint, .. } = call.config().get();
     match cdp_endpoint {
         Some(endpoint) => attach(call, &endpoint).await.context("cannot reach the browser of `browser.cdp_endpoint`"),
-        None => start(call, headless),
+        None => start(call, headless, Sockets::start().await?),
     }
 }
 
-fn start(context: &Context, is_headless: bool) -> anyhow::Result<Line> {
+fn start(context: &Context, is_headless: bool, sockets: Sockets) -> anyhow::Result<Line> {
     let profile = TempDir::with_prefix("pairls-browser-")?;
     let mut command_line = vec!["/bin/sh".into(), "-c".into(), WRAPPER.into(), "sh".into(), program(context)?.into()];
     command_line.push(format!("--user-data-dir={}", profile.path().display()).into());
     command_line.extend(is_headless.then(|| "--headless".into()));
     // As root, it refuses to start with its sandbox.
     command_line.extend(pairls_os::process::is_root().then(|| "--no-sandbox".into()));
+    command_line.extend(sockets.flags().map(Into::into));
     command_line.extend(FLAGS.split_whitespace().map(Into::into));
     let environment = context.project().environment().exactly().collect();
     let (child, pipe) = Child::converse(Program { command_line, directory: profile.path().to_owned(), environment })?;
@@ -71,6 +74,7 @@ fn start(context: &Context, is_headless: bool) -> anyhow::Result<Line> {
         sink: Box::pin(sink.sink_map_err(anyhow::Error::from)),
         stream: Box::pin(stream),
         process: Some((child, profile)),
+        sockets: Some(sockets),
     })
 }
 
@@ -84,5 +88,6 @@ async fn attach(call: &Call, endpoint: &str) -> anyhow::Result<Line> {
         sink: Box::pin(sink.with(|text: String| ready(anyhow::Ok(Message::text(text))))),
         stream: Box::pin(stream),
         process: None,
+        sockets: None,
     })
 }

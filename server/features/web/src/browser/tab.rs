@@ -5,13 +5,16 @@
 use std::{collections::HashMap, time::Duration};
 
 use anyhow::{Context as _, bail};
-use futures::{SinkExt, StreamExt};
+use futures::{SinkExt, StreamExt, future::Either};
 use pairls_agent::{Action, Call, Effect};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::launch::{self, Line};
+use super::{
+    launch::{self, Line},
+    sockets::Leave,
+};
 use crate::is_private;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,6 +31,8 @@ pub(super) struct Tab {
     last_id: u64,
     is_alive: bool,
     is_loading: bool,
+    /// Whether the page has opened a tab, which may have come in front of it.
+    is_covered: bool,
     /// What the user has been asked about for this page, and whether they allowed it.
     decided: HashMap<String, bool>,
     /// What the model should hear of: refusals, dialogs and errors.
@@ -44,6 +49,7 @@ impl Tab {
             last_id: 0,
             is_alive: true,
             is_loading: false,
+            is_covered: false,
             decided: HashMap::new(),
             remarks: Vec::new(),
         };
@@ -55,6 +61,11 @@ impl Tab {
         }
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         tab.target = text(&tab.ask(call, "Target.createTarget", json!({ "url": "about:blank" })).await?["targetId"]);
+        if is_own {
+            // A dialog in a popup holds up the page that opened it, so popups wait until we listen for theirs.
+            let popups = json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }] });
+            tab.ask(call, "Target.setAutoAttach", popups).await?;
+        }
         tab.session = text(
             &tab.ask(call, "Target.attachToTarget", json!({ "targetId": tab.target, "flatten": true })).await?["sessionId"],
         );
@@ -82,6 +93,14 @@ impl Tab {
     pub(super) fn begin(&mut self, call: &Call) {
         self.decided.retain(|_, is_allowed| *is_allowed);
         self.decided.extend(call.effects.iter().map(|effect| (format!("{effect:?}"), true)));
+    }
+
+    /// A tab that is behind another is not drawn, so a screenshot or a click would wait for it in vain.
+    pub(super) async fn come_forward(&mut self, call: &Call, action: super::Action) -> anyhow::Result<()> {
+        if self.is_covered || action == super::Action::Screenshot {
+            self.ask(call, "Page.bringToFront", json!({})).await?;
+        }
+        Ok(())
     }
 
     async fn send(&mut self, session: &str, method: &str, params: Value) -> anyhow::Result<u64> {
@@ -130,12 +149,24 @@ impl Tab {
 
     /// `None` at the deadline, which is put off by the time that the user takes to answer.
     async fn next(&mut self, call: &Call, deadline: &mut Instant) -> anyhow::Result<Option<Value>> {
-        let waited = call
-            .cancel()
-            .run_until_cancelled(timeout_at(*deadline, self.line.stream.next()))
-            .await
-            .context("interrupted")?;
-        let Ok(bytes) = waited else { return Ok(None) };
+        let Line { stream, sockets, .. } = &mut self.line;
+        let news = async {
+            tokio::select! {
+                bytes = stream.next() => Either::Left(bytes),
+                Some(wish) = async { sockets.as_mut()?.wishes.recv().await } => Either::Right(wish),
+            }
+        };
+        let bytes = match call.cancel().run_until_cancelled(timeout_at(*deadline, news)).await.context("interrupted")? {
+            Err(_) => return Ok(None),
+            Ok(Either::Left(bytes)) => bytes,
+            Ok(Either::Right((origin, answer))) => {
+                let started = Instant::now();
+                // The page may have given up meanwhile.
+                let _ = answer.send(self.leave_for(call, &origin, false).await);
+                *deadline += started.elapsed();
+                return Ok(Some(Value::Null));
+            }
+        };
         let Some(bytes) = bytes else {
             self.is_alive = false;
             let Some((child, _profile)) = self.line.process.take() else { bail!("the browser has gone") };
@@ -166,7 +197,13 @@ impl Tab {
                 self.remark(format!("A dialog said {}, and was accepted.", params["message"]));
                 self.send(session, "Page.handleJavaScriptDialog", json!({ "accept": true })).await?;
             }
+            "Target.attachedToTarget" if params["waitingForDebugger"] == true => {
+                for method in ["Page.enable", "Runtime.runIfWaitingForDebugger"] {
+                    self.send(&text(&params["sessionId"]), method, json!({})).await?;
+                }
+            }
             "Page.windowOpen" => {
+                self.is_covered = true;
                 self.remark(format!("The page opened {} in another tab; use `open` to go there.", params["url"]))
             }
             "Page.frameStartedLoading" if params["frameId"] == *self.target => self.is_loading = true,
@@ -193,17 +230,28 @@ impl Tab {
         Ok(())
     }
 
-    /// A page needs leave for its host. Its parts may come from any public one that no rule forbids.
     async fn may_load(&mut self, call: &Call, address: &str, is_page: bool) -> bool {
         let Some(url) = Url::parse(address).ok().filter(|url| url.scheme().starts_with("http")) else {
             return !address.starts_with("file:");
         };
+        self.leave_for(call, &url, is_page).await != Leave::Refused
+    }
+
+    /// A page needs leave for its host. Its parts may come from any public one that no rule forbids.
+    async fn leave_for(&mut self, call: &Call, url: &Url, is_page: bool) -> Leave {
         let host = url.host_str().unwrap_or_default().trim_end_matches('.');
         let (connect, place) =
             (Effect::Connect(host.to_owned()), format!("{host}:{}", url.port_or_known_default().unwrap_or_default()));
         let needs_leave = is_page || call.policy().judge(&connect).action == Action::Deny;
-        (!needs_leave || self.is_allowed(call, connect, &url).await)
-            && (!is_private(&url).await || self.is_allowed(call, Effect::Private(place), &url).await)
+        if needs_leave && !self.is_allowed(call, connect, url).await {
+            Leave::Refused
+        } else if !is_private(url).await {
+            Leave::Public
+        } else if self.is_allowed(call, Effect::Private(place), url).await {
+            Leave::Private
+        } else {
+            Leave::Refused
+        }
     }
 
     pub(super) async fn is_allowed(&mut self, call: &Call, effect: Effect, url: &Url) -> bool {
@@ -218,7 +266,12 @@ impl Tab {
 
     fn remark(&mut self, mut text: String) {
         text.truncate(text.floor_char_boundary(400));
-        if self.remarks.len() < MAX_REMARKS && !self.remarks.contains(&text) {
+        let text = if self.remarks.len() < MAX_REMARKS || self.remarks.contains(&text) {
+            text
+        } else {
+            "There was more, which is left out.".to_owned()
+        };
+        if !self.remarks.contains(&text) {
             self.remarks.push(text);
         }
     }
