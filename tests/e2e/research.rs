@@ -132,3 +132,72 @@ fn a_page_that_could_not_be_read_is_tried_again_on_continue() {
     home.run(&["research", "continue", "bees"]).exited(0);
     assert_has(document(&home, "bees"), "On dances");
 }
+
+#[test]
+fn research_with_no_evidence_is_not_complete_and_says_why() {
+    let site = Site::start(|_| status(500, ()));
+    let home = beside(&site);
+    home.model.script([
+        answer(json!({ "questions": ["honey bees dances"] })),
+        analysis(&[(1, "jet engines")]),
+        answer(json!({ "score": 9 })),
+    ]);
+    let arguments = ["research", "create", "bees", "honey bees", "--format", "executive-summary"];
+    assert_has(home.run(&arguments).exited(0).stdout, "not complete");
+    for part in
+        ["status: in_progress", "# Title: honey bees", "has no evidence", "search failed** for 1 of 1 questions"]
+    {
+        assert_has(document(&home, "bees"), part);
+    }
+    // Evidence counts for more than the critic's score.
+    home.model.script([analysis(&[(1, "bees live here")]), answer(json!({ "score": 5 }))]);
+    home.run(&["research", "continue", "bees"]).exited(0);
+    assert_has(document(&home, "bees"), "status: complete");
+    assert_lacks(document(&home, "bees"), "no evidence");
+}
+
+/// One that is all ASCII, and titled as some programs do by default.
+fn plain_pdf(text: &str) -> String {
+    let drawing = format!("BT /F 12 Tf 72 720 Td ({text}) Tj ET");
+    let objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>",
+        &format!("<< /Length {} >>\nstream\n{drawing}\nendstream", drawing.len()),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        "<< /Title (untitled) >>",
+    ];
+    let (mut file, mut places) = ("%PDF-1.4\n".to_owned(), "xref\n0 7\n0000000000 65535 f \n".to_owned());
+    for (object, number) in objects.iter().zip(1..) {
+        places += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    format!("{file}{places}trailer\n<< /Size 7 /Root 1 0 R /Info 6 0 R >>\nstartxref\n{}\n%%EOF\n", file.len())
+}
+
+#[test]
+fn a_pdf_is_never_taken_for_text_and_untitled_is_no_topic() {
+    let site = Site::start(|_| plain_pdf("Wax of honey bees").into_response());
+    let (home, url) = (beside(&site), site.at("/paper"));
+    home.write("paper.pdf", plain_pdf("Wax of honey bees"));
+    for (name, flag, seed) in [("file", "--from-file", "paper.pdf"), ("page", "--from-url", &url)] {
+        home.run(&["research", "create", name, flag, seed]).exited(0);
+        assert_has(document(&home, name), "## Topic\n\nWax of honey bees\n");
+        assert_lacks(document(&home, name), "Tj");
+    }
+    assert_each_has(&home.turn([read("paper.pdf")]), &["pdf_read"]);
+}
+
+#[test]
+fn a_spec_is_begun_without_a_plan_and_its_plan_may_be_a_table() {
+    let home = Home::new([("specs/hive/SPEC.md", "---\nstatus: draft\n---\n# Hive\n- FR-1: A door.\n")]);
+    let plan = "| ID | Task | Meets |\n| --- | --- | --- |\n| T-001 | Cut the door | FR-1 |\n";
+    home.turn_with(&["--yes", "/spec impl hive"], [write("specs/hive/PLAN.md", plan)]);
+    assert_has(home.read("specs/hive/SPEC.md"), "status: in_progress");
+    let done = call("spec_task_update", json!({ "spec_id": "hive", "task_id": "T1", "status": "completed" }));
+    home.turn_with(
+        &["--yes", "/spec impl hive"],
+        [bare("todo_read"), done, call("spec_coverage", json!({ "id": "hive" }))],
+    );
+    assert_each_has(&home.model.results(), &["T-001: Cut the door", "1 of 1 tasks done", "FR-1, done by T-001"]);
+}

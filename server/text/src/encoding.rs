@@ -46,7 +46,8 @@ impl Format {
             // UTF-32 starts like UTF-16, and is not among the encodings that we can write.
             return (!bytes.starts_with(b"\xFF\xFE\0\0")).then_some(Self { encoding, bom_bytes });
         }
-        if bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0) {
+        // A PDF may be all ASCII, and still its bytes are not its text.
+        if bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0) {
             return None;
         }
         let encoding = if is_mostly_utf8(bytes) { UTF_8 } else { guess_legacy(bytes) };

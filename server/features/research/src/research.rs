@@ -6,6 +6,7 @@ mod document;
 mod gathering;
 mod item;
 mod rounds;
+mod titles;
 
 pub(crate) use item::document_of;
 use pairls_agent::Feature;

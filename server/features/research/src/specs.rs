@@ -1,13 +1,23 @@
 //! Specifications in `specs/ID`: their requirements, their state, and the plan that carries them out.
 
+/// A regular expression that is compiled at its first use.
+macro_rules! pattern {
+    ($name:ident = $text:literal) => {
+        static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).unwrap());
+    };
+}
+
 mod command;
+mod plan;
 mod spec;
 
 use anyhow::ensure;
 use pairls_agent::{Call, Committed, Context, Effect, Effects, Feature, Output};
+use plan::Progress;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spec::{PLAN, Progress, Spec};
+use spec::{PLAN, Spec};
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
@@ -33,6 +43,15 @@ pub(crate) fn texts(context: &Context) -> Vec<(String, String)> {
         .flatten()
         .map(|spec| (format!("specs/{}/{}", spec.id, spec::SPEC), spec.text))
         .collect()
+}
+
+/// The lines that are not in a block of code.
+fn prose(text: &str) -> impl Iterator<Item = pairls_text::Line<'_>> {
+    let mut is_code = false;
+    pairls_text::lines(text).filter(move |line| {
+        is_code ^= line.content.trim_start().starts_with("```");
+        !is_code
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -65,6 +65,7 @@ impl Tool for Read {
 }
 
 fn image(call: &Call, name: &str, bytes: &[u8]) -> anyhow::Result<Output> {
+    ensure!(!bytes.starts_with(b"%PDF-"), "{name} is a binary file, a PDF; pdf_read gives its text");
     let Some(image) = Image::new(bytes) else { bail!("{name} is a binary file of {} bytes", bytes.len()) };
     ensure!(!call.has_small_model(), "{name} is an image, which you cannot see");
     let mut output = Output::from(format!("{name} is this image:"));

@@ -33,7 +33,7 @@ pub(super) fn line(text: &str) -> String {
 
 pub(super) fn title(item: &Item) -> String {
     let summary = CITATION.replace_all(&item.analysis.summary, "");
-    let whole = if summary.is_empty() || item.fallback.is_some() {
+    let whole = if summary.is_empty() || !item.has_evidence() {
         &item.asked.topic
     } else {
         summary.split(". ").next().unwrap_or_default()
@@ -101,6 +101,28 @@ impl Item {
         if rows.len() > 1 { table(&rows) } else { of_sources() }
     }
 
+    /// What a reader must know before trusting the rest, whichever the format.
+    fn warnings(&self) -> String {
+        let about_evidence = match &self.fallback {
+            _ if self.has_evidence() => None,
+            Some(why) => Some(format!("**This research is not complete.** The analysis failed: {}", line(why))),
+            None if self.analysis.summary.is_empty() => Some("**This research is not complete.** Nothing has been analysed yet.".to_owned()),
+            None => Some(
+                "**This research is not complete, and has no evidence.** No finding was borne out by a source, so any summary is only the model's word.".to_owned(),
+            ),
+        };
+        let failures: Vec<_> = self.questions.iter().filter_map(|question| question.failure.as_deref()).collect();
+        let about_searches = failures.first().map(|why| {
+            format!(
+                "**The web search failed** for {} of {} questions: {}",
+                failures.len(),
+                self.questions.len(),
+                line(why)
+            )
+        });
+        about_evidence.into_iter().chain(about_searches).map(|warning| format!("\n> {warning}\n")).collect()
+    }
+
     fn bibliography(&self) -> String {
         let entry = |(Source { title, origin, captured, relevance, .. }, number): (&Source, usize)| {
             format!(
@@ -116,8 +138,7 @@ impl Item {
 }
 
 pub(super) fn render(item: &Item) -> String {
-    let why = item.fallback.as_ref().map(|why| format!("\n\nThe analysis failed: {}", line(why))).unwrap_or_default();
-    let (topic, summary) = (("Topic", line(&item.asked.topic)), ("Summary", item.cited(&item.analysis.summary) + &why));
+    let (topic, summary) = (("Topic", line(&item.asked.topic)), ("Summary", item.cited(&item.analysis.summary)));
     let open = (
         "Open Questions",
         item.analysis.open_questions.iter().map(|question| format!("- {}\n", item.cited(question))).collect(),
@@ -152,11 +173,12 @@ pub(super) fn render(item: &Item) -> String {
     };
     let (Item { asked, status, created, modified, sources, .. }, title) = (item, title(item));
     format!(
-        "---\nname: {}\ntitle: {}\nstatus: {status}\ncreated: {created}\nmodified: {modified}\nsources: {}\n---\n\n# Title: {}\n{}",
+        "---\nname: {}\ntitle: {}\nstatus: {status}\ncreated: {created}\nmodified: {modified}\nsources: {}\n---\n\n# Title: {}\n{}{}",
         asked.name,
         Value::from(title.as_str()),
         sources.len(),
         line(&title),
+        item.warnings(),
         sections.iter().map(section).collect::<String>()
     )
 }

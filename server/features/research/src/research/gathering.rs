@@ -9,7 +9,10 @@ use pairls_files::documents;
 use pairls_web::{Fetcher, Hit};
 use pairls_workspace::Content;
 
-use super::item::{Item, Source, now};
+use super::{
+    item::{Item, Source, now},
+    titles::{has_text, title_of},
+};
 
 const COMMON: &str = "about and are best between but can compare could does for from has have how into its more not our should than that \
                       the their there these this use used using was what when where which who why will with would you your";
@@ -68,32 +71,25 @@ pub(super) async fn seeds(
     let (mut seeds, given) = (Vec::new(), || "The user gave it".to_owned());
     if let Some(name) = file {
         context.authorize(&Effect::reading(context.workspace(), name), None).await?;
-        let text = match context
+        let (stated, text) = match context
             .workspace()
             .content(&context.workspace().resolve(name))?
             .with_context(|| format!("there is no file {name}"))?
         {
-            Content::Text { text, .. } if !text.starts_with("%PDF-") => text,
+            Content::Text { text, .. } if !text.starts_with("%PDF-") => (String::new(), text),
             _ => {
                 let bytes = std::fs::read(context.workspace().resolve(name))?;
-                documents::read(context, &bytes).await.with_context(|| format!("cannot read {name}"))?.markdown()
+                let document = documents::read(context, &bytes).await.with_context(|| format!("cannot read {name}"))?;
+                (document.title().to_owned(), document.markdown())
             }
         };
-        let body = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(&*text, |(_, body)| body);
-        let title = body
-            .lines()
-            .map(|line| line.trim_matches(['#', ' ']))
-            .find(|line| !line.is_empty() && !line.starts_with(['=', '|', '-']));
-        seeds.push((
-            source("seed", &title.unwrap_or(name).chars().take(120).collect::<String>(), name, given()),
-            capped(&text),
-        ));
+        seeds.push((source("seed", &title_of(&[&stated], &text), name, given()), capped(&text)));
     }
     if let Some(address) = address {
         let page = Fetcher::roaming(context).read(address, None).await?;
-        seeds.push((source("seed", &page.title, &page.url, given()), capped(&page.text)));
+        seeds.push((source("seed", &title_of(&[&page.title], &page.text), &page.url, given()), capped(&page.text)));
     }
-    ensure!(seeds.iter().all(|(_, text)| !text.trim().is_empty()), "what was given to begin from has no text");
+    ensure!(seeds.iter().all(|(_, text)| has_text(text)), "what was given to begin from has no text");
     Ok(seeds)
 }
 
@@ -145,13 +141,16 @@ impl Item {
                 }
                 Ok((found, page)) => {
                     let relevance = format!("Found by {}; has {}", hit.engines.join(" and "), found.join(", "));
-                    let title = if page.title.is_empty() { &hit.title } else { &page.title };
-                    self.add_source(context.engine(), source("web", title, &hit.url, relevance), &capped(&page.text))
+                    let title = title_of(&[&page.title, &hit.title], &page.text);
+                    self.add_source(context.engine(), source("web", &title, &hit.url, relevance), &capped(&page.text))
                         .await?;
                 }
             }
         }
-        pending.iter().zip(answers).for_each(|(index, answer)| self.questions[*index].is_searched = answer.is_ok());
+        for (index, answer) in pending.iter().zip(answers) {
+            let question = &mut self.questions[*index];
+            (question.is_searched, question.failure) = (answer.is_ok(), answer.err().map(|error| format!("{error:#}")));
+        }
         failures.sort();
         failures.dedup();
         Ok(failures)

@@ -43,6 +43,9 @@ pub(super) struct Item {
 pub(super) struct Question {
     pub(super) text: String,
     pub(super) is_searched: bool,
+    /// Why the last search for it gave no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) failure: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -120,6 +123,11 @@ impl Item {
     pub(super) fn summary(&self) -> ResearchItem {
         let (name, status, modified) = (self.asked.name.clone(), self.status.clone(), self.modified.clone());
         ResearchItem { name, title: document::title(self), status, sources: self.sources.len(), modified }
+    }
+
+    /// Whether the model has made a finding that its source bears out.
+    pub(super) fn has_evidence(&self) -> bool {
+        self.fallback.is_none() && !self.analysis.findings.is_empty()
     }
 
     fn within(&self, file: &str) -> String {

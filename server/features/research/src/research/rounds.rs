@@ -23,7 +23,11 @@ impl Item {
     pub(super) fn add_question(&mut self, text: &str) -> bool {
         let is_new =
             !text.trim().is_empty() && self.questions.iter().all(|known| !known.text.eq_ignore_ascii_case(text.trim()));
-        self.questions.extend(is_new.then(|| Question { text: text.trim().to_owned(), is_searched: false }));
+        self.questions.extend(is_new.then(|| Question {
+            text: text.trim().to_owned(),
+            is_searched: false,
+            failure: None,
+        }));
         is_new
     }
 
@@ -38,13 +42,20 @@ impl Item {
         IN_PROGRESS.clone_into(&mut self.status);
         self.save(context.engine()).await?;
         if self.questions.is_empty() {
-            let planned = self.plan(context, questions).await.unwrap_or_else(|_| vec![self.asked.topic.clone()]);
+            let planned = match self.plan(context, questions).await {
+                Ok(planned) => planned,
+                Err(error) => {
+                    log.add(format!("The topic is searched for as it stands, since planning failed: {error:#}"))
+                        .await?;
+                    vec![self.asked.topic.clone()]
+                }
+            };
             planned.iter().for_each(|question| _ = self.add_question(question));
             log.add(format!("Plan: {}", planned.join("; "))).await?;
         }
         self.gather_local(context, files).await?;
         // A new question changes what is to be answered, so only without one does the old score stand.
-        let is_as_before = self.fallback.is_none() && self.questions.iter().all(|question| question.is_searched);
+        let is_as_before = self.has_evidence() && self.questions.iter().all(|question| question.is_searched);
         let (fetcher, mut best) =
             (Fetcher::roaming(context), self.scores.iter().copied().max().filter(|_| is_as_before));
         self.forgive_failures();
@@ -64,8 +75,14 @@ impl Item {
                 break;
             }
         }
-        if self.fallback.is_none() {
+        if self.has_evidence() {
             "complete".clone_into(&mut self.status);
+        } else {
+            log.add(format!(
+                "It is not complete, since it has no evidence; `/research continue {}` tries again",
+                self.asked.name
+            ))
+            .await?;
         }
         self.save(context.engine()).await?;
         log.add(format!("Wrote research/{}/RESEARCH.md", self.asked.name)).await.map(|()| log.1)
@@ -89,10 +106,12 @@ impl Item {
         let doubted = self.verify(context, &mut analysis);
         log.add(format!("{} findings are borne out by their sources, and {doubted} are not", analysis.findings.len()))
             .await?;
-        let critique = self.critique(context, &analysis).await.ok();
+        let critique = match self.critique(context, &analysis).await {
+            Ok(critique) => Some(critique),
+            Err(error) => log.add(format!("No score: {error:#}")).await.map(|()| None)?,
+        };
         let score = critique.as_ref().map(|critique| critique.score.clamp(0.0, 10.0).round() as u8);
-        let loses_all = analysis.findings.is_empty() && self.fallback.is_none() && !self.analysis.findings.is_empty();
-        if loses_all || (score.is_some() && score < *best) {
+        if self.has_evidence() && (analysis.findings.is_empty() || (score.is_some() && score < *best)) {
             log.add("The earlier analysis stays, since it is the better one").await?;
         } else {
             (self.analysis, self.fallback) = (analysis, None);

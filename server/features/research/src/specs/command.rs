@@ -8,7 +8,10 @@ use pairls_protocol::{
     request::{Mode, Sent},
 };
 
-use super::spec::{PLAN, Progress, SPEC, Spec, Task, ensure_id};
+use super::{
+    plan::{Progress, Task},
+    spec::{PLAN, SPEC, Spec, ensure_id},
+};
 
 const FORM: &str = include_str!("../../../../../assets/prompts/spec.md");
 
@@ -84,8 +87,13 @@ async fn implement(context: &UserContext, spec: &Spec) -> anyhow::Result<Sent> {
         Error::invalid("this chat is in plan mode, in which nothing can be carried out")
     );
     if tasks.is_empty() {
+        begin(context, spec, None).await?;
+        let lack = match spec.plan.trim() {
+            "" => "has no plan yet".to_owned(),
+            _ => format!("has a {PLAN} in which no task is in the form below; keep all that it says"),
+        };
         let method = format!(
-            "specs/{id} has no plan yet. Read the spec, study the project and write specs/{id}/{PLAN}. Then ask the user to read it and to repeat their command.\n{FORM}"
+            "specs/{id} {lack}. Read the spec, study the project and write specs/{id}/{PLAN}. Then ask the user to read it and to repeat their command.\n{FORM}"
         );
         return context.say(typed, method).await;
     }
@@ -102,18 +110,22 @@ async fn implement(context: &UserContext, spec: &Spec) -> anyhow::Result<Sent> {
     };
     let todos: Vec<_> = tasks.iter().filter(|task| task.progress != Progress::Completed).map(todo).collect();
     ensure!(!todos.is_empty(), Error::invalid(format!("every task is done; `/spec status {id} implemented` says so")));
-    {
-        let _idle = context.session().hold_idle().await?;
-        context.model().await?;
-        if spec.status != "in_progress" {
-            context.engine().changes().writer().apply(spec.with_status(context, "in_progress")?.into()).await?;
-        }
-        context.session().show(Event::TodosChanged(TodoList { todos, is_approved: true, author: None })).await?;
-    }
+    begin(context, spec, Some(TodoList { todos, is_approved: true, author: None })).await?;
     let method = format!(
         "The open tasks of specs/{id}/{PLAN} are now your todo list, which the user has approved. Through tool_call, run each \
          with todo_next, check it, and note it with spec_task_update {{spec_id: \"{id}\", task_id, status: completed|blocked}}. \
          End with spec_coverage, and say what is done and what is not."
     );
     context.say(typed, method).await
+}
+
+/// Nothing changes unless a turn can follow.
+async fn begin(context: &UserContext, spec: &Spec, todos: Option<TodoList>) -> anyhow::Result<()> {
+    let _idle = context.session().hold_idle().await?;
+    context.model().await?;
+    if spec.status != "in_progress" {
+        context.engine().changes().writer().apply(spec.with_status(context, "in_progress")?.into()).await?;
+    }
+    let Some(todos) = todos else { return Ok(()) };
+    context.session().show(Event::TodosChanged(todos)).await
 }

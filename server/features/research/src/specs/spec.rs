@@ -1,14 +1,16 @@
 //! Reads one specification from its Markdown, and makes the smallest edits to it.
 
-use std::{ops::Range, path::PathBuf, sync::LazyLock};
+use std::{ops::Range, path::PathBuf};
 
 use anyhow::{Context as _, ensure};
 use pairls_agent::Context;
 use pairls_protocol::{Error, ErrorKind};
 use pairls_text::{Change, EditSet, lines};
-use regex::Regex;
-use schemars::JsonSchema;
-use serde::Deserialize;
+
+use super::{
+    plan::{self, Progress, Task},
+    prose,
+};
 
 pub(super) const SPEC: &str = "SPEC.md";
 pub(super) const PLAN: &str = "PLAN.md";
@@ -22,32 +24,9 @@ const LIFECYCLE: [(&str, &[&str]); 6] = [
     ("archived", &[]),
 ];
 
-macro_rules! pattern {
-    ($name:ident = $text:literal) => {
-        static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).unwrap());
-    };
-}
-
 pattern!(STATUS = r"(?i)^[*\s]*status[*\s]*:[*\s]*[`\x22']?([a-z]+(?:[ _-](?:progress|review))?)");
 pattern!(REQUIREMENT = r"^(?:[#|*+\-\s]|\d+\.)*((?:N?FR|REQ|R)-?\d+(?:\.\d+)*)\b[*:.|\s\-–—]*(.*)");
-pattern!(MENTION = r"\b(?:N?FR|REQ|R)-?\d+(?:\.\d+)*\b");
-pattern!(TASK = r"^\s*(?:[-*+]|\d+\.)\s+\[(.)\]\s+(?:\**(T-?\d+(?:\.\d+)*)\b[*:.\s\-–—]*)?(.*)");
 pattern!(RESEARCH = r"(?im)^[-*\s]*research\**:\**[ \t]*(.+)");
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Progress {
-    Pending,
-    #[serde(rename = "in_progress")]
-    Started,
-    #[serde(alias = "done")]
-    Completed,
-    Blocked,
-}
-
-/// In the box of a task.
-const MARKS: [(Progress, &str); 4] =
-    [(Progress::Pending, " "), (Progress::Started, "~"), (Progress::Completed, "x"), (Progress::Blocked, "!")];
 
 pub(super) struct Spec {
     pub(super) id: String,
@@ -57,28 +36,11 @@ pub(super) struct Spec {
     pub(super) plan: String,
 }
 
-pub(super) struct Task {
-    pub(super) id: String,
-    /// With the indented lines below it.
-    pub(super) text: String,
-    pub(super) progress: Progress,
-    mark: Range<usize>,
-}
-
 pub(super) fn ensure_id(id: &str) -> anyhow::Result<()> {
     let is_plain =
         id.starts_with(char::is_alphanumeric) && id.chars().all(|char| char.is_alphanumeric() || "-_.".contains(char));
     ensure!(is_plain, Error::invalid("a spec's id is its folder's name: letters, digits, `-`, `_` and `.`"));
     Ok(())
-}
-
-/// The lines that are not in a block of code.
-fn prose(text: &str) -> impl Iterator<Item = pairls_text::Line<'_>> {
-    let mut is_code = false;
-    lines(text).filter(move |line| {
-        is_code ^= line.content.trim_start().starts_with("```");
-        !is_code
-    })
 }
 
 /// Where the status is written: before the first section, since further down the word means something else.
@@ -170,30 +132,7 @@ impl Spec {
     }
 
     pub(super) fn tasks(&self) -> Vec<Task> {
-        let (mut tasks, mut is_open) = (Vec::<Task>::new(), false);
-        for line in prose(&self.plan) {
-            if let Some((found, mark)) =
-                TASK.captures(line.content).and_then(|found| found.get(1).map(|mark| (found, mark)))
-            {
-                let progress = MARKS
-                    .iter()
-                    .find(|(_, known)| known.eq_ignore_ascii_case(mark.as_str()))
-                    .map_or(Progress::Pending, |(progress, _)| *progress);
-                let id = found.get(2).map_or_else(|| (tasks.len() + 1).to_string(), |id| id.as_str().to_owned());
-                tasks.push(Task {
-                    id,
-                    text: found[3].trim().to_owned(),
-                    progress,
-                    mark: line.start + mark.start()..line.start + mark.end(),
-                });
-                is_open = true;
-            } else if let Some(task) = tasks.last_mut().filter(|_| is_open && line.content.starts_with([' ', '\t'])) {
-                task.text.extend(["\n", line.content.trim()]);
-            } else {
-                is_open &= line.content.trim().is_empty();
-            }
-        }
-        tasks
+        plan::tasks(&self.plan)
     }
 
     pub(super) fn coverage(&self) -> String {
@@ -212,9 +151,8 @@ impl Spec {
             rows.push(format!("{id}, {state}: {text}"));
         }
         for task in &tasks {
-            let unknown =
-                MENTION.find_iter(&task.text).filter(|named| requirements.iter().all(|(id, _)| id != named.as_str()));
-            rows.extend(unknown.map(|named| format!("{} names {}, which is no requirement", task.id, named.as_str())));
+            let unknown = task.requirements().filter(|named| requirements.iter().all(|(id, _)| id != named));
+            rows.extend(unknown.map(|named| format!("{} names {named}, which is no requirement", task.id)));
         }
         let advice = if requirements.is_empty() {
             " A requirement is a line that starts with an id, such as `FR-1`."
@@ -235,12 +173,7 @@ impl Spec {
         let exact = tasks.iter().find(|task| task.id.eq_ignore_ascii_case(id));
         let alike = || tasks.iter().filter(|task| plain(&task.id) == plain(id)).max_by_key(|task| task.id.len());
         let task = exact.or_else(alike).with_context(|| format!("the plan has no task {id}; it has {ids}"))?;
-        let mark = MARKS.iter().find(|(known, _)| *known == progress).map_or(" ", |(_, mark)| mark);
-        Ok(Change::Edit {
-            path: self.path(context, PLAN),
-            base: self.plan.clone(),
-            edits: EditSet::single(task.mark.clone(), mark),
-        })
+        Ok(Change::Edit { path: self.path(context, PLAN), base: self.plan.clone(), edits: task.marked(progress)? })
     }
 
     /// Any status may follow one that is not of the lifecycle.
@@ -266,12 +199,6 @@ impl Spec {
             (None, _) => EditSet::rewrite(&self.text, 0..0, &format!("---\nstatus: {status}\n---\n\n")),
         };
         Ok(Change::Edit { path: self.path(context, SPEC), base: self.text.clone(), edits })
-    }
-}
-
-impl Task {
-    pub(super) fn covers(&self, requirement: &str) -> bool {
-        MENTION.find_iter(&self.text).any(|named| named.as_str() == requirement)
     }
 }
 
