@@ -275,3 +275,23 @@ fn a_model_that_cannot_be_had_is_reported_and_words_still_find_things() {
     assert_has(home.turn_with(&["Go."], [store("Plums."), recall("plum")]).stderr, "cannot read config.json");
     assert_has(&home.model.results()[1], "Plums.");
 }
+
+#[test]
+fn a_block_is_overwritten_once_the_model_has_seen_it() {
+    let long = "A long note.\n".repeat(1_000);
+    let home = Home::new([(".pairls/memory/style.md", "Tabs.\n"), (".pairls/memory/long.md", &long)]);
+    let overwrite =
+        |name, content| call("memory_write", json!({ "name": name, "content": content, "mode": "overwrite" }));
+    let results = home.turn([
+        overwrite("style", "Spaces."),
+        overwrite("style", "Two spaces."),
+        overwrite("long", "Short."),
+        call("memory_read", json!({ "name": "long" })),
+        overwrite("long", "Short."),
+    ]);
+    assert_each_has(&results, &["saved", "saved", "memory_read it first", "A long note.", "saved"]);
+    assert_eq!(
+        ["style", "long"].map(|name| home.read(format!(".pairls/memory/{name}.md"))),
+        ["Two spaces.\n", "Short.\n"]
+    );
+}

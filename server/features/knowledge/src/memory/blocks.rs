@@ -85,6 +85,23 @@ impl Block {
         Ok(text)
     }
 
+    fn heading(&self) -> String {
+        format!("\n\n## The {} block {}", self.scope.name(), self.name)
+    }
+
+    /// Of the note that says which text of it the model has read or written.
+    fn key(&self) -> String {
+        format!("block:{}", self.file.display())
+    }
+
+    /// Whether the model has seen this text of it, so that overwriting loses nothing that it does not know of.
+    fn is_known(&self, context: &Context, text: &str) -> bool {
+        let as_in_prompt = format!("{}\n{}", self.heading(), pairls_text::with_lf(text).trim());
+        text.trim().is_empty()
+            || context.session().prompt().0.contains(&as_in_prompt)
+            || context.session().note(&self.key()) == Some(fingerprint(text))
+    }
+
     fn effects(&self, context: &Context) -> Vec<Effect> {
         let writing = (self.scope == Scope::Project).then(|| Effect::Write(context.workspace().resolve(&self.file)));
         [self.scope.effect()].into_iter().chain(writing).collect()
@@ -94,9 +111,13 @@ impl Block {
     async fn save(&self, call: &Call, base: Option<String>, edits: EditSet) -> anyhow::Result<Output> {
         let text = edits.apply(base.as_deref().unwrap_or_default());
         ensure!(text.len() <= MAX_BYTES, "a block is limited to 256 KiB");
-        let (path, saved) = (call.workspace().resolve(&self.file), format!("The block {} is saved.", self.name));
+        let (path, mut saved) =
+            (call.workspace().resolve(&self.file), Output::from(format!("The block {} is saved.", self.name)));
+        if self.is_known(call, base.as_deref().unwrap_or_default()) {
+            saved = saved.noting(self.key(), fingerprint(&text));
+        }
         if self.scope == Scope::Global {
-            return Ok(pairls_config::write_whole(&path, text.as_bytes()).map(|()| saved.into())?);
+            return Ok(pairls_config::write_whole(&path, text.as_bytes()).map(|()| saved)?);
         }
         let change = match base {
             Some(base) => Change::Edit { path, base, edits },
@@ -106,9 +127,13 @@ impl Block {
     }
 }
 
-async fn commit(call: &Call, changes: Vec<Change>, report: String) -> anyhow::Result<Output> {
+fn fingerprint(text: &str) -> String {
+    blake3::hash(pairls_text::with_lf(text.trim()).as_bytes()).to_hex()[..32].to_owned()
+}
+
+async fn commit(call: &Call, changes: Vec<Change>, report: Output) -> anyhow::Result<Output> {
     Ok(match call.commit(Changeset(changes)).await? {
-        Committed::Whole => report.into(),
+        Committed::Whole => report,
         Committed::Otherwise(output) => output,
     })
 }
@@ -119,7 +144,7 @@ pub(super) fn for_the_prompt(context: &Context, size: PromptSize) -> anyhow::Res
     }
     let mut section = if context.can_search_tools() { HINT } else { "# Memory" }.to_owned();
     for block in all(context) {
-        let heading = format!("\n\n## The {} block {}", block.scope.name(), block.name);
+        let heading = block.heading();
         match block.text(context).map(|text| pairls_text::with_lf(text.unwrap_or_default().trim())) {
             Ok(text) if section.len() + text.len() <= PROMPT_BYTES => section.extend([&heading, "\n", text.trim_end()]),
             Ok(_) => section.extend([&heading, "\nmemory_read has it."]),
@@ -188,7 +213,9 @@ impl Tool for Read {
         };
         let Some(name) = name else { return Ok(listing.into()) };
         let block = blocks.iter().find(|block| block.name == name.trim_end_matches(".md"));
-        Ok(block.with_context(|| format!("there is no `{name}`; {listing}"))?.text(call)?.unwrap_or_default().into())
+        let block = block.with_context(|| format!("there is no `{name}`; {listing}"))?;
+        let text = block.text(call)?.unwrap_or_default();
+        Ok(Output::from(text.clone()).noting(block.key(), fingerprint(&text)))
     }
 }
 
@@ -201,6 +228,18 @@ pub(super) struct Writing {
     content: String,
     #[serde(default)]
     scope: Scope,
+    /// By default, `append`.
+    #[serde(default)]
+    mode: Mode,
+}
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Mode {
+    #[default]
+    Append,
+    #[serde(alias = "replace", alias = "write")]
+    Overwrite,
 }
 
 #[async_trait]
@@ -210,7 +249,7 @@ impl Tool for Write {
     const ABOUT: About = About {
         name: "memory_write",
         aliases: &[],
-        description: "Start a memory block, or add to its end. Blocks are notes in Markdown that every later chat is given.",
+        description: "Start a memory block, add to its end, or overwrite it. Blocks are notes in Markdown that every later chat is given.",
         offered: Offered::OnSearch,
     };
 
@@ -223,14 +262,18 @@ impl Tool for Write {
         format!("{}: {}", writing.name, writing.content)
     }
 
-    async fn run(&self, Writing { name, content, scope }: Writing, call: &Call) -> anyhow::Result<Output> {
+    async fn run(&self, Writing { name, content, scope, mode }: Writing, call: &Call) -> anyhow::Result<Output> {
         ensure!(!content.trim().is_empty(), "`content` is empty");
         let block = Block::named(call, &name, scope)?;
         let base = block.text(call)?;
         let old = base.as_deref().unwrap_or_default();
-        let added =
-            format!("{}{}\n", if old.is_empty() || old.ends_with('\n') { "" } else { "\n" }, content.trim_end());
-        let edits = EditSet::rewrite(old, old.len()..old.len(), &added);
+        let edits = if mode == Mode::Overwrite {
+            ensure!(block.is_known(call, old), "you have not seen all that `{name}` now holds; memory_read it first");
+            EditSet::rewrite(old, 0..old.len(), &format!("{}\n", content.trim_end()))
+        } else {
+            let line_end = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
+            EditSet::rewrite(old, old.len()..old.len(), &format!("{line_end}{}\n", content.trim_end()))
+        };
         block.save(call, base, edits).await
     }
 }
@@ -357,6 +400,6 @@ impl Tool for Migrate {
         let names: Vec<_> = blocks.keys().map(|file| agent_files::stem(file)).collect();
         let report =
             format!("Made the blocks {}. {} can now be deleted.", names.join(", "), call.workspace().show(&file));
-        commit(call, blocks.into_iter().map(|(file, text)| Change::create(file, text)).collect(), report).await
+        commit(call, blocks.into_iter().map(|(file, text)| Change::create(file, text)).collect(), report.into()).await
     }
 }
