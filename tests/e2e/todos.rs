@@ -124,3 +124,15 @@ fn a_list_that_is_left_is_offered_and_its_task_goes_back_to_the_same_subagent() 
     home.run(&["run", "--continue", "/rewind 1 chat"]).exited(0);
     assert_has(home.run(&["run", "--continue", "/todo"]).stdout, "no todo list");
 }
+
+#[test]
+fn tasks_are_marked_by_the_names_that_other_agents_use() {
+    let results = Home::new([]).turn([
+        todos(&["One", "Two", "Three"]),
+        call("MarkTaskComplete", json!({ "task_id": "1" })),
+        call("MarkTaskFailed", json!({ "task": 2, "reason": "It broke." })),
+        call("MarkTaskCancelled", json!({ "task": 3 })),
+        call("MarkTaskCancelled", json!({ "task": 3, "reason": "No need." })),
+    ]);
+    assert_each_has(&results, &["is set", "1 is completed", "2 is failed", "give the `reason`", "3 is cancelled"]);
+}

@@ -18,6 +18,7 @@ const NEEDS_APPROVAL: &str = "The plan has changed, so it needs todo_approve aga
 pub(crate) fn feature() -> Feature {
     let tools =
         Feature::default().tool(Write).tool(Read).tool(Add).tool(Mark).tool(running::Approve).tool(running::Next);
+    let tools = tools.tool(Settle::<0>).tool(Settle::<1>).tool(Settle::<2>);
     tools.command(ShowTodos).command(ShareTodos).restatement(|context| {
         let list = holder(context).todos();
         list.is_active().then(|| format!("The todo list:\n{}", checklist(&list, false)))
@@ -238,6 +239,52 @@ impl Tool for Mark {
         let progress =
             update(call, |list| list::mark(list, task, status, &reason).map(|()| list::progress(list))).await?;
         Ok(format!("Task {task} is {}. {progress}", status.name()).into())
+    }
+}
+
+/// Short forms of `todo_mark`: each one's name, its other name, its description, and the status that it gives.
+const SETTLINGS: [(&str, &[&str], &str, TodoStatus); 3] = [
+    ("todo_complete", &["mark_task_complete"], "Mark one task of the todo list as completed.", TodoStatus::Completed),
+    ("todo_fail", &["mark_task_failed"], "Mark one task of the todo list as failed.", TodoStatus::Failed),
+    (
+        "todo_cancel",
+        &["mark_task_cancelled"],
+        "Cancel one task of the todo list, with a reason.",
+        TodoStatus::Cancelled,
+    ),
+];
+
+struct Settle<const ROW: usize>;
+
+#[derive(Deserialize, JsonSchema)]
+struct Settling {
+    /// Its number, from 1.
+    task: usize,
+    /// What came of it, or why.
+    #[serde(default)]
+    reason: String,
+}
+
+#[async_trait]
+impl<const ROW: usize> Tool for Settle<ROW> {
+    type Arguments = Settling;
+
+    const KIND: Option<CallKind> = Some(CallKind::Plan);
+    const ABOUT: About = {
+        let (name, aliases, description, _) = SETTLINGS[ROW];
+        About { name, aliases, description, offered: Offered::OnSearch }
+    };
+
+    fn effects(&self, _: &Settling, _: &Context) -> anyhow::Result<Vec<Effect>> {
+        Ok(vec![Effect::Internal])
+    }
+
+    fn subject(&self, Settling { task, .. }: &Settling) -> String {
+        task.to_string()
+    }
+
+    async fn run(&self, Settling { task, reason }: Settling, call: &Call) -> anyhow::Result<Output> {
+        Mark.run(Marking { task, status: SETTLINGS[ROW].3, reason }, call).await
     }
 }
 
