@@ -49,7 +49,11 @@ requests! {
 
 /// Starts a chat. It is stored once something is said in it.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct CreateSession {}
+pub struct CreateSession {
+    /// One of `agent/list`. By default, that of the settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+}
 
 /// Lists this project's chats, the latest first.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -96,7 +100,10 @@ pub struct GetStatus {
 pub struct Status {
     /// Null if there is no usable model. `/provider` leads to one.
     pub model: Option<String>,
-    /// Why there is none.
+    /// Such as `SIMPLE`, if the router has chosen the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
+    /// Why there is no model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
     /// The model's window, in tokens. The last `reply_finished` tells how much of it is used.

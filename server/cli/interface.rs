@@ -35,7 +35,7 @@ pub(super) async fn attach(launcher: &Launcher) -> anyhow::Result<Status> {
         let remote: &dyn Connection = &remote;
         let session = match remote.request(GetCurrentSession {}).await? {
             Some(session) => session,
-            None => remote.request(CreateSession {}).await?.id,
+            None => remote.request(CreateSession::default()).await?.id,
         };
         std::env::set_current_dir(project)?;
         return show(remote, session, launcher).await.map(|_| Status::Done);

@@ -119,7 +119,7 @@ impl Choices {
         Ok(match &self.session {
             Some(id) => engine.session(&SessionId(id.clone())).await?.id().clone(),
             None if self.continue_latest => latest_session(engine).await?,
-            None => engine.request(CreateSession {}).await?.id,
+            None => engine.request(CreateSession::default()).await?.id,
         })
     }
 }

@@ -136,3 +136,23 @@ fn a_connection_past_the_limit_is_turned_away_until_the_silent_ones_are_closed()
     }
     assert_eq!(api.get("/health").status, 200);
 }
+
+#[test]
+fn a_chat_begins_with_the_agent_that_is_named_and_no_parameter_is_ignored() {
+    let home = Home::new([]);
+    let api = Api::start(&home, &[]);
+    let created = api.post("/sessions", &json!({ "agent": "orchestrator" })).json();
+    let chat = format!("/sessions/{}", created["id"].as_str().unwrap());
+    assert_eq!(api.get(&chat).json()["agent"], "orchestrator");
+    api.say(&chat, "Go.").until("turn_finished");
+    assert_eq!(Api::start(&home, &[]).get(&chat).json()["agent"], "orchestrator");
+    for (path, body, reason) in [
+        ("/sessions", json!({ "agent": "nobody" }), "no agent `nobody`"),
+        ("/sessions", json!({ "agnet": "plan" }), "no parameter `agnet`; this request has agent"),
+        (&format!("{chat}/messages"), json!({ "content": "Go.", "agent": "plan" }), "no parameter `agent`"),
+    ] {
+        let response = api.post(path, &body);
+        assert_eq!(response.status, 400);
+        assert_has(&response.json()["error"], reason);
+    }
+}

@@ -249,6 +249,18 @@ fn the_router_says_why_and_keeps_its_model_while_the_work_goes_on() {
 }
 
 #[test]
+fn the_status_has_the_routers_tier_even_where_tiers_share_a_model() {
+    let tiers = json!({ "SIMPLE": { "models": ["generic_openai/only"] } });
+    let home = home_with("").with_settings(json!({ "model": "router", "provider": { "router": { "tiers": tiers } } }));
+    let api = Api::start(&home, &[]);
+    let chat = api.chat();
+    for (message, tier) in [("Find the root cause of the deadlock.", "REASONING"), ("What is in a?", "SIMPLE")] {
+        api.say(&chat, message).until("turn_finished");
+        assert_eq!(api.get(&chat).json()["tier"], tier);
+    }
+}
+
+#[test]
 fn a_proxy_carries_requests_for_other_machines() {
     let mut home = Home::new([]);
     home.variables[0].1 = "http://model.invalid/v1".into();

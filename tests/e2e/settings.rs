@@ -77,3 +77,16 @@ fn a_cloned_project_gets_no_rights_and_no_key_until_it_is_trusted() {
     home.turn_with(&["Go."], []);
     assert!(home.has("made"));
 }
+
+#[test]
+fn ragents_own_example_gives_no_warning() {
+    let (home, example) = (Home::new([]), include_str!("settings/ragent.json"));
+    let warnings = |settings: &str| {
+        home.write(home.settings_file(), settings);
+        home.turn_with(&["--model=generic_openai/scripted", "Hi"], [read("absent"), say("Hello.")])
+            .stderr
+            .to_lowercase()
+    };
+    assert_lacks(warnings(example), "warning");
+    assert_has(warnings(&example.replace("\"default\"", "\"aggressive\"")), "warning: `compression.mode`");
+}

@@ -39,6 +39,7 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
         working
             .then(|| span(if waiting { "another chat waits (/resume)" } else { "another chat works" }, theme.warning)),
         Some(span(status.model.as_deref().unwrap_or("no model"), Style::new())),
+        status.tier.as_ref().map(|tier| span(tier, theme.dim)),
         (!status.agent.is_empty() && status.agent != "general").then(|| span(&status.agent, Style::new())),
         (!["", "zen"].contains(&status.effort.as_str())).then(|| span(&status.effort, Style::new())),
         chat.state.spent.map(|spent| span(&spent.to_string(), theme.accent)),

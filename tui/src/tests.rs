@@ -209,6 +209,13 @@ fn the_panels_of_agents_and_telemetry_follow_the_turn() {
 }
 
 #[test]
+fn the_bar_shows_the_routers_tier() {
+    let mut stage = Stage::new();
+    stage.answers["session/status"]["tier"] = "COMPLEX".into();
+    assert!(stage.events(begin("Go.")).screen(160, 50).contains("claude-sonnet-5-5 · COMPLEX"));
+}
+
+#[test]
 fn views_and_completion() {
     let mut stage = Stage::new();
     let answer = |view: Value| json!({ "type": "command_answered", "view": view });

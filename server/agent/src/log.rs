@@ -11,6 +11,7 @@ mod tokens;
 mod writer;
 
 pub(crate) use choice::Planning;
+pub(crate) use choice::Routed;
 pub use choice::{Autopilot, Choice, Harmless, Role};
 pub use effort::Effort;
 pub(crate) use feed::PAGE_ENTRIES;

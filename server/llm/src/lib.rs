@@ -49,5 +49,5 @@ pub use message::{Block, Image, Message, Prompt, Reply, Stop, ToolCall, ToolResu
 pub use model::Model;
 pub use provider::Provider;
 pub use providers::Providers;
-pub use router::Task;
+pub use router::{Route, Task};
 pub use settings::{ChosenModel, FallbackModels, SmallModel, sections};

@@ -24,8 +24,8 @@ pub struct Model {
     pub thinking: Thinking,
     /// The levels of thinking that it takes, if that is known.
     pub levels: Option<Vec<Level>>,
-    /// Why the router chose it, if it did.
-    pub route: Option<String>,
+    /// If the router chose it.
+    pub route: Option<crate::Route>,
     /// The names of the models that take over if it is down, the first first.
     pub fallbacks: Vec<String>,
     /// Whether the user has agreed to what [`Self::download`] describes.

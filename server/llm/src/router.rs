@@ -8,6 +8,13 @@ use serde::Deserialize;
 
 use crate::{Error, Model, Provider, Providers, discovery::Listing, facts::Facts, host::Host};
 
+#[derive(Debug, Clone)]
+pub struct Route {
+    /// Such as `SIMPLE`.
+    pub tier: String,
+    pub why: String,
+}
+
 /// What a model is wanted for.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Task<'a> {
@@ -96,6 +103,6 @@ impl Providers {
             let Ok(next) = self.first_of(&model.fallbacks).await else { break };
             model = next;
         }
-        Ok(Model { route: Some(format!("{}: {why}", format!("{wanted:?}").to_uppercase())), ..model })
+        Ok(Model { route: Some(Route { tier: format!("{wanted:?}").to_uppercase(), why }), ..model })
     }
 }

@@ -104,11 +104,12 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
     />
   );
   const used = status?.window && usedTokens && `${compact(usedTokens)} / ${compact(status.window)}`;
+  const tier = status?.tier ? ` · ${status.tier}` : "";
   const usage = [used, costUsd && dollars(costUsd)].filter(Boolean).join(" · ");
   return (
     <div class="toolbar">
       {status && picker("/mode", "shield", status.yolo ? `${status.mode}, yolo` : status.mode)}
-      {status?.model && picker("/model", "sparkle", basename(status.model))}
+      {status?.model && picker("/model", "sparkle", basename(status.model) + tier)}
       {status?.agent && status.agent !== USUAL_AGENT && picker("/agent", "person", status.agent)}
       {status?.effort && status.effort !== USUAL_EFFORT && picker("/effort", "type-hierarchy-sub", status.effort)}
       <span class="usage">

@@ -57,7 +57,7 @@ impl Agent {
     pub(crate) async fn new_session(&self, request: NewSessionRequest, peer: Peer) -> anyhow::Result<Value> {
         let engine = self.project(&request.cwd, &peer)?.0;
         engine.sources().set_from_editor(input::settings(&request.mcp_servers));
-        let id = engine.request(CreateSession {}).await?.id;
+        let id = engine.request(CreateSession::default()).await?.id;
         let thread = self.open(&request.cwd, &request.additional_directories, id.clone(), peer)?;
         Ok(json!({ "sessionId": id, "modes": self.introduce(thread).await? }))
     }

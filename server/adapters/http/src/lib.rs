@@ -6,6 +6,7 @@ mod failure;
 mod guard;
 mod listener;
 mod openapi;
+mod parameters;
 mod rate;
 mod routes;
 mod server;

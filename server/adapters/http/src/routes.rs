@@ -12,7 +12,7 @@ use pairls_agent::Engine;
 use pairls_protocol::ErrorKind;
 use serde_json::{Map, Value, json};
 
-use crate::{failure::Failure, openapi, streams};
+use crate::{failure::Failure, openapi, parameters::ensure_known, streams};
 
 pub(crate) const HEALTH: &str = "/health";
 pub(crate) const PAGE: &str = include_str!("../../../../assets/web/index.html");
@@ -74,7 +74,7 @@ impl Route {
     }
 
     async fn answer(self, engine: Engine, request: Request) -> Result<Response, Failure> {
-        let params = Value::from(parameters(request).await?);
+        let params = Value::from(parameters(&self.method, request).await?);
         let session = params["session"].as_str().map(|id| pairls_protocol::SessionId(id.to_owned()));
         // A path names what exists, even where the request does not need it.
         let session = match session.filter(|_| self.path.contains("{session}")) {
@@ -91,7 +91,7 @@ impl Route {
     }
 }
 
-async fn parameters(request: Request) -> Result<Map<String, Value>, Failure> {
+async fn parameters(method: &str, request: Request) -> Result<Map<String, Value>, Failure> {
     let (mut head, body) = request.into_parts();
     let in_path = RawPathParams::from_request_parts(&mut head, &()).await;
     let in_path = in_path.map_err(|rejection| Failure::invalid(rejection.body_text()))?;
@@ -107,6 +107,7 @@ async fn parameters(request: Request) -> Result<Map<String, Value>, Failure> {
         json => serde_json::from_slice(json)
             .map_err(|error| Failure::invalid(format!("the body is not a JSON object: {error}")))?,
     };
+    ensure_known(method, &parameters)?;
     parameters.extend(in_path.iter().map(|(name, value)| (name.to_owned(), value.into())));
     Ok(parameters)
 }

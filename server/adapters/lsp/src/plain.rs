@@ -96,7 +96,7 @@ impl Plain {
             self.changed.notify_one();
             return Ok(earlier);
         }
-        let id = self.engine.request(CreateSession {}).await?.id;
+        let id = self.engine.request(CreateSession::default()).await?.id;
         self.show_chat(&id).await.map(|()| id)
     }
 

@@ -21,6 +21,17 @@ impl Choice for Planning {
     const KEY: &str = "planning";
 }
 
+/// What the router chose for the latest turn. Several tiers may lead to one model, so the model alone does not tell.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Routed {
+    pub(crate) model: String,
+    pub(crate) tier: String,
+}
+
+impl Choice for Routed {
+    const KEY: &str = "routed";
+}
+
 /// With its limits while it is on, which is until the next turn has ended.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Autopilot(pub Option<Limits>);

@@ -7,7 +7,10 @@ use pairls_protocol::{
     transcript::{GetEarlierItems, Page},
 };
 
-use crate::engine::{Engine, Feature, fresh_id};
+use crate::{
+    engine::{Engine, Feature, fresh_id},
+    permission::Agent,
+};
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
@@ -20,8 +23,13 @@ pub(crate) fn feature() -> Feature {
         .request(|engine, _: GetCurrentSession| async move { Ok(engine.current_chat()) })
 }
 
-async fn create(engine: Engine, _: CreateSession) -> anyhow::Result<SessionInfo> {
-    let id = engine.create_session().id().clone();
+async fn create(engine: Engine, CreateSession { agent }: CreateSession) -> anyhow::Result<SessionInfo> {
+    let agent = agent.map(|name| anyhow::Ok(Agent::named(&*engine.config()?, &name)?)).transpose()?;
+    let session = engine.create_session();
+    if let Some(agent) = agent {
+        session.suggest_agent(agent.name);
+    }
+    let id = session.id().clone();
     engine.turn_to(&id);
     Ok(SessionInfo {
         id,

@@ -7,7 +7,7 @@ use pairls_protocol::{
 
 use crate::{
     engine::{Command, Engine, Feature},
-    log::Autopilot,
+    log::{Autopilot, Routed},
     permission::Agent,
 };
 
@@ -26,7 +26,12 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
         context.prefer_model_of(&session.choice());
     }
     let (policy, model) = (context.policy(), context.model().await);
+    let tier = model.as_ref().ok().and_then(|model| {
+        let (route, latest) = (model.route.as_ref()?, session.choice::<Routed>());
+        Some(if latest.model == model.name() { latest.tier } else { route.tier.clone() })
+    });
     Ok(Status {
+        tier,
         model: model.as_ref().ok().map(|model| model.name()),
         window: model.as_ref().map_or(0, |model| model.window()),
         problem: model.err().map(|error| error.to_string()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use async_trait::async_trait;
-use pairls_llm::{Block, Model, Reply, Stop};
+use pairls_llm::{Block, Model, Reply, Route, Stop};
 use pairls_protocol::{Channel, Driver, Event, Level, Usage};
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     engine::Context,
-    log::{Autopilot, Log, Record},
+    log::{Autopilot, Log, Record, Routed},
     permission::Agent,
 };
 
@@ -69,6 +69,9 @@ impl Turn {
         let named_model = context.project().options.model.clone().filter(|_| context.parent().is_none());
         opening.extend(named_model.map(Record::ModelChosen));
         opening.extend(session.suggested.lock().records()?);
+        if let Some(route) = model.route.as_ref().filter(|_| context.parent().is_none()) {
+            opening.push(Record::choosing(&Routed { model: model.name(), tier: route.tier.clone() })?);
+        }
         opening.push(Record::Shown(Event::TurnStarted { driver: Driver::Model(model.name()) }));
         if let Some(Err(error)) = session.chosen_agent().map(|name| Agent::named(context.config(), &name)) {
             let text = format!("This chat can only read until `/agent` gives it another agent: {error}");
@@ -145,8 +148,8 @@ impl Turn {
                 self.context.project().warn(format!("{error:#}"));
             }
         }
-        let Some(route) = &self.model.route else { return Ok(()) };
-        session.notify(Level::Info, format!("The router chose {} ({route})", self.model.name())).await
+        let Some(Route { tier, why }) = &self.model.route else { return Ok(()) };
+        session.notify(Level::Info, format!("The router chose {} ({tier}: {why})", self.model.name())).await
     }
 
     /// Logs the answer that a call has given as the model's reply.

@@ -76,8 +76,11 @@ impl Command for Delete {
             return Ok(View::Picker { title, choices }.into());
         }
         engine.request(DeleteSession { session: session.clone() }).await?;
-        let switch_to =
-            if session == *context.session().id() { Some(engine.request(CreateSession {}).await?.id) } else { None };
+        let switch_to = if session == *context.session().id() {
+            Some(engine.request(CreateSession::default()).await?.id)
+        } else {
+            None
+        };
         Ok(Sent::CommandAnswered { view: View::markdown(format!("Deleted {}.", code_span(&title))), switch_to })
     }
 }
@@ -110,7 +113,7 @@ impl Command for New {
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
-        let created = context.engine().request(CreateSession {}).await?;
+        let created = context.engine().request(CreateSession::default()).await?;
         Ok(Sent::CommandAnswered { view: View::markdown("This is a new chat."), switch_to: Some(created.id) })
     }
 }

@@ -28,7 +28,8 @@ impl Command for ShowStatus {
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
         let (engine, session) = (context.engine(), context.session().id());
         let status = engine.request(GetStatus { session: session.clone() }).await?;
-        let model = status.model.map(|name| format!("{name}, with a window of {} tokens", status.window));
+        let tier = status.tier.map(|tier| format!(" (the router's tier {tier})")).unwrap_or_default();
+        let model = status.model.map(|name| format!("{name}{tier}, with a window of {} tokens", status.window));
         let facts = [
             ("Project", engine.key()),
             ("Chat", format!("{session} {}", status.title).trim_end().to_owned()),

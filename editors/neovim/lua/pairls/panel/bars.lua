@@ -35,6 +35,9 @@ function M.above_transcript(chat, width)
   local others = #waiting > 0 and #waiting .. " waiting · gs" or #chats.all > 1 and #chats.all .. " chats · gs" or ""
   local status, facts = chat.status, {}
   if status and status.model then
+    if status.tier then
+      table.insert(facts, status.tier)
+    end
     table.insert(facts, status.mode .. (status.yolo and " yolo" or ""))
     if (status.effort or "zen") ~= "zen" then
       table.insert(facts, status.effort)

@@ -88,6 +88,10 @@ impl CompactionSettings {
 pub(crate) struct CompressionAlias {
     /// Stands for `compaction.auto`, unless that is set.
     enabled: Option<bool>,
+    /// Stands for `compaction.threshold`, unless that is set.
+    auto_threshold: Option<Fraction>,
+    /// There is only `default`. `compaction.strategy` has the choices.
+    mode: Option<String>,
 }
 
 impl Setting for CompressionAlias {
@@ -97,7 +101,17 @@ impl Setting for CompressionAlias {
 
 impl super::Compactor<'_> {
     pub(crate) fn settings(&self) -> CompactionSettings {
-        let settings = self.0.config().get::<CompactionSettings>();
-        CompactionSettings { auto: settings.auto.or(self.0.config().get::<CompressionAlias>().enabled), ..settings }
+        let config = self.0.config();
+        let (settings, CompressionAlias { enabled, auto_threshold, mode }): (CompactionSettings, _) =
+            (config.get(), config.get());
+        if let Some(mode) = mode.filter(|mode| mode != "default") {
+            self.0
+                .project()
+                .warn(format!("`compression.mode` has no `{mode}`, and is ignored; see `compaction.strategy`"));
+        }
+        let has_threshold =
+            config.values().get(CompactionSettings::KEY).is_some_and(|own| own.get("threshold").is_some());
+        let threshold = auto_threshold.filter(|_| !has_threshold).or(settings.threshold);
+        CompactionSettings { auto: settings.auto.or(enabled), threshold, ..settings }
     }
 }
