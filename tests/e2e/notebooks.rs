@@ -20,8 +20,8 @@ fn a_notebook_is_read_mentioned_and_searched_by_cell() {
     let home = project();
     home.turn_with(&["Explain @n.ipynb"], [read("n.ipynb"), call("grep", json!({ "pattern": "print\\(\"" }))]);
     let results = home.model.results();
-    assert_each_has(&results, &["#> [481 lines are left out]", "n.ipynb:26:[cell 2] print(\"done\")"]);
-    assert_has(&results[0], "26|print(\"done\")");
+    assert_each_has(&results, &["#> [481 lines are left out]", "n.ipynb:25:[cell 2] print(\"done\")"]);
+    assert_has(&results[0], "25|print(\"done\")");
     assert_has(said_by("user", &home.model.requests()[0]).concat(), "# %% cell 2: code");
     assert_has(home.model.last_request(), "data:image/png;base64");
 }

@@ -38,7 +38,8 @@ impl Decoded {
         match Encoding::for_bom(bytes) {
             // UTF-32 starts like UTF-16, and is not among the encodings that we can write.
             Some(_) => bytes.starts_with(b"\xFF\xFE\0\0"),
-            None => bytes[..bytes.len().min(Self::SNIFFED_BYTES)].contains(&0),
+            // A PDF may be all ASCII, and still its bytes are not its text.
+            None => bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(Self::SNIFFED_BYTES)].contains(&0),
         }
     }
 

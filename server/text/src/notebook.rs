@@ -8,7 +8,7 @@ use jsonc_parser::{ast, common::Ranged};
 use serde::Serialize;
 use serde_json::{Value, json, ser::PrettyFormatter};
 
-use crate::{Edit, EditSet, lines, with_lf};
+use crate::{Edit, EditSet, lines, lines::Normalized};
 
 const HEADING: &str = "# %% cell ";
 
@@ -56,7 +56,7 @@ impl CellKind {
 
 impl Cell {
     fn source(&self) -> String {
-        with_lf(&joined(&self.fields["source"]))
+        Normalized::new(&joined(&self.fields["source"])).text
     }
 
     fn heading(&self, index: usize) -> String {
@@ -224,7 +224,7 @@ impl<'a> Notebook<'a> {
 }
 
 fn as_lines(source: &str) -> Value {
-    with_lf(source).split_inclusive('\n').collect()
+    Normalized::new(source).text.split_inclusive('\n').collect()
 }
 
 /// A notebook stores a text whole, or as a list of its lines.
