@@ -72,6 +72,7 @@ impl Entry {
             }
         };
         let mut chunks = chunks(text, &symbols);
+        chunks[0].steps = text.lines().filter(|line| is_step(line)).count();
         let stem =
             inside.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map_or(inside, |(stem, _)| stem);
         add_terms(if stem.is_empty() { inside } else { stem }, chunks[0].field(Field::Path));
@@ -92,6 +93,30 @@ impl Entry {
 /// A space would end the term. Few names have one, as `operator new` does.
 pub(crate) fn name_term(name: &str) -> String {
     name.replace(' ', "\u{A0}")
+}
+
+/// Whether a line branches, loops or returns. These words serve most languages, parsed or not.
+fn is_step(line: &str) -> bool {
+    let first_word =
+        line.trim_start_matches([' ', '\t', '}']).split(|char: char| !char.is_alphanumeric() && char != '_').next();
+    matches!(
+        first_word,
+        Some(
+            "if" | "else"
+                | "elif"
+                | "elsif"
+                | "unless"
+                | "for"
+                | "foreach"
+                | "while"
+                | "switch"
+                | "match"
+                | "case"
+                | "when"
+                | "try"
+                | "return"
+        )
+    )
 }
 
 /// At least one.

@@ -1,12 +1,16 @@
 //! Ranks files against any text, up to a whole bug report.
 //!
-//! Several kinds of evidence are each scaled to at most 1, and added with the weights below.
+//! Several kinds of evidence are each scaled to at most 1, and added with the weights below. The sum is multiplied
+//! by how likely such a file is to be wanted at all.
 
+mod callees;
+mod passages;
 mod query;
 mod tally;
 
-use std::collections::BinaryHeap;
+use std::{borrow::Cow, cell::OnceCell, collections::BinaryHeap, ops::Range};
 
+use callees::LEADERS;
 use foldhash::HashMap;
 use pairls_protocol::index::SearchHit;
 use query::Query;
@@ -15,32 +19,49 @@ use tally::Tally;
 use crate::{
     View,
     catalog::File,
+    role::Role,
     segment::{Field, StoredFile},
     syntax::enclosing,
     words::add_terms,
 };
 
 /// BM25 of the whole file.
-const WHOLE_FILE: f32 = 0.7;
+const WHOLE_FILE: f32 = 0.6;
 /// BM25 of its best chunks, which are mostly single definitions.
 const BEST_CHUNKS: f32 = 0.9;
 const PATH_WORDS: f32 = 0.35;
+/// A report adds chance matches to a file's text, but few to its path.
+const PATH_WORDS_IN_REPORT: f32 = 0.45;
 /// The words of the names that it defines.
-const NAME_WORDS: f32 = 0.2;
+const NAME_WORDS: f32 = 0.1;
 /// It defines a name that the query has.
 const DEFINES: f32 = 0.4;
+/// The same, if the query is no more than that name.
+const DEFINES_SOLE_NAME: f32 = 0.8;
 /// The query names the file, as a stack trace does, or its module.
-const IS_NAMED: f32 = 0.4;
-/// The best files import it.
-const IS_IMPORTED: f32 = 0.1;
-const IMPORTERS: usize = 5;
+const IS_NAMED: f32 = 0.6;
+
+/// What a source loses if it only declares things, as an interface or a header does.
+const NO_LOGIC: f32 = 0.25;
+/// With this many lines that branch, loop or return, it loses half of that.
+const HALF_LOGIC_STEPS: f32 = 5.0;
+/// Manuals and tests read like a report, but the fault that it tells of is seldom in them.
+const NOT_SOURCE_IN_REPORT: f32 = 0.8;
 
 pub(crate) struct Ranked<'a> {
     pub(crate) file: &'a File,
     pub(crate) score: f32,
-    role_weight: f32,
+    prior: f32,
     /// A segment and its best chunk of this file.
     best: (usize, usize),
+    /// Read once, for both its calls and its hit.
+    text: OnceCell<Cow<'a, str>>,
+}
+
+impl<'a> Ranked<'a> {
+    fn text(&self, view: &View<'a>) -> &str {
+        self.text.get_or_init(|| view.text_of(self.file))
+    }
 }
 
 impl<'a> View<'a> {
@@ -58,58 +79,43 @@ impl<'a> View<'a> {
     /// With what each term counts for.
     fn rank<'q>(&self, query: &'q Query, limit: usize) -> anyhow::Result<(Vec<Ranked<'a>>, HashMap<&'q str, f32>)> {
         let tally = Tally::new(self);
-        let words = tally.words(&query.terms)?;
+        let words = tally.words(query)?;
+        let path_words = if query.is_report { PATH_WORDS_IN_REPORT } else { PATH_WORDS };
+        let defines = if query.sole_name().is_some() { DEFINES_SOLE_NAME } else { DEFINES };
         let evidence = [
             (WHOLE_FILE, scaled(words.files)),
             (BEST_CHUNKS, scaled(words.best_chunks.iter().map(|(score, _)| *score).collect())),
-            (PATH_WORDS, scaled(tally.presence(Field::Path, &query.terms)?)),
+            (path_words, scaled(tally.presence(Field::Path, &query.terms)?)),
             (NAME_WORDS, scaled(tally.presence(Field::NameWords, &query.terms)?)),
-            (DEFINES, tally.definitions(&query.names)?),
+            (defines, tally.definitions(&query.names)?),
         ];
         let named = query.named_files(self.catalog.modules());
         let scored = tally.files.iter().enumerate().filter_map(|(at, stored)| {
             let (stored, sum) = ((*stored)?, evidence.iter().map(|(weight, scores)| weight * scores[at]).sum::<f32>());
             let sum = sum + IS_NAMED * named.get(&stored.key.id).unwrap_or(&0.0);
-            (sum > 0.0).then_some((sum * stored.role.weight(), stored, at))
+            (sum > 0.0).then(|| (sum * prior(stored, query), stored, at))
         });
         let shown = descending(scored.collect()).filter_map(|(score, stored, at)| {
             let file = self.catalog.files.get(&stored.key.id).filter(|file| self.wants(file) && self.allows(file))?;
             Some(Ranked {
                 file,
                 score,
-                role_weight: stored.role.weight(),
+                prior: prior(stored, query),
                 best: (tally.segment_of(at), words.best_chunks[at].1),
+                text: OnceCell::new(),
             })
         });
-        // Imports can lift a file only a little, so those far down are out of the running.
-        let mut ranked: Vec<_> = shown.take(limit.saturating_add(2 * IMPORTERS)).collect();
-        self.credit_imports(&mut ranked)?;
+        // Calls can lift a file only a little, so those far down are out of the running.
+        let mut ranked: Vec<_> = shown.take(limit.saturating_add(2 * LEADERS)).collect();
+        self.credit_callees(&tally, &mut ranked)?;
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.file.path.cmp(&b.file.path)));
         ranked.truncate(limit);
         Ok((ranked, words.rarities))
     }
 
-    fn credit_imports(&self, ranked: &mut [Ranked]) -> anyhow::Result<()> {
-        let mut credits = HashMap::<u64, f32>::default();
-        for importer in ranked.iter().take(IMPORTERS) {
-            let imported = self.imported_by(importer.file)?;
-            let share = importer.score / ranked[0].score / (imported.len() as f32).sqrt();
-            imported.iter().for_each(|file| *credits.entry(file.key.id).or_default() += share);
-        }
-        for ranked in ranked {
-            let credit = credits.get(&ranked.file.key.id).unwrap_or(&0.0);
-            ranked.score += IS_IMPORTED * ranked.role_weight * credit / (credit + 1.0);
-        }
-        Ok(())
-    }
-
-    fn hit(
-        &self,
-        Ranked { file, score, best: (segment, chunk), .. }: &Ranked,
-        query: &Query,
-        rarities: &HashMap<&str, f32>,
-    ) -> anyhow::Result<SearchHit> {
-        let (text, outline) = (self.text_of(file), self.outline_of(file)?);
+    fn hit(&self, ranked: &Ranked<'a>, query: &Query, rarities: &HashMap<&str, f32>) -> anyhow::Result<SearchHit> {
+        let Ranked { file, score, best: (segment, chunk), .. } = ranked;
+        let (text, outline) = (ranked.text(self), self.outline_of(file)?);
         // Whoever asks for a name alone wants its definition.
         let defined = query.sole_name().and_then(|(owner, name)| {
             let symbols = outline.symbols("", &name.to_lowercase(), |own| own == name);
@@ -120,9 +126,7 @@ impl<'a> View<'a> {
             |symbol| Ok(symbol.spot.line..symbol.spot.line + 1),
         )?;
         let (mut best, mut terms) = ((0.0, 1, ""), String::new());
-        let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
-        let start = line_starts.take(range.start).last().unwrap_or(0);
-        for (number, line) in range.clone().zip(text[start..].lines()) {
+        for (number, line) in numbered_lines(text, range.clone()) {
             terms.clear();
             add_terms(line, &mut terms);
             let mut found: Vec<_> = terms.split(' ').filter_map(|term| rarities.get_key_value(term)).collect();
@@ -137,6 +141,23 @@ impl<'a> View<'a> {
         let within = enclosing(&outline.around(line), line).map(|symbol| symbol.full_name());
         Ok(SearchHit { path: self.show(file), line, text: self.excerpt(text), within, score: *score })
     }
+}
+
+/// The share of its score that a file keeps.
+fn prior(stored: &StoredFile, query: &Query) -> f32 {
+    match stored.role {
+        Role::Source => 1.0 - NO_LOGIC * HALF_LOGIC_STEPS / (HALF_LOGIC_STEPS + stored.steps),
+        Role::Prose if query.asks_for_prose => 1.0,
+        role if query.is_report => role.weight() * NOT_SOURCE_IN_REPORT,
+        role => role.weight(),
+    }
+}
+
+/// Lines count from 1.
+fn numbered_lines(text: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
+    let start = line_starts.take(range.start).last().unwrap_or(0);
+    range.zip(text[start..].lines())
 }
 
 /// By score, sorting only as many as are taken. Ties go by id, which does not depend on the order of storing.

@@ -33,7 +33,7 @@ pub(crate) enum Field {
 }
 
 const TEXT_FIELDS: [&str; 6] = ["words", "path", "names", "major_names", "name_words", "imports"];
-const NUMBER_FIELDS: [&str; 4] = ["file", "version", "role", "line"];
+const NUMBER_FIELDS: [&str; 5] = ["file", "version", "role", "line", "steps"];
 
 pub(crate) static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     let mut schema = Schema::builder();
@@ -63,13 +63,15 @@ pub(crate) fn file_term(id: u64) -> Term {
 
 pub(crate) struct Chunk {
     line: usize,
+    /// The whole file's [`StoredFile::steps`] in its first chunk, and 0 in the others.
+    pub(crate) steps: usize,
     /// Terms, each followed by a space.
     fields: [String; TEXT_FIELDS.len()],
 }
 
 impl Chunk {
     pub(crate) fn at_line(line: usize) -> Self {
-        Self { line, fields: Default::default() }
+        Self { line, steps: 0, fields: Default::default() }
     }
 
     pub(crate) fn field(&mut self, field: Field) -> &mut String {
@@ -81,7 +83,9 @@ impl Chunk {
         for (index, terms) in self.fields.iter().enumerate().filter(|(_, terms)| !terms.is_empty()) {
             document.add_text(field_at(index), terms);
         }
-        for (index, number) in [key.id, key.version, role as u64, self.line as u64].into_iter().enumerate() {
+        for (index, number) in
+            [key.id, key.version, role as u64, self.line as u64, self.steps as u64].into_iter().enumerate()
+        {
             document.add_u64(field_at(TEXT_FIELDS.len() + index), number);
         }
         document
@@ -104,12 +108,15 @@ pub(crate) struct StoredFile {
     pub(crate) is_deleted: bool,
     pub(crate) chunks: Range<usize>,
     pub(crate) length: f32,
+    /// How many of its lines branch, loop or return.
+    pub(crate) steps: f32,
 }
 
 impl Segment {
     pub(crate) fn open(reader: SegmentReader) -> tantivy::Result<Self> {
         let column = |name| reader.fast_fields().u64(name).map(|column| column.first_or_default_col(0));
         let (ids, versions, roles, lines) = (column("file")?, column("version")?, column("role")?, column("line")?);
+        let steps = column("steps")?;
         let norms = reader.get_fieldnorms_reader(field_at(Field::Words as usize))?;
         let lengths: Vec<_> = (0..reader.max_doc()).map(|chunk| norms.fieldnorm(chunk) as f32).collect();
         let (mut files, mut file_of) = (Vec::<StoredFile>::new(), Vec::with_capacity(lengths.len()));
@@ -122,6 +129,7 @@ impl Segment {
                     is_deleted: reader.is_deleted(chunk),
                     chunks: chunk as usize..chunk as usize + 1,
                     length: *length,
+                    steps: steps.get_val(chunk) as f32,
                 }),
             }
             file_of.push(files.len() as u32 - 1);

@@ -3,6 +3,7 @@
 mod answers;
 mod freshness;
 mod languages;
+mod ranking;
 
 use std::{fs, path::PathBuf, sync::Arc};
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::passages::{Passage, passages};
 use crate::{
     imports::Modules,
     symbols::split_owner,
-    words::{identifiers, is_compound, terms},
+    words::{identifiers, is_compound, part_terms, terms},
 };
 
 /// Of a longer text, this much of each end counts.
@@ -17,18 +18,25 @@ const MAX_REPEATS: f32 = 5.0;
 /// Being in the first line counts as this many repeats.
 const TITLE: f32 = 4.0;
 /// A plain word may be a name only by chance.
-const PLAIN_WORD: f32 = 0.2;
+const PLAIN_WORD: f32 = 0.1;
 /// In a report, most numbers are lines and versions.
 const NUMBER: f32 = 0.2;
 /// Naming a module says less than naming its file.
 const MODULE: f32 = 0.75;
 const MAX_PATH_NAMES: usize = 32;
+const MAX_QUESTION_WORDS: usize = 30;
+const PROSE_WORDS: [&str; 7] = ["docs", "documentation", "manual", "guide", "tutorial", "readme", "changelog"];
 
 pub(super) struct Query {
     text: String,
     /// Each with its weight.
     pub(super) terms: Vec<(String, f32)>,
     pub(super) names: Vec<(String, f32)>,
+    plain_words: HashSet<String>,
+    /// Each word of a short question was chosen to find something. Most words of a report or a log were not.
+    pub(super) is_report: bool,
+    /// Whether the first line speaks of a manual or the like.
+    pub(super) asks_for_prose: bool,
 }
 
 impl Query {
@@ -36,20 +44,34 @@ impl Query {
         let head = text.floor_char_boundary(MAX_END_BYTES);
         let tail = text.floor_char_boundary(text.len().saturating_sub(MAX_END_BYTES)).max(head);
         let text = [&text[..head], &text[tail..]].join(if tail > head { "\n" } else { "" });
-        let title = text.trim_start().lines().next().unwrap_or_default();
-        let mut terms = weighed(terms(&text), terms(title));
+        let (title, body) = text.trim_start().split_once('\n').unwrap_or((&text, ""));
+        let passages = passages(title, body);
+        let mut terms = weighed(&passages, title, terms);
         terms
             .iter_mut()
             .filter(|(term, _)| term.starts_with(|char: char| char.is_ascii_digit()))
             .for_each(|(_, weight)| *weight *= NUMBER);
         let as_code: HashSet<_> = identifiers(&text).filter(|name| looks_like_code(&text, name)).collect();
-        let [all, in_title] = [&text, title].map(|text| identifiers(text).map(str::to_owned).collect());
-        let mut names = weighed(all, in_title);
+        let mut names = weighed(&passages, title, |text| identifiers(text).map(str::to_owned).collect());
         names
             .iter_mut()
             .filter(|(name, _)| !as_code.contains(name.as_str()))
             .for_each(|(_, weight)| *weight *= PLAIN_WORD);
-        Self { text, terms, names }
+        let asks_for_prose =
+            identifiers(title).any(|word| PROSE_WORDS.iter().any(|prose| word.eq_ignore_ascii_case(prose)));
+        Self {
+            terms,
+            names,
+            plain_words: part_terms(&text).into_iter().collect(),
+            is_report: text.split_whitespace().nth(MAX_QUESTION_WORDS).is_some(),
+            asks_for_prose,
+            text,
+        }
+    }
+
+    /// Whether a term is a single word, rather than a whole identifier of several.
+    pub(super) fn is_plain_word(&self, term: &str) -> bool {
+        self.plain_words.contains(term)
     }
 
     /// With any owner, if the text is no more than that.
@@ -89,9 +111,11 @@ impl Query {
     }
 }
 
-fn weighed(all: Vec<String>, in_title: Vec<String>) -> Vec<(String, f32)> {
-    let (mut counts, in_title) = (BTreeMap::<_, f32>::new(), HashSet::from_iter(in_title));
-    all.into_iter().for_each(|word| *counts.entry(word).or_default() += 1.0);
+fn weighed(passages: &[Passage], title: &str, words: impl Fn(&str) -> Vec<String>) -> Vec<(String, f32)> {
+    let (mut counts, in_title) = (BTreeMap::<_, f32>::new(), HashSet::from_iter(words(title)));
+    for Passage { text, weight } in passages {
+        words(text).into_iter().for_each(|word| *counts.entry(word).or_default() += weight);
+    }
     let weight = |word: &String, count: f32| {
         count * (MAX_REPEATS + 1.0) / (count + MAX_REPEATS) + if in_title.contains(word) { TITLE } else { 0.0 }
     };

@@ -2,14 +2,20 @@
 
 use foldhash::HashMap;
 
+use super::query::Query;
 use crate::{
     View,
+    role::Role,
     segment::{Field, StoredFile},
 };
 
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_EFFECT: f32 = 0.75;
+/// A large file has many of a report's words once, by chance, so having one often counts for more.
+const REPORT_SATURATION: f32 = 2.0;
+/// For a report's plain word that is in no path and no defined name. Most are mere English, which is rare in code.
+const FOREIGN_WORD: f32 = 0.4;
 /// What a file's second best chunk adds.
 const RUNNER_UP: f32 = 0.15;
 /// The weight of names at which a file has half of what defining them can give.
@@ -64,25 +70,30 @@ impl<'v, 'a> Tally<'v, 'a> {
     }
 
     /// BM25, of whole files and of chunks.
-    pub(super) fn words<'q>(&self, terms: &'q [(String, f32)]) -> std::io::Result<Words<'q>> {
+    pub(super) fn words<'q>(&self, query: &'q Query) -> std::io::Result<Words<'q>> {
+        let saturation = if query.is_report { REPORT_SATURATION } else { SATURATION };
         let segments = &self.view.segments;
         let (mut files, mut rarities) = (vec![0.0; self.files.len()], HashMap::default());
         let mut chunks: Vec<_> = segments.iter().map(|segment| vec![0.0; segment.lengths.len()]).collect();
         let [per_file, per_chunk] = [self.file_count, self.chunk_count].map(|count| count / self.total_length);
         let mut in_chunks = Vec::new();
-        for (term, weight) in self.telling(terms)? {
+        for (term, weight) in self.telling(&query.terms)? {
+            let is_foreign = query.is_report && query.is_plain_word(term) && !self.is_in_names(term)?;
+            let weight = if is_foreign { weight * FOREIGN_WORD } else { *weight };
             in_chunks.clear();
             let in_files = self.counts(Field::Words, term, |segment, chunk, count| {
                 in_chunks.push((segment as u32, chunk as u32, count))
             })?;
             let worth = weight * rarity(in_files.len(), self.file_count);
             for (at, count) in in_files {
-                files[at] += worth * saturated(count, self.files[at].map_or(0.0, |stored| stored.length) * per_file);
+                files[at] +=
+                    worth * saturated(count, self.files[at].map_or(0.0, |stored| stored.length) * per_file, saturation);
             }
             let worth = weight * rarity(in_chunks.len(), self.chunk_count);
             for &(segment, chunk, count) in &in_chunks {
                 let (segment, chunk) = (segment as usize, chunk as usize);
-                chunks[segment][chunk] += worth * saturated(count, segments[segment].lengths[chunk] * per_chunk);
+                chunks[segment][chunk] +=
+                    worth * saturated(count, segments[segment].lengths[chunk] * per_chunk, saturation);
             }
             rarities.insert(term.as_str(), worth);
         }
@@ -105,9 +116,7 @@ impl<'v, 'a> Tally<'v, 'a> {
 
     /// Leaves out the commonest words of a long query in a large project. They take most of the time, and tell least.
     fn telling<'q>(&self, terms: &'q [(String, f32)]) -> std::io::Result<Vec<&'q (String, f32)>> {
-        let spread = |term: &str| {
-            self.view.segments.iter().map(|segment| segment.spread(Field::Words, term)).sum::<Result<u32, _>>()
-        };
+        let spread = |term| self.spread(Field::Words, term);
         let mut terms = terms.iter().map(|term| Ok((spread(&term.0)?, term))).collect::<std::io::Result<Vec<_>>>()?;
         terms.retain(|(spread, _)| *spread > 0);
         terms.sort_by_key(|(spread, _)| *spread);
@@ -117,13 +126,21 @@ impl<'v, 'a> Tally<'v, 'a> {
         Ok(kept.map(|(_, (_, term))| term).collect())
     }
 
+    fn is_in_names(&self, term: &str) -> std::io::Result<bool> {
+        Ok(self.spread(Field::NameWords, term)? > 0 || self.spread(Field::Path, term)? > 0)
+    }
+
+    fn spread(&self, field: Field, term: &str) -> std::io::Result<u32> {
+        self.view.segments.iter().map(|segment| segment.spread(field, term)).sum()
+    }
+
     /// Like BM25, for a field whose length does not matter.
     pub(super) fn presence(&self, field: Field, terms: &[(String, f32)]) -> std::io::Result<Vec<f32>> {
         let mut scores = vec![0.0; self.files.len()];
         for (term, weight) in terms {
             let in_files = self.counts(field, term, |_, _, _| ())?;
             let worth = weight * rarity(in_files.len(), self.file_count);
-            in_files.into_iter().for_each(|(at, count)| scores[at] += worth * saturated(count, 1.0));
+            in_files.into_iter().for_each(|(at, count)| scores[at] += worth * saturated(count, 1.0, SATURATION));
         }
         Ok(scores)
     }
@@ -140,6 +157,13 @@ impl<'v, 'a> Tally<'v, 'a> {
             definers.iter().for_each(|(at, _)| scores[*at] += weight / (definers.len() as f32).sqrt());
         }
         Ok(scores.into_iter().map(|score: f32| score / (score + HALF_DEFINED)).collect())
+    }
+
+    /// The ids of the sources that define a type or function.
+    pub(super) fn sources_defining(&self, name: &str) -> std::io::Result<Vec<u64>> {
+        let definers =
+            self.counts(Field::MajorNames, name, |_, _, _| ())?.into_iter().filter_map(|(at, _)| self.files[at]);
+        Ok(definers.filter(|stored| stored.role == Role::Source).map(|stored| stored.key.id).collect())
     }
 
     /// How often each current file has a term. `visit` gets each segment, chunk and count.
@@ -170,6 +194,6 @@ fn rarity(having: usize, all: f32) -> f32 {
 }
 
 /// `length` is relative to the mean.
-fn saturated(count: u32, length: f32) -> f32 {
-    count as f32 / (count as f32 + SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length))
+fn saturated(count: u32, length: f32, saturation: f32) -> f32 {
+    count as f32 / (count as f32 + saturation * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length))
 }

@@ -17,7 +17,7 @@ use super::{Lock, Store, lock::LOCK};
 use crate::Language;
 
 /// Raise this when stored terms or records change their meaning. A changed query needs no raise.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const UNUSED_LIFETIME: Duration = Duration::from_hours(30 * 24);
 const LINK: &str = "current";
 
