@@ -30,6 +30,8 @@ pub struct Abilities {
     pub reload: bool,
     /// It answers `language/diagnostics` and `language/request`.
     pub languages: bool,
+    /// It answers `language/diagnostics` for files that are not open, too.
+    pub closed_files: bool,
 }
 
 /// What the server sets as `capabilities.experimental.pairls`.
@@ -66,7 +68,8 @@ pub struct GetDiagnostics {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uri: Option<String>,
     /// If it is not 0, the buffer has just been edited: wait up to this long for a report on its new text, and answer
-    /// null if none comes. Answer null at once if no other server can be expected to report.
+    /// null if none comes. Answer null at once if no other server can be expected to report. A server that can be asked for
+    /// its report is worth waiting longer for.
     pub wait_ms: u64,
 }
 

@@ -30,6 +30,9 @@ pub enum Event {
         /// How many images came with it.
         #[serde(default)]
         images: usize,
+        /// What else came with it, each in a few words, such as `src/a.rs:10-20`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attached: Vec<String>,
     },
     TurnStarted {
         /// Empty for work that the user starts without asking the model anything: a `!command` or `/compact`.

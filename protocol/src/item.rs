@@ -43,6 +43,9 @@ pub enum Body {
         text: String,
         /// How many images came with it.
         images: usize,
+        /// What else came with it, each in a few words, such as `src/a.rs:10-20`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attached: Vec<String>,
     },
     /// The model's, in Markdown.
     Reply {
@@ -166,8 +169,8 @@ impl Item {
     pub fn to_markdown(&self) -> String {
         let quoted = |text: &str| format!("> {}", text.trim().replace('\n', "\n> "));
         match &self.body {
-            Body::Message { text, images: 0 } => format!("## Request\n\n{}", quoted(text)),
-            Body::Message { text, images } => {
+            Body::Message { text, images: 0, .. } => format!("## Request\n\n{}", quoted(text)),
+            Body::Message { text, images, .. } => {
                 format!("## Request\n\n{}\n\nImages, left out here: {images}.", quoted(text))
             }
             Body::Reply { text } => text.trim().to_owned(),

@@ -172,11 +172,14 @@ impl Mode {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SendMessage {
     pub session: SessionId,
-    /// `@path`, `@path:10-20`, `@"a path"` and `@symbol` in it are attached.
+    /// `@path`, `@path:10-20`, `@"a path"` and `@symbol` in it are attached, and so are `@diff`, `@open`, `@problems` and `@terminal`.
     pub content: String,
     /// What the user is looking at.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<Selection>,
+    /// What else is on the user's screen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screen: Option<Screen>,
     /// Up to 8 PNG, JPEG, GIF, WebP, BMP or TIFF files in base64. Large ones are shrunk.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
@@ -184,8 +187,19 @@ pub struct SendMessage {
 
 impl SendMessage {
     pub fn new(session: &SessionId, content: impl Into<String>) -> Self {
-        Self { session: session.clone(), content: content.into(), selection: None, images: Vec::new() }
+        Self { session: session.clone(), content: content.into(), selection: None, screen: None, images: Vec::new() }
     }
+}
+
+/// What an editor shows when a message is sent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Screen {
+    /// The lines that each window shows. The model is told where they are, and not their text.
+    pub visible: Vec<Selection>,
+    /// The end of the latest terminal's text. It is needed, and used, only if the message has `@terminal`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<String>,
 }
 
 /// Whole lines of a file.
@@ -196,7 +210,7 @@ pub struct Selection {
     /// From 1, and inclusive.
     pub first_line: usize,
     pub last_line: usize,
-    /// Whether the message says how to rewrite these lines.
+    /// Whether the message says how to rewrite these lines. It is then never taken for a command.
     #[serde(default)]
     pub rewrite: bool,
     /// The messages of the diagnostics on these lines, for "fix this".

@@ -7,17 +7,24 @@ use pairls_agent::{Client, Options, stopwatch};
 use pairls_os::signals::{StopSignals, suspend};
 use pairls_protocol::{
     Connection, ErrorKind, SessionId,
-    request::{CreateSession, GetCurrentSession},
+    request::{CreateSession, GetCurrentSession, SendMessage},
 };
 use pairls_socket::Remote;
 use pairls_tui::Start;
 
 use super::{Launcher, Status, run::Choices, terminal};
 
-pub(super) async fn on_own_engine(choices: Choices, launcher: &Launcher) -> anyhow::Result<Status> {
+pub(super) async fn on_own_engine(
+    prompt: Option<String>,
+    choices: Choices,
+    launcher: &Launcher,
+) -> anyhow::Result<Status> {
     need_terminal()?;
     let engine = launcher.for_terminal(Options { is_attended: true, ..choices.options() })?;
     let session = choices.session(&engine).await?;
+    if let Some(prompt) = prompt {
+        engine.request(SendMessage::new(&session, prompt)).await?;
+    }
     let left = show(&Client::new(engine.clone()), session, launcher).await;
     engine.shutdown().await;
     let left = engine.session(&left?).await?;

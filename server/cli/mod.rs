@@ -35,6 +35,9 @@ const WORKER_THREADS: usize = 2;
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
+    /// The chat's first message
+    #[arg(value_parser = sentence)]
+    prompt: Option<String>,
     #[command(flatten)]
     choices: run::Choices,
     /// Check that a chat could run, without asking the model or running a tool
@@ -85,6 +88,19 @@ enum Command {
     Upkeep(upkeep::Command),
 }
 
+/// One word is more likely a misspelled command.
+fn sentence(text: &str) -> Result<String, String> {
+    if text.trim().contains(char::is_whitespace) || !text.is_ascii() {
+        return Ok(text.to_owned());
+    }
+    let all = <Arguments as clap::CommandFactory>::command();
+    let nearest = pairls_config::nearest(text, all.get_subcommands().map(clap::Command::get_name));
+    Err(format!(
+        "there is no such command{}",
+        nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+    ))
+}
+
 /// The process's exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -113,15 +129,15 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-async fn dispatch(Arguments { command, choices, dry_run, json, config }: Arguments) -> anyhow::Result<Status> {
+async fn dispatch(Arguments { command, prompt, choices, dry_run, json, config }: Arguments) -> anyhow::Result<Status> {
     pairls_os::signals::survive_file_size_limit()?;
     let launcher = Launcher::new(config)?;
     let command = match command {
         Some(command) => command,
         None if dry_run => return choices.dry_run(&launcher, json).await,
-        None => return interface::on_own_engine(choices, &launcher).await,
+        None => return interface::on_own_engine(prompt, choices, &launcher).await,
     };
-    if dry_run || choices != run::Choices::default() {
+    if dry_run || prompt.is_some() || choices != run::Choices::default() {
         return Err(ErrorKind::Invalid.because("put the flags after the command, as in `pairls run --yes`").into());
     }
     match command {

@@ -69,7 +69,7 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
         if diff.is_empty() {
             continue;
         }
-        let shown = if arguments.editor == Editor::Neovim { String::new() } else { format!("\n{diff}") };
+        let shown = if arguments.editor == Editor::Neovim { String::new() } else { format!("\n{}", start_of(&diff)) };
         terminal::print(&format!("{} {}{shown}", if old.is_some() { "Change" } else { "Create" }, path.display()));
         changes.push(match old {
             Some(base) => Change::Edit { path, edits: EditSet::rewrite(&base, 0..base.len(), &text), base },
@@ -92,6 +92,16 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
     pairls_workspace::Writer::new(disk).apply(Changeset(changes)).await.context("nothing was changed")?;
     terminal::print(next_step);
     Ok(Status::Done)
+}
+
+/// The same few lines are added for each of hundreds of languages.
+fn start_of(diff: &str) -> String {
+    const SHOWN_LINES: usize = 40;
+    let mut lines = diff.split_inclusive('\n');
+    match (lines.by_ref().take(SHOWN_LINES).collect::<String>(), lines.count()) {
+        (start, 0) => start,
+        (start, more) => format!("{start}… and {more} more lines"),
+    }
 }
 
 fn embedded(folder: &Dir, target: &Path) -> Vec<(PathBuf, String)> {

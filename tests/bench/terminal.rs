@@ -28,7 +28,7 @@ fn main() {
         let changed = |updates| TranscriptChanged { session: session.clone(), updates, ..Default::default() };
         for id in 1..=messages {
             let body = match id % 2 {
-                1 => Body::Message { text: format!("Why does test {id} fail?"), images: 0 },
+                1 => Body::Message { text: format!("Why does test {id} fail?"), images: 0, attached: Vec::new() },
                 _ => Body::Reply { text: REPLY.replace("NUMBER", &id.to_string()) },
             };
             app.receive(changed(vec![Update::Upsert { item: Item::new(id, None, ItemState::Done, body).into() }]));

@@ -251,7 +251,7 @@ fn a_chat_goes_on_after_a_commands_work_has_panicked() {
 
 /// Holds up the message "Slow." until a file exists, as a large attachment would.
 fn slow_to_attach() -> Feature {
-    Feature::default().attacher(|context, message| {
+    Feature::default().attacher(|context, message, _| {
         wait("the file", || message != "Slow." || context.workspace().root().join("go").exists());
         Vec::new()
     })

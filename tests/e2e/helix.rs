@@ -169,4 +169,5 @@ fn in_a_subfolder_of_a_repository_that_folder_is_the_project() {
     ask(&helix, "Hello.");
     helix.shows("An answer.");
     assert_has(home.run(&["session", "export"]).exited(0).stdout, "An answer.");
+    assert_has(home.model.last_request(), "x = 1");
 }

@@ -4,6 +4,7 @@
 mod accounts;
 mod acp;
 mod arguments;
+mod attachments;
 mod auto;
 mod browser;
 mod bulk;
@@ -50,6 +51,7 @@ mod operating;
 mod permissions;
 mod providers;
 mod real_models;
+mod real_servers;
 mod recovery;
 mod research;
 mod review;

@@ -10,6 +10,7 @@ stories!(
     [
         amend,
         chats,
+        closed_files,
         conflict,
         delegation,
         diagnostics,

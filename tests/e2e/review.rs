@@ -299,3 +299,14 @@ fn lines_for_the_end_of_a_file_lie_past_its_last_line_and_are_marked_on_it() {
     editor.event("turn_finished", 0);
     assert_eq!(editor.text("f"), "one\ntwo\nthree\n");
 }
+
+#[test]
+fn diff_shows_a_turns_or_a_chats_whole_change_even_once_it_is_kept() {
+    let home = Home::new([("a", "one\n"), ("old", "gone\n")]);
+    home.turn([edit("a", "one", "two"), bash("rm old")]);
+    home.turn_with(&["--yes", "--continue", "Go on."], [edit("a", "two", "three"), write("new", "made\n")]);
+    let say = |command| home.run(&["run", "--continue", command]).exited(0).stdout;
+    say("/keep all");
+    assert_has(say("/diff"), "- `a` +1 −1\n- `new` +1 −0 created\n\n`a`\n\n```diff\n@@ -1 +1 @@\n-two\n+three\n");
+    ["- `old` +0 −1 deleted", "-one\n+three"].iter().for_each(|part| assert_has(say("/diff chat"), part));
+}

@@ -44,3 +44,12 @@ fn a_schema_has_the_model_try_again_and_lets_nothing_else_out() {
     assert_eq!(home.run(&["run", "--schema", "s.json", "Count."]).exited(3).stdout, "");
     assert_has(home.run(&["run", "--schema", r#"{"type": 7}"#, "Count."]).exited(2).stderr, "--schema");
 }
+
+#[test]
+fn a_script_is_told_of_denied_calls_a_misspelled_command_and_a_failed_check() {
+    let home = Home::new([]);
+    assert_has(home.turn_with(&["Go."], [bash("touch a")]).stderr, "nobody is there to ask; `--mode auto`");
+    assert_has(home.run(&["udno"]).exited(2).stderr, "did you mean `undo`?");
+    assert_has(home.run(&["Explain this project."]).exited(2).stderr, "needs a terminal");
+    assert_has(home.run(&["run", "--model", "absent/x", "/config check"]).exited(1).stderr, "absent");
+}

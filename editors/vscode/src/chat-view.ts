@@ -2,13 +2,14 @@
 
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import type { Decision, Selection } from "@pairls/panel/protocol";
+import type { Decision, Selection, SendMessage } from "@pairls/panel/protocol";
 import { type Activity, Failure, type PanelEvent, messageOf } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "./messages";
 import { pageFor } from "./page";
 import type { Changes } from "./review/changes";
 import { reveal } from "./review/commands";
 import type { DiffView } from "./review/diff-view";
+import { Screen } from "./screen";
 import { activeSelection } from "./selection";
 import type { Server } from "./server/server";
 
@@ -24,6 +25,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   private view: vscode.WebviewView | undefined;
   /** What the user asked for while the panel was loading. */
   private waiting: PanelEvent[] = [];
+  private readonly screen = new Screen();
   private readonly registrations: vscode.Disposable;
 
   constructor(
@@ -33,6 +35,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     private readonly diffView: DiffView,
   ) {
     this.registrations = vscode.Disposable.from(
+      this.screen,
       vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions: { retainContextWhenHidden: true } }),
       server.onTranscript((changed) => this.emit({ type: "transcript", changed })),
       server.onConnection((connection) => this.emit({ type: "connection", connection })),
@@ -99,7 +102,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
   private async forward({ id, method, params }: FromWebview & { type: "request" }): Promise<ToWebview> {
     try {
-      return { type: "result", id, result: await this.server.request(method, params) };
+      const whole = method === "session/send" ? this.screen.addTo(params as SendMessage) : params;
+      return { type: "result", id, result: await this.server.request(method, whole) };
     } catch (error) {
       const kind = error instanceof Failure ? error.kind : "failed";
       return { type: "failure", id, failure: { kind, message: messageOf(error) } };

@@ -15,6 +15,7 @@ mod marks;
 mod packed;
 mod plan;
 mod review;
+mod summary;
 mod undo;
 mod witnessed;
 
@@ -36,6 +37,7 @@ use pairls_text::{Change, Changeset};
 use pairls_workspace::{Workspace, Writer};
 pub use review::{Decided, Proposal};
 use serde::{Deserialize, Serialize};
+pub use summary::FileChange;
 use tokio::sync::watch;
 pub use undo::Direction;
 pub use witnessed::Witnessed;

@@ -27,11 +27,11 @@ pub enum Direction {
     Redo,
 }
 
-struct Checkpoint {
+pub(crate) struct Checkpoint {
     turn: u64,
     ids: Vec<i64>,
     heads: BTreeSet<String>,
-    changes: Vec<Change>,
+    pub(crate) changes: Vec<Change>,
     /// The steps that are no changes.
     remarks: Vec<Step>,
 }
@@ -243,7 +243,7 @@ impl Changes {
         Some(format!("{} (left in place, since it may hold what a command deleted)", name_some(&names)))
     }
 
-    async fn load(&self, session: &SessionId, turn: u64, standing: Standing) -> anyhow::Result<Checkpoint> {
+    pub(crate) async fn load(&self, session: &SessionId, turn: u64, standing: Standing) -> anyhow::Result<Checkpoint> {
         let sql = "SELECT head, step, old, (SELECT compressed FROM blobs WHERE hash = old),
                                       new, (SELECT compressed FROM blobs WHERE hash = new), id
                    FROM steps WHERE session = ?1 AND turn = ?2 AND is_undone = ?3 ORDER BY id";

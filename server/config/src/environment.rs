@@ -45,6 +45,13 @@ impl Environment {
         self.whole().clone().into_iter().filter(|(name, _)| name != TOKEN_VARIABLE)
     }
 
+    /// Like [`Self::get`], but it does not wait for what is still being found out.
+    pub(crate) fn get_now(&self, name: &str) -> Option<&str> {
+        let is_known =
+            self.whole.as_ref().is_none_or(|whole| whole.get().is_some()) || self.own.contains_key(OsStr::new(name));
+        is_known.then(|| self.get(name)).flatten()
+    }
+
     /// A variable that is set to nothing counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         let settled = self.own.get(OsStr::new(name)).filter(|_| name != "PATH");

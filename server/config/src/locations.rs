@@ -35,9 +35,9 @@ impl Locations {
         Self { project: folder.to_owned(), ..self.clone() }
     }
 
-    /// Where another agent keeps the user's files.
+    /// Where another agent keeps the user's files. An editor's start must not wait for a login shell to tell that.
     fn home_of(&self, variable: &str, usual: &str) -> PathBuf {
-        self.environment.get(variable).map_or_else(|| self.home().join(usual), PathBuf::from)
+        self.environment.get_now(variable).map_or_else(|| self.home().join(usual), PathBuf::from)
     }
 
     pub fn claude_home(&self) -> PathBuf {

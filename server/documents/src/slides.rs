@@ -31,7 +31,8 @@ pub struct Slide {
     /// The path of a picture.
     image: Option<String>,
     /// For the speaker.
-    #[serde(default, alias = "speaker_notes")]
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["speaker_notes"]))]
     notes: String,
 }
 

@@ -50,6 +50,10 @@ impl Documents {
         Self { workspace, languages, watcher, on_disk: None, open: Vec::new(), last_version: 0 }
     }
 
+    pub(crate) fn open_paths(&self) -> Vec<PathBuf> {
+        self.open.iter().map(|document| document.path.clone()).collect()
+    }
+
     /// What the server must be told, with `wanted` open. It blocks.
     pub(crate) fn catch_up(&mut self, wanted: Option<&Path>) -> Vec<News> {
         let mut news: Vec<_> = self.changes_on_disk().into_iter().collect();

@@ -6,6 +6,7 @@ mod answers;
 mod documents;
 mod frames;
 mod link;
+mod pulling;
 mod reports;
 mod server;
 mod uri;

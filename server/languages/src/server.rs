@@ -22,6 +22,7 @@ use crate::{
     knowledge,
     link::{Link, Refusal},
     method_of,
+    pulling::Pulling,
     reports::Reports,
     unit_named,
 };
@@ -36,6 +37,7 @@ const SILENCE: Duration = Duration::from_secs(4);
 const LULL: Duration = Duration::from_millis(200);
 const METHOD_NOT_FOUND: i64 = -32601;
 const CONTENT_MODIFIED: i64 = -32801;
+const SERVER_CANCELLED: i64 = -32802;
 
 pub struct Launch {
     pub process: (Child, Stream),
@@ -95,6 +97,7 @@ impl Server {
         })?;
         let answer =
             timeout(PATIENCE, link.request("initialize", &params)).await.context("it did not answer in time")??;
+        reports.send_modify(|reports| reports.pulling = Pulling::offered_in(&answer["capabilities"]));
         link.notify("initialized", json!({}));
         let unit = unit_named(answer["capabilities"]["positionEncoding"].as_str().unwrap_or_default());
         let documents = Mutex::new(Documents::new(Arc::clone(&workspace), languages, &scratch));
@@ -108,9 +111,63 @@ impl Server {
     /// Those of one file, or of all that it has reported on. `None` if it has not caught up in that time.
     pub async fn problems(self: &Arc<Self>, path: Option<&Path>, wait: Option<Duration>) -> Option<Vec<Problem>> {
         self.catch_up(path).await.ok()?;
+        let asked = async {
+            // A server may offer this only once it has started. Its answer to any request shows that it has.
+            if self.reports.borrow().pulling.is_none() && self.started.elapsed() < PATIENCE {
+                let _ = self.link.request("$/pairls/ping", &Value::Null).await;
+                tokio::time::sleep_until(self.started + 3 * LULL).await;
+            }
+            let pulling = self.reports.borrow().pulling?;
+            self.pull(pulling, path)
+                .await
+                .inspect_err(|error| tracing::debug!("problems were not given: {error:#}"))
+                .ok()
+        };
+        let (since, wait) = (Instant::now(), wait.unwrap_or(PATIENCE));
+        match timeout(wait, asked).await.ok()? {
+            Some(problems) => Some(problems),
+            None if self.reports.borrow().pulling.is_some() => None,
+            None => self.reported(path, wait.saturating_sub(since.elapsed())).await,
+        }
+    }
+
+    async fn pull(&self, pulling: Pulling, path: Option<&Path>) -> anyhow::Result<Vec<Problem>> {
+        let mut problems = Vec::new();
+        for path in path.map_or_else(|| self.documents.lock().open_paths(), |path| vec![path.to_owned()]) {
+            problems.extend(loop {
+                self.until_idle().await;
+                let answer = pulling.problems(&self.link, &path).await;
+                let code = answer.as_ref().err().and_then(|error| Some(error.downcast_ref::<Refusal>()?.code));
+                // What it says while it loads the project counts for nothing.
+                if !matches!(code, Some(CONTENT_MODIFIED | SERVER_CANCELLED))
+                    && (answer.is_err() || self.reports.borrow().work.is_empty())
+                {
+                    break answer?;
+                }
+                sleep(LULL).await;
+            });
+        }
+        // rust-analyzer has the compiler look after a save, and reports that unasked.
+        if pulling == Pulling::Standard {
+            sleep(LULL).await;
+            self.until_idle().await;
+            let pushed: Vec<_> = self.pushed(path).into_iter().filter(|pushed| !problems.contains(pushed)).collect();
+            problems.extend(pushed);
+        }
+        Ok(problems)
+    }
+
+    fn pushed(&self, path: Option<&Path>) -> Vec<Problem> {
+        let reports = self.reports.borrow();
+        let is_wanted = |file: &Path| path.map_or_else(|| self.workspace.exists(file), |path| path == file);
+        reports.problems.iter().filter(|(file, _)| is_wanted(file)).flat_map(|(_, problems)| problems.clone()).collect()
+    }
+
+    /// For a server that cannot be asked.
+    async fn reported(&self, path: Option<&Path>, wait: Duration) -> Option<Vec<Problem>> {
         let is_reported =
             |reports: &Reports| path.map_or(reports.awaited.is_empty(), |path| !reports.awaited.contains_key(path));
-        let settled = timeout(wait.unwrap_or(PATIENCE), async {
+        let settled = timeout(wait, async {
             if !is_reported(&self.reports.borrow()) {
                 if let Err(error) = timeout(SILENCE, self.reports.subscribe().wait_for(is_reported)).await {
                     tracing::debug!("a language server stayed silent: {error:#}");
@@ -128,12 +185,7 @@ impl Server {
             }
             false
         });
-        let reports = self.reports.borrow();
-        let wanted = reports
-            .problems
-            .iter()
-            .filter(|(file, _)| path.map_or_else(|| self.workspace.exists(file), |path| path == *file));
-        is_known.then(|| wanted.flat_map(|(_, problems)| problems.clone()).collect())
+        is_known.then(|| self.pushed(path))
     }
 
     /// `None` if it cannot answer that kind of question.
@@ -208,6 +260,7 @@ fn capabilities() -> Value {
         "textDocument": {
             "synchronization": { "didSave": true },
             "publishDiagnostics": { "versionSupport": true },
+            "diagnostic": { "dynamicRegistration": true },
             "hover": { "contentFormat": ["markdown", "plaintext"] },
             "definition": {},
             "references": {},

@@ -15,11 +15,11 @@ impl Transcript {
             self.state.revision = number;
         }
         match event {
-            Event::UserMessage { text, images } => {
+            Event::UserMessage { text, images, attached } => {
                 if !self.state.is_running || self.is_users_turn {
                     self.next_turn.get_or_insert(number);
                 }
-                self.add(number, None, Body::Message { text, images });
+                self.add(number, None, Body::Message { text, images, attached });
             }
             Event::TurnStarted { driver } => self.start_turn(driver == pairls_protocol::Driver::User),
             Event::TurnFinished { outcome, reason } => self.finish_turn(number, outcome, reason),

@@ -16,8 +16,11 @@ pub trait Languages: Send + Sync {
     /// Whether a change to this file may be reported on.
     fn checks(&self, path: &Path) -> bool;
 
+    /// How long a report is worth waiting for at the end of a turn.
+    fn patience(&self) -> Duration;
+
     /// Those of one file, or of all. With `wait`, only a report on the file's present text counts, and `None` means
-    /// that there was none in that time.
+    /// that there was none in that time. It comes sooner only if no report is to be expected.
     async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> anyhow::Result<Option<Vec<Problem>>>;
 
     /// `None` if no server can answer for that file.

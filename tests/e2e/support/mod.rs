@@ -33,7 +33,7 @@ pub(crate) fn until<T>(what: &str, found: impl FnMut() -> Option<T>) -> T {
 }
 
 #[track_caller]
-fn until_within<T>(deadline: Duration, what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+pub(crate) fn until_within<T>(deadline: Duration, what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(value) = found() {

@@ -78,7 +78,7 @@ impl Content {
         drawn.take_if(|(drawn_for, _)| *drawn_for != key);
         let draw = || {
             let mut lines = match (note, self.items.get(*id)) {
-                (Some(Note::Command(text)), _) => message(text, 0, width, true, &look.theme),
+                (Some(Note::Command(text)), _) => message(text, 0, &[], width, true, &look.theme),
                 (Some(Note::Answer(view)), _) => view_lines(view, width, look),
                 (Some(Note::Failure(text)), _) => failure(text, width, &look.theme),
                 (None, item) => {
@@ -113,7 +113,7 @@ fn texts<'a>(item: &'a Item, items: &'a Items) -> Vec<Cow<'a, str>> {
 pub(super) fn item_lines(item: &Item, items: &Items, width: usize, is_unfolded: bool, look: &mut Look) -> Lines {
     let theme = look.theme;
     match &item.body {
-        Body::Message { text, images } => message(text, *images, width, is_unfolded, &theme),
+        Body::Message { text, images, attached } => message(text, *images, attached, width, is_unfolded, &theme),
         Body::Reply { text } => prose(text, width, look),
         Body::Thought { text } => {
             let style = theme.dim.add_modifier(Modifier::ITALIC);
@@ -153,10 +153,17 @@ fn indent() -> Margin {
     Margin::solid("  ", Style::new())
 }
 
-fn message(text: &str, images: usize, width: usize, is_unfolded: bool, theme: &Theme) -> Lines {
+fn message(text: &str, images: usize, attached: &[String], width: usize, is_unfolded: bool, theme: &Theme) -> Lines {
     let mut lines = Margin::default().text(text.trim_end(), Style::new(), width.saturating_sub(2));
     lines = if is_unfolded { lines } else { first(lines, MESSAGE_LINES, theme) };
     lines.extend((1..=images).map(|number| span(&format!("[image {number}]"), theme.accent).into()));
+    if !attached.is_empty() {
+        lines.extend(Margin::default().text(
+            &format!("with {}", attached.join(", ")),
+            theme.dim,
+            width.saturating_sub(2),
+        ));
+    }
     filled(Margin::solid("┃ ", theme.accent).before(lines), theme.surface, width)
 }
 

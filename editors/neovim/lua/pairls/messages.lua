@@ -1,6 +1,7 @@
 -- Sends what the user says, and shows the views with which slash commands answer.
 
 local chats = require("pairls.chats")
+local screen = require("pairls.editor.screen")
 local tell = require("pairls.tell")
 local text = require("pairls.text")
 
@@ -74,7 +75,8 @@ end
 ---@param on_failure? fun()
 function M.send(chat, content, selection, on_failure)
   chat.has_spoken = chat.has_spoken or not content:find("^%s*/")
-  chats.request(chat, "session/send", { content = content, selection = selection }, function(sent, failure)
+  local message = { content = content, selection = selection or screen.cursor(), screen = screen.describe(content) }
+  chats.request(chat, "session/send", message, function(sent, failure)
     if failure then
       if on_failure then
         on_failure()

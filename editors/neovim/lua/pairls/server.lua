@@ -3,7 +3,7 @@
 local config = require("pairls.config")
 
 local PROTOCOL = 1
-local ABILITIES = { panel = true, edit = true, save = true, reload = true, languages = true }
+local ABILITIES = { panel = true, edit = true, save = true, reload = true, languages = true, closed_files = true }
 local MAX_CRASHES, CRASH_MEMORY_MS = 3, 60000
 
 ---@class pairls.Listener

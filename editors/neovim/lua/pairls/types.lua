@@ -51,6 +51,7 @@
 ---@field parent? integer
 ---@field state? "running"|"done"|"failed"|"stopped"
 ---@field fallback? pairls.View
+---@field attached? string[]
 ---@field [string] any
 
 ---@class pairls.Prompt

@@ -94,6 +94,7 @@ function EntryView({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Elemen
         <div class="message">
           {entry.text}
           {entry.images > 0 && <div class="muted">{pluralize(entry.images, "image")} attached</div>}
+          {entry.attached && <div class="muted">with {entry.attached.join(", ")}</div>}
         </div>
       );
     case "reply":

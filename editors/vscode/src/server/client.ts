@@ -4,7 +4,14 @@ import type * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, LanguageClient } from "vscode-languageclient/node";
 import { type Abilities, PROTOCOL, type ServerVersion } from "@pairls/panel/protocol";
 
-const ABILITIES: Abilities = { panel: true, edit: true, save: true, reload: true, languages: true };
+const ABILITIES: Abilities = {
+  panel: true,
+  edit: true,
+  save: true,
+  reload: true,
+  languages: true,
+  closed_files: false,
+};
 
 /** Lives as long as one server process. */
 export class Client extends LanguageClient {

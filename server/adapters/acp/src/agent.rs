@@ -49,7 +49,7 @@ impl Agent {
                 "loadSession": true,
                 "promptCapabilities": { "image": true, "embeddedContext": true },
                 "mcpCapabilities": { "http": true },
-                "sessionCapabilities": { "list": {} },
+                "sessionCapabilities": { "list": {}, "additionalDirectories": {} },
             },
         }))
     }

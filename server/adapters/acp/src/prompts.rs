@@ -12,8 +12,16 @@ use crate::{
 };
 
 impl Thread {
-    /// `call` is the tool call that it belongs to.
-    pub(crate) fn put_to_user(self: &Arc<Self>, Prompt { id, subject }: Prompt, call: &str) -> anyhow::Result<()> {
+    /// `call` is the tool call that it belongs to. Without one, it is shown as a call of its own.
+    pub(crate) fn put_to_user(
+        self: &Arc<Self>,
+        Prompt { id, subject }: Prompt,
+        call: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let shown = |title: &str, content: Value| match call {
+            Some(call) => json!({ "toolCallId": call, "content": content }),
+            None => json!({ "toolCallId": format!("prompt/{id}"), "title": title, "content": content }),
+        };
         let text = |text: String| vec![json!({ "type": "content", "content": { "type": "text", "text": text } })];
         let decisions = |approvals: Vec<(String, Decision)>, refusal: &str| {
             let all = approvals.into_iter().chain([(refusal.to_owned(), Decision::Deny)]);
@@ -24,8 +32,8 @@ impl Thread {
                 let subject = code_block("", permission.command.as_ref().unwrap_or(&permission.action));
                 let content = text(format!("{subject}\n\nAsked because {}.", permission.reason));
                 self.ask(
-                    id,
-                    json!({ "toolCallId": call, "content": content }),
+                    id.clone(),
+                    shown(&permission.action, content.into()),
                     decisions(permission.approvals(), "Deny"),
                 )
             }
@@ -36,8 +44,8 @@ impl Thread {
                 let approvals =
                     usual.map(|(name, decision)| (name.to_owned(), decision)).into_iter().chain(auto).collect();
                 self.ask(
-                    id,
-                    json!({ "toolCallId": call, "content": hunks.iter().map(diff).collect::<Value>() }),
+                    id.clone(),
+                    shown("Review a change", hunks.iter().map(diff).collect()),
                     decisions(approvals, "Reject"),
                 )
             }
@@ -48,7 +56,7 @@ impl Thread {
                 let options = question.options.into_iter().map(|text| (text.clone(), Answer::Text { text }));
                 let choices =
                     options.chain([("Answer in the chat instead".to_owned(), Decision::Deny.into())]).collect();
-                self.ask(id, json!({ "toolCallId": call, "content": text(question.text) }), choices)
+                self.ask(id.clone(), shown("A question", text(question.text).into()), choices)
             }
         }
     }
@@ -63,6 +71,9 @@ impl Thread {
             json!({ "optionId": index.to_string(), "name": name, "kind": kind })
         };
         let options: Value = choices.iter().enumerate().map(option).collect();
+        let closing = call["title"].is_string().then(
+            || json!({ "sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": "completed" }),
+        );
         let request: RequestPermissionRequest =
             typed(json!({ "sessionId": self.name, "toolCall": call, "options": options }))?;
         let (reply, thread) = (self.peer.send_request(request), Arc::clone(self));
@@ -76,6 +87,9 @@ impl Thread {
             let answer = chosen
                 .filter(|index| *index < choices.len())
                 .map_or(Decision::Deny.into(), |index| choices.swap_remove(index).1);
+            if let Some(Err(error)) = closing.map(|update| thread.update(update)) {
+                tracing::debug!("a question was left open: {error:#}");
+            }
             // This fails only if the prompt has been answered elsewhere, or withdrawn.
             if let Err(error) = thread.engine.request(AnswerPrompt { id, answer }).await {
                 tracing::debug!("an answer was not taken: {error:#}");

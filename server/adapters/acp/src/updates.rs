@@ -108,7 +108,10 @@ impl Thread {
                     self.pass_on(&update, transcript.items(), &mut told)?;
                 }
                 for prompt in transcript.state().prompts.iter().filter(|prompt| !told.state.prompts.contains(prompt)) {
-                    self.put_to_user(prompt.clone(), &told.last_call)?;
+                    // An editor keeps one question for each call, and nothing tells which of several calls is asking.
+                    let only_call = told.running_calls.iter().next().filter(|_| told.running_calls.len() == 1);
+                    let call = only_call.filter(|_| transcript.state().prompts.len() == 1);
+                    self.put_to_user(prompt.clone(), call.map(String::as_str))?;
                 }
                 self.show_state(transcript.state(), &mut told, Some(window))?;
                 if let Some(Item { body: Body::Ending(ending), .. }) = transcript.items().get(number) {
@@ -135,8 +138,9 @@ impl Thread {
             (Body::Thought { .. }, Update::Append { text, .. }) => self.update(chunk("agent_thought_chunk", text)),
             (Body::Call(call), _) => {
                 let update = call_update(call, item.state, caller, is_new);
+                let id = update["toolCallId"].as_str().unwrap_or_default().to_owned();
+                let _ = if item.is_running() { told.running_calls.insert(id) } else { told.running_calls.remove(&id) };
                 if is_new {
-                    told.last_call = update["toolCallId"].as_str().unwrap_or_default().to_owned();
                     told.is_running_a_command = call.action == CallKind::Execute;
                 }
                 self.update(update)
@@ -177,7 +181,7 @@ impl Thread {
 struct Told {
     items: HashSet<ItemId>,
     state: ChatState,
-    last_call: String,
+    running_calls: HashSet<String>,
     is_running_a_command: bool,
 }
 

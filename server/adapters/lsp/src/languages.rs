@@ -15,7 +15,12 @@ use crate::editor::LspEditor;
 #[async_trait]
 impl Languages for LspEditor {
     fn checks(&self, path: &Path) -> bool {
-        self.documents.buffers().snapshot(path).is_some()
+        self.abilities.closed_files || self.documents.buffers().snapshot(path).is_some()
+    }
+
+    /// It is short, since a server that has nothing new to say may stay silent.
+    fn patience(&self) -> Duration {
+        Duration::from_secs(5)
     }
 
     async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> anyhow::Result<Option<Vec<Problem>>> {

@@ -8,7 +8,7 @@ use pairls_config::{Importer, Section, Setting};
 use pairls_protocol::{
     ErrorKind, Request,
     operations::Check,
-    request::{Named, Sent},
+    request::{Named, Screen, Sent},
 };
 use pairls_store::Migrations;
 use serde_json::Value;
@@ -29,6 +29,7 @@ pub struct Feature {
     pub(crate) briefings: Vec<Remark>,
     pub(crate) restatements: Vec<Remark>,
     pub(crate) attachers: Vec<Attacher>,
+    pub(crate) topics: Vec<Topic>,
     pub(crate) settings: Vec<Section>,
     pub(crate) migrations: Vec<Migrations>,
     pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
@@ -44,10 +45,31 @@ pub struct Feature {
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
 type Remark = fn(&Context) -> Option<String>;
 type Variable = (&'static str, fn(&Context) -> String);
-type Attacher = fn(&Context, &str) -> Vec<String>;
+type Attacher = fn(&Context, &str, &Screen) -> Vec<Attachment>;
 type Start = Box<dyn Fn(Engine, Value) -> BoxFuture<'static, anyhow::Result<Value>> + Send + Sync>;
 type Checker = Box<dyn Fn(Context) -> BoxFuture<'static, Vec<Check>> + Send + Sync>;
 type Task = Box<dyn Fn(Engine) -> BoxFuture<'static, ()> + Send + Sync>;
+
+/// Something that goes to the model with a user's message.
+pub struct Attachment {
+    /// What the user is shown of it.
+    pub label: String,
+    pub text: String,
+}
+
+/// A word that can be mentioned as a file can, such as `@diff`.
+pub struct Topic {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// It may block. The error says why there is nothing to attach.
+    pub text: fn(&Context, &Screen) -> anyhow::Result<String>,
+}
+
+impl Context {
+    pub fn topics(&self) -> impl Iterator<Item = &Topic> {
+        self.features().flat_map(|feature| &feature.topics)
+    }
+}
 
 pub(crate) struct Handler {
     pub(super) method: &'static str,
@@ -228,6 +250,11 @@ impl Feature {
     /// Finds what a user's message refers to, for the model to get along with it. It may block.
     pub fn attacher(mut self, attacher: Attacher) -> Self {
         self.attachers.push(attacher);
+        self
+    }
+
+    pub fn topic(mut self, topic: Topic) -> Self {
+        self.topics.push(topic);
         self
     }
 

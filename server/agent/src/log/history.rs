@@ -118,7 +118,7 @@ impl History {
                 (self.prefix, self.measured) = (Arc::new(prefix), None);
                 self.drop_reasoning();
             }
-            Record::Said { text, context, images } => {
+            Record::Said { text, context, images, .. } => {
                 if (self.last_turn != Some(TurnState::Running) || self.is_manual) && self.next_turn.is_none() {
                     self.request.clear();
                     self.choices.remove(Role::KEY);
@@ -369,7 +369,7 @@ mod tests {
             ToolResult { call_id: "a".into(), name: "read".into(), text: "ok".into(), is_error: false, images: vec![] };
         let mut history = History::default();
         history.fold(0, Record::Replied(reply(vec![call("a")])));
-        history.fold(0, Record::Said { text: "wait".into(), context: None, images: Vec::new() });
+        history.fold(0, Record::Said { text: "wait".into(), context: None, images: Vec::new(), attached: Vec::new() });
         assert!(!repair::is_valid(&history.messages));
         history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default(), diffs: Vec::new() });
         history.fold(0, Record::Heard);

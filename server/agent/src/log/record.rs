@@ -41,6 +41,9 @@ pub(crate) enum Record {
         context: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Image>,
+        /// What the user is told of the context.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attached: Vec<String>,
     },
     /// The waiting messages join the history.
     Heard,
@@ -124,7 +127,9 @@ impl Record {
     pub(crate) fn event(&self) -> Option<Event> {
         match self {
             Self::Shown(event) => Some(event.clone()),
-            Self::Said { text, images, .. } => Some(Event::UserMessage { text: text.clone(), images: images.len() }),
+            Self::Said { text, images, attached, .. } => {
+                Some(Event::UserMessage { text: text.clone(), images: images.len(), attached: attached.clone() })
+            }
             Self::ModelChosen(_) | Self::AgentChosen(_) | Self::ModeChosen(_) | Self::Chose { .. } => {
                 Some(Event::StatusChanged)
             }

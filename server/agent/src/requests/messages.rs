@@ -34,7 +34,7 @@ pub(super) fn feature() -> Feature {
 
 async fn send_message(
     engine: Engine,
-    SendMessage { session, content, selection, images }: SendMessage,
+    SendMessage { session, content, selection, screen, images }: SendMessage,
     ticket: Ticket,
 ) -> anyhow::Result<Sent> {
     // Providers refuse a blank text.
@@ -48,10 +48,12 @@ async fn send_message(
     let context = engine.user_context(&engine.session(&session).await?).await?;
     engine.turn_to(&session);
     let short = || engine.commands().find_map(|command| Some((command.usage().name, command.shorthand(&content)?)));
-    if let Some((name, arguments)) = slash_command(&content).or_else(short) {
+    let is_instruction = selection.as_ref().is_some_and(|selection| selection.rewrite);
+    if let Some((name, arguments)) = slash_command(&content).or_else(short).filter(|_| !is_instruction) {
         return ticket.out_of_turn(&context, run_command(&context, name, arguments)).await;
     }
-    let message = UserMessage { content, selection, images, ..UserMessage::default() };
+    let message =
+        UserMessage { content, selection, screen: screen.unwrap_or_default(), images, ..UserMessage::default() };
     ticket.in_turn(&context, context.send(message)).await
 }
 

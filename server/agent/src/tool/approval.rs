@@ -13,6 +13,8 @@ use crate::{
 };
 
 const REMEMBERED: usize = 30;
+const UNATTENDED: &str =
+    "a call was denied, since nobody is there to ask; `--mode auto`, `--yes` or a rule may allow it";
 /// A glob can name thousands of files.
 const NAMED: usize = 5;
 
@@ -119,6 +121,10 @@ impl Context {
             }
             Some(_) => bail!("denied: the user would not let you {action}"),
             None if !self.is_attended() => {
+                // The answer may well claim more than was done.
+                if !self.project().is_lasting() {
+                    self.project().warn(UNATTENDED.to_owned());
+                }
                 bail!("denied: you need the user's approval to {action}, and nobody is there to give it ({reason})")
             }
             None if self.cancel().is_cancelled() => bail!("interrupted before it ran"),

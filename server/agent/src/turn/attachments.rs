@@ -5,46 +5,76 @@ use std::fmt::Write;
 use anyhow::ensure;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use pairls_llm::Image;
-use pairls_protocol::{ErrorKind, code_block, request::Selection};
+use pairls_protocol::{
+    ErrorKind, code_block,
+    request::{Screen, Selection},
+};
 
-use crate::{engine::Context, log::clipped};
+use crate::{
+    engine::{Attachment, Context},
+    log::clipped,
+};
 
 const MAX_IMAGES: usize = 8;
 
+const MAX_WINDOWS: usize = 8;
+const GIST_CHARS: usize = 80;
 const MAX_PROBLEMS: usize = 30;
 const PROBLEM_BYTES: usize = 2_000;
 
 impl Context {
-    /// The selection, and whatever features find that the message refers to. It may block.
-    pub(crate) fn attachments(&self, message: &str, selection: Option<&Selection>) -> Option<String> {
-        let found = self.project().features.iter().flat_map(|feature| &feature.attachers);
-        let all =
-            found.flat_map(|attach| attach(self, message)).chain(selection.map(|selection| self.quote(selection)));
-        all.reduce(|all, next| all + "\n\n" + &next)
+    /// Whatever features find that the message refers to, what is on the screen, and the selection. It may block.
+    pub(crate) fn attachments(&self, message: &str, selection: Option<&Selection>, screen: &Screen) -> Vec<Attachment> {
+        let attachers = self.project().features.iter().flat_map(|feature| &feature.attachers);
+        let found = attachers.flat_map(|attach| attach(self, message, screen));
+        found
+            .chain(self.in_view(&screen.visible, selection))
+            .chain(selection.map(|selection| self.quote(selection)))
+            .collect()
+    }
+
+    fn in_view(&self, visible: &[Selection], selection: Option<&Selection>) -> Option<Attachment> {
+        let readable: Vec<_> = visible.iter().filter(|window| self.may_read(&window.path)).take(MAX_WINDOWS).collect();
+        let places: Vec<_> = readable.iter().map(|window| self.place_of(window)).collect();
+        let others = readable.iter().filter(|window| selection.is_none_or(|selection| selection.path != window.path));
+        let label = match others.count() {
+            0 => return None,
+            1 => "the name of another file in view".to_owned(),
+            count => format!("the names of {count} other files in view"),
+        };
+        Some(Attachment { label, text: format!("The user's screen shows {}.", places.join(", ")) })
+    }
+
+    fn place_of(&self, selection: &Selection) -> String {
+        let ((first, last), name) =
+            (lines_of(selection), self.workspace().show(&self.workspace().resolve(&selection.path)));
+        if first == last { format!("{name}:{first}") } else { format!("{name}:{first}-{last}") }
     }
 
     /// Tells the model where the user is, with the selected text if it may be read.
-    fn quote(&self, selection: &Selection) -> String {
-        let (first, last) = (
-            selection.first_line.min(selection.last_line).max(1),
-            selection.first_line.max(selection.last_line).max(1),
-        );
-        let path = self.workspace().resolve(&selection.path);
+    fn quote(&self, selection: &Selection) -> Attachment {
+        let ((first, last), path) = (lines_of(selection), self.workspace().resolve(&selection.path));
         let mut quote = format!("The user is at lines {first}-{last} of {}", self.workspace().show(&path));
-        if self.may_read(&selection.path)
-            && let Ok(Some(text)) = self.workspace().text(&path)
-        {
-            let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
-            let _ = write!(quote, ":\n{}", self.quoted(&lines.join("\n")));
-            for problem in selection.problems.iter().take(MAX_PROBLEMS) {
-                let problem = clipped(problem, PROBLEM_BYTES);
-                let _ = write!(quote, "\nTheir editor reports there: {problem}");
+        let mut label = self.place_of(selection);
+        match self.may_read(&selection.path).then(|| self.workspace().text(&path).ok().flatten()).flatten() {
+            Some(text) => {
+                let lines: Vec<_> =
+                    pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
+                let _ = write!(quote, ":\n{}", self.quoted(&lines.join("\n")));
+                for problem in selection.problems.iter().take(MAX_PROBLEMS) {
+                    let _ = write!(quote, "\nTheir editor reports there: {}", clipped(problem, PROBLEM_BYTES));
+                }
+                if let Some(problem) = selection.problems.first() {
+                    let gist: String = problem.lines().next().unwrap_or_default().chars().take(GIST_CHARS).collect();
+                    let _ = write!(label, " ({gist})");
+                }
             }
+            None => label.push_str(" (without its text)"),
         }
         if selection.rewrite {
             quote.push_str("\nThey want just these lines rewritten, in the file, as follows.");
         }
-        quote
+        Attachment { label, text: quote }
     }
 
     /// Text as a block of code, cut to the model's budget.
@@ -58,6 +88,10 @@ impl Context {
             ),
         }
     }
+}
+
+fn lines_of(Selection { first_line, last_line, .. }: &Selection) -> (usize, usize) {
+    (*first_line.min(last_line).max(&1), *first_line.max(last_line).max(&1))
 }
 
 /// The images of a message, which come as base64, and a note for each that cannot be sent. It may block.

@@ -117,8 +117,10 @@ impl UserContext {
         if self.session().is_running() {
             return Err(ErrorKind::InUse.because("a turn is running in this chat; wait for it, or cancel it").into());
         }
-        let opening =
-            [Event::UserMessage { text: typed.clone(), images: 0 }, Event::TurnStarted { driver: Driver::User }];
+        let opening = [
+            Event::UserMessage { text: typed.clone(), images: 0, attached: Vec::new() },
+            Event::TurnStarted { driver: Driver::User },
+        ];
         let work = Manual { context: Context::clone(self), work: work.boxed(), records: Vec::new() };
         gate.start(Context::clone(self), opening.into_iter().chain(first).map(Record::Shown).collect(), work).await?;
         self.engine().note_use(self.session(), &typed).await?;

@@ -2,7 +2,7 @@
 
 use pairls_protocol::{
     Error, ErrorKind, Level,
-    request::{Selection, Sent},
+    request::{Screen, Selection, Sent},
 };
 
 use super::{attachments, lifecycle::Gate, steps::Turn};
@@ -19,6 +19,7 @@ pub(crate) struct UserMessage {
     pub(crate) content: String,
     pub(crate) means: Option<String>,
     pub(crate) selection: Option<Selection>,
+    pub(crate) screen: Screen,
     pub(crate) images: Vec<String>,
     pub(crate) role: Role,
 }
@@ -37,7 +38,7 @@ impl UserContext {
 
     pub(crate) async fn send(
         &self,
-        UserMessage { content, means, selection, images, role }: UserMessage,
+        UserMessage { content, means, selection, screen, images, role }: UserMessage,
     ) -> anyhow::Result<Sent> {
         let whole = means.iter().fold(content.clone(), |whole, means| whole + "\n" + means);
         // How much can be attached depends on the model.
@@ -48,9 +49,10 @@ impl UserContext {
         let (text, attaching, session) = (content.clone(), self.clone(), self.session());
         let said = move || {
             let (images, notes) = attachments::images(&images)?;
-            let attached = attaching.attachments(&whole, selection.as_ref()).into_iter().chain(notes.clone());
-            let context = attached.chain(means).reduce(|all, next| all + "\n\n" + &next);
-            anyhow::Ok((Record::Said { context, text, images }, notes))
+            let found = attaching.attachments(&whole, selection.as_ref(), &screen);
+            let (attached, texts): (Vec<_>, Vec<_>) = found.into_iter().map(|found| (found.label, found.text)).unzip();
+            let context = texts.into_iter().chain(notes.clone()).chain(means).reduce(|all, next| all + "\n\n" + &next);
+            anyhow::Ok((Record::Said { context, text, images, attached }, notes))
         };
         let (said, left_out) = tokio::task::spawn_blocking(said).await??;
 

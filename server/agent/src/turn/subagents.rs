@@ -49,7 +49,9 @@ impl Subagents<'_> {
             self.0.session().chat().show(shown).await?;
             child.suggest_agent(agent);
             let texts = last_turn.is_none().then_some(task).into_iter().chain(message);
-            let opening = texts.map(|text| Record::Said { text, context: None, images: Vec::new() }).collect();
+            let opening = texts
+                .map(|text| Record::Said { text, context: None, images: Vec::new(), attached: Vec::new() })
+                .collect();
             Turn::start(self.0.for_subagent(&child), &gate, opening).await?;
         }
         self.0.session().children.lock().insert(subagent.id.clone(), Arc::clone(&child));

@@ -5,6 +5,7 @@ mod auth;
 mod autopilot;
 mod calculator;
 mod chats;
+mod diff;
 mod export;
 mod help;
 mod models;
@@ -38,6 +39,7 @@ pub fn features() -> Vec<Feature> {
         permissions::feature(),
         trust::feature(),
         review::feature(),
+        diff::feature(),
         undo::feature(),
     ]
 }

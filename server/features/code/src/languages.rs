@@ -3,6 +3,7 @@
 mod choice;
 mod complaints;
 mod own;
+mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +31,8 @@ pub(crate) fn feature() -> Feature {
         .tool(Lookup::<2>)
         .tool(Rename)
         .tool(complaints::Diagnostics)
-        .interceptor(complaints::NewProblems)
+        .interceptor(watch::NewProblems)
+        .topic(complaints::TOPIC)
         .prompt_section(advertise)
         .setting::<choice::LanguageServers>()
         .task(own::keep)
@@ -60,16 +62,19 @@ impl<'a> std::ops::Deref for Servers<'a> {
     }
 }
 
+/// Trust reaches a turn that is running.
+fn own_servers(context: &Context) -> Option<Servers<'_>> {
+    context.project().config().is_ok_and(|config| config.is_trusted).then_some(Servers::Own(own::OwnServers(context)))
+}
+
+/// Where the editor's cannot check a file, the project's own may.
+fn checker_of<'a>(context: &'a Context, path: &Path) -> Option<Servers<'a>> {
+    let lent = context.workspace().languages().map(Servers::Lent).filter(|lent| lent.checks(path));
+    lent.or_else(|| own_servers(context).filter(|own| own.checks(path)))
+}
+
 fn languages(context: &Context) -> anyhow::Result<Servers<'_>> {
-    // Trust reaches a turn that is running.
-    let own = || {
-        context
-            .project()
-            .config()
-            .is_ok_and(|config| config.is_trusted)
-            .then_some(Servers::Own(own::OwnServers(context)))
-    };
-    context.workspace().languages().map(Servers::Lent).or_else(own).context(
+    context.workspace().languages().map(Servers::Lent).or_else(|| own_servers(context)).context(
         "a language server runs the project's code, so pairls starts one only after the user has given `/trust` or run `pairls trust`. \
          Use the codeindex tools, grep or the project's build",
     )

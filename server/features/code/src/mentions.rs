@@ -6,16 +6,17 @@ use std::{
     time::{Duration, Instant},
 };
 
+use anyhow::{Context as _, ensure};
 use nucleo_matcher::{
     Config, Matcher,
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
-use pairls_agent::{Context, Engine, Feature};
+use pairls_agent::{Attachment, Context, Engine, Feature, Topic};
 use pairls_index::View;
 use pairls_protocol::{
     index::Symbol,
     mention,
-    request::{Complete, Completion, CompletionKind, Completions},
+    request::{Complete, Completion, CompletionKind, Completions, Screen},
 };
 use parking_lot::Mutex;
 
@@ -25,6 +26,7 @@ const MAX_MENTIONS: usize = 20;
 /// Pasted code is full of words that start with `@`, and name nothing.
 const MAX_CANDIDATES: usize = 200;
 const MAX_NAME_BYTES: usize = 500;
+const TERMINAL_BYTES: usize = 12_000;
 const MAX_DEFINITIONS: usize = 3;
 const MAX_SOURCE_LINES: usize = 120;
 /// How long a message waits for the index to be built.
@@ -37,7 +39,36 @@ const MAX_FOLDER_ENTRIES: usize = 200;
 const LISTING_LIFETIME: Duration = Duration::from_secs(10);
 
 pub(crate) fn feature() -> Feature {
-    Feature::default().attacher(attach).cancellable_request(complete)
+    Feature::default()
+        .attacher(attach)
+        .topic(Topic { name: "open", description: "The files that are open in your editor", text: open_files })
+        .topic(Topic { name: "terminal", description: "The end of your editor's terminal", text: terminal })
+        .cancellable_request(complete)
+}
+
+fn open_files(context: &Context, _: &Screen) -> anyhow::Result<String> {
+    let (workspace, mut text) = (context.workspace(), String::new());
+    let mut paths = workspace.buffers().paths();
+    paths.retain(|path| !workspace.is_private(path) && context.may_read(path));
+    paths.sort();
+    ensure!(!paths.is_empty(), "no file is open in an editor");
+    for path in paths {
+        let content = workspace.shown_text(&path).ok().flatten().unwrap_or_default();
+        text += &match text.len() + content.len() < context.output_budget() {
+            true => format!("{}:\n{}\n", workspace.show(&path), context.quoted(&content)),
+            false => format!("{}, for whose text there is no room here\n", workspace.show(&path)),
+        };
+    }
+    Ok(format!("These files are open in the user's editor:\n{text}"))
+}
+
+fn terminal(context: &Context, screen: &Screen) -> anyhow::Result<String> {
+    let printed = screen.terminal.as_deref().filter(|text| !text.trim().is_empty());
+    let shown = pairls_text::as_shown(printed.context("no editor has given a terminal's text")?);
+    let end =
+        &shown[shown.ceil_char_boundary(shown.len().saturating_sub(TERMINAL_BYTES.min(context.output_budget())))..];
+    let end = if end.len() < shown.len() { context.secrets().after_cut(end) } else { shown.clone() };
+    Ok(format!("The end of the user's terminal:\n{}", context.quoted(&end)))
 }
 
 /// What follows each `@` that is no part of an address or of a block of code. Quotes or `\` let a name hold spaces.
@@ -83,7 +114,7 @@ fn readings(name: &str) -> impl Iterator<Item = &str> {
     [name].into_iter().chain(cuts.filter(|shorter| !shorter.ends_with('/')))
 }
 
-fn attach(context: &Context, message: &str) -> Vec<String> {
+fn attach(context: &Context, message: &str, screen: &Screen) -> Vec<Attachment> {
     let (workspace, mut attached, mut looked_up) = (context.workspace(), Vec::new(), 0);
     for name in mentions(message) {
         if attached.len() >= MAX_MENTIONS {
@@ -93,6 +124,11 @@ fn attach(context: &Context, message: &str) -> Vec<String> {
         let is_there = |(file, _): &(&str, _)| !file.is_empty() && workspace.exists(&workspace.resolve(file));
         if let Some((file, lines)) = readings(&name).map(with_lines).find(is_there) {
             attached.push(quote_file(context, Path::new(file), lines));
+        } else if let Some(topic) = readings(&name).find_map(|name| context.topics().find(|topic| topic.name == name)) {
+            attached.push(match (topic.text)(context, screen) {
+                Ok(text) => Attachment { label: format!("@{}", topic.name), text },
+                Err(why) => left_out(&format!("@{}", topic.name), &why),
+            });
         } else if looked_up < MAX_MENTIONS {
             looked_up += 1;
             attached.extend(quote_definitions(
@@ -117,32 +153,45 @@ fn line_range(text: &str) -> Option<(usize, usize)> {
     Some((first.min(last).max(1), first.max(last).max(1)))
 }
 
-fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) -> String {
-    let (workspace, path) = (context.workspace(), context.workspace().resolve(named));
-    let name = workspace.show(&workspace.resolve_entry(named));
-    if !context.may_read(named) {
-        return format!("The user mentions {name}. It is not attached, since the rules do not let it be read unasked.");
-    }
-    if path.is_dir() {
-        let entries = workspace.walk(&path, Some(2)).skip(1).take(MAX_FOLDER_ENTRIES);
-        let names: Vec<_> = entries.map(|entry| workspace.show(entry.path())).collect();
-        return format!("The user mentions the folder {name}, which holds:\n{}", context.quoted(&names.join("\n")));
-    }
-    match (workspace.shown_text(&path).map(Option::unwrap_or_default), lines) {
-        (Err(error), _) => format!("The user mentions {name}. It is not attached: {error:#}."),
-        (Ok(text), None) => format!("The user mentions {name}:\n{}", context.quoted(&text)),
-        (Ok(text), Some((first, last))) => {
-            let lines: Vec<_> = pairls_text::lines(&text).take(last).skip(first - 1).map(|line| line.content).collect();
-            format!("The user mentions lines {first}-{last} of {name}:\n{}", context.quoted(&lines.join("\n")))
-        }
+fn left_out(name: &str, why: &anyhow::Error) -> Attachment {
+    Attachment {
+        label: format!("{name} (not attached: {why:#})"),
+        text: format!("The user mentions {name}. It is not attached: {why:#}."),
     }
 }
 
-fn quote_definitions(context: &Context, name: &str) -> Vec<String> {
+fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) -> Attachment {
+    let (workspace, path) = (context.workspace(), context.workspace().resolve(named));
+    let name = workspace.show(&workspace.resolve_entry(named));
+    let quote = || {
+        ensure!(context.may_read(named), "the rules do not let it be read unasked");
+        if path.is_dir() {
+            let entries = workspace.walk(&path, Some(2)).skip(1).take(MAX_FOLDER_ENTRIES);
+            let names: Vec<_> = entries.map(|entry| workspace.show(entry.path())).collect();
+            let text =
+                format!("The user mentions the folder {name}, which holds:\n{}", context.quoted(&names.join("\n")));
+            return Ok(Attachment { label: format!("{name}/"), text });
+        }
+        let whole = workspace.shown_text(&path)?.unwrap_or_default();
+        let Some((first, last)) = lines else {
+            return Ok(Attachment {
+                label: name.clone(),
+                text: format!("The user mentions {name}:\n{}", context.quoted(&whole)),
+            });
+        };
+        let lines: Vec<_> = pairls_text::lines(&whole).take(last).skip(first - 1).map(|line| line.content).collect();
+        let text = format!("The user mentions lines {first}-{last} of {name}:\n{}", context.quoted(&lines.join("\n")));
+        Ok(Attachment { label: format!("{name}:{first}-{last}"), text })
+    };
+    quote().unwrap_or_else(|why| left_out(&name, &why))
+}
+
+fn quote_definitions(context: &Context, name: &str) -> Vec<Attachment> {
     let quote = |view: &View| {
         let quote = |symbol: Symbol| {
             let source = context.quoted(&view.source(&symbol, MAX_SOURCE_LINES));
-            format!("The user mentions `{}`, defined at {}:{}:\n{source}", symbol.name, symbol.path, symbol.spot.line)
+            let label = format!("{}:{}", symbol.path, symbol.spot.line);
+            Attachment { text: format!("The user mentions `{}`, defined at {label}:\n{source}", symbol.name), label }
         };
         Ok(view.definitions(name, MAX_DEFINITIONS)?.into_iter().map(quote).collect())
     };
@@ -165,8 +214,16 @@ async fn complete(engine: Engine, Complete { session, text }: Complete) -> anyho
         best(&built_in.chain(others).map(command).collect::<Vec<_>>(), &word)
     } else if word.starts_with('@') {
         let (context, word) = (engine.context(&engine.session(&session).await?).await?, word.clone());
-        tokio::task::spawn_blocking(move || best(files(&context).iter().chain(&symbols(&context, &word[1..])), &word))
-            .await?
+        let topic = |topic: &Topic| Completion {
+            text: mention(topic.name),
+            detail: topic.description.to_owned(),
+            kind: CompletionKind::Symbol,
+        };
+        let topics: Vec<_> = context.topics().filter(|topic| topic.name.starts_with(&word[1..])).map(topic).collect();
+        tokio::task::spawn_blocking(move || {
+            best(files(&context).iter().chain(&topics).chain(&symbols(&context, &word[1..])), &word)
+        })
+        .await?
     } else {
         Vec::new()
     };

@@ -4,12 +4,17 @@ mod code_review;
 mod forges;
 mod local;
 mod overview;
+mod uncommitted;
 
 use pairls_agent::Feature;
 
 pub fn features() -> Vec<Feature> {
-    [local::feature(), code_review::feature(), Feature::default().interceptor(overview::Overview)]
-        .into_iter()
-        .chain(forges::features())
-        .collect()
+    [
+        local::feature(),
+        code_review::feature(),
+        Feature::default().interceptor(overview::Overview).topic(uncommitted::TOPIC),
+    ]
+    .into_iter()
+    .chain(forges::features())
+    .collect()
 }

@@ -62,7 +62,10 @@ impl Command for Config {
         let view = match arguments.split_once(' ').unwrap_or((arguments, "")) {
             ("" | "show", _) => View::markdown(code_block("json", &show_settings(context.config(), context.secrets()))),
             ("check", _) => {
-                View::markdown(code_block("", &context.engine().request(CheckReadiness {}).await?.to_string()))
+                let readiness = context.engine().request(CheckReadiness {}).await?;
+                // A script has only the exit status to go by.
+                anyhow::ensure!(readiness.is_ready || context.is_attended(), "{readiness}");
+                View::markdown(code_block("", &readiness.to_string()))
             }
             ("save", _) => {
                 View::markdown(format!("Saved a copy as {}.", code_span(&save(context)?.display().to_string())))

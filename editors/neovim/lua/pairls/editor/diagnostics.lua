@@ -2,6 +2,7 @@
 --
 -- `vim.diagnostic` forgets which version a report was about, so each client's reports are noted on their way there.
 
+local checking = require("pairls.editor.checking")
 local documents = require("pairls.editor.documents")
 local pause = require("pairls.editor.pause")
 
@@ -12,6 +13,8 @@ local pause = require("pairls.editor.pause")
 ---@field is_expected? boolean Whether its next report is worth waiting for.
 ---@field is_proven? boolean Whether it has been seen to report.
 ---@field overdue? integer A version whose report was waited for in vain, and may yet come.
+
+local CLOSED_FILE_WAIT_MS = 1400
 
 local M = {}
 
@@ -48,6 +51,9 @@ end
 ---@param result table Pushed, or the reply to a pull.
 ---@param context lsp.HandlerContext
 local function note_report(result, context)
+  if result.uri then
+    checking.note_report(context.client_id, result)
+  end
   local buffer = result.uri and vim.uri_to_bufnr(result.uri) or context.bufnr
   if not (buffer and vim.api.nvim_buf_is_loaded(buffer)) then
     return
@@ -162,7 +168,14 @@ end
 ---@return pairls.Diagnostic[]?
 function M.report(params)
   local document = params.uri and documents.find(params.uri)
-  local buffer = document and document.buffer or params.uri and vim.uri_to_bufnr(params.uri)
+  if params.uri and not document then
+    return checking.closed_file(params.uri, math.max(params.wait_ms, CLOSED_FILE_WAIT_MS))
+  end
+  local buffer = document and document.buffer
+  local clients = buffer and vim.lsp.get_clients({ bufnr = buffer }) or {}
+  if buffer and clients[1] and vim.iter(clients):all(checking.can_be_asked) then
+    return checking.gather(clients, vim.uri_from_bufnr(buffer), 0)
+  end
   if buffer and params.wait_ms > 0 and not await_reports(buffer, params.wait_ms) then
     return nil
   end

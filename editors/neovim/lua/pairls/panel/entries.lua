@@ -36,6 +36,9 @@ function draw.message(entry)
   if entry.item.images > 0 then
     block:text(text.count(entry.item.images, "image"), "PairlsMuted")
   end
+  if entry.item.attached then
+    block:text("with " .. table.concat(entry.item.attached, ", "), "PairlsMuted")
+  end
   return block:bar("PairlsAccent")
 end
 

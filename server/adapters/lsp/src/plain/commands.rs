@@ -97,14 +97,22 @@ fn ask(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
     if let Ok((content,)) = from_value(arguments.clone()) {
         return plain.queue(content, None, false);
     }
-    let (file, first_line, last_line, content): (String, _, _, _) =
+    let (named, first_line, last_line, content): (String, _, _, _) =
         from_value(arguments).map_err(|_| format!("{ASK} takes [prompt] or [file, first line, last line, prompt]"))?;
-    let path = Url::parse(&file).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| file.into());
+    let path = Url::parse(&named).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| named.as_str().into());
     let workspace = plain.engine.workspace();
     // Helix names a file from its own directory, and a key binding passes the chat file or a scratch buffer too.
     let candidates = [workspace.root().join(&path), std::path::absolute(&path).unwrap_or_default()];
     let is_code = |path: &std::path::Path| workspace.exists(path) && !path.is_dir() && !workspace.is_private(path);
-    let path = candidates.into_iter().find(|path| is_code(&workspace.resolve(path)));
+    let path = candidates.iter().find(|path| is_code(&workspace.resolve(path))).cloned();
+    // Helix passes `[scratch]` for a buffer that has no file.
+    if path.is_none()
+        && !named.ends_with(']')
+        && !candidates.iter().any(|path| workspace.is_private(&workspace.resolve(path)))
+    {
+        let (editor, told) = (Arc::clone(&plain.editor), format!("{named} was not found, so its lines are not sent"));
+        tokio::spawn(async move { editor.tell(MessageType::WARNING, &told).await });
+    }
     plain.queue(content, path.map(|path| Selection { path, first_line, last_line, ..Selection::default() }), false)
 }
 

@@ -54,7 +54,11 @@ fn is_step(item: &Item) -> bool {
 
 fn draw(item: &Item, items: &Items) -> String {
     match &item.body {
-        Body::Message { text, .. } => from_user(text),
+        Body::Message { text, attached, .. } if attached.is_empty() => from_user(text),
+        Body::Message { text, attached, .. } => {
+            let names: Vec<_> = attached.iter().map(|name| pairls_protocol::code_span(name)).collect();
+            format!("{}\n\nWith {}.", from_user(text), names.join(", "))
+        }
         Body::Call(call) => draw_call(call, item.state),
         Body::Compaction(compaction) => format!("*{compaction}*"),
         Body::Subagent(SubagentItem { subagent, agent, title, cost, .. }) => {

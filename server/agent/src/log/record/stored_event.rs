@@ -13,7 +13,7 @@ use serde_json::Value;
 #[serde(remote = "Event", tag = "type", rename_all = "snake_case")]
 #[rustfmt::skip]
 pub(super) enum StoredEvent {
-    UserMessage { text: String, #[serde(default)] images: usize },
+    UserMessage { text: String, #[serde(default)] images: usize, #[serde(default, skip_serializing_if = "Vec::is_empty")] attached: Vec<String> },
     TurnStarted { #[serde(rename = "model")] driver: Driver },
     AssistantChunk { channel: Channel, text: String },
     ReplyDiscarded,

@@ -1,22 +1,26 @@
-//! Errors and warnings: all on request, and the new ones after an edit.
-
-use std::{path::PathBuf, time::Duration};
+//! Errors and warnings, when the model or the user asks for them.
 
 use anyhow::Context as _;
 use async_trait::async_trait;
-use futures::future::join_all;
-use pairls_agent::{About, Call, Context, Effect, Interceptor, Offered, Output, Tool};
+use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool, Topic};
+use pairls_protocol::request::Screen;
 use pairls_workspace::Problem;
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::time::timeout;
 
-use super::languages;
+use super::{checker_of, languages};
 
-/// A server that takes longer goes unheard, rather than holding up every edit.
-const PATIENCE: Duration = Duration::from_millis(1500);
 const MAX_LISTED: usize = 30;
+
+pub(super) const TOPIC: Topic = Topic { name: "problems", description: "The errors and warnings in your editor", text };
+
+fn text(context: &Context, _: &Screen) -> anyhow::Result<String> {
+    let servers = languages(context).ok().context("language servers start only after `/trust`")?;
+    let problems = tokio::runtime::Handle::current().block_on(servers.problems(None, None))?;
+    let listed =
+        list(context, problems.context("the language servers have not caught up")?).context("none is reported")?;
+    Ok(format!("The language servers report:\n{listed}"))
+}
 
 pub(super) struct Diagnostics;
 
@@ -50,9 +54,18 @@ impl Tool for Diagnostics {
         if let Some(path) = path.as_ref().filter(|path| !call.workspace().exists(path)) {
             anyhow::bail!("there is no file {}", call.workspace().show(path));
         }
-        let problems = call.cancel().run_until_cancelled(languages(call)?.problems(path.as_deref(), None)).await;
+        let servers = match path.as_ref().and_then(|path| checker_of(call, path)) {
+            Some(servers) => servers,
+            None if path.is_some() && call.workspace().languages().is_some() => {
+                return Ok("It is not checked, since the editor checks only open files. Run the project's build."
+                    .to_owned()
+                    .into());
+            }
+            None => languages(call)?,
+        };
+        let problems = call.cancel().run_until_cancelled(servers.problems(path.as_deref(), None)).await;
         Ok(Output::from(match problems.context("interrupted")?? {
-            None => "The language servers have not caught up with the text yet.".to_owned(),
+            None => "It is not checked: no language server has caught up with the text yet.".to_owned(),
             Some(problems) => list(call, problems)
                 .unwrap_or_else(|| "None is reported. Many servers check only open files.".to_owned()),
         }))
@@ -60,7 +73,7 @@ impl Tool for Diagnostics {
 }
 
 /// Errors first. A message can quote its file, so those of unread files are left out.
-fn list(context: &Context, mut problems: Vec<Problem>) -> Option<String> {
+pub(super) fn list(context: &Context, mut problems: Vec<Problem>) -> Option<String> {
     problems.retain(|problem| context.may_read(&problem.path));
     problems.sort_by_key(|problem| !problem.is_error);
     let line = |Problem { path, line, is_error, message }: &Problem| {
@@ -68,59 +81,4 @@ fn list(context: &Context, mut problems: Vec<Problem>) -> Option<String> {
     };
     let more = problems.len().checked_sub(MAX_LISTED + 1).map(|count| format!("[{} more]", count + 1));
     problems.iter().take(MAX_LISTED).map(line).chain(more).reduce(|all, next| all + "\n" + &next)
-}
-
-pub(super) struct NewProblems;
-
-/// A file, with its text and its problems.
-type Checked = (PathBuf, Option<String>, Vec<Problem>);
-
-/// The checked files that the running call may change, as they were before it.
-#[derive(Default)]
-struct Before(Mutex<Vec<Checked>>);
-
-#[async_trait]
-impl Interceptor for NewProblems {
-    async fn before(&self, call: &Call) -> anyhow::Result<()> {
-        let Ok(languages) = languages(call) else { return Ok(()) };
-        let checked = call.effects.iter().filter_map(|effect| match effect {
-            Effect::Write(path) if languages.checks(path) => Some((path, call.workspace().text(path).ok()?)),
-            _ => None,
-        });
-        let known = checked.map(async |(path, text)| {
-            let asked = async { if text.is_some() { languages.problems(Some(path), None).await } else { Ok(None) } };
-            let problems = timeout(PATIENCE, asked).await.ok()?.ok()?;
-            Some((path.clone(), text, problems.unwrap_or_default()))
-        });
-        let known = join_all(known).await;
-        call.session().state::<Before>().0.lock().extend(known.into_iter().flatten());
-        Ok(())
-    }
-
-    async fn after(&self, call: &Call, output: &mut Output) {
-        let Ok(languages) = languages(call) else { return };
-        let is_written = |path: &PathBuf| call.effects.contains(&Effect::Write(path.clone()));
-        let before: Vec<_> =
-            call.session().state::<Before>().0.lock().extract_if(.., |(path, ..)| is_written(path)).collect();
-        let edited = before
-            .into_iter()
-            .filter(|(path, old, _)| call.workspace().text(path).is_ok_and(|now| now.is_some() && now != *old));
-        let new = edited.map(async |(path, _, old)| {
-            // The rest is for a server's start.
-            let now = timeout(2 * PATIENCE, languages.problems(Some(&path), Some(PATIENCE))).await;
-            added(old, now.ok().and_then(Result::ok).flatten().unwrap_or_default())
-        });
-        let new = call.cancel().run_until_cancelled(join_all(new)).await.unwrap_or_default();
-        if let Some(listed) = list(call, new.concat()) {
-            output.remark(&format!("The language server now also reports:\n{listed}"));
-        }
-    }
-}
-
-/// Lines move, so a problem is known by its words.
-fn added(mut old: Vec<Problem>, mut now: Vec<Problem>) -> Vec<Problem> {
-    now.retain(|problem| {
-        old.iter().position(|known| known.message == problem.message).map(|at| old.swap_remove(at)).is_none()
-    });
-    now
 }

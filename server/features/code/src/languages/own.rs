@@ -83,6 +83,10 @@ impl Languages for OwnServers<'_> {
         Choice::for_file(self.0, path).is_ok()
     }
 
+    fn patience(&self) -> Duration {
+        Duration::from_secs(60)
+    }
+
     async fn problems(&self, path: Option<&Path>, wait: Option<Duration>) -> anyhow::Result<Option<Vec<Problem>>> {
         if let Some(path) = path {
             return Ok(self.server_for(path).await?.problems(Some(path), wait).await);
