@@ -96,6 +96,35 @@ fn however_it_is_left_the_terminal_is_as_it_was() {
     shell.shows(READY);
 }
 
+#[test]
+fn the_terminals_own_scrollback_gets_each_line_once() {
+    let home = Home::new([]).with_settings(json!({ "mode": "ask" }));
+    let items = |range: std::ops::Range<u32>| range.map(|number| format!("item-{number}")).collect::<Vec<_>>();
+    let list = |range| format!("- {}", items(range).join("\n- "));
+    home.model.script([say(&list(0..90)), call("bash", json!({ "command": "touch made" })), say(&list(90..100))]);
+    let shell = Tmux::start(&home, (100, 32), "PS1='shell> ' bash --norc -i");
+    shell.enter("echo earlier-$((1 + 1)); pairls");
+    shell.shows(READY);
+    shell.enter("/scrollback");
+    shell.shows("as you do in this terminal");
+    assert_eq!(shell.run(&["display", "-p", "#{alternate_on}#{mouse_any_flag}"]), "00\n");
+    shell.enter("List them.");
+    shell.shows("tokens in");
+    shell.enter("Go on.");
+    shell.shows("Allow this?");
+    shell.press("C-y");
+    shell.until("the turn's end", |screen| screen.split("item-99").nth(1).is_some_and(|end| end.contains("tokens in")));
+    let is_whole = || {
+        let all = shell.run(&["capture-pane", "-p", "-S", "-"]);
+        assert_eq!(all.split_whitespace().filter(|word| word.starts_with("item-")).collect::<Vec<_>>(), items(0..100));
+        assert!(all.contains("earlier-2") && !all.contains("Allow this?"), "{all}");
+    };
+    is_whole();
+    shell.enter("/quit");
+    shell.until("the shell", |screen| screen.trim_end().ends_with("shell>"));
+    is_whole();
+}
+
 struct NoEngine;
 
 #[async_trait::async_trait]

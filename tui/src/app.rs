@@ -4,6 +4,7 @@ mod answering;
 mod commands;
 mod draw;
 mod input;
+mod shortcuts;
 
 use std::{
     collections::{HashMap, VecDeque},

@@ -1,10 +1,13 @@
 //! The draft: its text, its images, the completion menu, and the way back through earlier messages.
 
-use crossterm::event::{KeyCode, KeyEvent};
+mod vim;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pairls_protocol::request::{Completion, Completions};
 use ratatui::{Frame, layout::Rect, style::Style, text::Line, widgets::Clear};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use unicode_width::UnicodeWidthStr;
+use vim::{Draft, Vim};
 
 use crate::render::{
     Theme, boxed, draw_lines, span,
@@ -22,11 +25,12 @@ pub(crate) struct Composer {
     chosen: usize,
     /// How many messages back the draft is from, and the draft that it took the place of.
     recalled: Option<(usize, String)>,
+    vim: Vim,
 }
 
 impl Default for Composer {
     fn default() -> Self {
-        Self { area: text_area(""), images: Vec::new(), menu: Completions::default(), chosen: 0, recalled: None }
+        Self { area: text_area(""), images: Vec::new(), menu: Completions::default(), chosen: 0, recalled: None, vim: Vim::default() }
     }
 }
 
@@ -82,11 +86,39 @@ impl Composer {
             self.images.pop();
         }
         // The text area has undo there, where shells have this.
-        if key == KeyEvent::new(KeyCode::Char('u'), crossterm::event::KeyModifiers::CONTROL) {
+        if key == KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL) {
             self.area.delete_line_by_head();
         } else {
             self.area.input(key);
         }
+    }
+
+    /// Returns whether the key meant something to Vim.
+    pub(crate) fn vim_key(&mut self, key: KeyEvent) -> bool {
+        let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        // A terminal sends Esc and a quick letter as Alt and that letter.
+        let is_hasty = key.modifiers == KeyModifiers::ALT && !self.is_empty();
+        let (escapes, command) = match key.code {
+            KeyCode::Esc => (true, None),
+            KeyCode::Char(char) if is_hasty || (is_plain && self.vim.is_normal) => (is_hasty, Some(char)),
+            KeyCode::Backspace if self.vim.is_normal => (false, Some('h')),
+            _ => return false,
+        };
+        let ratatui_textarea::DataCursor(row, column) = self.area.cursor();
+        let above: usize = self.area.lines()[..row].iter().map(|line| line.chars().count() + 1).sum();
+        let mut draft = Draft { text: self.text().chars().collect(), cursor: above + column };
+        let has_escaped = escapes && self.vim.escape(&mut draft);
+        command.into_iter().for_each(|char| self.vim.key(char, &mut draft));
+
+        let text = String::from_iter(&draft.text);
+        if text != self.text() {
+            self.set_text(&text);
+            self.recalled = None;
+        }
+        let lines: Vec<_> = draft.text[..draft.cursor].split(|char| *char == '\n').map(<[char]>::len).collect();
+        let [row, column] = [lines.len() - 1, lines[lines.len() - 1]].map(|at| at.try_into().unwrap_or(u16::MAX));
+        self.area.move_cursor(CursorMove::Jump(row, column));
+        has_escaped || command.is_some()
     }
 
     /// Moves the cursor up or down. From the first or last line, it goes through `history`.
@@ -107,8 +139,8 @@ impl Composer {
         let ratatui_textarea::DataCursor(row, column) = self.area.cursor();
         let line: String = self.area.lines()[row].chars().take(column).collect();
         let word = line.rsplit(char::is_whitespace).next()?;
-        (word.trim_start_matches('(').starts_with('@') || (row == 0 && word == line && word.starts_with('/')))
-            .then_some(line)
+        let is_command = row == 0 && word == line && word.starts_with('/');
+        ((is_command || word.trim_start_matches('(').starts_with('@')) && !self.vim.is_normal).then_some(line)
     }
 
     pub(crate) fn offer(&mut self, completions: Completions) {
@@ -153,11 +185,12 @@ impl Composer {
         has_focus: bool,
         theme: &Theme,
     ) {
-        let images = (1..=self.images.len()).map(|number| span(&format!(" image {number} "), theme.accent)).collect();
+        let images = (1..=self.images.len()).map(|number| span(&format!(" image {number} "), theme.accent));
+        let title = self.vim.is_normal.then(|| span(" NORMAL ", theme.key)).into_iter().chain(images).collect();
         let count = self.area.lines().len();
         let length =
             (count > MAX_HEIGHT).then(|| Line::from(span(&format!(" {count} lines "), theme.dim)).right_aligned());
-        let inside = boxed(frame, place, images, length.unwrap_or_default(), border);
+        let inside = boxed(frame, place, title, length.unwrap_or_default(), border);
         if self.area.wrap_mode() != WrapMode::WordOrGlyph {
             self.area.set_wrap_mode(WrapMode::WordOrGlyph);
         }

@@ -6,6 +6,7 @@
 mod app;
 mod chat;
 mod composer;
+mod key_name;
 mod overlay;
 mod panel;
 mod preferences;

@@ -1,6 +1,6 @@
 //! What the interface remembers between runs. None of it is worth an error: what cannot be read starts afresh.
 
-use std::{fs, io::Write, path::Path};
+use std::{collections::BTreeMap, fs, io::Write, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,10 @@ pub struct Preferences {
     /// `None` follows the terminal, as far as that tells.
     pub(crate) is_light: Option<bool>,
     pub(crate) uses_mouse: bool,
+    pub(crate) uses_scrollback: bool,
+    pub(crate) uses_vim: bool,
+    /// The action that the user has given to each key.
+    pub(crate) keys: BTreeMap<String, String>,
     /// Whether thinking and tool calls start unfolded.
     pub(crate) is_detailed: bool,
     /// Sent messages, the oldest first.
@@ -23,7 +27,7 @@ pub struct Preferences {
 
 impl Default for Preferences {
     fn default() -> Self {
-        Self { is_light: None, uses_mouse: true, is_detailed: false, history: Vec::new() }
+        Self { is_light: None, uses_mouse: true, uses_scrollback: false, uses_vim: false, keys: BTreeMap::new(), is_detailed: false, history: Vec::new() }
     }
 }
 

@@ -167,7 +167,8 @@ impl Prompt {
         let countdown = self.countdown(now).map(|left| span(&format!("{left} "), theme.dim));
         let title: Vec<Span> =
             [span(&format!(" {} ", self.title()), theme.warning.bold())].into_iter().chain(countdown).collect();
-        let keys = hints(&[("Tab", "choose"), ("Enter", "confirm")], theme);
+        let keys = [("Tab", "choose"), ("Enter", "confirm")];
+        let keys = hints(if self.chosen.is_some() { &keys } else { &keys[..1] }, theme);
         let inside = boxed(frame, area, title.into(), keys, theme.warning);
         draw_lines(frame, inside, lines);
     }

@@ -46,3 +46,14 @@ pub(crate) fn boxed(frame: &mut Frame, area: Rect, title: Line<'static>, footer:
 pub(crate) fn draw_lines<'a>(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = &'a Line<'a>>) {
     lines.into_iter().zip(area.rows()).for_each(|(line, row)| frame.render_widget(line, row));
 }
+
+pub(crate) fn inside_margins(screen: Rect) -> Rect {
+    screen.inner(ratatui::layout::Margin::new(u16::from(screen.width >= 40), 0))
+}
+
+/// Text is made harmless as it is styled. This is for what is not, such as the draft.
+pub(crate) fn replace_controls(frame: &mut Frame) {
+    for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().contains(char::is_control)) {
+        cell.set_char(char::REPLACEMENT_CHARACTER);
+    }
+}

@@ -49,7 +49,7 @@ struct Runtime<'a> {
 /// Runs until the user leaves, and returns the chat that they were in.
 pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Result<SessionId> {
     let preferences = Preferences::load(&start.memory);
-    let mut screen = Screen::enter(preferences.uses_mouse).context("cannot take over the terminal")?;
+    let mut screen = Screen::enter(&preferences).context("cannot take over the terminal")?;
     let mut app = App::new(start.project, start.session, preferences, SystemTime::now());
     screen.draw(&mut app)?;
     (start.after_first_frame)();
@@ -67,6 +67,7 @@ pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Resul
         ended = runtime.until_quit() => ended,
         () = start.stop => Ok(()),
     };
+    let _ = runtime.screen.leave(&mut runtime.app);
     if !runtime.app.take_draft().0.is_empty() {
         let _ = runtime.app.preferences.save(&runtime.memory);
     }
@@ -145,7 +146,7 @@ impl Runtime<'_> {
                 screen::notify(&text)?
             }
             Effect::SavePreferences => {
-                self.screen.use_mouse(self.app.preferences.uses_mouse)?;
+                self.screen.follow(&self.app.preferences)?;
                 self.app.preferences.save(&self.memory).context("cannot save the preferences")?;
             }
             Effect::Redraw => self.screen.clear()?,

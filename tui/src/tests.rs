@@ -263,6 +263,49 @@ fn neither_editing_keys_nor_a_second_press_answer_a_prompt() {
 }
 
 #[test]
+fn a_fresh_prompt_is_answered_with_the_arrows_and_never_by_enter_alone() {
+    let mut stage = Stage::new();
+    let screen = stage.events(begin("Go.")).events(permission()).write("\n\n").screen(80, 24);
+    assert!(screen.contains("Choose an answer first") && !screen.contains("confirm"));
+    stage.key(KeyCode::Down).key(KeyCode::Down).write("\n");
+    assert_eq!(stage.sent("prompt/answer"), [&json!({ "id": "P", "decision": "always" })]);
+}
+
+#[test]
+fn esc_twice_rewinds() {
+    let mut stage = after_a_turn();
+    assert!(stage.key(KeyCode::Esc).sent("session/send").is_empty());
+    assert_eq!(stage.key(KeyCode::Esc).sent("session/send")[0]["content"], "/rewind");
+}
+
+#[test]
+fn keys_can_be_given_other_jobs_but_one_always_sends() {
+    let mut stage = Stage::new();
+    for (command, refusal) in [
+        ("newline enter", "first give send another key"),
+        ("review r", "R is needed for typing"),
+        ("review ctrl+c", "Ctrl+C cannot be changed"),
+        ("revue f2", "no action revue"),
+    ] {
+        assert!(stage.write(&format!("/keys {command}\n")).screen(80, 24).contains(refusal), "{command}");
+    }
+    stage.write("/keys send ctrl+s\n/keys newline enter\none\ntwo").control('s');
+    stage.write("/keys reset").control('s').write("three\n");
+    let sent: Vec<_> = stage.sent("session/send").iter().map(|message| &message["content"]).collect();
+    assert_eq!(sent, ["one\ntwo", "three"]);
+}
+
+#[test]
+fn vims_keys_edit_the_draft_and_esc_still_stops_a_turn() {
+    let mut stage = Stage::new();
+    stage.write("/vim\n").events(begin("Go.")).write("fix thé tests").key(KeyCode::Esc).write("bb");
+    assert!(stage.screen(80, 24).contains("NORMAL") && stage.sent("session/cancel").is_empty());
+    stage.write("cwall").press(KeyModifiers::ALT, KeyCode::Char('0')).write("rF\n").key(KeyCode::Esc);
+    assert_eq!(stage.sent("session/send")[0]["content"], "Fix all tests");
+    assert_eq!(stage.sent("session/cancel").len(), 1);
+}
+
+#[test]
 fn a_password_is_never_sent_as_a_message_and_a_question_takes_a_fresh_draft() {
     let asked = |is_secret| json!([{ "type": "question_requested", "id": "Q", "text": "?", "options": [], "is_secret": is_secret }]);
     let mut stage = Stage::new();

@@ -28,7 +28,13 @@ impl App {
             (KeyModifiers::NONE, KeyCode::Enter, Some(chosen)) => chosen,
             // What has been typed may be the password, so it is not sent: the hidden field opens instead.
             (KeyModifiers::NONE, KeyCode::Enter, None) if prompt.is_secret() || is_own_words => 0,
-            (KeyModifiers::NONE, KeyCode::Tab, None) if !is_completing => {
+            (KeyModifiers::NONE, KeyCode::Enter, None) if draft.is_empty() && self.composer.images.is_empty() => {
+                self.tell("Choose an answer first, with Tab or ↓.");
+                return true;
+            }
+            (KeyModifiers::NONE, code @ (KeyCode::Tab | KeyCode::Down), None)
+                if !is_completing && (code == KeyCode::Tab || draft.is_empty()) =>
+            {
                 prompt.chosen = Some(0);
                 return true;
             }

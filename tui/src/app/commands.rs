@@ -33,26 +33,22 @@ const COMMANDS: &[Command] = &[
             "The mouse is the terminal's."
         });
     }),
+    ("/scrollback", "Keep the chat in the terminal's own scrollback, or on a screen of its own", |app, _| {
+        app.preferences.uses_scrollback ^= true;
+        app.effects.push(Effect::SavePreferences);
+        app.tell(if app.preferences.uses_scrollback {
+            "Scroll, search and copy as you do in this terminal."
+        } else {
+            "The chat has a screen of its own."
+        });
+    }),
+    ("/vim", "Turn Vim's keys on or off for the draft", |app, _| {
+        app.preferences.uses_vim ^= true;
+        app.effects.push(Effect::SavePreferences);
+        app.tell(if app.preferences.uses_vim { "Esc in a draft enters normal mode." } else { "Vim's keys are off." });
+    }),
+    ("/keys", "List the keys, or give an action another: /keys review Alt+R", App::choose_keys),
     ("/quit", "Leave", |app, _| app.effects.push(Effect::Quit)),
-];
-
-const KEYS: &[(&str, &str)] = &[
-    ("Enter", "Send; during a turn, this steers it"),
-    ("Shift+Enter, Alt+Enter, Ctrl+J", "New line"),
-    ("Esc", "Stop the turn"),
-    ("Shift+Tab", "Switch the mode"),
-    ("Tab, Enter; Ctrl+Y, Ctrl+N", "Answer a prompt; take its first or last choice"),
-    ("↑ ↓", "Earlier messages"),
-    ("Ctrl+G", "Write the message in $EDITOR"),
-    ("Ctrl+V", "Attach the clipboard's image"),
-    ("Ctrl+R", "Review changes"),
-    ("Ctrl+B", "Send the running command to the background"),
-    ("Ctrl+O, or a click", "Unfold thinking and tool calls"),
-    ("PgUp, PgDn, Ctrl+Home, Ctrl+End", "Scroll"),
-    ("Ctrl+F", "Search the chat"),
-    ("Alt+T, Alt+L", "The todo panel; the log panel, also /debug"),
-    ("Alt+A, Alt+O", "The panel of subagents; that of telemetry"),
-    ("Ctrl+C; Ctrl+Z", "Clear the draft, stop the turn, or leave; suspend"),
 ];
 
 impl App {
@@ -67,8 +63,8 @@ impl App {
             (_, "/debug", "off") => self.choose_profile("compact"),
             (_, "/todo", "") => self.toggle_panel(Panel::Todos),
             (_, "/help", _) => {
-                let rows = KEYS.iter().copied().chain(COMMANDS.iter().map(|(name, meaning, _)| (*name, *meaning)));
-                let rows = rows.map(|(key, meaning)| vec![key.to_owned(), meaning.to_owned()]).collect();
+                let rows = COMMANDS.iter().map(|(name, meaning, _)| vec![(*name).into(), (*meaning).into()]).collect();
+                self.chat.note(Note::Answer(self.table_of_keys()));
                 self.chat.note(Note::Answer(View::Table {
                     columns: vec!["In this terminal".into(), "What it does".into()],
                     rows,

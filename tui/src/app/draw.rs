@@ -3,14 +3,14 @@
 use pairls_protocol::Body;
 use ratatui::{
     Frame,
-    layout::{Constraint, Layout, Margin, Rect},
+    layout::{Constraint, Layout, Rect},
     style::Style,
     text::Line,
 };
 
 use super::{App, SPINNER_STEP};
 use crate::{
-    render::{hints, span},
+    render::{Lines, hints, inside_margins, replace_controls, span},
     status,
 };
 
@@ -21,7 +21,7 @@ const WIDTH_FOR_BOTH: u16 = 70;
 impl App {
     pub fn draw(&mut self, frame: &mut Frame) {
         let (theme, screen) = (self.look.theme, frame.area());
-        let screen = screen.inner(Margin::new(u16::from(screen.width >= 40), 0));
+        let screen = inside_margins(screen);
         let draft_height = self.composer.height(screen.width).min((screen.height / 3).max(3));
         let heights =
             [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_height), Constraint::Length(1)];
@@ -54,10 +54,12 @@ impl App {
         if let Some(overlay) = &mut self.overlay {
             overlay.draw(frame, upper, &self.hunks, &theme);
         }
-        // Text is made harmless as it is styled. This is for what is not, such as the draft.
-        for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().contains(char::is_control)) {
-            cell.set_char(char::REPLACEMENT_CHARACTER);
-        }
+        replace_controls(frame);
+    }
+
+    /// What the last frame has moved off the screen for good, or `all` that is left at the end.
+    pub(crate) fn take_unprinted(&mut self, all: bool) -> Lines {
+        self.chat.viewport.take_unprinted(all, &mut self.chat.content, &mut self.look)
     }
 
     fn draw_main(&mut self, frame: &mut Frame, area: Rect) {
@@ -74,6 +76,7 @@ impl App {
             status::draw_greeting(frame, chat, &self.project.display().to_string(), problem, &self.look.theme);
         }
         if !chat.is_empty() {
+            self.chat.viewport.uses_scrollback = self.preferences.uses_scrollback;
             self.chat.viewport.draw(
                 frame,
                 chat,

@@ -17,7 +17,6 @@ use crate::{
 
 const NONE: KeyModifiers = KeyModifiers::NONE;
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
-const ALT: KeyModifiers = KeyModifiers::ALT;
 const WHEEL_LINES: isize = 3;
 const IMAGES: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 
@@ -47,55 +46,39 @@ impl App {
     }
 
     fn key(&mut self, key: KeyEvent) {
-        let is_taken = self.overlay_key(key) || self.search_key(key) || self.menu_key(key) || self.prompt_key(key);
-        if is_taken {
-            return;
-        }
-        let page = (self.chat.viewport.height() - 2).max(1);
+        let is_taken = self.overlay_key(key)
+            || self.search_key(key)
+            || self.menu_key(key)
+            || self.prompt_key(key)
+            || (self.preferences.uses_vim && self.composer.vim_key(key))
+            || self.shortcut_key(key);
         match (key.modifiers, key.code) {
-            (NONE, KeyCode::Enter) => self.send_draft(),
-            (_, KeyCode::Enter) | (CONTROL, KeyCode::Char('j')) => self.composer.insert("\n"),
+            _ if is_taken => {}
             (CONTROL, KeyCode::Char('c')) if !self.composer.is_empty() => drop(self.take_draft()),
-            (CONTROL, KeyCode::Char('c')) | (_, KeyCode::Esc) if self.chat.running_since.is_some() => {
-                self.request(CancelTurn { session: self.session.clone() }, |_, ()| {});
-            }
+            (CONTROL, KeyCode::Char('c')) if self.chat.running_since.is_some() => self.stop_or_rewind(),
             (CONTROL, KeyCode::Char('c' | 'd')) if self.composer.is_empty() => self.leave(),
-            (_, KeyCode::Esc) | (CONTROL, KeyCode::End) => self.chat.viewport.follow(),
-            (CONTROL, KeyCode::Home) => self.load_earlier(true, |app| app.chat.viewport.go_to_start()),
-            (_, KeyCode::PageUp) => self.scroll(-page),
-            (_, KeyCode::PageDown) => self.scroll(page),
-            (NONE, KeyCode::Up | KeyCode::Down) => {
-                self.composer.step(key.code == KeyCode::Up, &self.preferences.history)
-            }
-            (_, KeyCode::BackTab) => self.next_mode(),
             (_, KeyCode::Tab) | (CONTROL, KeyCode::Char('y' | 'n')) => {}
-            (CONTROL, KeyCode::Char('b')) if self.chat.running_since.is_some() => {
-                self.send("/background".to_owned(), Vec::new())
-            }
-            (CONTROL, KeyCode::Char('r')) => self.open_review(),
-            (CONTROL, KeyCode::Char('f')) => {
-                self.query = Some(String::new());
-                self.load_earlier(true, |_| {});
-            }
-            (CONTROL, KeyCode::Char('o')) => {
-                self.preferences.is_detailed ^= true;
-                self.restyle();
-            }
-            (CONTROL, KeyCode::Char('g')) => {
-                self.effects.push(Effect::Edit {
-                    text: self.composer.text(),
-                    then: Box::new(|app, text| app.composer.set_text(text.trim_end())),
-                });
-            }
-            (CONTROL, KeyCode::Char('v')) => self.effects.push(Effect::AttachImage(None)),
-            (CONTROL, KeyCode::Char('l')) => self.effects.push(Effect::Redraw),
-            (CONTROL, KeyCode::Char('z')) => self.effects.push(Effect::Suspend),
-            (ALT, KeyCode::Char('t')) => self.toggle_panel(Panel::Todos),
-            (ALT, KeyCode::Char('l')) => self.toggle_panel(Panel::Log),
-            (ALT, KeyCode::Char('a')) => self.toggle_panel(Panel::Agents),
-            (ALT, KeyCode::Char('o')) => self.toggle_panel(Panel::Telemetry(Default::default())),
             _ => self.composer.edit(key),
         }
+    }
+
+    pub(super) fn stop_or_rewind(&mut self) {
+        if self.chat.running_since.is_some() {
+            self.request(CancelTurn { session: self.session.clone() }, |_, ()| {});
+        } else if !self.chat.viewport.is_following() {
+            self.chat.viewport.follow();
+        } else if self.chat.last_item().is_some() && self.is_repeated("Press that again to rewind to an earlier turn.") {
+            self.send("/rewind".to_owned(), Vec::new());
+        }
+    }
+
+    /// Whether `warning` is still shown from the key before. If not, it is shown now.
+    fn is_repeated(&mut self, warning: &str) -> bool {
+        let is_shown = self.toast.take_if(|(text, _)| text == warning).is_some();
+        if !is_shown {
+            self.tell(warning);
+        }
+        is_shown
     }
 
     fn overlay_key(&mut self, key: KeyEvent) -> bool {
@@ -168,12 +151,10 @@ impl App {
 
     /// A turn that is out of sight is not ended by one key.
     fn leave(&mut self) {
-        const WARNING: &str = "A turn is still running. Press that again to leave.";
         let is_busy = self.others.values().chain([&self.chat]).any(|chat| chat.running_since.is_some());
-        if is_busy && self.toast.as_ref().is_none_or(|(text, _)| text != WARNING) {
-            return self.tell(WARNING);
+        if !is_busy || self.is_repeated("A turn is still running. Press that again to leave.") {
+            self.effects.push(Effect::Quit);
         }
-        self.effects.push(Effect::Quit);
     }
 
     /// The hunks leave the screen at once, so that a quick second key is for the next.
@@ -209,7 +190,7 @@ impl App {
     }
 
     /// `apply` is remembered for new chats, so the way to `plan` does not lead through it.
-    fn next_mode(&mut self) {
+    pub(super) fn next_mode(&mut self) {
         let Some(status) = &mut self.status else { return };
         status.mode = match status.mode {
             Mode::Ask => Mode::Plan,
@@ -220,7 +201,7 @@ impl App {
         self.send(command, Vec::new());
     }
 
-    fn send_draft(&mut self) {
+    pub(super) fn send_draft(&mut self) {
         if !self.composer.text().trim().is_empty() || !self.composer.images.is_empty() {
             let (text, images) = self.take_draft();
             self.submit(text, images);
@@ -263,7 +244,11 @@ impl App {
         self.composer.images.push(image);
     }
 
-    fn scroll(&mut self, by: isize) {
+    pub(super) fn page_height(&self) -> isize {
+        (self.chat.viewport.height() - 2).max(1)
+    }
+
+    pub(super) fn scroll(&mut self, by: isize) {
         self.chat.viewport.scroll(by, &mut self.chat.content, &mut self.look);
         if by < 0 && self.chat.viewport.is_near_start() {
             self.load_earlier(false, |_| {});

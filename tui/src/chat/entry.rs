@@ -24,6 +24,8 @@ pub(crate) struct Entry {
     note: Option<Note>,
     /// The user's choice for this entry, if they have made one.
     pub(crate) is_unfolded: Option<bool>,
+    /// How many of its lines are in the terminal's scrollback, and the width that they had.
+    pub(super) printed: Option<(usize, usize)>,
     /// Its lines, with the width, the fold and the dimming that they are for.
     drawn: Option<((usize, bool, bool), Lines)>,
 }
@@ -44,7 +46,7 @@ pub(crate) struct Look {
 
 impl Entry {
     pub(super) fn new(id: ItemId, note: Option<Note>) -> Self {
-        Self { id, note, is_unfolded: None, drawn: None }
+        Self { id, note, is_unfolded: None, printed: None, drawn: None }
     }
 
     pub(super) fn is_note(&self) -> bool {
@@ -61,6 +63,19 @@ impl Entry {
 }
 
 impl Content {
+    /// The entry and line that come after all that is in the terminal's scrollback.
+    pub(super) fn first_unprinted(&self, width: usize) -> (usize, usize) {
+        let last = self.entries.iter().enumerate().rev().find_map(|(index, entry)| Some((index, entry.printed?)));
+        // At another width the lines are others, and to repeat some is better than to lose any.
+        last.map_or((0, 0), |(index, (count, printed_at))| (index, if printed_at == width { count } else { 0 }))
+    }
+
+    pub(super) fn is_running(&self, index: usize) -> bool {
+        self.entries.get(index).is_some_and(|entry| {
+            !entry.is_note() && self.items.get(entry.id).is_some_and(Item::is_running)
+        })
+    }
+
     /// What a search looks in.
     pub(super) fn texts(&self, index: usize) -> Vec<Cow<'_, str>> {
         match &self.entries[index].note {

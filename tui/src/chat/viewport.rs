@@ -9,6 +9,7 @@ use ratatui::{
 use unicode_width::UnicodeWidthStr;
 
 use super::{Content, Look};
+use crate::render::Lines;
 
 #[derive(Default)]
 pub(crate) struct Viewport {
@@ -21,6 +22,8 @@ pub(crate) struct Viewport {
     pub(crate) selection: Option<(Position, Position)>,
     /// The line that a search last found.
     found: Option<Spot>,
+    /// Whether the terminal's scrollback has the chat's start, which the screen then does not repeat.
+    pub(crate) uses_scrollback: bool,
 }
 
 type Spot = (usize, usize);
@@ -150,13 +153,33 @@ impl Viewport {
         (first.0..=last.0).contains(&row.y).then_some(start..if row.y == last.0 { last.1 + 1 } else { row.right() })
     }
 
+    /// The finished lines above the view that the terminal's scrollback lacks, or `all` that it lacks.
+    pub(crate) fn take_unprinted(&mut self, all: bool, content: &mut Content, look: &mut Look) -> Lines {
+        let (mut page, mut lines) = (self.page(content, look), Lines::new());
+        if self.area.is_empty() || !(all || self.is_following()) {
+            return lines;
+        }
+        let (mut index, mut line) = page.content.first_unprinted(page.width);
+        let end = page.last_top(if all { 0 } else { self.area.height });
+        while (index, line) < end && (all || !page.content.is_running(index)) {
+            let count = if index == end.0 { end.1 } else { page.lines(index).len() };
+            lines.extend(page.lines(index).iter().take(count).skip(line).cloned());
+            page.content.entries[index].printed = Some((count, page.width));
+            (index, line) = (index + 1, 0);
+        }
+        lines
+    }
+
     pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, content: &mut Content, look: &mut Look, query: &str) {
         self.area = area;
         let selected = look.theme.selected;
         let mut page = self.page(content, look);
         let last_top = page.last_top(area.height);
         self.top = self.top.map(|top| page.moved(top, 0)).filter(|top| *top < last_top);
-        let (mut index, mut line) = self.top.unwrap_or(last_top);
+        let unprinted = if self.uses_scrollback { page.content.first_unprinted(page.width) } else { (0, 0) };
+        let has_ended = unprinted.1 >= page.lines(unprinted.0).len();
+        let unprinted = page.moved(if has_ended { (unprinted.0 + 1, 0) } else { unprinted }, 0);
+        let (mut index, mut line) = self.top.unwrap_or(last_top.max(unprinted));
         self.rows.clear();
         for row in area.rows() {
             let Some(shown) = page.lines(index).get(line) else { break };

@@ -2,18 +2,25 @@
 
 use std::{
     io::{self, BufWriter, Stdout, Write, stdout},
+    sync::atomic::{AtomicBool, Ordering},
     thread,
 };
 
 use anyhow::{Context, ensure};
-use crossterm::{cursor, event, execute, queue, terminal};
-use ratatui::{Terminal, backend::CrosstermBackend};
+use crossterm::{cursor, event, execute, queue, style, terminal};
+use ratatui::{Terminal, backend::CrosstermBackend, text::Line};
 
-use crate::App;
+use crate::{
+    App, Preferences,
+    render::{draw_lines, inside_margins, replace_controls},
+};
 
 /// Presses, drags and the wheel. crossterm would ask for every movement too, and each would wake us.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
+
+/// Whether we draw on the terminal's main screen. A panic must know that too.
+static USES_SCROLLBACK: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
@@ -21,7 +28,7 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn enter(uses_mouse: bool) -> io::Result<Self> {
+    pub(super) fn enter(preferences: &Preferences) -> io::Result<Self> {
         let (earlier, own) = (std::panic::take_hook(), thread::current().id());
         // The engine survives a panic on another thread and reports it, so that one must not write over the screen.
         std::panic::set_hook(Box::new(move |panic| {
@@ -32,8 +39,9 @@ impl Screen {
         }));
         let mut screen = Self {
             terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, stdout())))?,
-            uses_mouse,
+            uses_mouse: preferences.uses_mouse,
         };
+        USES_SCROLLBACK.store(preferences.uses_scrollback, Ordering::Relaxed);
         screen.take_over()?;
         Ok(screen)
     }
@@ -42,27 +50,77 @@ impl Screen {
         terminal::enable_raw_mode()?;
         // These let Shift+Enter be told from Enter. A terminal that lacks them ignores the request.
         let keys = event::PushKeyboardEnhancementFlags(event::KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-        queue!(stdout(), terminal::EnterAlternateScreen, event::EnableBracketedPaste, event::EnableFocusChange, keys)?;
-        self.use_mouse(self.uses_mouse)?;
+        if uses_scrollback() {
+            // What the shell has printed goes up into the scrollback.
+            stdout().write_all(&b"\n".repeat(terminal::size()?.1.saturating_sub(1).into()))?;
+        } else {
+            queue!(stdout(), terminal::EnterAlternateScreen)?;
+        }
+        queue!(stdout(), event::EnableBracketedPaste, event::EnableFocusChange, keys)?;
+        self.set_mouse()?;
         self.clear()
     }
 
-    pub(super) fn use_mouse(&mut self, uses_mouse: bool) -> io::Result<()> {
-        self.uses_mouse = uses_mouse;
-        stdout().write_all(if uses_mouse { MOUSE_ON } else { MOUSE_OFF }.as_bytes())
+    fn set_mouse(&self) -> io::Result<()> {
+        stdout().write_all(if self.uses_mouse && !uses_scrollback() { MOUSE_ON } else { MOUSE_OFF }.as_bytes())
+    }
+
+    pub(super) fn follow(&mut self, preferences: &Preferences) -> io::Result<()> {
+        self.uses_mouse = preferences.uses_mouse;
+        if preferences.uses_scrollback == uses_scrollback() {
+            return self.set_mouse();
+        }
+        restore()?;
+        USES_SCROLLBACK.store(preferences.uses_scrollback, Ordering::Relaxed);
+        self.take_over()
     }
 
     /// Has the next frame drawn whole.
     pub(super) fn clear(&mut self) -> io::Result<()> {
         self.terminal.swap_buffers();
         self.terminal.swap_buffers();
-        execute!(stdout(), terminal::Clear(terminal::ClearType::All))
+        erase()
     }
 
     pub(super) fn draw(&mut self, app: &mut App) -> io::Result<()> {
-        queue!(self.terminal.backend_mut(), terminal::BeginSynchronizedUpdate)?;
+        execute!(self.terminal.backend_mut(), terminal::BeginSynchronizedUpdate)?;
         self.terminal.draw(|frame| app.draw(frame))?;
+        if uses_scrollback() && self.print(&app.take_unprinted(false))? {
+            self.terminal.draw(|frame| app.draw(frame))?;
+        }
         execute!(self.terminal.backend_mut(), terminal::EndSynchronizedUpdate)
+    }
+
+    /// Scrolls `lines` off the top, which is the one way into a terminal's scrollback. Returns whether there were any.
+    fn print(&mut self, lines: &[Line]) -> io::Result<bool> {
+        let height = self.terminal.size()?.height.max(1);
+        for page in lines.chunks(height.into()) {
+            self.show(page)?;
+            execute!(stdout(), cursor::MoveTo(0, height - 1), style::Print("\n".repeat(page.len())))?;
+            self.clear()?;
+        }
+        Ok(!lines.is_empty())
+    }
+
+    fn show(&mut self, lines: &[Line]) -> io::Result<()> {
+        let draw = |frame: &mut ratatui::Frame| {
+            draw_lines(frame, inside_margins(frame.area()), lines);
+            replace_controls(frame);
+        };
+        self.terminal.draw(draw).map(drop)
+    }
+
+    /// In the terminal's scrollback, the chat's end stays above the shell's next prompt.
+    pub(super) fn leave(&mut self, app: &mut App) -> io::Result<()> {
+        if !uses_scrollback() {
+            return Ok(());
+        }
+        let (lines, room) = (app.take_unprinted(true), self.terminal.size()?.height.saturating_sub(1));
+        let (earlier, last) = lines.split_at(lines.len().saturating_sub(room.into()));
+        self.print(earlier)?;
+        self.show(last)?;
+        execute!(stdout(), cursor::MoveTo(0, last.len() as u16))?;
+        restore_modes()
     }
 
     pub(super) fn suspend(&mut self, suspend: fn() -> io::Result<()>) -> io::Result<()> {
@@ -93,14 +151,36 @@ impl Drop for Screen {
     }
 }
 
+fn uses_scrollback() -> bool {
+    USES_SCROLLBACK.load(Ordering::Relaxed)
+}
+
+/// Row by row, since some terminals keep in their scrollback a screen that is cleared at once.
+fn erase() -> io::Result<()> {
+    for row in (0..terminal::size()?.1).rev() {
+        queue!(stdout(), cursor::MoveTo(0, row), terminal::Clear(terminal::ClearType::CurrentLine))?;
+    }
+    stdout().flush()
+}
+
 fn restore() -> io::Result<()> {
+    if terminal::is_raw_mode_enabled()? && uses_scrollback() {
+        erase()?;
+    }
+    restore_modes()
+}
+
+fn restore_modes() -> io::Result<()> {
     if !terminal::is_raw_mode_enabled()? {
         return Ok(());
     }
     terminal::disable_raw_mode()?;
     stdout().write_all(MOUSE_OFF.as_bytes())?;
     queue!(stdout(), terminal::EndSynchronizedUpdate, event::PopKeyboardEnhancementFlags, event::DisableFocusChange)?;
-    execute!(stdout(), event::DisableBracketedPaste, terminal::LeaveAlternateScreen, cursor::Show)
+    if !uses_scrollback() {
+        queue!(stdout(), terminal::LeaveAlternateScreen)?;
+    }
+    execute!(stdout(), event::DisableBracketedPaste, cursor::Show)
 }
 
 /// A desktop notification where the terminal has those, and its bell. `text` must be our own.
