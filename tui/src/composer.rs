@@ -30,7 +30,14 @@ pub(crate) struct Composer {
 
 impl Default for Composer {
     fn default() -> Self {
-        Self { area: text_area(""), images: Vec::new(), menu: Completions::default(), chosen: 0, recalled: None, vim: Vim::default() }
+        Self {
+            area: text_area(""),
+            images: Vec::new(),
+            menu: Completions::default(),
+            chosen: 0,
+            recalled: None,
+            vim: Vim::default(),
+        }
     }
 }
 

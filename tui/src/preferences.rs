@@ -27,7 +27,15 @@ pub struct Preferences {
 
 impl Default for Preferences {
     fn default() -> Self {
-        Self { is_light: None, uses_mouse: true, uses_scrollback: false, uses_vim: false, keys: BTreeMap::new(), is_detailed: false, history: Vec::new() }
+        Self {
+            is_light: None,
+            uses_mouse: true,
+            uses_scrollback: false,
+            uses_vim: false,
+            keys: BTreeMap::new(),
+            is_detailed: false,
+            history: Vec::new(),
+        }
     }
 }
 

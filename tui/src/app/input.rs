@@ -67,7 +67,8 @@ impl App {
             self.request(CancelTurn { session: self.session.clone() }, |_, ()| {});
         } else if !self.chat.viewport.is_following() {
             self.chat.viewport.follow();
-        } else if self.chat.last_item().is_some() && self.is_repeated("Press that again to rewind to an earlier turn.") {
+        } else if self.chat.last_item().is_some() && self.is_repeated("Press that again to rewind to an earlier turn.")
+        {
             self.send("/rewind".to_owned(), Vec::new());
         }
     }

@@ -71,9 +71,9 @@ impl Content {
     }
 
     pub(super) fn is_running(&self, index: usize) -> bool {
-        self.entries.get(index).is_some_and(|entry| {
-            !entry.is_note() && self.items.get(entry.id).is_some_and(Item::is_running)
-        })
+        self.entries
+            .get(index)
+            .is_some_and(|entry| !entry.is_note() && self.items.get(entry.id).is_some_and(Item::is_running))
     }
 
     /// What a search looks in.
@@ -87,7 +87,7 @@ impl Content {
 
     /// The first is blank, and parts an entry from the one above.
     pub(super) fn lines(&mut self, index: usize, width: usize, look: &mut Look) -> &[Line<'static>] {
-        let Some(Entry { id, note, is_unfolded, drawn }) = self.entries.get_mut(index) else { return &[] };
+        let Some(Entry { id, note, is_unfolded, drawn, .. }) = self.entries.get_mut(index) else { return &[] };
         let key @ (_, is_unfolded, is_handed_over) =
             (width, is_unfolded.unwrap_or(look.is_detailed), *id < self.context_start);
         drawn.take_if(|(drawn_for, _)| *drawn_for != key);

@@ -178,7 +178,9 @@ mod tests {
     fn any_three_keys_leave_the_cursor_in_the_draft() {
         let keys = || "hjklwbeW0^$gGfTdcyxXpPoOuiarD2 ~".chars();
         for text in ["|", "|\n", "a\n|", "\n\n|a b\n ", "é |ü"] {
-            for typed in keys().flat_map(|a| keys().flat_map(move |b| keys().map(move |c| String::from_iter([a, b, c])))) {
+            for typed in
+                keys().flat_map(|a| keys().flat_map(move |b| keys().map(move |c| String::from_iter([a, b, c]))))
+            {
                 assert!(after(text, &typed).contains('|'));
             }
         }

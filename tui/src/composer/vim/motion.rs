@@ -90,7 +90,10 @@ impl Draft {
                 if key.is_lowercase() {
                     ((at + 1..line.end).filter(is_wanted).nth(count - 1).ok_or(Unread::Failed)? - short, Reach::Through)
                 } else {
-                    ((line.start..at).rev().filter(is_wanted).nth(count - 1).ok_or(Unread::Failed)? + short, Reach::UpTo)
+                    (
+                        (line.start..at).rev().filter(is_wanted).nth(count - 1).ok_or(Unread::Failed)? + short,
+                        Reach::UpTo,
+                    )
                 }
             }
             _ => return Err(Unread::Failed),
