@@ -1,9 +1,15 @@
 //! The shell functions that a command gets: the user's own, such as nvm, and those that earlier commands defined.
+//! The shell's variables go with them, since `rm -rf "./$BUILD"` must not run without its `BUILD`.
 
-use std::{collections::BTreeMap, ffi::OsString, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use async_trait::async_trait;
-use pairls_agent::{Context, Effect, Interceptor};
+use pairls_agent::{Context, Effect, Interceptor, Secrets};
 use pairls_os::process::{Child, Exit, Program, Variables};
 use tokio::sync::OnceCell;
 
@@ -14,6 +20,22 @@ pub(super) const PRELUDE: &str = concat!(
     r#"shopt -s extglob; eval "$(for part in "${!PAIRLS_FUNCTIONS_@}"; do printf %s "${!part}"; done)" 2>/dev/null; "#,
     r#"shopt -u extglob; unset "${!PAIRLS_FUNCTIONS_@}"; "#,
 );
+/// Prints the functions and then each variable, with a NUL after each, and one more at the end.
+pub(super) static REPORT: LazyLock<String> = LazyLock::new(|| {
+    let names: String =
+        ('a'..='z').chain('A'..='Z').chain(['_']).map(|first| format!(r#" "${{!{first}@}}""#)).collect();
+    let each = r#"builtin declare -p "$pairls_name" && builtin printf "\0""#;
+    format!(
+        r#"builtin declare -f; builtin printf "\0"; for pairls_name in{names}; do {each}; done; builtin printf "\0""#
+    )
+});
+/// Bash's own variables, and those that change how it reads any line.
+const SPECIAL: &str = "_ pairls_name CDPATH COLUMNS DIRSTACK EUID EXECIGNORE FUNCNAME GLOBIGNORE GROUPS HOSTNAME HOSTTYPE IFS LINENO \
+                       LINES MACHTYPE MAILCHECK OLDPWD OPTARG OPTERR OPTIND OSTYPE PATH PIPESTATUS POSIXLY_CORRECT PS1 PS2 \
+                       PS4 PWD RANDOM SECONDS SHELL SHLVL SHELLOPTS SRANDOM TERM TMOUT PPID UID";
+const SPECIAL_STARTS: [&str; 4] = ["BASH", "COMP_", "EPOCH", "HIST"];
+/// A larger variable holds some program's output.
+const MAX_VARIABLE_BYTES: usize = 64 * 1024;
 /// Linux takes no variable over 128 KiB, and macOS no more than 1 MiB in all.
 const PART_BYTES: usize = 100_000;
 const MAX_BYTES: usize = 600_000;
@@ -27,7 +49,7 @@ const FOR_OTHER_SHELLS: &str = r#"
     [ -s "${SDKMAN_DIR:-/nonexistent}/bin/sdkman-init.sh" ] && . "$SDKMAN_DIR/bin/sdkman-init.sh"
 "#;
 
-/// Each definition by its name.
+/// Each definition by its name, which for a variable starts with `$`. An empty one has been unset.
 #[derive(Clone, Default)]
 pub(super) struct Functions(BTreeMap<String, Arc<str>>);
 
@@ -49,8 +71,22 @@ impl Interceptor for Prefetch {
 }
 
 impl Functions {
-    /// Reads what `declare -f` prints.
-    pub(super) fn parse(printed: &[u8]) -> Self {
+    /// Reads what [`REPORT`] prints.
+    pub(super) fn parse<'a>(fields: &mut impl Iterator<Item = &'a [u8]>, with_exports: bool) -> Self {
+        let mut all = Self::parse_functions(fields.next().unwrap_or_default());
+        let variable = |field: &[u8]| {
+            let text = str::from_utf8(field).ok().filter(|text| text.len() <= MAX_VARIABLE_BYTES)?;
+            let (flags, rest) = text.strip_prefix("declare -")?.split_once(' ')?;
+            let name = rest.split_once('=')?.0;
+            let is_special = SPECIAL.split(' ').any(|special| special == name)
+                || SPECIAL_STARTS.iter().any(|start| name.starts_with(start));
+            (!is_special && (with_exports || !flags.contains('x'))).then(|| (format!("${name}"), text.into()))
+        };
+        all.0.extend(fields.take_while(|field| !field.is_empty()).filter_map(variable));
+        all
+    }
+
+    fn parse_functions(printed: &[u8]) -> Self {
         let text = String::from_utf8_lossy(printed);
         let heads = text.match_indices(" () \n{ \n").filter_map(|(end, _)| {
             let start = text[..end].rfind('\n').map_or(0, |at| at + 1);
@@ -75,7 +111,7 @@ impl Functions {
 
     async fn read_users(context: &Context) -> anyhow::Result<Self> {
         let (environment, home) = (context.project().environment(), context.project().locations().home());
-        let report = format!("printf '\\0{MARK}\\0'; declare -f");
+        let report = format!("printf '\\0{MARK}\\0'; {}", *REPORT);
         let is_bash = environment.get("SHELL").is_some_and(|shell| shell.ends_with("/bash"));
         let words = if is_bash && home.join(".bashrc").is_file() {
             ["-ic".into(), report]
@@ -94,16 +130,42 @@ impl Functions {
             .finish(|bytes| printed.extend(bytes), &mut Vec::new(), deadline, context.project().stopping())
             .await?;
         anyhow::ensure!(exit != Exit::TimedOut, "it took over {} s to start", PATIENCE.as_secs());
-        let mut fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes());
-        let mut functions = Self::parse(fields.nth(1).unwrap_or_default());
-        // These serve the prompt and the Tab key, and are most of the text.
-        functions.0.retain(|name, _| (!name.starts_with('_') || name.starts_with("__")) && !name.starts_with("__git"));
-        functions.0.remove("command_not_found_handle");
-        Ok(functions)
+        let mut fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes()).skip(1);
+        let mut all = Self::parse(&mut fields, true).unless_in(&environment.exactly().collect(), context.secrets());
+        all.0.remove("command_not_found_handle");
+        Ok(all.needed())
+    }
+
+    /// The functions that people call, and all that those name. The others serve the prompt and the Tab key.
+    fn needed(mut self) -> Self {
+        let is_called =
+            |name: &str| !name.starts_with(['$', '_']) || (name.starts_with("__") && !name.starts_with("__git"));
+        let (mut wanted, mut kept): (Vec<_>, _) =
+            (self.0.keys().filter(|name| is_called(name)).cloned().collect(), BTreeMap::new());
+        while let Some(name) = wanted.pop() {
+            let Some(text) = self.0.remove(&name) else { continue };
+            let words = text.split(|char: char| !char.is_alphanumeric() && char != '_').filter(|word| !word.is_empty());
+            let names = words.flat_map(|word| [word.to_owned(), format!("${word}")]);
+            wanted.extend(
+                names.chain(text.split([' ', '\n', ';']).map(str::to_owned)).filter(|name| self.0.contains_key(name)),
+            );
+            kept.insert(name, text);
+        }
+        Self(kept)
+    }
+
+    /// Less the variables that are exported anyway, and those that may be secrets.
+    pub(super) fn unless_in(mut self, exports: &Variables, secrets: &Secrets) -> Self {
+        self.0.retain(|name, text| {
+            let Some(name) = name.strip_prefix('$') else { return true };
+            secrets.learn(name, text.split_once('=').unwrap_or_default().1.trim().trim_matches('"'));
+            !exports.contains_key(OsStr::new(name)) && !secrets.mask(&mut text.to_string())
+        });
+        self
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.values().all(|text| text.is_empty())
     }
 
     /// With `later`'s in place of their namesakes.
@@ -112,8 +174,9 @@ impl Functions {
         self
     }
 
-    /// Less those that `others` have in the same words.
+    /// How these differ from `others`.
     pub(super) fn beyond(mut self, others: &Self) -> Self {
+        others.0.keys().for_each(|name| _ = self.0.entry(name.clone()).or_default());
         self.0.retain(|name, text| others.0.get(name) != Some(text));
         self
     }

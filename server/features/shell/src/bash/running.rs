@@ -1,6 +1,9 @@
 //! One command, from its start to its end, and its output as it comes.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use pairls_agent::{Call, Consent, Context, Effect, Following, Output, Secrets};
 use pairls_os::process::{Child, Exit, Keyboard, Program, Streams, Variables};
@@ -20,11 +23,12 @@ use crate::sandbox::{Answers, Gate, learn_secrets, without_keys, without_quotes_
 
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
 // It is one line, so that bash's messages count the command's own lines.
-const WRAPPER: &str = concat!(
-    "exec 97>&2 2>&1; ",
-    r#"trap '{ set +x; } 2>/dev/null; { builtin printf "%s\0" "$PWD"; builtin declare -f; builtin printf "\0"; command -p env -0; } >&97' EXIT; "#,
-    r#"eval "set --; $1""#,
-);
+static WRAPPER: LazyLock<String> = LazyLock::new(|| {
+    let report = format!(r#"builtin printf "%s\0" "$PWD"; {}; command -p env -0"#, *functions::REPORT);
+    format!(
+        r#"exec 97>&2 2>&1; trap '{{ set +x; }} 2>/dev/null; {{ {report}; }} >&97 2>/dev/null' EXIT; eval "set --; $1""#
+    )
+});
 
 /// For a line that cannot change that state. Starting `env` is a fifth of what a short command costs.
 const PLAIN_WRAPPER: &str = r#"exec 2>&1; eval "set --; $1""#;
@@ -112,9 +116,10 @@ impl Running {
         let defining = functions
             .variables()
             .inspect_err(|why| call.project().warn(format!("commands go without functions: {why}")));
+        let functions = if defining.is_ok() { functions } else { Functions::default() };
         environment.extend(defining.unwrap_or_default());
         let defining = if functions.is_empty() { "" } else { functions::PRELUDE };
-        let script = format!("{defining}{prelude}{}", if is_plain { PLAIN_WRAPPER } else { WRAPPER });
+        let script = format!("{defining}{prelude}{}", if is_plain { PLAIN_WRAPPER } else { WRAPPER.as_str() });
         let command_line = vec![ShellState::bash(call), "-c".into(), script.into(), "bash".into(), command.into()];
         let program = Program { command_line, directory: state.directory.clone(), environment };
         let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
@@ -273,6 +278,7 @@ async fn functions_for(call: &Call, state: &ShellState, confinement: &Confinemen
     // What was defined in the sandbox must not get out of it under a name that the user has approved.
     let has_left_sandbox = confinement.cell.is_none() && call.policy().sandbox_shortfall().is_none();
     let all = if has_left_sandbox { users } else { users.and(&state.functions) };
+    let all = all.unless_in(&state.environment, call.secrets());
     if is_manual { all } else { all.without(&functions::harmless_programs(&call.effects)) }
 }
 

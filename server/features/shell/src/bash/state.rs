@@ -107,7 +107,8 @@ impl ShellState {
     /// `None` if the shell left no report, as after `exec`.
     pub(super) fn parse(report: &[u8]) -> Option<Self> {
         let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0);
-        let (directory, functions) = (PathBuf::from(name_from_bytes(fields.next()?)), Functions::parse(fields.next()?));
+        let (directory, functions) =
+            (PathBuf::from(name_from_bytes(fields.next()?)), Functions::parse(&mut fields, false));
         let variables = fields.filter(|field| *field != b"DISPLAY=").filter_map(parse_variable);
         let environment = variables.filter(|(name, _)| name != "SHLVL" && name != super::askpass::VARIABLE).collect();
         Some(Self { directory, environment, functions, returns_to: None, surprises: Vec::new() })
