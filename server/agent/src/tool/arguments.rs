@@ -42,6 +42,10 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("source", &["src", "from", "old_path", "path"]),
 ];
 
+/// Marks the schema of a tool of ours. Of another's, we cannot know what means the same or is only a comment.
+pub(super) const OURS: &str = "isOurs";
+/// Past this, a float is not the whole number that was written.
+const MAX_WHOLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// Some agents have models say, in every call, why they make it.
 const COMMENTS: [&str; 2] = ["explanation", "justification"];
 /// With one of these, an object may have fields that its `properties` do not name.
@@ -100,11 +104,16 @@ impl<'a> Fitting<'a> {
     }
 
     fn object(&mut self, given: &mut Map<String, Value>, known: &'a Map<String, Value>, schema: &Value) {
-        let is_open = schema.get("additionalProperties").is_some_and(|others| *others != false)
+        let is_ours = self.root[OURS] == true;
+        let is_free_form = known.is_empty() && !is_ours && !std::ptr::eq(schema, self.root);
+        let is_open = schema.get("additionalProperties").map_or(is_free_form, |others| *others != false)
             || OPEN_ENDED.iter().any(|keyword| schema.get(keyword).is_some());
         given.retain(|name, value| !value.is_null() || known.get(name).map_or(is_open, takes_null));
         for (name, field) in known {
-            let synonyms = SYNONYMS.iter().filter(|(ours, _)| ours == name).flat_map(|(_, theirs)| *theirs).copied();
+            let is_guessed =
+                is_ours || (texts(&schema["required"]).any(|required| required == name) && !given.contains_key(name));
+            let synonyms =
+                SYNONYMS.iter().filter(|(ours, _)| ours == name && is_guessed).flat_map(|(_, theirs)| *theirs).copied();
             for other in [name.as_str()].into_iter().chain(texts(&field["aliases"])).chain(synonyms) {
                 let is_other = |key: &&String| !is_open && !known.contains_key(*key) && is_spelling_of(key, other);
                 let Some(key) = given.keys().find(is_other).cloned() else { continue };
@@ -118,7 +127,8 @@ impl<'a> Fitting<'a> {
         }
         given.retain(|name, _| {
             let is_taken = is_open || known.contains_key(name);
-            let is_comment = || texts(&schema["comments"]).chain(COMMENTS).any(|other| is_spelling_of(name, other));
+            let is_comment =
+                || is_ours && texts(&schema["comments"]).chain(COMMENTS).any(|other| is_spelling_of(name, other));
             if !is_taken && !is_comment() && !self.unknown.contains(name) {
                 self.unknown.push(name.clone());
             }
@@ -139,7 +149,7 @@ fn texts(value: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn takes_null(schema: &Value) -> bool {
-    schema["type"].is_null() || texts(&schema["type"]).any(|kind| kind == "null")
+    schema["type"].is_null() || schema["nullable"] == true || texts(&schema["type"]).any(|kind| kind == "null")
 }
 
 fn has_type(value: &Value, kind: &str) -> bool {
@@ -163,15 +173,17 @@ fn converted(value: &Value, schema: &Value) -> Option<Value> {
     }
     let retyped = match value {
         Value::String(text) => serde_json::from_str(text).or_else(|_| serde_json::from_str(&text.to_lowercase())).ok(),
-        Value::Number(number) if kinds.contains(&"integer") => {
-            number.as_f64().filter(|number| number.fract() == 0.0).map(|whole| Value::from(whole as i64))
-        }
+        Value::Number(number) if kinds.contains(&"integer") => number
+            .as_f64()
+            .filter(|number| number.fract() == 0.0 && number.abs() <= MAX_WHOLE)
+            .map(|whole| Value::from(whole as i64)),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
         _ => None,
     };
-    retyped
-        .filter(fits)
-        .or_else(|| Some(Value::Array(vec![value.clone()])).filter(|list| fits(list) && !value.is_null()))
+    let is_broken_list = value.as_str().is_some_and(|text| text.starts_with("[\"") || text.starts_with("[{"));
+    retyped.filter(fits).or_else(|| {
+        Some(Value::Array(vec![value.clone()])).filter(|list| fits(list) && !value.is_null() && !is_broken_list)
+    })
 }
 
 #[cfg(test)]
@@ -183,6 +195,7 @@ mod tests {
     #[track_caller]
     fn check(given: Value, expected: Value, unknown: &[&str]) {
         let schema = json!({
+            OURS: true,
             "comments": ["description"],
             "$defs": { "edit": { "type": "object", "properties": { "old_string": { "type": "string" } } } },
             "properties": {
@@ -214,6 +227,22 @@ mod tests {
         check(json!({ "context": 2.0, "state": "In-Progress" }), json!({ "context": 2, "state": "in_progress" }), &[]);
         check(json!({ "edits": { "old": "a" } }), json!({ "edits": [{ "old_string": "a" }] }), &[]);
         check(json!({ "edits": r#"[{"old": "A"}]"# }), json!({ "edits": [{ "old_string": "A" }] }), &[]);
+    }
+
+    #[test]
+    fn what_another_tool_may_mean_reaches_it_as_it_was_sent() {
+        let schema = json!({ "required": ["path"], "properties": {
+            "path": { "type": "string" },
+            "task": { "type": "string" },
+            "filter": { "type": "object", "properties": {} },
+            "owner": { "type": "string", "nullable": true },
+            "count": { "type": "integer" },
+            "tags": { "type": "array" },
+        }});
+        let given = json!({ "path": "a", "filter": { "a": 1 }, "owner": null, "count": 1e30, "tags": "[\"a\"" });
+        assert_eq!(fit(&given, &schema).arguments, given);
+        let fitted = fit(&json!({ "file": "a", "description": "b", "explanation": "c" }), &schema);
+        assert_eq!((fitted.arguments, fitted.unknown.len()), (json!({ "path": "a" }), 2));
     }
 
     #[test]

@@ -14,6 +14,7 @@ pub(super) fn accepted<Arguments: JsonSchema>() -> Value {
     if schema["properties"].is_null() {
         schema["properties"] = json!({});
     }
+    schema[super::arguments::OURS] = true.into();
     schema
 }
 
