@@ -79,10 +79,11 @@ impl<'a> Notebook<'a> {
     }
 
     pub fn parse(json: &'a str) -> Result<Self, BadNotebook> {
-        let mut whole: Value = serde_json::from_str(json)?;
+        let strict = without_odd_numbers(json);
+        let mut whole: Value = serde_json::from_str(&strict)?;
         let is_current = whole["nbformat"] == 4 && whole["metadata"].is_object();
         let has_ids = whole["nbformat_minor"].as_u64() >= Some(5);
-        let tree = jsonc_parser::parse_to_ast(json, &Default::default(), &Default::default()).ok();
+        let tree = jsonc_parser::parse_to_ast(&strict, &Default::default(), &Default::default()).ok();
         let read = || {
             let tree = tree?.value.filter(|_| is_current)?;
             let list = tree.as_object()?.get_array("cells")?;
@@ -95,6 +96,15 @@ impl<'a> Notebook<'a> {
             Some(Self { json, list: list.start()..list.end(), cells, has_ids })
         };
         read().ok_or(BadNotebook::Shape)
+    }
+
+    /// Whether each cell has all that Jupyter asks of it. We read more than it does.
+    pub fn is_complete(&self) -> bool {
+        self.cells.iter().all(|Cell { fields, .. }| {
+            (fields["source"].is_string() || fields["source"].is_array())
+                && fields["metadata"].is_object()
+                && (fields["cell_type"] != "code" || fields["outputs"].is_array())
+        })
     }
 
     pub fn cell_count(&self) -> usize {
@@ -223,6 +233,19 @@ impl<'a> Notebook<'a> {
     }
 }
 
+/// Python writes `NaN` and `Infinity` into JSON. Each becomes a zero, and every offset stays.
+fn without_odd_numbers(json: &str) -> String {
+    let (mut is_quoted, mut strict) = (false, String::with_capacity(json.len()));
+    for part in json.split_inclusive('"') {
+        match is_quoted {
+            true => strict.push_str(part),
+            false => strict.push_str(&part.replace("NaN", "0  ").replace("Infinity", "0       ")),
+        }
+        is_quoted = !is_quoted || part.bytes().rev().skip(1).take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    }
+    strict
+}
+
 fn as_lines(source: &str) -> Value {
     Normalized::new(source).text.split_inclusive('\n').collect()
 }
@@ -243,7 +266,7 @@ mod tests {
  "cells": [
   {
    "cell_type": "code",
-   "metadata": { "scale": 1.50 },
+   "metadata": { "scale": 1.50, "\"NaN\\": [NaN, -Infinity] },
    "outputs": [{ "output_type": "stream", "text": ["size = 1\n"] }, { "data": { "image/png": "AA\n", "text/plain": "<Figure>" } }],
    "source": [
     "size = 1"

@@ -26,6 +26,11 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
+/// Composed, and with each accent apart from its letter.
+pub fn unicode_forms(text: &str) -> [String; 2] {
+    [text.nfc().collect(), text.nfd().collect()]
+}
+
 /// The same for two names that a reader cannot tell apart.
 pub fn name_key(name: &str) -> String {
     name.nfc().map(plain).collect()

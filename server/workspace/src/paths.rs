@@ -9,6 +9,8 @@ use pairls_text::name_key;
 
 use crate::Workspace;
 
+const HOME_NAMES: [&str; 3] = ["~", "$HOME", "${HOME}"];
+
 /// The most links followed in one path, as on Linux.
 const MAX_LINKS: usize = 40;
 
@@ -83,7 +85,10 @@ impl Workspace {
 
     /// Absolute, with `~` as the home folder, and with each name spelled as it is on disk.
     fn located(&self, path: &Path) -> PathBuf {
-        let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let at_home = HOME_NAMES
+            .iter()
+            .find_map(|home| path.strip_prefix(home).ok())
+            .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         let path = at_home.unwrap_or_else(|| self.root.join(path));
         let is_plain = path.to_str().is_none_or(|text| text.is_ascii() && !text.contains([' ', '\'']));
         if is_plain || path.symlink_metadata().is_ok() {
@@ -113,7 +118,9 @@ impl Workspace {
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
-            Ok(relative) if relative.starts_with("~") => format!("./{}", relative.display()),
+            Ok(relative) if HOME_NAMES.iter().any(|home| relative.starts_with(home)) => {
+                format!("./{}", relative.display())
+            }
             Ok(relative) => relative.display().to_string(),
             Err(_) => path.display().to_string(),
         }

@@ -27,7 +27,11 @@ pub(super) fn shown(outputs: &Value) -> String {
     }
     // A cut within a word could leave half of a secret, which would not be masked.
     let cut = |line: &&str| match line.len() > LINE_BYTES {
-        true => format!("#> {}…\n", line[..line.floor_char_boundary(LINE_BYTES)].trim_end_matches(|last| last != ' ')),
+        true => format!(
+            "#> {}…\n",
+            line[..line.floor_char_boundary(LINE_BYTES)]
+                .trim_end_matches(|last: char| last.is_ascii_graphic() && last != ',')
+        ),
         false => format!("#> {line}\n"),
     };
     lines.iter().map(cut).collect()

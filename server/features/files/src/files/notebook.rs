@@ -38,9 +38,20 @@ pub(super) fn edits_of(
 
 /// One that was broken before may be mended a step at a time.
 pub(super) fn ensure_opens(path: &Path, old: Option<&str>, new: &str) -> anyhow::Result<()> {
+    const REFUSAL: &str = "nothing was changed, since Jupyter could not open that; use notebook_edit";
+    let old = old.filter(|old| !old.trim().is_empty());
     if Notebook::is_named(path) && old.is_none_or(|old| Notebook::parse(old).is_ok()) {
-        Notebook::parse(new).context("nothing was changed, since Jupyter could not open that; use notebook_edit")?;
+        ensure!(Notebook::parse(new).context(REFUSAL)?.is_complete() || old.is_some(), REFUSAL);
     }
+    Ok(())
+}
+
+/// The model has seen its cells, and not what else it holds.
+pub(super) fn ensure_replaceable(path: &Path, text: &str) -> anyhow::Result<()> {
+    ensure!(
+        Notebook::at(path, text).is_none_or(|notebook| notebook.cell_count() == 0),
+        "replacing a notebook would lose its kernel, tags and outputs; edit its cells, or use notebook_edit"
+    );
     Ok(())
 }
 
@@ -119,6 +130,10 @@ impl Tool for NotebookEdit {
     async fn run(&self, arguments: Arguments, call: &Call) -> anyhow::Result<Output> {
         let path = call.workspace().resolve(&arguments.path);
         let change = match call.workspace().text(&path)? {
+            Some(base) if base.trim().is_empty() && arguments.action == Some(Action::Insert) => {
+                let text = arguments.edits_of(Notebook::EMPTY)?.apply(Notebook::EMPTY);
+                Change::Edit { edits: EditSet::single(0..base.len(), text), path, base }
+            }
             Some(base) => Change::Edit { edits: arguments.edits_of(&base)?, path, base },
             None if arguments.action == Some(Action::Insert) => {
                 Change::create(path, arguments.edits_of(Notebook::EMPTY)?.apply(Notebook::EMPTY))

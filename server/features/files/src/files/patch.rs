@@ -100,6 +100,7 @@ async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>
         FilePatch::Add { path: name, text } => {
             let path = workspace.resolve(&name);
             let Some(base) = workspace.text(&path)? else { return Ok(vec![Change::create(path, text)]) };
+            notebook::ensure_replaceable(&path, &base)?;
             ensure!(
                 Seen::is_whole(call, &path, &notebook::shown(&path, &base)),
                 "{name} already exists, with text that you have not seen; read it first"

@@ -63,6 +63,9 @@ impl Tool for Read {
         // Small models make up ranges, and then take the part that they got for the whole.
         let is_whole = call.has_small_model() && shown.len() < call.output_budget();
         let mut page = page(call, &path, shown, if is_whole { 0..usize::MAX } else { arguments.lines()? })?;
+        if let Some(Err(fault)) = (notebook.is_none() && Notebook::is_named(&path)).then(|| Notebook::parse(&text)) {
+            page.remark(&format!("[This is shown as plain text, and not by cell, since {fault}.]"));
+        }
         if let Some(notebook) = notebook.filter(|_| !call.has_small_model()) {
             notebook::add_plots(&notebook, &mut page);
             page.remark(

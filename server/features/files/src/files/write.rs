@@ -44,6 +44,7 @@ impl Tool for Write {
         };
         // Small models take this for a way to save an edit, and replace the file with a fragment.
         ensure!(!call.has_small_model() || base.trim().is_empty(), "{name} already exists; change it with `edit`");
+        notebook::ensure_replaceable(&path, &base)?;
         let shown = notebook::shown(&path, &base);
         if !Seen::is_whole(call, &path, &shown) {
             let gap = Seen::of(call, &path, &shown).first_gap().unwrap_or(0);

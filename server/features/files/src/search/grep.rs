@@ -12,7 +12,7 @@ use hits::Hits;
 use ignore::types::{Types, TypesBuilder};
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::CallKind;
-use pairls_text::{Decoded, Notebook, with_lf};
+use pairls_text::{Decoded, Notebook, unicode_forms, with_lf};
 use pairls_workspace::disk::MAX_FILE_BYTES;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -101,7 +101,10 @@ impl Arguments {
             .dot_matches_new_line(self.multiline)
             .line_terminator((!self.spans_lines()).then_some(b'\n'));
         builder.case_insensitive(self.ignore_case || self.case_sensitive == Some(false)).word(self.word);
-        match builder.fixed_strings(self.literal).build(pattern) {
+        // A letter and its accent may be one character or two, which only a class of characters can tell apart.
+        let mut spellings = vec![pattern.to_owned()];
+        spellings.extend(unicode_forms(pattern).into_iter().filter(|form| form != pattern && !pattern.contains('[')));
+        match builder.fixed_strings(self.literal).build_many(&spellings) {
             Err(error) if ["(?=", "(?!", "(?<=", "(?<!", "\\1"].iter().any(|sign| pattern.contains(sign)) => {
                 bail!(error)
             }

@@ -143,11 +143,18 @@ fn is_placeholder(path: &Path) -> bool {
 /// As in `.gitignore`, a pattern without a slash matches at any depth. Brackets may also be part of a name.
 pub(super) fn file_filter(pattern: &str) -> anyhow::Result<GlobSet> {
     let pattern = composed(pattern);
-    let anchored =
-        if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") };
+    let anchor = |pattern: &str| {
+        if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") }
+    };
+    let anchored = anchor(&pattern);
     let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
     match (build(&anchored), build(&anchored.replace('[', "\\["))) {
         (Err(error), Err(_)) => Err(error.into()),
-        (as_class, as_name) => Ok(GlobSet::new([as_class, as_name].into_iter().flatten())?),
+        (as_class, as_name) => {
+            // Models also list several, as in `*.py,*.js`.
+            let listed =
+                pattern.split(',').filter(|_| !pattern.contains(['{', '['])).map(|one| build(&anchor(one.trim())));
+            Ok(GlobSet::new([as_class, as_name].into_iter().chain(listed).flatten())?)
+        }
     }
 }
