@@ -9,6 +9,7 @@ use pairls_protocol::{ErrorKind, code_block};
 use serde_json::Value;
 
 const MAX_NAMED_FAULTS: usize = 10;
+const KEYWORDS: &str = "type properties required items prefixItems enum const pattern $ref anyOf oneOf allOf not if";
 
 #[derive(Clone)]
 pub(super) struct AnswerSchema {
@@ -26,7 +27,15 @@ impl AnswerSchema {
                     pairls_config::read_json(Path::new(given))?.with_context(|| format!("there is no file {given}"))?
                 }
             };
-            let validator = jsonschema::validator_for(&schema).map_err(|error| anyhow::anyhow!("{error}"))?;
+            // OpenAI's API wraps it, with a name.
+            let wrapped = schema["json_schema"].get("schema").or(schema.get("schema"));
+            let schema = wrapped.unwrap_or(&schema);
+            let says_something = KEYWORDS.split(' ').any(|keyword| schema.get(keyword).is_some());
+            anyhow::ensure!(says_something, "it has no `type` or `properties`, so any answer would fit");
+            let validator = jsonschema::options()
+                .should_validate_formats(true)
+                .build(schema)
+                .map_err(|error| anyhow::anyhow!("{error}"))?;
             anyhow::Ok(Self { text: schema.to_string(), validator: validator.into() })
         };
         Ok(read().map_err(|error| ErrorKind::Invalid.because(format!("--schema: {error:#}")))?)

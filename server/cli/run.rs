@@ -169,6 +169,11 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
             }
             status
         }
+        Ok(((_, _, Sent::CommandAnswered { view, .. }), Some(_))) => {
+            terminal::note(&view.to_markdown());
+            Err(pairls_protocol::Error::invalid("--schema is for a model's answer, and that command asks no model")
+                .into())
+        }
         Ok(((_, _, ref answered @ Sent::CommandAnswered { ref view, .. }), _)) => {
             let answer = view.to_markdown();
             terminal::print(&match is_json {
@@ -207,7 +212,12 @@ async fn start(
         // A command would take it for more of its arguments.
         (Some(command), Some(input)) if command.trim_start().starts_with(['/', '!']) => {
             engine.session(&session).await?.tell_model(input).await?;
-            engine.request(SendMessage::new(&session, command)).await?
+            let is_shell = command.trim_start().starts_with('!');
+            let sent = engine.request(SendMessage::new(&session, command)).await?;
+            if is_shell || matches!(sent, Sent::CommandAnswered { .. }) {
+                terminal::note("warning: that command does not read piped input; the chat's next message has it");
+            }
+            sent
         }
         (Some(prompt), Some(input)) => {
             engine.request(SendMessage::new(&session, format!("{prompt}\n\n{input}"))).await?
