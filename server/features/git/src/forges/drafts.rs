@@ -135,6 +135,9 @@ fn new_files(context: &Context, is_staged: bool) -> (Vec<PathBuf>, String) {
     if is_staged {
         left.extend(listed(&["diff", "-z", "--name-only"]));
     }
+    let ignored =
+        listed(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--full-name", ":/"]);
+    left.extend(ignored.into_iter().filter(|place| own.iter().any(|file| file.starts_with(place) && file.exists())));
     let names: Vec<_> = left.iter().map(|path| workspace.show(path)).collect();
     let remark = format!("\n\nLeft out until you stage it: {}.", name_some(&names));
     (new, if names.is_empty() { String::new() } else { remark })
