@@ -121,6 +121,28 @@ fn a_plugin_that_is_on_in_claude_code_is_on_here() {
 }
 
 #[test]
+fn its_hooks_see_what_a_patch_writes_and_keep_to_their_conditions() {
+    let for_pushes = json!({ "if": "Bash(git push*)", "command": "echo No pushing. >&2; exit 2" });
+    let guard = json!({ "command": r#"! grep -qE '"(content|new_string)":"BAD' || { echo Not that. >&2; exit 2; }"# });
+    let groups = json!([{ "matcher": ["Write", "edit"], "hooks": [guard] }, { "hooks": [for_pushes] }]);
+    let home = with_hooks(json!({ "PreToolUse": groups }));
+    let patch = |body| call("apply_patch", json!({ "patch": format!("*** Begin Patch\n{body}\n*** End Patch") }));
+    let (adding, changing) = (patch("*** Add File: b\n+BAD"), patch("*** Update File: a\n@@\n-apple\n+BAD"));
+    let results = home.turn([adding, changing, bash("git push origin"), bash("cat a")]);
+    assert_each_has(&results, &["Not that.", "Not that.", "No pushing.", "apple"]);
+}
+
+#[test]
+fn codexs_model_displaces_no_provider_that_works() {
+    let home = Home::new([]);
+    let provider = format!("[model_providers.corp]\nbase_url = \"{}/v1\"\nwire_api = \"chat\"", home.model.origin);
+    home.write("../.codex/config.toml", format!("model = \"big\"\nmodel_provider = \"corp\"\n{provider}"));
+    home.write(home.settings_file(), "{}");
+    home.model.page("/v1/models", json!({ "data": [{ "id": "own" }] }));
+    assert_has(home.run(&["run", "/status"]).stdout, "generic_openai/own");
+}
+
+#[test]
 fn codexs_provider_rules_prompts_and_instructions_carry_over() {
     let mut home = Home::new([
         ("../.codex/AGENTS.md", "Write tersely."),

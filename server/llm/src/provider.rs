@@ -38,6 +38,8 @@ pub struct Provider {
     is_configured: bool,
     /// Whether only another tool's settings say how to reach it.
     pub(crate) is_imported: bool,
+    /// The model that those settings choose.
+    pub(crate) imported_model: Option<String>,
 }
 
 // Written out so that the key cannot reach a log.
@@ -68,6 +70,7 @@ impl Provider {
         });
         let key = own_key.clone().or(fallback.as_ref().and_then(their_key));
         let is_imported = fallback.is_some() && own_key.is_none();
+        let imported_model = fallback.as_ref().and_then(|theirs| theirs.model.clone());
         if let Some(theirs) = fallback {
             preset.needs_key |= theirs.options.api_key.is_some() || !theirs.env.is_empty();
             settings.api = settings.api.or(theirs.api.filter(|api| *api != preset.api));
@@ -87,6 +90,7 @@ impl Provider {
             key,
             is_configured,
             is_imported,
+            imported_model,
         }
     }
 
@@ -113,8 +117,8 @@ impl Provider {
     }
 
     /// The one that its name alone stands for.
-    pub fn usual_model(&self) -> Option<&'static str> {
-        self.preset.default_model
+    pub fn usual_model(&self) -> Option<&str> {
+        self.imported_model.as_deref().or(self.preset.default_model)
     }
 
     pub fn needs_address(&self) -> bool {

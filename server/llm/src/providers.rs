@@ -125,7 +125,10 @@ impl Providers {
             return Ok(model);
         }
         let mut in_use: Vec<_> = self.iter().filter(|provider| provider.is_in_use()).collect();
-        in_use.sort_by_key(|provider| (provider.name != ROUTER, provider.name == LOCAL, provider.is_imported));
+        in_use.sort_by_key(|provider| {
+            let among_imported = provider.is_imported.then_some(provider.imported_model.is_none());
+            (provider.name != ROUTER, provider.name == LOCAL, among_imported)
+        });
         for provider in in_use {
             let candidates = match provider.usual_model() {
                 Some(id) => vec![id.to_owned()],

@@ -116,6 +116,8 @@ pub(crate) struct ProviderSettings {
 pub(crate) struct Connection {
     #[serde(deserialize_with = "preset_name")]
     pub(crate) preset: Option<String>,
+    /// The provider's usual model.
+    pub(crate) model: Option<String>,
     pub(crate) models: BTreeMap<String, Facts>,
     pub(crate) api: Option<Api>,
     pub(crate) env: Vec<String>,

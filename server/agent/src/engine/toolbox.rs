@@ -16,7 +16,9 @@ pub struct ToolVisibility(BTreeMap<String, bool>);
 
 impl pairls_config::Setting for ToolVisibility {
     const KEY: &str = "tool_visibility";
-    const UNTRUSTED: pairls_config::Untrusted = pairls_config::Untrusted::Nothing;
+    const UNTRUSTED: pairls_config::Untrusted = pairls_config::Untrusted::Only(|shown| {
+        shown.as_object_mut().into_iter().for_each(|all| all.retain(|_, is_shown| *is_shown == false));
+    });
 }
 
 impl ToolVisibility {

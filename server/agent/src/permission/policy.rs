@@ -382,11 +382,18 @@ impl Policy {
         }
     }
 
-    /// An approval of a family gives way to a rule that asks about a part of it.
+    /// An approval of a family gives way to a rule that asks about a part of it, and covers no protected file by chance.
     fn spares_the_question(&self, saved: &Rule, effect: &Effect, rule: Option<&Rule>) -> bool {
         let is_singled_out = rule.is_some_and(|rule| rule.action == Action::Ask && !rule.is_for_everything());
         let is_forceful = matches!(effect, Effect::Run(command) if command.is_forceful);
+        let is_named = |path: &Path| {
+            let mut names =
+                self.places.workspace.relative(path).unwrap_or(path).iter().filter_map(|name| name.to_str());
+            saved.is_exact() || names.any(|name| name.starts_with('.') && saved.names_program(name))
+        };
+        let is_shielded = matches!(effect, Effect::Write(path) | Effect::Protected(path) if self.places.is_protected(path) && !is_named(path));
         saved.matches(effect, &self.places.workspace)
+            && !is_shielded
             && (saved.is_exact() || !(is_singled_out || is_forceful))
             && doubts(effect).iter().all(|doubt| settles(saved, doubt))
     }
@@ -540,6 +547,13 @@ mod tests {
         check("deny bash git push -f*, approved bash git push *", run("git push -f", &[]), "deny");
         check("ask bash git push -f*, approved bash git push *", run("git push -f", &[]), "ask");
         check("ask bash git push -f*, approved bash git push -f", run("git push -f", &[]), "allow");
+    }
+
+    #[test]
+    fn an_approval_covers_a_protected_file_only_by_name() {
+        for (pattern, action) in [("*", "ask"), ("./**", "ask"), ("*.json", "ask"), (".vscode/**", "allow")] {
+            check(&format!("approved edit {pattern}"), write(".vscode/tasks.json"), action);
+        }
     }
 
     #[test]

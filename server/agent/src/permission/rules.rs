@@ -185,7 +185,7 @@ impl Rule {
         self.exact || !self.pattern.text.contains(['*', '?'])
     }
 
-    pub(super) fn matches(&self, effect: &Effect, workspace: &Workspace) -> bool {
+    pub fn matches(&self, effect: &Effect, workspace: &Workspace) -> bool {
         let is_any = |kind: Kind| self.permission == Kind::Any && (!kind.needs_naming() || self.action == Action::Deny);
         let is_of_kind = match self.permission {
             Kind::Outside => effect.path().is_some_and(|path| workspace.relative(path).is_none()),

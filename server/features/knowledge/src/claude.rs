@@ -54,7 +54,9 @@ fn import(locations: &Locations, scope: Scope) -> Result<Vec<Result<Imported, Pr
 }
 
 fn may_forbid(text: &str) -> bool {
-    ["\"deny\"", "\"ask\"", "PreToolUse"].iter().any(|sign| text.contains(sign))
+    let text: String = text.split_whitespace().collect();
+    let has_entries = |key| text.split(key).skip(1).any(|rest| !rest.starts_with(":[]") && !rest.starts_with(":null"));
+    ["\"deny\"", "\"ask\"", "\"PreToolUse\""].into_iter().any(has_entries)
 }
 
 fn files(locations: &Locations, scope: Scope) -> Vec<PathBuf> {
@@ -74,7 +76,11 @@ fn read(file: &Path, scope: Scope, has_hooks: bool) -> Result<Vec<Imported>, Pro
         (read_json::<Value>(file)?.unwrap_or_default(), read_json(file)?.unwrap_or_default());
     let mut limits = permissions.translated(file, scope);
     let used = if scope == Scope::User { "enabledPlugins" } else { "" };
-    limits.unused.extend(unused_fields(&all, &format!("permissions hooks disableAllHooks {used}"), ""));
+    limits.unused.extend(unused_fields(
+        &all,
+        &format!("permissions hooks disableAllHooks disabledMcpjsonServers {used}"),
+        "",
+    ));
     limits.unused.extend(unused_fields(
         &all["permissions"],
         "allow ask deny defaultMode additionalDirectories",

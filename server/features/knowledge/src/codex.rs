@@ -1,10 +1,11 @@
 //! Codex's `config.toml` and its rules, as our settings.
 
-use std::{path::Path, sync::LazyLock};
+mod rules;
+
+use std::path::Path;
 
 use pairls_agent::Feature;
 use pairls_config::{Imported, Locations, Problem, Scope, agent_files, without_blanks};
-use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use crate::unused_fields;
@@ -28,7 +29,7 @@ fn import(locations: &Locations, scope: Scope) -> Result<Vec<Result<Imported, Pr
         .iter()
         .filter(|file| agent_files::has_extension(file, &["rules"]))
     {
-        found.push(Ok(rules(file, &agent_files::read(file)?)?));
+        found.push(Ok(rules::translated(file, &agent_files::read(file)?)?));
     }
     Ok(found)
 }
@@ -58,9 +59,13 @@ fn settings(file: &Path, locations: &Locations) -> Result<Imported, Problem> {
         );
     }
     let servers: Vec<_> = entries(&theirs["mcp_servers"]).map(|(name, theirs)| server(name, theirs)).collect();
+    let mut providers: Value =
+        entries(&theirs["model_providers"]).map(|(name, theirs)| (name, provider(name, theirs))).collect();
+    if let Some((provider, model)) = model {
+        providers[provider]["fallback"]["model"] = model.into();
+    }
     let settings = json!({
-        "model": model,
-        "provider": entries(&theirs["model_providers"]).map(|(name, theirs)| (name, provider(name, theirs))).collect::<Value>(),
+        "provider": providers,
         "mcp": without_blanks(json!({ "servers": servers })),
         "permissions": entries(&theirs["mcp_servers"]).flat_map(|(name, theirs)| withheld_tools(name, theirs)).collect::<Value>(),
     });
@@ -80,11 +85,11 @@ fn variable(name: &str) -> Value {
 }
 
 /// Codex's own sign-in is not ours to use, so without a key its model is of no use either.
-fn model(theirs: &Value, locations: &Locations) -> Option<String> {
+fn model<'a>(theirs: &'a Value, locations: &Locations) -> Option<(&'a str, &'a str)> {
     let provider = theirs["model_provider"].as_str().unwrap_or("openai");
     let is_reachable = provider != "openai" || locations.environment.get("OPENAI_API_KEY").is_some();
     let provider = if provider == "lmstudio" { "lm_studio" } else { provider };
-    theirs["model"].as_str().filter(|_| is_reachable).map(|model| format!("{provider}/{model}"))
+    theirs["model"].as_str().filter(|_| is_reachable).map(|model| (provider, model))
 }
 
 fn headers(theirs: &Value) -> Map<String, Value> {
@@ -133,78 +138,4 @@ fn withheld_tools(server: &str, theirs: &Value) -> Vec<Value> {
     };
     let all_others = theirs["enabled_tools"].is_array().then(|| denial(format!("{server}/*"), named("enabled_tools")));
     named("disabled_tools").into_iter().map(|tool| denial(tool, Vec::new())).chain(all_others).collect()
-}
-
-/// The rules are a program, of which only plain calls of `prefix_rule` are understood.
-fn rules(file: &Path, text: &str) -> Result<Imported, Problem> {
-    #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
-    static FIELDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"\bpattern\s*=\s*(\[)", r#"\bdecision\s*=\s*["'](\w+)"#].map(|field| Regex::new(field).unwrap())
-    });
-    let code: String = text
-        .lines()
-        .map(|line| if line.trim_start().starts_with('#') { "\n".to_owned() } else { format!("{line}\n") })
-        .collect();
-    let (mut approved, mut asked, mut denied, mut unused) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (start, opening) in code.match_indices("prefix_rule(") {
-        let (call, line) = (
-            code[start + opening.len()..].split(opening).next().unwrap_or_default(),
-            pairls_text::line_number(&code, start),
-        );
-        let (rules, action) = match FIELDS[1].captures(call).map(|found| found.extract::<1>().1) {
-            None | Some(["allow"]) => (&mut approved, "allow"),
-            Some(["prompt"]) => (&mut asked, "ask"),
-            Some(_) => (&mut denied, "deny"),
-        };
-        let list = FIELDS[0].captures(call).and_then(|found| found.get(1)).map(|opening| &call[opening.start()..]);
-        match list.and_then(commands) {
-            Some(all) => rules.extend(
-                all.iter()
-                    .map(|words| json!({ "permission": "bash", "pattern": format!("{words}*"), "action": action })),
-            ),
-            None if action == "allow" => unused.push(format!("the rule at line {line}")),
-            None => {
-                return Err(agent_files::at(
-                    file,
-                    line,
-                    1,
-                    "pairls can follow this rule only if its `pattern` is a plain list",
-                ));
-            }
-        }
-    }
-    let settings = json!({ "approved": approved, "permissions": ([asked, denied].concat()) });
-    Ok(Imported { unused, ..Imported::new(file, without_blanks(settings)) })
-}
-
-/// Each run of words that the list at the start of `text` stands for. A list within it has alternatives.
-fn commands(text: &str) -> Option<Vec<String>> {
-    let mut lists = text.match_indices(']').take(50).map(|(end, _)| text[..=end].parse::<toml_edit::Value>());
-    let list = lists.find_map(Result::ok)?;
-    list.as_array()?.iter().try_fold(vec![String::new()], |starts, word| {
-        let choices = word.as_array().map_or_else(|| vec![word], |choices| choices.iter().collect());
-        let choices: Vec<_> = choices.iter().map(|choice| choice.as_str()).collect::<Option<_>>()?;
-        let longer: Vec<_> =
-            starts.iter().flat_map(|start| choices.iter().map(move |word| format!("{start}{word} "))).collect();
-        (longer.len() <= 1_000).then_some(longer)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_rules_are_followed_and_no_other_prohibition_is_passed_over() {
-        let text = "# prefix_rule(pattern=[\"no\"])\nprefix_rule(pattern=[\"ls\"])\n\
-                    prefix_rule(\n  pattern = [\"git\", ['push', \"reset\"],],\n  decision = \"forbidden\",\n)\n";
-        let settings = rules(Path::new("a.rules"), text).unwrap().settings;
-        let patterns =
-            |key: &str| settings[key].as_array().unwrap().iter().map(|rule| rule["pattern"].clone()).collect::<Value>();
-        assert_eq!(
-            (patterns("approved"), patterns("permissions")),
-            (json!(["ls *"]), json!(["git push *", "git reset *"]))
-        );
-        assert!(rules(Path::new("a.rules"), "prefix_rule(pattern=RISKY, decision=\"forbidden\")").is_err());
-    }
 }

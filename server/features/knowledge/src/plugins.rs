@@ -140,14 +140,23 @@ async fn fetched(context: &Context, source: &str, scratch: &Path) -> anyhow::Res
         return Ok(folder);
     }
     ensure!(source.contains(':'), "there is no folder {source}, and it is no git URL");
-    clone(context, source, &scratch.join("clone")).await
+    clone(context, source, None, &scratch.join("clone")).await
 }
 
-async fn clone(context: &Context, url: &str, folder: &Path) -> anyhow::Result<PathBuf> {
-    let words = ["git", "clone", "--quiet", "--depth=1", "--", url].map(Into::into);
+async fn clone(context: &Context, url: &str, revision: Option<&str>, folder: &Path) -> anyhow::Result<PathBuf> {
+    let name = &*folder.to_string_lossy();
+    git(context, &["clone", "--quiet", "--depth=1", "--", url, name]).await?;
+    if let Some(revision) = revision {
+        git(context, &["-C", name, "fetch", "--quiet", "--depth=1", "--", "origin", revision]).await?;
+        git(context, &["-C", name, "checkout", "--quiet", "FETCH_HEAD"]).await?;
+    }
+    Ok(folder.canonicalize()?)
+}
+
+async fn git(context: &Context, words: &[&str]) -> anyhow::Result<()> {
     let fixed = [("GIT_TERMINAL_PROMPT", "0"), ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")];
     let mut git = Child::spawn(Program {
-        command_line: words.into_iter().chain([folder.into()]).collect(),
+        command_line: ["git"].iter().chain(words).map(Into::into).collect(),
         directory: context.project().locations().home(),
         environment: context
             .project()
@@ -159,7 +168,7 @@ async fn clone(context: &Context, url: &str, folder: &Path) -> anyhow::Result<Pa
     let mut errors = Vec::new();
     let exit = git.finish(|_| {}, &mut errors, tokio::time::sleep(CLONE_PATIENCE), context.cancel()).await?;
     ensure!(exit == Exit::Code(0), "git could not clone it: {}", String::from_utf8_lossy(&errors).trim());
-    Ok(folder.canonicalize()?)
+    Ok(())
 }
 
 /// The plugin's own folder and, if it is one of a marketplace's, its entry there.
@@ -192,7 +201,11 @@ async fn chosen(
             Path::new(marketplace["metadata"]["pluginRoot"].as_str().unwrap_or_default()).join(path),
         ),
         (None, Some(url)) => {
-            (clone(context, &url, &scratch.join("other")).await?, source["path"].as_str().unwrap_or_default().into())
+            let revision = source["sha"].as_str().or(source["ref"].as_str());
+            (
+                clone(context, &url, revision, &scratch.join("other")).await?,
+                source["path"].as_str().unwrap_or_default().into(),
+            )
         }
         (None, None) => bail!("its source is neither a folder nor a git repository"),
     };

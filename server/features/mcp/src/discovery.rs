@@ -112,9 +112,13 @@ pub(crate) fn import(locations: &Locations, scope: Scope) -> Vec<Result<Imported
         }
         Scope::User => plugins::all(locations).iter().flatten().flat_map(of_plugin).collect(),
     };
+    let turned_off = &if scope == Scope::Project && !files.is_empty() { turned_off(locations) } else { Vec::new() };
     let imported = |(file, servers): (PathBuf, File)| {
         servers.into_settings(locations).into_iter().map(move |server| match server {
-            Ok((server, unused)) => {
+            Ok((mut server, unused)) => {
+                if turned_off.contains(&server["name"]) {
+                    server["enabled"] = false.into();
+                }
                 Ok(Imported { unused, ..Imported::new(&file, json!({ "mcp": { "servers": [server] } })) })
             }
             Err(fault) => Err(Problem::in_file(&file, fault)),
@@ -124,6 +128,14 @@ pub(crate) fn import(locations: &Locations, scope: Scope) -> Vec<Result<Imported
         .into_iter()
         .flat_map(|file| file.map_or_else(|problem| vec![Err(problem)], |file| imported(file).collect()))
         .collect()
+}
+
+/// The names of those in `.mcp.json` that the user has refused in Claude Code.
+fn turned_off(locations: &Locations) -> Vec<Value> {
+    let own = ["settings.json", "settings.local.json"].map(|name| locations.project.join(".claude").join(name));
+    let files = own.into_iter().chain([locations.claude_home().join("settings.json")]);
+    let named = |file: PathBuf| read_json::<Value>(&file).ok()??["disabledMcpjsonServers"].as_array().cloned();
+    files.filter_map(named).flatten().collect()
 }
 
 fn of_plugin(plugin: &Plugin) -> Vec<Result<(PathBuf, File), Problem>> {

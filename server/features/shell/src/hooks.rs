@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::bail;
 use async_trait::async_trait;
-use pairls_agent::{Call, Consent, Context, Effect, Feature, Interceptor, Output, save_edits};
+use pairls_agent::{Call, Consent, Context, Effect, Feature, Interceptor, Output, Rule, save_edits};
 use pairls_config::{Above, Setting, Untrusted};
 use pairls_protocol::{Error, Level};
 use schemars::JsonSchema;
@@ -60,6 +60,9 @@ struct Hook {
     /// Names of tools. `edit` also stands for all that change files, and `bash` for all that run commands.
     #[serde(default)]
     tools: Vec<String>,
+    /// If there are any, it runs only for a call that one of these rules covers.
+    #[serde(default)]
+    only_for: Vec<Rule>,
     /// 60 by default.
     timeout_secs: Option<u64>,
 }
@@ -190,9 +193,13 @@ fn about_call(event: &str, call: &Call) -> Value {
 
 impl Hook {
     fn is_for(&self, call: &Call) -> bool {
+        let is_covered = |rule: &Rule| call.effects.iter().any(|effect| rule.matches(effect, call.workspace()));
+        if !self.only_for.is_empty() && !self.only_for.iter().any(is_covered) {
+            return false;
+        }
         if let Some(matcher) = &self.claude_matcher {
             let is_own = call.consent != Consent::Manual && !call.only_forwards();
-            return is_own && claude::matches(matcher, &claude::tool_name(&about_call("", call)));
+            return is_own && claude::is_for(matcher, call, &about_call("", call));
         }
         let does = |name: &str, effect: &Effect| {
             matches!((name, effect), ("edit", Effect::Write(_)) | ("bash", Effect::Run(_)))

@@ -5,6 +5,9 @@ use std::path::Path;
 use pairls_config::{Imported, plugins::Plugin, without_blanks};
 use serde_json::{Map, Value, json};
 
+use super::permissions::{rules, without_plugins};
+use crate::unused_fields;
+
 const EVENTS: [(&str, &str); 5] = [
     ("SessionStart", "chat_start"),
     ("UserPromptSubmit", "before_message"),
@@ -26,13 +29,20 @@ pub(super) fn translated(file: &Path, theirs: &Value, plugin: Option<&Plugin>) -
             .iter()
             .flat_map(|group| items(group.get("hooks").unwrap_or(group)).iter().map(move |hook| (group, hook)))
         {
-            match hook["command"].as_str() {
-                Some(command) => hooks.push(without_blanks(json!({
-                    "command": plugin.map_or_else(|| command.to_owned(), |plugin| plugin.filled(command)),
-                    "claude_matcher": group["matcher"].as_str().unwrap_or_default(),
-                    "timeout_secs": hook["timeout"].as_f64().map(|seconds| seconds.ceil() as u64),
-                    "env": plugin.map(|plugin| json!({ "CLAUDE_PLUGIN_ROOT": plugin.root })),
-                }))),
+            let matcher: Vec<_> = items(&group["matcher"]).iter().filter_map(Value::as_str).collect();
+            let condition = hook["if"].as_str().and_then(|written| rules(written, ".", "deny"));
+            let used = format!("type command timeout matcher {}", if condition.is_some() { "if" } else { "" });
+            match hook["command"].as_str().filter(|command| !command.trim().is_empty()) {
+                Some(command) => {
+                    unused.extend(unused_fields(hook, &used, &format!("hooks.{event}.")));
+                    hooks.push(without_blanks(json!({
+                        "command": plugin.map_or_else(|| command.to_owned(), |plugin| plugin.filled(command)),
+                        "claude_matcher": without_plugins(&matcher.join("|")),
+                        "only_for": condition,
+                        "timeout_secs": hook["timeout"].as_f64().map(|seconds| seconds.ceil() as u64),
+                        "env": plugin.map(|plugin| json!({ "CLAUDE_PLUGIN_ROOT": plugin.root })),
+                    })));
+                }
                 None => unused.push(format!("a hook for `{event}` that is no command")),
             }
         }

@@ -11,9 +11,9 @@ use crate::custom_agents::our_names;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Permissions {
-    allow: Vec<String>,
-    ask: Vec<String>,
-    deny: Vec<String>,
+    allow: Option<Vec<String>>,
+    ask: Option<Vec<String>>,
+    deny: Option<Vec<String>>,
     default_mode: Option<String>,
     additional_directories: Vec<String>,
 }
@@ -24,13 +24,16 @@ impl Permissions {
         let base = file.parent().filter(|_| scope == Scope::User).map_or(".".into(), Path::to_string_lossy);
         let (mut approved, mut rules, mut hidden, mut unused) = (Vec::new(), Vec::new(), Map::new(), Vec::new());
         for (action, list) in [("allow", &self.allow), ("ask", &self.ask), ("deny", &self.deny)] {
-            for written in list {
-                match rule(written, &base, action) {
-                    Some(rule) if action == "allow" => approved.push(rule),
-                    Some(rule) => rules.push(rule),
+            for written in list.iter().flatten() {
+                match self::rules(written, &base, action) {
+                    Some(ours) if action == "allow" => approved.extend(ours),
+                    Some(ours) => rules.extend(ours),
                     // Where ours cannot say the same, the whole tool is withheld.
                     None if action == "deny" => {
-                        hidden.extend(our_names(vec![written.clone()]).into_iter().map(|name| (name, false.into())))
+                        hidden.extend(our_names(vec![written.clone()]).into_iter().map(|name| (name, false.into())));
+                        unused.extend(
+                            written.contains('(').then(|| format!("`deny: {written}`, whose whole tool is hidden")),
+                        );
                     }
                     None => unused.push(format!("`{action}: {written}`")),
                 }
@@ -52,28 +55,49 @@ impl Permissions {
 }
 
 /// `None` if we have no rule of that kind.
-fn rule(written: &str, base: &str, action: &str) -> Option<Value> {
+pub(super) fn rules(written: &str, base: &str, action: &str) -> Option<Vec<Value>> {
     let written = written.trim();
     let (tool, subject) = written.strip_suffix(')').and_then(|rest| rest.split_once('(')).unwrap_or((written, "*"));
-    let (permission, pattern) = match tool.to_lowercase().as_str() {
+    let rule =
+        |permission: &str, pattern: &String| json!({ "permission": permission, "pattern": pattern, "action": action });
+    let (permission, pattern) = match tool.trim().to_lowercase().as_str() {
         "*" if action != "allow" => ("*", "*".to_owned()),
-        "bash" => ("bash", subject.strip_suffix(":*").map_or_else(|| subject.to_owned(), |start| format!("{start} *"))),
+        "bash" => return Some(commands(subject, action).iter().map(|pattern| rule("bash", pattern)).collect()),
         "read" => ("read", path(subject, base)),
         "grep" | "glob" | "ls" if subject != "*" => ("read", path(subject, base)),
         "edit" | "write" | "multiedit" => ("edit", path(subject, base)),
         "notebookedit" => ("edit", if subject == "*" { "*.ipynb".to_owned() } else { path(subject, base) }),
-        "webfetch" if subject != "*" || action == "allow" => ("web", subject.trim_start_matches("domain:").to_owned()),
+        "webfetch" if subject != "*" || action != "deny" => ("web", subject.trim_start_matches("domain:").to_owned()),
         "skill" => (
             "skill",
             subject.trim_end_matches([':', '*', ' ']).to_owned() + if subject.ends_with('*') { "*" } else { "" },
         ),
         _ => {
-            let name = tool.strip_prefix("mcp__")?;
+            let name = without_plugins(tool);
+            let name = name.strip_prefix("mcp__")?;
             let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
-            ("mcp", format!("{server}/{tool}"))
+            // There, `_` also stands for any sign that a tool's name cannot have.
+            ("mcp", format!("{server}/{tool}").replace('_', if action == "allow" { "_" } else { "?" }))
         }
     };
-    Some(json!({ "permission": permission, "pattern": pattern, "action": action }))
+    Some(vec![rule(permission, &pattern)])
+}
+
+/// `START:*` is a plain prefix. It is not stretched over a program's name, nor over a word that it allows.
+fn commands(subject: &str, action: &str) -> Vec<String> {
+    let Some(start) = subject.strip_suffix(":*") else { return vec![subject.to_owned()] };
+    match (start.ends_with(char::is_alphanumeric), start.contains(' '), action) {
+        (true, false, _) => vec![format!("{start} *")],
+        (true, true, "allow") => vec![format!("{start} *"), format!("{start}:*")],
+        _ => vec![format!("{start}*")],
+    }
+}
+
+/// Claude Code puts a plugin's name before those of its MCP servers, and we do not.
+pub(super) fn without_plugins(names: &str) -> String {
+    let mut parts = names.split("mcp__plugin_");
+    let first = parts.next().into_iter();
+    first.chain(parts.map(|part| part.split_once('_').map_or(part, |(_, rest)| rest))).collect::<Vec<_>>().join("mcp__")
 }
 
 fn path(pattern: &str, base: &str) -> String {
@@ -90,20 +114,22 @@ mod tests {
 
     #[track_caller]
     fn check(written: &str, expected: &str) {
-        let ours = pairls_agent::Rule::deserialize(rule(written, ".", "deny").unwrap()).unwrap();
+        let ours = pairls_agent::Rule::deserialize(&rules(written, ".", "deny").unwrap()[0]).unwrap();
         assert_eq!(ours.to_string(), format!("deny {expected}"));
     }
 
     #[test]
     fn each_form_keeps_its_reach() {
         check("Bash", "bash *");
-        check("Bash(git push:*)", "bash git push *");
+        check("Bash (su:*)", "bash su *");
+        check("Bash(npm run db:*)", "bash npm run db*");
         check("Bash(echo $(date))", "bash echo $(date)");
         check("Read(//etc/hosts)", "read /etc/hosts");
         check("Write(/docs/**)", "edit ./docs/**");
         check("Read(~/.aws/**)", "read ~/.aws/**");
         check("WebFetch(domain:*.example.test)", "web *.example.test");
         check("mcp__db", "mcp db/*");
-        check("mcp__db__drop_table", "mcp db/drop_table");
+        check("mcp__db__drop_table", "mcp db/drop?table");
+        check("mcp__plugin_tidy_db__rows", "mcp db/rows");
     }
 }

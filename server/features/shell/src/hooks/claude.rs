@@ -3,13 +3,15 @@
 use pairls_agent::{Context, Output};
 use pairls_os::process::Exit;
 use pairls_protocol::{Level, Question};
-use regex::Regex;
+use pairls_text::FilePatch;
+use regex::RegexBuilder;
 use serde_json::{Value, json};
 
 use super::{
     Hook,
     program::{Errors, Ran},
 };
+use crate::ShellState;
 
 const TOOLS: [(&str, &str); 13] = [
     ("read", "Read"),
@@ -33,7 +35,7 @@ fn list<'a>(input: &'a Value, field: &str) -> Vec<&'a str> {
 }
 
 /// Whatever runs a command is `Bash`, and whatever else changes a file is `Edit`, so that no tool slips past a guard.
-pub(super) fn tool_name(input: &Value) -> String {
+fn tool_name(input: &Value) -> String {
     let ours = input["tool"].as_str().unwrap_or_default();
     let theirs = match TOOLS.iter().find(|(name, _)| *name == ours) {
         Some((_, theirs)) => theirs,
@@ -44,32 +46,55 @@ pub(super) fn tool_name(input: &Value) -> String {
     theirs.to_owned()
 }
 
-/// A matcher of plain names must match one whole. One that is no regular expression matches everything.
-pub(super) fn matches(matcher: &str, name: &str) -> bool {
-    if matcher.chars().all(|char| char.is_alphanumeric() || "_-|, ".contains(char)) {
-        // Claude Code has since folded `MultiEdit` into `Edit`.
-        let is_it = |named: &str| named == name || (named == "Edit" && name == "MultiEdit");
-        return matcher.is_empty() || matcher.split(['|', ',']).map(str::trim).any(is_it);
-    }
-    Regex::new(matcher).map_or(true, |pattern| pattern.is_match(name))
+/// It knows of one file at a time, so a call that changes several counts as several.
+fn calls(context: &Context, ours: &Value) -> Vec<Value> {
+    let files = list(ours, "files");
+    files
+        .iter()
+        .copied()
+        .map(Some)
+        .chain(files.is_empty().then_some(None))
+        .map(|file| about_call(context, ours, file))
+        .collect()
 }
 
-/// It knows of one file at a time, so it is run for each. The result is an error if it blocks.
+/// A file that a patch adds is a `Write`, and still counts as an `Edit`.
+fn is_matched(matcher: &str, ours: &Value, theirs: &Value) -> bool {
+    matches(matcher, &tool_name(ours)) || matches(matcher, theirs["tool_name"].as_str().unwrap_or_default())
+}
+
+pub(super) fn is_for(matcher: &str, context: &Context, ours: &Value) -> bool {
+    calls(context, ours).iter().any(|theirs| is_matched(matcher, ours, theirs))
+}
+
+/// A matcher of plain names must match one whole. One that is no regular expression matches everything.
+fn matches(matcher: &str, name: &str) -> bool {
+    if matcher.chars().all(|char| char.is_alphanumeric() || "_-|, ".contains(char)) {
+        // Claude Code has since folded `MultiEdit` into `Edit`.
+        let is_it = |named: &str| named.eq_ignore_ascii_case(name) || (named == "Edit" && name == "MultiEdit");
+        return matcher.is_empty() || matcher.split(['|', ',']).map(str::trim).any(is_it);
+    }
+    RegexBuilder::new(matcher).case_insensitive(true).build().map_or(true, |pattern| pattern.is_match(name))
+}
+
+/// The result is an error if it blocks.
 pub(super) async fn run(hook: &Hook, matcher: &str, context: &Context, ours: &Value) -> anyhow::Result<Output> {
-    let (files, mut said) = (list(ours, "files"), Output::default());
+    let mut said = Output::default();
     let source = if ours["is_new"] == true { "startup" } else { "resume" };
     if ours["event"] == "chat_start" && !matches(matcher, source) {
         return Ok(said);
     }
-    for file in files.iter().copied().map(Some).chain(files.is_empty().then_some(None)) {
+    for call in calls(context, ours) {
         let mut input = match ours["event"].as_str().unwrap_or_default() {
             "chat_start" => json!({ "hook_event_name": "SessionStart", "source": source }),
             "before_message" => json!({ "hook_event_name": "UserPromptSubmit", "prompt": ours["message"] }),
             "turn_end" => json!({ "hook_event_name": "Stop", "stop_hook_active": ours["was_sent_back"] }),
             "after_tool" if ours["is_error"] == true => return Ok(said),
-            _ => about_call(context, ours, file),
+            _ if is_matched(matcher, ours, &call) => call,
+            _ => continue,
         };
-        (input["session_id"], input["cwd"]) = (ours["session"].clone(), json!(context.workspace().root()));
+        (input["session_id"], input["cwd"]) =
+            (ours["session"].clone(), json!(ShellState::of(context).directory.to_string_lossy()));
         let ran = hook.start(context, &input, Errors::Apart).await?;
         said.leaves_jobs |= ran.leaves_jobs;
         match objection(hook, context, &input, &ran).await? {
@@ -84,10 +109,26 @@ pub(super) async fn run(hook: &Hook, matcher: &str, context: &Context, ours: &Va
 }
 
 fn about_call(context: &Context, ours: &Value, file: Option<&str>) -> Value {
-    let (name, mut arguments) = (tool_name(ours), ours["arguments"].clone());
+    let (mut name, mut arguments) = (tool_name(ours), ours["arguments"].clone());
     let path = file.or(arguments["path"].as_str().filter(|_| name == "Read"));
     if let Some(path) = path.map(|path| context.workspace().resolve(path)) {
         arguments["file_path"] = path.to_string_lossy().into();
+        let patch = ours["arguments"]["patch"].as_str().unwrap_or_default();
+        let added = FilePatch::parse(patch).unwrap_or_default().into_iter().find_map(|file| match file {
+            FilePatch::Add { path: added, text } if context.workspace().resolve(&added) == path => Some(text),
+            _ => None,
+        });
+        let marked = |mark| patch.lines().filter_map(|line| line.strip_prefix(mark)).collect::<Vec<_>>().join("\n");
+        if let Some(text) = added {
+            (name, arguments["content"]) = ("Write".to_owned(), text.into());
+        } else if !patch.is_empty() {
+            (arguments["old_string"], arguments["new_string"]) = (marked('-').into(), marked('+').into());
+        } else if name == "NotebookEdit" {
+            (arguments["notebook_path"], arguments["new_source"]) =
+                (arguments["file_path"].clone(), arguments["content"].clone());
+        } else if name == "Edit" && arguments["content"].is_string() {
+            arguments["new_string"] = arguments["content"].clone();
+        }
     }
     if name == "Bash" && !arguments["command"].is_string() {
         arguments["command"] = list(ours, "commands").join("; ").into();
