@@ -28,7 +28,7 @@ pub use patch::{BadPatch, FilePatch, Hunks};
 pub use position::{Position, Unit};
 pub use ropey::Rope;
 pub use screen::{Excerpt, Screen, as_shown};
-pub use typography::{composed, name_key, unicode_forms};
+pub use typography::{composed, name_key, unicode_forms, with_typography_of};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

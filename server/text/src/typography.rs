@@ -56,9 +56,31 @@ pub(crate) fn as_in_file(quoted: &[&str], found: &[&str], new: &[&str]) -> Strin
     written.concat() + &real_words[kept..].concat()
 }
 
+/// `new`, with the typographic characters of `old` that it has only made plain. `None` if there are none, or if that is
+/// all that it does, which is then meant.
+pub fn with_typography_of(old: &str, new: &str) -> Option<String> {
+    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let flattened: String = old.chars().map(plain).collect();
+    let [quoted, found, written] = [&flattened, &old, &new].map(|text| text.split('\n').collect::<Vec<_>>());
+    Some(as_in_file(&quoted, &found, &written)).filter(|kept| *kept != new && *kept != old)
+}
+
 /// Runs of letters and digits, and each other character by itself.
 fn words(text: &str) -> Vec<&str> {
     let pieces = text.split_inclusive(|character: char| !character.is_alphanumeric());
     let halves = pieces.map(|piece| piece.split_at(piece.find(|last: char| !last.is_alphanumeric()).unwrap_or(0)));
     halves.flat_map(<[&str; 2]>::from).filter(|word| !word.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewrite_keeps_typography_unless_that_is_all_that_it_changes() {
+        let old = "Prix\u{A0}: “dix” par jour\r\n";
+        assert_eq!(with_typography_of(old, "Prix : \"dix\" par mois\n").unwrap(), "Prix\u{A0}: “dix” par mois\n");
+        assert_eq!(with_typography_of(old, "Prix : \"dix\" par jour\n"), None);
+        assert_eq!(with_typography_of(old, "Prix\u{A0}: «dix» par mois\n"), None);
+    }
 }

@@ -84,7 +84,7 @@ fn mentions(message: &str) -> Vec<String> {
         !was_open && fence.is_none()
     });
     let names = prose.flat_map(|line| {
-        let is_in_word = |char: char| char.is_ascii_alphanumeric() || "_.-/`@\\".contains(char);
+        let is_in_word = |char: char| char.is_ascii_alphanumeric() || "_-/`@\\".contains(char);
         line.match_indices('@')
             .filter(move |(at, _)| !line[..*at].ends_with(is_in_word))
             .map(|(at, _)| name_at(&line[at + 1..]))
@@ -292,7 +292,7 @@ mod tests {
     fn a_mention_leaves_the_punctuation_and_the_words_beside_it() {
         check("@a.rs, (@b::c) and @\"my file\"; but @a.rs:1-2.", &["a.rs", "b::c", "my file", "a.rs:1-2"]);
         check("检查@a.rs，谢谢。@报告.md的内容、「@b::c」", &["a.rs", "报告.md", "b::c"]);
-        check("@my\\ file and @app/(shop)/[id].ts?", &["my file", "app/(shop)/[id].ts"]);
+        check("см.@my\\ file and @app/(shop)/[id].ts?", &["my file", "app/(shop)/[id].ts"]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
-use pairls_text::{Change, EditSet, comment_for_code};
+use pairls_text::{Change, EditSet, comment_for_code, with_typography_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -61,11 +61,17 @@ impl Tool for Write {
                  out or, to delete them, edit the file"
             );
         }
-        let edits = EditSet::rewrite(&base, 0..base.len(), content.trim_start_matches('\u{FEFF}'));
+        let kept = with_typography_of(&base, &content);
+        let edits =
+            EditSet::rewrite(&base, 0..base.len(), kept.as_ref().unwrap_or(&content).trim_start_matches('\u{FEFF}'));
         if edits.is_empty() {
             return Ok(format!("{name} already has that content.").into());
         }
-        commit(call, vec![Change::Edit { path, base, edits }]).await
+        let mut output = commit(call, vec![Change::Edit { path, base, edits }]).await?;
+        if kept.is_some() {
+            output.remark("[The file's own quotes, dashes and spaces were kept. To make one plain, edit it.]");
+        }
+        Ok(output)
     }
 }
 
