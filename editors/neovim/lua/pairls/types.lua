@@ -16,6 +16,7 @@
 ---@field yolo boolean
 ---@field autopilot? boolean
 ---@field effort? string
+---@field tier? string
 ---@field title? string
 ---@field unfinished? string
 ---@field last_number integer
@@ -43,6 +44,7 @@
 ---@field line_count integer
 ---@field old_text string
 ---@field new_text string
+---@field session string
 
 ---Its other fields depend on its kind.
 ---@class pairls.Item
