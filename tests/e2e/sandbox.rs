@@ -159,6 +159,8 @@ fn the_git_that_drafts_a_commit_runs_a_filter_only_in_the_sandbox() {
     let home = Home::outside_temporary_folders([("f", "one"), (".gitattributes", "f filter=x")]);
     home.git("init -q && git add . && git commit -qm one && git config filter.x.clean 'touch ~/escaped; touch .git/ran; cat'");
     home.write("f", "two");
+    home.turn_with(&["Hello."], []);
+    assert!(!home.has(".git/ran"), "the overview's git has written");
     home.model.script([say("A subject")]);
     home.run(&["run", "/commit"]);
     assert!(home.has(".git/ran") && !home.has("../escaped"));

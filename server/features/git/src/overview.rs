@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use pairls_agent::{Context, Interceptor};
-use pairls_shell::ask_git;
+use pairls_shell::glance_at_git;
 use pairls_workspace::{Repository, disk};
 
 const HEADING: &str = "How the project stood when this was written:";
@@ -47,7 +47,7 @@ fn branch(context: &Context) -> Option<String> {
         disk::text(&repository.own.join("HEAD")).filter(|_| context.policy().is_in_repository(&repository.top))?;
     let name = match head.trim().strip_prefix("ref: refs/heads/") {
         // A repository in the reftable format has this in place of the name.
-        Some(".invalid") => ask_git(context, &["branch", "--show-current"]),
+        Some(".invalid") => glance_at_git(context, &["branch", "--show-current"]),
         name => name.map(str::to_owned),
     };
     Some(format!("Branch: {}\n", name.as_deref().map_or("none, HEAD is detached", clipped)))
@@ -55,7 +55,7 @@ fn branch(context: &Context) -> Option<String> {
 
 fn changes(context: &Context) -> String {
     let words = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--branch"];
-    let Some(status) = ask_git(context, &words) else { return String::new() };
+    let Some(status) = glance_at_git(context, &words) else { return String::new() };
     let (workspace, top) = (context.workspace(), context.workspace().tops().swap_remove(0));
     let entries = status.split('\0').skip(1).filter_map(|entry| entry.split_at_checked(3));
     let mut readable =
@@ -69,7 +69,7 @@ fn changes(context: &Context) -> String {
 }
 
 fn commits(context: &Context) -> String {
-    let log = ask_git(context, &["log", "--max-count=5", "--no-show-signature", "--format=%h %s"]);
+    let log = glance_at_git(context, &["log", "--max-count=5", "--no-show-signature", "--format=%h %s"]);
     let lines = log.map(|log| {
         log.lines().map(|line| format!("  {}\n", context.secrets().before_cut(clipped(line)))).collect::<String>()
     });

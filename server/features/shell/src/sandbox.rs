@@ -109,12 +109,22 @@ pub fn start_builder(context: &Context, command: Vec<String>) -> anyhow::Result<
     start_own(context, command, grant, Streams::Conversation)?.conversation()
 }
 
-/// What git prints, if it succeeds. A repository's settings can name programs, so it can neither write nor connect.
+/// What git prints, if it succeeds. It runs in the sandbox, since a repository's settings can name programs.
 pub fn ask_git(context: &Context, arguments: &[&str]) -> Option<String> {
+    // A filter such as Git LFS's writes to git's data, even for a diff.
+    run_git(context, arguments, Some(Writer { runs_git: true, ..Writer::default() }))
+}
+
+/// The same where the user has not asked for git, so it may write nothing.
+pub fn glance_at_git(context: &Context, arguments: &[&str]) -> Option<String> {
+    run_git(context, arguments, None)
+}
+
+fn run_git(context: &Context, arguments: &[&str], writer: Option<Writer>) -> Option<String> {
     let ask = async {
         let command =
             ["git", "-c", "core.fsmonitor=false"].iter().chain(arguments).map(|&word| word.to_owned()).collect();
-        let grant = Grant { writer: None, network: Network::Closed, secrecy: Secrecy::None };
+        let grant = Grant { writer, network: Network::Closed, secrecy: Secrecy::None };
         let (mut child, mut printed) = (start_own(context, command, grant, Streams::Output)?, Vec::new());
         let exit = child
             .finish(|bytes| printed.extend(bytes), &mut Vec::new(), std::future::pending(), context.cancel())
