@@ -68,3 +68,12 @@ export function logs() {
   const names = readdirSync(DATA, { recursive: true }).filter((name) => /(exthost|pairls)\.log$/.test(name));
   return names.map((name) => read(join(DATA, name))).join("\n");
 }
+
+/** The unsaved text that the editor has backed up, which it does a second after the last change. */
+export function backups() {
+  const entries = readdirSync(join(DATA, "User"), { recursive: true, withFileTypes: true });
+  const files = entries.filter(
+    (entry) => entry.parentPath.includes("Backups") && entry.isFile() && !entry.name.endsWith(".vsctmp"),
+  );
+  return files.map((entry) => read(join(entry.parentPath, entry.name))).join("\n");
+}

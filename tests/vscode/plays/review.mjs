@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { backups } from "../launch.mjs";
 import { read, signal, until } from "../support.mjs";
 
 export async function play(editor, panel) {
@@ -41,6 +42,7 @@ export async function play(editor, panel) {
   await editor.photograph("review");
 
   // The unsaved text comes back from the editor's own backup, and its marks must come back with it.
+  await until("the text is backed up", () => /a \+ b[^]*while pairls edits[^]*a \* b/.test(backups()));
   await editor.reload();
   await editor.hasLenses("Keep", 2);
   await editor.shows("return a * b");
