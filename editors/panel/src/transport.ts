@@ -18,6 +18,8 @@ export interface Transport {
 export interface Host {
   canOpen(path: string): boolean;
   open(path: string, asDiff?: boolean): void;
+  /** Shows all that a turn has changed, or with null the whole chat. */
+  showDiff?(session: string, turn: number | null): void;
   remedy(remedy: Remedy): void;
   report(activity: Activity): void;
   loadChats(): OpenChats | undefined;
