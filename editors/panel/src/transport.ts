@@ -1,5 +1,6 @@
 // All that the panel needs from its surroundings. It knows nothing of VS Code, so any page that supplies these can run it.
 
+import type { StoredTyping } from "./model/typing";
 import type { Decision, ErrorKind, Hunk, Methods, Selection, SessionId, TranscriptChanged } from "./protocol";
 
 export type Method = keyof Methods;
@@ -52,10 +53,12 @@ export interface Activity {
   prompts: number;
 }
 
-/** All that the panel keeps between runs. Nothing typed is kept, since it might be a key. */
+/** All that the panel keeps between runs. */
 export interface OpenChats {
   ids: SessionId[];
   current: SessionId;
+  /** Of the chats that have any. */
+  typing?: Record<SessionId, StoredTyping>;
 }
 
 export class Failure extends Error {
@@ -66,6 +69,9 @@ export class Failure extends Error {
     super(message);
   }
 }
+
+/** The request may or may not have arrived. A transport that fails with this tells when it is ready again. */
+export class ConnectionLost extends Failure {}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

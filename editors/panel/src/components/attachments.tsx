@@ -24,14 +24,14 @@ export function Attachments({ panel }: { panel: Panel }): JSX.Element {
           <span>{`${basename(selection.path)}:${lines}`}</span>
         </button>
       )}
-      {chat.images.map((url, index) => (
+      {chat.typing.images.map((url, index) => (
         <span class="chip">
           <img src={url} alt={`Image ${index + 1}`} />
           <Button
             look="icon"
             icon="close"
             label="Remove the image"
-            onPress={() => panel.update(() => chat.images.splice(index, 1))}
+            onPress={() => panel.update(() => chat.typing.images.splice(index, 1))}
           />
         </span>
       ))}
@@ -62,7 +62,7 @@ export function attachImages(panel: Panel, event: Event, data: { files: FileList
     if (!file.type.startsWith("image/")) continue;
     event.preventDefault();
     const reader = new FileReader();
-    reader.onload = () => panel.update(() => chat.images.push(reader.result as string));
+    reader.onload = () => panel.update(() => chat.typing.images.push(reader.result as string));
     reader.readAsDataURL(file);
   }
 }

@@ -26,7 +26,7 @@ const ICONS: Record<CallKind, string> = {
 };
 
 export function CallFold({ call, host }: { call: ItemOf<"call">; host: Host }): JSX.Element {
-  const { tool, subject, state, output, diffs } = call;
+  const { tool, subject, summary, gist, state, output, diffs } = call;
   const icon = { running: "loading", stopped: "debug-pause", failed: "error", done: ICONS[call.action] }[state];
   const path = call.paths.findLast((path) => host.canOpen(path));
   const { plan } = (call.arguments ?? {}) as { plan?: unknown };
@@ -40,10 +40,12 @@ export function CallFold({ call, host }: { call: ItemOf<"call">; host: Host }): 
           <span class="title" title={`${tool} ${subject}`}>
             {tool} <span class="subject">{subject}</span>
           </span>
+          {summary && <span class="result">{summary}</span>}
           {state === "stopped" && <span class="state">not finished</span>}
         </>
       }
       aside={path && <Button look="icon" icon="go-to-file" label={`Open ${subject}`} onPress={() => host.open(path)} />}
+      preview={gist && <p class="gist">{gist}</p>}
     >
       <div class="body">
         {diffs.map(({ patch }) => (

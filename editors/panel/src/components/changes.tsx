@@ -1,8 +1,8 @@
 // The files with unreviewed hunks.
 
 import type { JSX } from "preact";
-import type { Hunk } from "../protocol";
-import { VERBS, countLines, foremost, inBulk, ownership } from "../model/hunks";
+import type { Fate, Hunk } from "../protocol";
+import { FATES, VERBS, type Verdict, countLines, fateOf, foremost, inBulk, ownership } from "../model/hunks";
 import type { Panel } from "../model/panel";
 import type { ChangedFile } from "../transport";
 import { Button, Fold } from "./controls";
@@ -11,7 +11,7 @@ import { basename, pluralize } from "../model/format";
 export function Changes({ panel }: { panel: Panel }): JSX.Element {
   const all = panel.files.flatMap(({ hunks }) => hunks);
   const [bulk, word] = inBulk(all, panel.current.id);
-  const isAllApplied = bulk.every(({ state }) => state === "applied");
+  const isAllApplied = bulk.length > 0 && bulk.every(({ state }) => state === "applied");
   return (
     <Fold
       class="card changes"
@@ -26,8 +26,8 @@ export function Changes({ panel }: { panel: Panel }): JSX.Element {
       aside={
         isAllApplied && (
           <>
-            <Button look="quiet" label={`Revert ${word}`} onPress={() => panel.decide(bulk, "no")} />
-            <Button look="primary" label={`Keep ${word}`} onPress={() => panel.decide(bulk, "yes")} />
+            <Button look="quiet" label={`Revert ${word}`} onPress={() => decide(panel, bulk, "no")} />
+            <Button look="primary" label={`Keep ${word}`} onPress={() => decide(panel, bulk, "yes")} />
           </>
         )
       }
@@ -44,23 +44,38 @@ export function Changes({ panel }: { panel: Panel }): JSX.Element {
 function FileRow({ panel, file: { path, name, hunks: all } }: { panel: Panel; file: ChangedFile }): JSX.Element {
   const hunks = foremost(all);
   const { yes, no } = VERBS[hunks[0]?.state ?? "applied"];
-  const detail = hunks.find((hunk) => hunk.is_whole_file)?.title ?? name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+  const folder = name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+  // Only its title tells where a moved file went.
+  const detail =
+    hunks.find(({ is_whole_file, fate }) => is_whole_file && (fate ?? "moved") === "moved")?.title ?? folder;
   return (
     <li>
       <button class="heading" aria-label={`Open ${name}`} title={name} onClick={() => panel.host.open(path)}>
         <span class="label">{basename(name)}</span>
+        <FateLabel fate={fateOf(hunks)} />
         <span class="detail">{[ownership(hunks, panel.current.id), detail].filter(Boolean).join(" · ")}</span>
         <DiffStat hunks={hunks} />
       </button>
       <Button look="icon" icon="diff" label={`Diff ${name}`} onPress={() => panel.host.open(path, true)} />
-      <Button look="icon" icon="close" label={`${no.label} ${name}`} onPress={() => panel.decide(hunks, "no")} />
-      <Button look="icon" icon="check" label={`${yes.label} ${name}`} onPress={() => panel.decide(hunks, "yes")} />
+      <Button look="icon" icon="close" label={`${no.label} ${name}`} onPress={() => decide(panel, hunks, "no")} />
+      <Button look="icon" icon="check" label={`${yes.label} ${name}`} onPress={() => decide(panel, hunks, "yes")} />
     </li>
   );
 }
 
+function decide(panel: Panel, hunks: Hunk[], verdict: Verdict): void {
+  panel.decide((decisions) => decisions.onHunks(hunks, verdict));
+}
+
+export function FateLabel({ fate }: { fate?: Fate | null }): JSX.Element | null {
+  return fate ? <span class={`fate ${fate}`}>{FATES[fate]}</span> : null;
+}
+
 export function DiffStat({ hunks }: { hunks: Hunk[] }): JSX.Element {
-  const [added, removed] = [countLines(hunks, "new_text"), countLines(hunks, "old_text")];
+  return <Tally added={countLines(hunks, "new_text")} removed={countLines(hunks, "old_text")} />;
+}
+
+export function Tally({ added, removed }: { added: number; removed: number }): JSX.Element {
   return (
     <span class="tally">
       {added > 0 && <ins>+{added}</ins>} {removed > 0 && <del>−{removed}</del>}

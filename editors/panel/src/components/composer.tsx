@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { CompletionKind } from "../protocol";
+import { promptText } from "../focus";
 import type { Panel } from "../model/panel";
 import { Attachments, ImagePicker, attachImages } from "./attachments";
 import { useCompleter } from "./completion";
@@ -24,7 +25,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
   }, [panel.focusRequests]);
 
   const edited = (field: HTMLTextAreaElement): void => {
-    panel.update(() => (chat.draft = field.value));
+    panel.update(() => (chat.typing.draft = field.value));
     completer.ask(field.value.slice(0, field.selectionStart));
   };
   const complete = (index: number): void => {
@@ -38,9 +39,9 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
   };
   const send = (): void => {
     completer.dismiss();
-    void panel.sendDraft();
+    panel.sendDraft();
     // Drawing waits for the next frame, and a fast typist does not.
-    if (box.current) box.current.value = chat.draft;
+    if (box.current) box.current.value = chat.typing.draft;
   };
 
   /** Tells whether the key was used. */
@@ -52,6 +53,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
     if (next !== undefined) completer.activate(next);
     else if (offer && key === "Escape") completer.dismiss();
     else if (chat.dialog && key === "Escape") panel.update(() => (chat.dialog = undefined));
+    else if (shiftKey && key === "Tab" && promptText()) promptText()?.focus();
     else if (shiftKey) return false;
     else if (isCurrent && (key === "Tab" || (key === "Enter" && isUnfinished))) complete(offer.active);
     else if (key === "Enter") send();
@@ -80,7 +82,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
         aria-label="Message"
         enterkeyhint="send"
         placeholder={chat.transcript.state.is_running ? "Add to what pairls is doing" : "Ask, or say what to change"}
-        value={chat.draft}
+        value={chat.typing.draft}
         onInput={(event) => edited(event.currentTarget)}
         onKeyDown={(event) => !event.isComposing && press(event) && event.preventDefault()}
         onPaste={(event) => attachImages(panel, event, event.clipboardData)}
@@ -92,7 +94,7 @@ export function Composer({ panel }: { panel: Panel }): JSX.Element {
 }
 
 function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.Element {
-  const { status, transcript, draft } = panel.current;
+  const { status, transcript, typing } = panel.current;
   const { used_tokens: usedTokens, cost_usd: costUsd, is_running: isRunning } = transcript.state;
   const picker = (command: string, icon: string, label: string): JSX.Element => (
     <Button
@@ -123,11 +125,8 @@ function Toolbar({ panel, onSend }: { panel: Panel; onSend: () => void }): JSX.E
         )}
       </span>
       <ImagePicker panel={panel} />
-      {isRunning && draft === "" ? (
-        <Button key="stop" look="icon" icon="stop-circle" label="Stop" onPress={() => panel.cancel()} />
-      ) : (
-        <Button key="send" look="icon" icon="send" label="Send" onPress={onSend} />
-      )}
+      {isRunning && <Button look="icon" icon="stop-circle" label="Stop" onPress={() => panel.cancel()} />}
+      {(!isRunning || typing.draft !== "") && <Button look="icon" icon="send" label="Send" onPress={onSend} />}
     </div>
   );
 }

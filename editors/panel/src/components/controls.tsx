@@ -24,8 +24,19 @@ export function Button({ label, icon, look = "secondary", tooltip, onPress }: Bu
     // The second half of a double click would land on whatever took this button's place, such as the next prompt.
     if (event.detail <= 1) onPress();
   };
+  // So would a key that is held down.
+  const ignoreRepeat = (event: KeyboardEvent): void => {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  };
   return (
-    <button type="button" class={look} aria-label={label} title={tooltip ?? label} onClick={press}>
+    <button
+      type="button"
+      class={look}
+      aria-label={label}
+      title={tooltip ?? label}
+      onClick={press}
+      onKeyDown={ignoreRepeat}
+    >
       {icon && <Icon name={icon} />}
       {look !== "icon" && <span>{label}</span>}
     </button>

@@ -3,14 +3,17 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Item, Outcome, View } from "../protocol";
-import { costSummary, pluralize } from "../model/format";
+import { pluralize } from "../model/format";
 import type { Panel } from "../model/panel";
 import type { Entry, ItemOf } from "../model/transcript";
 import { CallFold } from "./call";
 import { Divider } from "./compaction";
 import { Button, Fold, Icon } from "./controls";
-import { Markdown, Table } from "./markdown";
+import { COPY_ICON } from "./copy-bar";
+import { Ending } from "./ending";
+import { Markdown, Sentence, Table } from "./markdown";
 import { SubagentBlock } from "./subagent";
+import { UnsentTexts } from "./unsent";
 
 /** Each keystroke redraws, so only this many entries are drawn until the user asks for more. */
 const PAGE = 200;
@@ -22,6 +25,7 @@ const OUTCOMES: Record<Outcome, string> = { completed: "", cancelled: "Stopped",
 export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   const { entries, earlier, state } = panel.current.transcript;
   const { is_running: isRunning, prompts } = state;
+  const { typing, unanswered } = panel.current;
   const view = useRef<HTMLElement>(null);
   const isFollowing = useRef(true);
   const lastAsked = entries.findLast(({ kind }) => kind === "message" || kind === "view")?.id;
@@ -44,7 +48,7 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   const noteScroll = ({ currentTarget: box }: JSX.TargetedEvent<HTMLElement>): void => {
     isFollowing.current = box.scrollHeight - box.scrollTop - box.clientHeight < FOLLOWING_DISTANCE;
   };
-  useLayoutEffect(() => void (isFollowing.current = true), [lastAsked]);
+  useLayoutEffect(() => void (isFollowing.current = true), [lastAsked, typing.unsent.length, typing.outbox.length]);
   useLayoutEffect(follow);
   useLayoutEffect(() => {
     const observer = new ResizeObserver(follow);
@@ -53,8 +57,8 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
   }, []);
 
   return (
-    <main ref={view} role="log" aria-busy={isRunning} onScroll={noteScroll}>
-      {entries.length === 0 && <Welcome />}
+    <main ref={view} role="log" aria-busy={isRunning} tabIndex={0} onScroll={noteScroll}>
+      {entries.length === 0 && <Welcome panel={panel} />}
       {(first.current > 0 || earlier !== undefined) && (
         <div class="earlier">
           <Button look="quiet" icon="fold-up" label="Show earlier" onPress={showEarlier} />
@@ -63,14 +67,15 @@ export function Conversation({ panel }: { panel: Panel }): JSX.Element {
       {entries.slice(first.current).map((entry) => (
         <EntryView key={entry.id} panel={panel} entry={entry} />
       ))}
-      {(isRunning || panel.current.unanswered > 0) && prompts.length === 0 && (
+      <UnsentTexts panel={panel} />
+      {(isRunning || unanswered > 0) && prompts.length === 0 && (
         <div class="working" role="status" aria-label="Working" />
       )}
     </main>
   );
 }
 
-function Welcome(): JSX.Element {
+function Welcome({ panel }: { panel: Panel }): JSX.Element {
   return (
     <div class="welcome">
       <h1>pairls</h1>
@@ -83,6 +88,17 @@ function Welcome(): JSX.Element {
         <dt>!</dt>
         <dd>Run a shell command</dd>
       </dl>
+      {panel.current.status?.model && !panel.current.status.copy && (
+        <p>
+          <Button
+            look="quiet"
+            icon={COPY_ICON}
+            label="Work in a copy"
+            tooltip="Let this chat work in a copy of the project, and merge its changes when you like them"
+            onPress={() => void panel.openCopy()}
+          />
+        </p>
+      )}
     </div>
   );
 }
@@ -94,7 +110,7 @@ function EntryView({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Elemen
         <div class="message">
           {entry.text}
           {entry.images > 0 && <div class="muted">{pluralize(entry.images, "image")} attached</div>}
-          {entry.attached && <div class="muted">with {entry.attached.join(", ")}</div>}
+          {!!entry.attached?.length && <div class="muted">with {entry.attached.join(", ")}</div>}
         </div>
       );
     case "reply":
@@ -142,7 +158,7 @@ function EntryView({ panel, entry }: { panel: Panel; entry: Entry }): JSX.Elemen
 }
 
 function Answer({ view }: { view?: View | null }): JSX.Element | null {
-  if (view?.kind === "table") return <Table {...view} />;
+  if (view?.kind === "table") return <Table {...view} labels={view.columns} />;
   return view?.kind === "markdown" ? (
     <div class="answer">
       <Markdown text={view.text} />
@@ -154,13 +170,15 @@ function Notice({ level, text }: { level: string; text: string }): JSX.Element {
   return (
     <div class={`remark ${level}`}>
       <Icon name={level} />
-      <span>{text}</span>
+      <span>
+        <Sentence text={text} />
+      </span>
     </div>
   );
 }
 
 function TurnEnd({ panel, ending }: { panel: Panel; ending: ItemOf<"ending"> }): JSX.Element {
-  const { outcome, reason, cost, turn } = ending;
+  const { outcome, reason } = ending;
   const isCutShort = outcome !== "completed";
   return (
     <>
@@ -170,19 +188,7 @@ function TurnEnd({ panel, ending }: { panel: Panel; ending: ItemOf<"ending"> }):
           text={[OUTCOMES[outcome], reason].filter(Boolean).join(": ")}
         />
       )}
-      <div class="ending">
-        <span title={cost?.model}>{cost && costSummary(cost)}</span>
-        {ending.is_undone && <span>Undone</span>}
-        {ending.can_undo && turn != null && (
-          <Button
-            look="quiet"
-            icon="discard"
-            label="Undo"
-            tooltip="Take back this turn's changes to files"
-            onPress={() => panel.undo(turn)}
-          />
-        )}
-      </div>
+      <Ending panel={panel} ending={ending} />
     </>
   );
 }

@@ -6,6 +6,7 @@ import type { Choice, Field } from "../protocol";
 import type { Dialog } from "../model/chat";
 import type { Panel } from "../model/panel";
 import { Button, Options, indexAfterKey } from "./controls";
+import { Sentence } from "./markdown";
 
 export function DialogCard({ panel, dialog }: { panel: Panel; dialog: Dialog }): JSX.Element {
   const card = useRef<HTMLElement>(null);
@@ -14,7 +15,7 @@ export function DialogCard({ panel, dialog }: { panel: Panel; dialog: Dialog }):
 
   useLayoutEffect(() => {
     // A slow answer must not take the keyboard from someone who has moved on.
-    const isWriting = document.activeElement instanceof HTMLTextAreaElement && panel.current.draft !== "";
+    const isWriting = document.activeElement instanceof HTMLTextAreaElement && panel.current.typing.draft !== "";
     if (document.hasFocus() && !isWriting) card.current?.querySelector("input")?.focus();
     return () => {
       if (card.current?.contains(document.activeElement))
@@ -32,7 +33,7 @@ export function DialogCard({ panel, dialog }: { panel: Panel; dialog: Dialog }):
     >
       <h2>
         <span class="title">
-          {dialog.title.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}
+          <Sentence text={dialog.title} />
         </span>
         <Button look="icon" icon="close" label="Dismiss" onPress={close} />
       </h2>
@@ -81,7 +82,7 @@ function Picker({ choices, onPick }: { choices: Choice[]; onPick: (command: stri
   );
 }
 
-/** The values live only in the fields, so a key is gone when the form is. */
+/** A key lives only in its input, so it is gone when the form is. Other values last while the user is in another chat. */
 function Form({ fields, onSubmit }: { fields: Field[]; onSubmit: (values: string[]) => void }): JSX.Element {
   const submit = (event: JSX.TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -89,10 +90,16 @@ function Form({ fields, onSubmit }: { fields: Field[]; onSubmit: (values: string
   };
   return (
     <form onSubmit={submit}>
-      {fields.map(({ label, value, is_secret }) => (
+      {fields.map((field) => (
         <label>
-          <span>{label}</span>
-          <input type={is_secret ? "password" : "text"} autocomplete="off" defaultValue={value} required />
+          <span>{field.label}</span>
+          <input
+            type={field.is_secret ? "password" : "text"}
+            autocomplete="off"
+            defaultValue={field.value}
+            required
+            onInput={({ currentTarget }) => field.is_secret || (field.value = currentTarget.value)}
+          />
         </label>
       ))}
       <div class="actions">

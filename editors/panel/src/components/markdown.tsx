@@ -3,19 +3,48 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChild, type JSX, h } from "preact";
 import { useMemo } from "preact/hooks";
+import { basename } from "../model/format";
 import { CodeBlock } from "./code";
 import { Icon } from "./controls";
 
-const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&nbsp;": "\u00a0" };
+const ENTITIES = new Map(
+  Object.entries({
+    amp: "&",
+    lt: "<",
+    gt: ">",
+    quot: '"',
+    apos: "'",
+    nbsp: "\u00a0",
+    ndash: "–",
+    mdash: "—",
+    hellip: "…",
+    larr: "←",
+    rarr: "→",
+    times: "×",
+    copy: "©",
+  }),
+);
+/** In a narrow panel, a table with more columns than this is drawn as a block for each row. */
+const NARROW_COLUMNS = 3;
 
 export function Markdown({ text }: { text: string }): JSX.Element {
   // The same element again is skipped, so that only the reply that is growing costs anything.
   return useMemo(() => <div class="markdown">{parsed(text)}</div>, [text]);
 }
 
-export function Table({ columns, rows }: { columns: ComponentChild[]; rows: ComponentChild[][] }): JSX.Element {
+interface TableProps {
+  columns: ComponentChild[];
+  /** The columns' names as plain text. */
+  labels: string[];
+  rows: ComponentChild[][];
+}
+
+export function Table({ columns, labels, rows }: TableProps): JSX.Element {
+  // With an empty corner it compares its columns, such as models, whose names differ at the end.
+  const isComparison = labels[0] === "";
+  const shortLabels = isComparison ? labels.map(basename) : labels;
   return (
-    <div class="table">
+    <div class={isComparison || columns.length > NARROW_COLUMNS ? "table is-wide" : "table"}>
       <table>
         <thead>
           <tr>
@@ -27,8 +56,10 @@ export function Table({ columns, rows }: { columns: ComponentChild[]; rows: Comp
         <tbody>
           {rows.map((row) => (
             <tr>
-              {row.map((cell) => (
-                <td>{cell}</td>
+              {row.map((cell, index) => (
+                <td data-label={shortLabels[index]}>
+                  <span>{cell}</span>
+                </td>
               ))}
             </tr>
           ))}
@@ -36,6 +67,11 @@ export function Table({ columns, rows }: { columns: ComponentChild[]; rows: Comp
       </table>
     </div>
   );
+}
+
+/** The server's sentences are plain text, but for code between backticks. */
+export function Sentence({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
 }
 
 function parsed(text: string): ComponentChild {
@@ -72,13 +108,19 @@ function elementOf(token: MarkedToken): ComponentChild {
     case "list":
       return h(token.ordered ? "ol" : "ul", { start: token.start || undefined }, token.items.map(itemOf));
     case "table":
-      return <Table columns={cellsOf(token.header)} rows={token.rows.map(cellsOf)} />;
+      return (
+        <Table
+          columns={cellsOf(token.header)}
+          labels={token.header.map(({ text }) => text)}
+          rows={token.rows.map(cellsOf)}
+        />
+      );
     case "link":
       return linkTo(token.href, all(token.tokens));
     case "image":
       return linkTo(token.href, `[image: ${token.text || token.href}]`);
     case "text":
-      return token.tokens ? all(token.tokens) : token.raw.replace(/&\w+;/g, (entity) => ENTITIES[entity] ?? entity);
+      return token.tokens ? all(token.tokens) : token.raw.replace(/&(#?\w+);/g, decoded);
     case "escape":
       return token.text;
     case "html":
@@ -86,6 +128,11 @@ function elementOf(token: MarkedToken): ComponentChild {
     default:
       return null;
   }
+}
+
+function decoded(entity: string, name: string): string {
+  const code = /^#(\d+|x[\da-f]+)$/i.test(name) ? Number(`0${name.slice(1)}`) : 0;
+  return code > 0 && code <= 0x10ffff ? String.fromCodePoint(code) : (ENTITIES.get(name) ?? entity);
 }
 
 function itemOf(item: Tokens.ListItem): JSX.Element {

@@ -1,10 +1,11 @@
 // What the agent asks of the user. Nothing here takes the focus, so no key meant for something else can answer it.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Decision, Prompt } from "../protocol";
+import type { Decision, Hunk, Prompt } from "../protocol";
 import { diffOf } from "../model/hunks";
 import type { Panel } from "../model/panel";
+import { FateLabel } from "./changes";
 import { Diff } from "./code";
 import { Button, Icon } from "./controls";
 import { Markdown } from "./markdown";
@@ -15,9 +16,9 @@ const AUTO_MEANS = "Allow this, and stop asking in this chat about what stays in
 
 type PromptOf<Kind> = Extract<Prompt, { kind: Kind }>;
 
-interface Props<Asked> {
+interface Props<Subject> {
   panel: Panel;
-  prompt: Asked;
+  prompt: Subject;
 }
 
 export function PromptCard({ panel, prompt }: Props<Prompt>): JSX.Element {
@@ -30,26 +31,37 @@ export function PromptCard({ panel, prompt }: Props<Prompt>): JSX.Element {
   );
 }
 
+/** What is asked scrolls, so that the answers below it stay in sight. */
+function Asked({ children }: { children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="asked" tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
 function Permission({ panel, prompt }: Props<PromptOf<"permission">>): JSX.Element {
   const { command, reason, always = [], timeout_secs } = prompt;
   const isPlainCommand = command && prompt.permission === "bash";
   return (
     <>
-      <h2>
-        <Icon name="shield" />
-        <span class="title">{isPlainCommand ? "Run this command?" : escapeInvisible(prompt.action)}</span>
-        {!!timeout_secs && <Countdown deadline={prompt.created_at + timeout_secs} />}
-      </h2>
-      {command && <pre class="command">{escapeInvisible(command)}</pre>}
-      {reason && <p class="muted reason">{escapeInvisible(reason)}</p>}
-      {always.length > 0 && (
-        <p class="muted rules">
-          Always allow saves{" "}
-          {always.map((rule) => (
-            <code>{escapeInvisible(rule)}</code>
-          ))}
-        </p>
-      )}
+      <Asked>
+        <h2>
+          <Icon name="shield" />
+          <span class="title">{isPlainCommand ? "Run this command?" : escapeInvisible(prompt.action)}</span>
+          {!!timeout_secs && <Countdown deadline={prompt.created_at + timeout_secs} />}
+        </h2>
+        {command && <pre class="command">{escapeInvisible(command)}</pre>}
+        {reason && <p class="muted reason">{escapeInvisible(reason)}</p>}
+        {always.length > 0 && (
+          <p class="muted rules">
+            Always allow saves{" "}
+            {always.map((rule) => (
+              <code>{escapeInvisible(rule)}</code>
+            ))}
+          </p>
+        )}
+      </Asked>
       <Decisions
         panel={panel}
         prompt={prompt}
@@ -64,23 +76,26 @@ function Permission({ panel, prompt }: Props<PromptOf<"permission">>): JSX.Eleme
 }
 
 function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
-  const ids = new Set(prompt.hunks.map(({ id }) => id));
-  const left = panel.files.flatMap(({ hunks }) => hunks).filter(({ id, state }) => ids.has(id) && state === "proposed");
+  const left = undecided(panel, prompt.hunks);
   return (
     <>
-      <h2>
-        <Icon name="diff" />
-        <span class="title">{pluralize(left.length, "proposed change")}</span>
-      </h2>
-      <div class="previews">
-        {left.slice(0, MAX_PREVIEWED_HUNKS).map((hunk) => (
-          <div key={hunk.id}>
-            <p class="muted">{escapeInvisible(hunk.title)}</p>
-            <Diff lines={diffOf(hunk)} />
-          </div>
-        ))}
-        {left.length > MAX_PREVIEWED_HUNKS && <p class="muted">… and {left.length - MAX_PREVIEWED_HUNKS} more</p>}
-      </div>
+      <Asked>
+        <h2>
+          <Icon name="diff" />
+          <span class="title">{pluralize(left.length, "proposed change")}</span>
+        </h2>
+        <div class="previews">
+          {left.slice(0, MAX_PREVIEWED_HUNKS).map((hunk) => (
+            <div key={hunk.id}>
+              <p class="muted">
+                {escapeInvisible(hunk.title)} <FateLabel fate={hunk.fate} />
+              </p>
+              <Diff lines={diffOf(hunk)} />
+            </div>
+          ))}
+          {left.length > MAX_PREVIEWED_HUNKS && <p class="muted">… and {left.length - MAX_PREVIEWED_HUNKS} more</p>}
+        </div>
+      </Asked>
       <Decisions
         panel={panel}
         prompt={prompt}
@@ -93,17 +108,22 @@ function Review({ panel, prompt }: Props<PromptOf<"review">>): JSX.Element {
   );
 }
 
+function undecided({ current, files }: Panel, asked: Hunk[]): Hunk[] {
+  // A copy's hunks are not among the project's, and are decided only together.
+  if (current.status?.copy) return asked;
+  const ids = new Set(asked.map(({ id }) => id));
+  return files.flatMap(({ hunks }) => hunks).filter(({ id, state }) => ids.has(id) && state === "proposed");
+}
+
 function Decisions({
   panel,
-  prompt: { id },
+  prompt,
   offersAuto,
   ...labels
 }: Props<Prompt> & { allow: string; always?: string; edit?: string; deny: string; offersAuto?: boolean }): JSX.Element {
-  const [reason, setReason] = useState("");
-  const decide = (decision: Decision): void =>
-    panel.answer({ id, decision, reason: (decision === "deny" && reason.trim()) || undefined });
+  const decide = (decision: Decision): void => panel.decide((decisions) => decisions.onPrompt(prompt, decision));
   return (
-    <>
+    <div class="answers">
       <div class="actions">
         <Button look="primary" label={labels.allow} onPress={() => decide("allow")} />
         {labels.always && <Button label={labels.always} onPress={() => decide("always")} />}
@@ -111,66 +131,81 @@ function Decisions({
         <Button label={labels.deny} onPress={() => decide("deny")} />
         {labels.edit && <Button look="quiet" label={labels.edit} onPress={() => decide("edit")} />}
       </div>
-      <Line label="Or refuse, and say why" value={reason} onChange={setReason} onEnter={() => decide("deny")} />
-    </>
+      <div class="reply">
+        <Reply panel={panel} prompt={prompt} label="Or refuse, and say why" onEnter={() => decide("deny")} />
+      </div>
+    </div>
   );
 }
 
-function Question({ panel, prompt: { id, text, options, is_secret } }: Props<PromptOf<"question">>): JSX.Element {
-  const [typed, setTyped] = useState("");
-  const answer = (text: string): void => panel.answer({ id, text });
-  const [heading, ...rest] = text.trim().split("\n");
+function Question({ panel, prompt }: Props<PromptOf<"question">>): JSX.Element {
+  const { id, options, is_secret, is_plan } = prompt;
+  const answer = (option?: string): void => panel.decide((decisions) => decisions.answer(prompt, option));
+  const skip = (): void => panel.decide((decisions) => decisions.onPrompt(prompt, "deny"));
+  const [title, details] = titleAndDetails(prompt);
+  const invitation = is_plan ? "Or say what to change" : "Or answer in your own words";
   return (
     <>
-      <h2>
-        <Icon name={is_secret ? "key" : "question"} />
-        <span class="title">{heading}</span>
-      </h2>
-      {rest.length > 0 && (
-        <div class="details" tabIndex={0}>
-          <Markdown text={rest.join("\n")} />
+      <Asked>
+        <h2>
+          <Icon name={is_secret ? "key" : is_plan ? "checklist" : "question"} />
+          <span class="title">{title}</span>
+        </h2>
+        {details && (
+          <div class="details">
+            <Markdown text={details} />
+          </div>
+        )}
+      </Asked>
+      <div class="answers">
+        {options.length > 0 && (
+          <div class="actions">
+            {options.map((option) => (
+              <Button label={option} onPress={() => answer(option)} />
+            ))}
+          </div>
+        )}
+        <div class="reply">
+          <Reply
+            panel={panel}
+            prompt={prompt}
+            label={options.length > 0 ? invitation : "Your answer"}
+            onEnter={() => answer()}
+          />
+          {panel.current.typing.textOf(id) && <Button look="primary" label="Answer" onPress={() => answer()} />}
+          <Button look="quiet" label="Skip" onPress={skip} />
         </div>
-      )}
-      {options.length > 0 && (
-        <div class="actions">
-          {options.map((option) => (
-            <Button label={option} onPress={() => answer(option)} />
-          ))}
-        </div>
-      )}
-      <div class="reply">
-        <Line
-          label={options.length > 0 ? "Or answer in your own words" : "Your answer"}
-          isSecret={is_secret}
-          value={typed}
-          onChange={setTyped}
-          onEnter={() => answer(typed)}
-        />
-        {typed !== "" && <Button look="primary" label="Answer" onPress={() => answer(typed)} />}
-        <Button look="quiet" label="Skip" onPress={() => panel.answer({ id, decision: "deny" })} />
       </div>
     </>
   );
 }
 
-interface LineProps {
-  label: string;
-  value: string;
-  isSecret?: boolean;
-  onChange: (value: string) => void;
-  onEnter: () => void;
+/** A plan's first line is its title only if it is the question. Otherwise it is Markdown like the rest. */
+function titleAndDetails({ text, is_plan }: PromptOf<"question">): [string, string] {
+  const [first = "", ...rest] = text.trim().split("\n");
+  return is_plan && !/^\w.*\?$/.test(first) ? ["Approve this plan?", text] : [first, rest.join("\n")];
 }
 
-function Line({ label, value, isSecret, onChange, onEnter }: LineProps): JSX.Element {
+/** The text is the chat's, so it is still there when the user comes back from another. */
+export function Reply({
+  panel,
+  prompt,
+  label,
+  onEnter,
+}: Props<Prompt> & { label: string; onEnter?: () => void }): JSX.Element {
+  const { typing } = panel.current;
+  const isSecret = prompt.kind === "question" && prompt.is_secret;
+  const note = (text: string): void =>
+    text === "" ? typing.clear(prompt.id) : typing.fill(prompt.id, { kind: isSecret ? "secret" : "reply", text });
   return (
     <input
       type={isSecret ? "password" : "text"}
       autocomplete="off"
       aria-label={label}
       placeholder={label}
-      value={value}
-      onInput={(event) => onChange(event.currentTarget.value)}
-      onKeyDown={(event) => event.key === "Enter" && !event.isComposing && value !== "" && onEnter()}
+      value={typing.textOf(prompt.id) ?? ""}
+      onInput={({ currentTarget }) => panel.update(() => note(currentTarget.value))}
+      onKeyDown={(event) => event.key === "Enter" && !event.isComposing && typing.textOf(prompt.id) && onEnter?.()}
     />
   );
 }

@@ -1,9 +1,10 @@
 // The panel's state, and all that the user can do to it. It draws nothing.
 
-import type { AnswerPrompt, Decision, Hunk, Selection, SendMessage, Sent, SessionId } from "../protocol";
+import type { Decision, Selection, SendMessage, Sent, SessionId } from "../protocol";
 import {
   type ChangedFile,
   type Connection,
+  ConnectionLost,
   type Host,
   type PanelEvent,
   type Transport,
@@ -11,7 +12,11 @@ import {
   unlessNotFound,
 } from "../transport";
 import { Chat } from "./chat";
-import { type Verdict, resolution } from "./hunks";
+import { Decisions } from "./decisions";
+import { type Outgoing, type StoredTyping, isCommand } from "./typing";
+
+/** Each try follows a new connection, so more would mean that this very message breaks it. */
+const SEND_TRIES = 3;
 
 export class Panel {
   connection: Connection = { state: "starting" };
@@ -26,6 +31,8 @@ export class Panel {
   /** Settles once the chats are subscribed to, or cannot be. */
   private connected!: Promise<void>;
   private settle!: () => void;
+  private areFilesKnown = false;
+  private lastSaved = "";
   private lastReported = "";
 
   constructor(
@@ -37,6 +44,7 @@ export class Panel {
     this.chats = (open?.ids ?? []).map((id) => new Chat(id));
     this.current = this.chats.find(({ id }) => id === open?.current) ?? new Chat("");
     if (!this.chats.includes(this.current)) this.chats.push(this.current);
+    this.restore(open?.typing ?? {});
     this.holdRequests();
     transport.listen((event) => this.update(() => this.handle(event)));
   }
@@ -44,31 +52,27 @@ export class Panel {
   /** Every change of state goes through here. */
   update(change?: () => void): void {
     change?.();
+    this.rescueFields();
     this.reportToHost();
     this.redraw();
   }
 
-  /** Sends a message or a slash command, and tells whether the server took it. */
-  send(content: string, extras: Pick<SendMessage, "selection" | "images"> = {}, chat = this.current): Promise<boolean> {
-    const dialog = chat.dialog;
-    this.update(() => chat.unanswered++);
-    return this.attempt(chat, async () => {
-      await this.connected;
-      const sent = await this.transport.request("session/send", { session: chat.id, content, ...extras });
-      if (chat.dialog === dialog) chat.dialog = undefined;
-      await this.follow(chat, sent);
-    }).finally(() => this.update(() => chat.unanswered--));
+  /** Opens each chat that has typing. It must come before the first connection. */
+  restore(typing: Record<SessionId, StoredTyping>): void {
+    for (const [id, stored] of Object.entries(typing)) (this.find(id) ?? this.add(id)).typing.restore(stored);
   }
 
-  async sendDraft(): Promise<void> {
-    const chat = this.current;
-    const { draft, images } = chat;
-    if (draft.trim() === "") return;
-    this.update(() => Object.assign(chat, { draft: "", images: [] }));
-    const selection = this.sendsSelection ? this.selection : undefined;
-    const encoded = images.map((url) => url.slice(url.indexOf(",") + 1));
-    if (await this.send(draft, { selection, images: encoded }, chat)) return;
-    this.update(() => Object.assign(chat, { draft: draft + chat.draft, images: [...images, ...chat.images] }));
+  /** Sends a slash command that the user chose rather than typed, and tells whether the server took it. */
+  send(content: string, chat = this.current): Promise<boolean> {
+    return this.attempt(chat, async () => this.follow(chat, await this.post(chat, { content })));
+  }
+
+  sendDraft(): void {
+    const { typing } = this.current;
+    const { draft: text, images } = typing;
+    if (text.trim() === "") return;
+    Object.assign(typing, { draft: "", images: [] });
+    void this.sendTyped({ text, images, selection: this.sendsSelection ? this.selection : undefined });
   }
 
   cancel(chat = this.current): void {
@@ -98,12 +102,8 @@ export class Panel {
     });
   }
 
-  answer(answer: AnswerPrompt): void {
-    void this.attempt(this.current, () => this.transport.request("prompt/answer", answer).catch(unlessNotFound));
-  }
-
-  decide(hunks: Hunk[], verdict: Verdict): void {
-    void this.attempt(this.current, () => this.transport.request("review/resolve", resolution(hunks, verdict)));
+  decide(decide: (decisions: Decisions) => Promise<void>, chat = this.current): void {
+    void this.attempt(chat, () => decide(new Decisions(this.transport, chat)));
   }
 
   /** Shows a stored chat, or else a new one. */
@@ -115,6 +115,20 @@ export class Panel {
     });
   }
 
+  /** Starts a chat in a copy of the project. If nothing was said in this one, its draft comes along. */
+  openCopy(): Promise<boolean> {
+    const from = this.current;
+    return this.attempt(from, async () => {
+      const { id } = await this.showingWork(from, async () => {
+        await this.connected;
+        return this.transport.request("copy/create", {});
+      });
+      await this.switchTo(id, from);
+      if (from.isSilent && !from.status?.copy) this.close(from);
+      this.focusRequests++;
+    });
+  }
+
   /** Stops its turn too, whose prompts nobody would see. */
   close(chat: Chat): void {
     const index = this.chats.indexOf(chat);
@@ -123,9 +137,68 @@ export class Panel {
     if (chat.transcript.state.is_running) this.cancel(chat);
     this.chats.splice(index, 1);
     if (chat === this.current) this.current = neighbour;
+    this.current.inherit(chat);
     void this.attempt(neighbour, () =>
       this.transport.request("session/unsubscribe", { session: chat.id }).catch(unlessNotFound),
     );
+  }
+
+  private find(id: SessionId): Chat | undefined {
+    return this.chats.find((chat) => chat.id === id);
+  }
+
+  private add(id: SessionId): Chat {
+    const chat = new Chat(id);
+    this.chats.push(chat);
+    return chat;
+  }
+
+  /** A message that fails goes back to the draft. A command does not, since it would go with the next message. */
+  private async sendTyped(message: Outgoing, chat = this.current): Promise<void> {
+    const { text, selection } = message;
+    const images = message.images.map((url) => url.slice(url.indexOf(",") + 1));
+    chat.typing.outbox.push(message);
+    const sent = await this.post(chat, { content: text, selection, images }).catch((error: unknown) => {
+      const shown = this.chats.includes(chat) ? chat : this.current;
+      if (isCommand(text)) shown.typing.setAside(text, messageOf(error));
+      else shown.warn(messageOf(error));
+      shown.typing.returnToDraft(isCommand(text) ? "" : text, message.images);
+    });
+    chat.typing.outbox = chat.typing.outbox.filter((other) => other !== message);
+    if (sent && isCommand(text)) chat.typing.forgetTriesOf(text);
+    await this.attempt(chat, async () => sent && this.follow(chat, sent));
+  }
+
+  private async post(chat: Chat, message: Omit<SendMessage, "session">): Promise<Sent> {
+    const { dialog } = chat;
+    // Messages that waited together must not overtake each other.
+    const earlier = this.connection.state === "ready" ? undefined : chat.lastSend;
+    const sending = this.showingWork(chat, async () => {
+      await earlier;
+      return this.deliver(chat, { ...message, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+    });
+    chat.lastSend = sending.catch(() => undefined);
+    const sent = await sending;
+    if (chat.dialog === dialog) chat.dialog = undefined;
+    return sent;
+  }
+
+  /** The key makes it safe to send again when the answer was lost. */
+  private async deliver(chat: Chat, message: Omit<SendMessage, "session">): Promise<Sent> {
+    for (let tries = 1; ; tries++) {
+      await this.connected;
+      try {
+        return await this.transport.request("session/send", { session: chat.id, ...message });
+      } catch (error) {
+        if (!(error instanceof ConnectionLost) || tries === SEND_TRIES) throw error;
+        this.update(() => void this.reconnect({ state: "starting" }));
+      }
+    }
+  }
+
+  private showingWork<Result>(chat: Chat, work: () => Promise<Result>): Promise<Result> {
+    this.update(() => chat.unanswered++);
+    return work().finally(() => chat.unanswered--);
   }
 
   private handle(event: PanelEvent): void {
@@ -133,20 +206,25 @@ export class Panel {
       case "connection":
         return void this.reconnect(event.connection);
       case "transcript": {
-        const chat = this.chats.find(({ id }) => id === event.changed.session);
+        const chat = this.find(event.changed.session);
         const revision = chat?.transcript.state.revision;
         chat?.transcript.apply(event.changed);
         if (chat && chat.transcript.state.revision !== revision) void this.attempt(chat, () => this.refresh(chat));
         return;
       }
       case "changes":
-        this.files = event.files;
+        // Nothing can be decided here about a hunk that a model is still writing.
+        this.files = event.files
+          .map((file) => ({ ...file, hunks: file.hunks.filter((hunk) => !hunk.is_streaming) }))
+          .filter(({ hunks }) => hunks.length > 0);
+        this.areFilesKnown = true;
         return;
       case "selection":
         this.selection = event.selection;
         return;
       case "send":
-        return void this.send(event.content, { selection: event.selection });
+        if (isCommand(event.content) && !event.selection) return void this.send(event.content);
+        return void this.sendTyped({ text: event.content, images: [], selection: event.selection });
       case "answer":
         return this.answerShown(event.decision);
       case "focus":
@@ -160,7 +238,8 @@ export class Panel {
     const prompt = this.current.transcript.state.prompts[0];
     if (!prompt)
       this.current = this.chats.find(({ transcript }) => transcript.state.prompts.length > 0) ?? this.current;
-    else if (prompt.kind !== "question" || decision === "deny") this.answer({ id: prompt.id, decision });
+    else if (prompt.kind !== "question" || decision === "deny")
+      this.decide((decisions) => decisions.onPrompt(prompt, decision));
   }
 
   private holdRequests(): void {
@@ -216,18 +295,24 @@ export class Panel {
     if (sent.switch_to) {
       this.focusRequests++;
       await this.switchTo(sent.switch_to, chat);
+      await this.openRivals();
     } else this.update(() => chat.show(sent.view));
     // A command can change or delete any chat, and no event tells of a deletion.
     await Promise.all(this.chats.map((open) => this.attempt(open, () => this.refresh(open))));
   }
 
   private async switchTo(id: SessionId, from: Chat): Promise<void> {
-    const open = this.chats.find((chat) => chat.id === id);
-    const chat = (this.current = open ?? new Chat(id));
-    if (!open) this.chats.push(chat);
+    const open = this.find(id);
+    const chat = (this.current = open ?? this.add(id));
     if (from !== chat && from.isUnused) this.close(from);
     this.update();
     if (!open) await this.subscribe(chat);
+  }
+
+  /** Otherwise nobody would see their prompts. */
+  private async openRivals(): Promise<void> {
+    const unopened = this.current.status?.copy?.rivals.filter(({ session }) => !this.find(session)) ?? [];
+    await Promise.all(unopened.map(({ session }) => this.subscribe(this.add(session))));
   }
 
   /** Shows a failure in the chat, and tells whether there was none. */
@@ -243,16 +328,31 @@ export class Panel {
     }
   }
 
+  private rescueFields(): void {
+    const hasHunk = (id: string): boolean => this.files.some(({ hunks }) => hunks.some((hunk) => hunk.id === id));
+    for (const { typing, transcript } of this.chats) {
+      typing.rescueFields((owner, { kind }) =>
+        kind === "amendment"
+          ? this.areFilesKnown && !hasHunk(owner)
+          : transcript.isLoaded && !transcript.state.prompts.some(({ id }) => id === owner),
+      );
+    }
+  }
+
   private reportToHost(): void {
-    const open = { ids: this.chats.map(({ id }) => id), current: this.current.id };
+    const typing: Record<SessionId, StoredTyping> = {};
+    for (const chat of this.chats) {
+      const stored = chat.storedTyping();
+      if (stored) typing[chat.id] = stored;
+    }
+    const open = { ids: this.chats.map(({ id }) => id), current: this.current.id, typing };
     const activity = {
       isWorking: this.chats.some(({ transcript }) => transcript.state.is_running),
       prompts: this.chats.flatMap(({ transcript }) => transcript.state.prompts).length,
     };
-    const reported = JSON.stringify([open, activity]);
-    if (reported === this.lastReported) return;
-    this.lastReported = reported;
-    this.host.saveChats(open);
-    this.host.report(activity);
+    const [saved, reported] = [JSON.stringify(open), JSON.stringify(activity)];
+    if (saved !== this.lastSaved) this.host.saveChats(open);
+    if (reported !== this.lastReported) this.host.report(activity);
+    [this.lastSaved, this.lastReported] = [saved, reported];
   }
 }

@@ -27,6 +27,8 @@ export class Transcript {
   /** Where the first page starts, if there are earlier ones. */
   earlier: number | undefined;
   lastNumber = 0;
+  /** Whether the server has told of it yet. */
+  isLoaded = false;
   private steps = new Map<number, Entry[]>();
 
   stepsOf(subagent: Item): Entry[] {
@@ -40,6 +42,7 @@ export class Transcript {
 
   apply({ number, page, updates, state }: TranscriptChanged): void {
     this.lastNumber = number;
+    this.isLoaded = true;
     this.state = state ?? this.state;
     if (page) {
       this.entries = this.entries.filter((entry) => "isNote" in entry);

@@ -5,6 +5,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { linesOf } from "@pairls/panel/model/hunks";
 import { Button } from "@pairls/panel/components/controls";
 import type { Hunk } from "@pairls/panel/protocol";
+import type { Page } from "../model/page";
 
 const MAX_ROWS = 20;
 
@@ -12,40 +13,41 @@ export function canBeAmended({ is_whole_file, state, old_text, new_text }: Hunk)
   return !is_whole_file || (state === "proposed" && old_text === "" && new_text !== "");
 }
 
-/** A text box ends its lines with `\n`, whatever it was given. */
-function withLineEndingsOf({ old_text, new_text }: Hunk, typed: string): string {
-  const model = new_text || old_text;
-  const ending = model.includes("\r\n") ? "\r\n" : "\n";
-  return linesOf(typed).join(ending) + (typed !== "" && model.endsWith("\n") ? ending : "");
-}
-
 interface Props {
+  page: Page;
   hunk: Hunk;
-  onApply: (text: string) => void;
-  onCancel: () => void;
+  onClose: () => void;
 }
 
-export function Amendment({ hunk, onApply, onCancel }: Props): JSX.Element {
+/** The text is the chat's, so it lasts through a reload, and any button that accepts the hunk takes it. */
+export function Amendment({ page, hunk, onClose }: Props): JSX.Element {
+  const { panel } = page;
+  const { typing } = panel.current;
   const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => box.current?.focus(), []);
+  // Not when it comes back with the review, and the user is elsewhere.
+  useLayoutEffect(() => void (typing.textOf(hunk.id) ?? box.current?.focus()), []);
+  const text = typing.textOf(hunk.id) ?? hunk.new_text;
+  const cancel = (): void => {
+    panel.update(() => typing.clear(hunk.id));
+    onClose();
+  };
   return (
-    // Escape would close the review, and lose what was typed.
+    // Escape is too easily pressed here to close the whole review.
     <div class="amendment" onKeyDown={(event) => event.stopPropagation()}>
       <textarea
         ref={box}
         aria-label="The new lines"
         autocapitalize="off"
         spellcheck={false}
-        rows={Math.min(linesOf(hunk.new_text).length + 1, MAX_ROWS)}
-        defaultValue={hunk.new_text}
+        rows={Math.min(linesOf(text).length + 1, MAX_ROWS)}
+        value={text}
+        onInput={({ currentTarget }) =>
+          panel.update(() => typing.fill(hunk.id, { kind: "amendment", text: currentTarget.value }))
+        }
       />
       <span class="verdicts">
-        <Button look="quiet" label="Cancel" onPress={onCancel} />
-        <Button
-          look="primary"
-          label="Apply"
-          onPress={() => onApply(withLineEndingsOf(hunk, box.current?.value ?? ""))}
-        />
+        <Button look="quiet" label="Cancel" onPress={cancel} />
+        <Button look="primary" label="Apply" onPress={() => page.decide([hunk], "yes")} />
       </span>
     </div>
   );

@@ -9,16 +9,18 @@ import { ChatList } from "./chat-list";
 import { useMedia } from "./hooks";
 import { Review } from "./review";
 import { TokenForm } from "./token-form";
+import { WholeChange } from "./whole-change";
 
 export function App({ page }: { page: Page }): JSX.Element {
   const hasRoomForTwo = useMedia("(min-width: 860px)");
   const hasRoomForThree = useMedia("(min-width: 1240px)");
   if (page.access === "no-token" || page.access === "wrong-token") return <TokenForm page={page} />;
 
-  const isListDocked = page.review ? hasRoomForThree : hasRoomForTwo;
+  const isListDocked = page.side ? hasRoomForThree : hasRoomForTwo;
   const isDrawerOpen = page.isDrawerOpen && !isListDocked;
-  const isChatCovered = page.review !== undefined && !hasRoomForTwo;
+  const isChatCovered = page.side !== undefined && !hasRoomForTwo;
   const closeDrawer = (): void => page.update(() => (page.isDrawerOpen = false));
+  const placement = { page, isCovering: isChatCovered, isInert: isDrawerOpen };
   return (
     <>
       <Alerts page={page} isChatCovered={isChatCovered} />
@@ -31,7 +33,8 @@ export function App({ page }: { page: Page }): JSX.Element {
           <Bar page={page} hasMenu={!isListDocked} />
           <ChatPane panel={page.panel} />
         </div>
-        {page.review && <Review page={page} isCovering={isChatCovered} isInert={isDrawerOpen} />}
+        {page.side?.kind === "review" && <Review {...placement} />}
+        {page.side?.kind === "whole change" && <WholeChange {...placement} turn={page.side.turn} />}
       </div>
     </>
   );
@@ -40,7 +43,8 @@ export function App({ page }: { page: Page }): JSX.Element {
 function Alerts({ page, isChatCovered }: { page: Page; isChatCovered: boolean }): JSX.Element {
   // A permission expires, so it must not wait unseen.
   const isAskedUnseen =
-    isChatCovered && page.panel.current.transcript.state.prompts.some(({ kind }) => kind !== "review");
+    isChatCovered &&
+    page.panel.current.transcript.state.prompts.some(({ kind }) => kind !== "review" || page.side?.kind !== "review");
   const dismiss = (): void => page.problem.show(undefined);
   return (
     <>
@@ -55,7 +59,7 @@ function Alerts({ page, isChatCovered }: { page: Page; isChatCovered: boolean })
         <div class="alert" role="alert">
           <Icon name="bell-dot" />
           <span>pairls is asking.</span>
-          <Button label="Show" onPress={() => page.update(() => (page.review = undefined))} />
+          <Button label="Show" onPress={() => page.showSide(undefined)} />
         </div>
       )}
       {page.problem.text && (

@@ -3,7 +3,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { dollars } from "@pairls/panel/model/format";
-import { Button } from "@pairls/panel/components/controls";
+import { Button, Icon } from "@pairls/panel/components/controls";
+import { COPY_ICON } from "@pairls/panel/components/copy-bar";
 import type { Page } from "../model/page";
 import { type Row, age, rowsOf, stateOf } from "../model/rows";
 import { useBorrowedFocus } from "./hooks";
@@ -30,7 +31,15 @@ export function ChatList({ page, onClose }: { page: Page; onClose?: () => void }
         <h2 title={page.project?.root}>{page.project?.name}</h2>
         {onClose && <Button look="icon" icon="close" label="Close the list" onPress={onClose} />}
       </header>
-      <Button icon="add" label="New chat" onPress={() => void page.showChat()} />
+      <div class="starters">
+        <Button icon="add" label="New chat" onPress={() => void page.showChat()} />
+        <Button
+          icon={COPY_ICON}
+          label="In a copy"
+          tooltip="Start a chat that works in a copy of the project"
+          onPress={() => void page.startCopy()}
+        />
+      </div>
       <ul>
         {rows.slice(0, shown).map((row) => (
           <ChatRow key={row.id} page={page} row={row} />
@@ -45,7 +54,13 @@ export function ChatList({ page, onClose }: { page: Page; onClose?: () => void }
   );
 }
 
-function ChatRow({ page, row: { id, title, updatedAt, activity, chat } }: { page: Page; row: Row }): JSX.Element {
+function ChatRow({
+  page,
+  row: { id, title, updatedAt, activity, hasCopy, chat },
+}: {
+  page: Page;
+  row: Row;
+}): JSX.Element {
   const [doing, setDoing] = useState<"renaming" | "deleting">();
   const item = useRef<HTMLLIElement>(null);
   const finish = (): void => {
@@ -54,6 +69,8 @@ function ChatRow({ page, row: { id, title, updatedAt, activity, chat } }: { page
     item.current?.focus();
   };
   const cost = chat?.transcript.state.cost_usd;
+  const hasDraft = chat && chat !== page.panel.current && !chat.typing.isEmpty;
+  const facts = [hasDraft && "draft", updatedAt && age(updatedAt), cost && dollars(cost)];
   return (
     <li ref={item} tabIndex={-1}>
       {doing === "renaming" && (
@@ -73,7 +90,13 @@ function ChatRow({ page, row: { id, title, updatedAt, activity, chat } }: { page
           </span>
           <span class="facts">
             <StateMark state={stateOf({ chat, activity })} />
-            {[updatedAt && age(updatedAt), cost && dollars(cost)].filter(Boolean).join(" · ")}
+            {hasCopy && (
+              <span class="copy-mark">
+                <Icon name={COPY_ICON} />
+                copy
+              </span>
+            )}
+            <span class="rest">{facts.filter(Boolean).join(" · ")}</span>
           </span>
         </button>
       )}

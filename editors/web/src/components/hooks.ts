@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { draftBox, promptText } from "@pairls/panel/focus";
 
 export function useMedia(query: string): boolean {
   const [list] = useState(() => matchMedia(query));
@@ -22,7 +23,10 @@ export function useBorrowedFocus<Taker extends HTMLElement>(isWanted = true): Re
     taker.current?.focus();
     return () =>
       queueMicrotask(() => {
-        if (owner instanceof HTMLButtonElement && document.activeElement === document.body) owner.focus();
+        if (document.activeElement !== document.body) return;
+        if (owner instanceof HTMLButtonElement && owner.isConnected) owner.focus();
+        // Not on a touch screen, where the keyboard would cover half of the chat.
+        else if (matchMedia("(hover: hover)").matches) (promptText() ?? draftBox())?.focus();
       });
   }, []);
   return taker;

@@ -3,59 +3,73 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { escapeInvisible, pluralize } from "@pairls/panel/model/format";
-import { VERBS, foremost, inBulk, ownership } from "@pairls/panel/model/hunks";
-import { DiffStat } from "@pairls/panel/components/changes";
+import { VERBS, fateOf, foremost, inBulk, ownership } from "@pairls/panel/model/hunks";
+import { DiffStat, FateLabel } from "@pairls/panel/components/changes";
 import { Button, Fold } from "@pairls/panel/components/controls";
+import { Reply } from "@pairls/panel/components/prompts";
+import { type Succession, useFocusSuccession } from "@pairls/panel/focus";
 import type { Hunk } from "@pairls/panel/protocol";
 import type { ChangedFile } from "@pairls/panel/transport";
+import { linesAround } from "../model/lines";
 import type { Page } from "../model/page";
 import { Amendment, canBeAmended } from "./amendment";
-import { useBorrowedFocus } from "./hooks";
-import { HunkDiff } from "./hunk-diff";
+import { DiffLines } from "./diff-lines";
+import { type Placement, SidePane, UNFOLDED_FILES } from "./side-pane";
 
-/** Later files start folded, so that a change to a thousand of them is drawn at once. */
-const UNFOLDED_FILES = 20;
-
-interface Props {
-  page: Page;
-  /** Whether it takes the chat's place, for want of room beside it. */
-  isCovering: boolean;
-  isInert: boolean;
-}
-
-export function Review({ page, isCovering, isInert }: Props): JSX.Element {
-  const box = useBorrowedFocus<HTMLElement>();
-  const { files } = page.panel;
+export function Review(placement: Placement): JSX.Element {
+  const { page, isCovering } = placement;
+  const { files, current: chat } = page.panel;
   const hunks = files.flatMap((file) => file.hunks);
-  const [bulk, word] = inBulk(hunks, page.panel.current.id);
-  const close = (): void => page.update(() => (page.review = undefined));
+  const [bulk, word] = inBulk(hunks, chat.id);
+  const prompt = chat.promptAbout(hunks);
+  useFocusSuccession(succession);
+  const heading = (
+    <>
+      <h2>{pluralize(hunks.length, "change")}</h2>
+      {bulk.length > 0 && <Verdicts page={page} hunks={foremost(bulk)} scope={word} isMain />}
+    </>
+  );
   return (
-    <section
-      ref={box}
-      class={isCovering ? "review is-covering" : "review"}
-      aria-label="Review"
-      inert={isInert}
-      tabIndex={-1}
-      onKeyDown={({ key }) => key === "Escape" && close()}
-    >
-      <header class="bar">
-        <Button look="icon" icon={isCovering ? "arrow-left" : "close"} label="Close the review" onPress={close} />
-        <h2>{pluralize(hunks.length, "change")}</h2>
-        <Verdicts page={page} hunks={foremost(bulk)} scope={word} isMain />
-      </header>
+    <SidePane {...placement} name="Review" heading={heading}>
       <div class="files">
         {files.map((file, index) => (
           <FileChanges key={file.path} page={page} file={file} isUnfolded={index < UNFOLDED_FILES} />
         ))}
       </div>
-    </section>
+      {/* Beside the chat, the prompt's own box is in sight. */}
+      {prompt && isCovering && (
+        <div class="reason">
+          <Reply panel={page.panel} prompt={prompt} label="A reason for the next Reject" />
+        </div>
+      )}
+    </SidePane>
   );
 }
 
+/** To the same button of the next hunk or file, so that one key goes through them. Reject never leads to Revert. */
+const succession: Succession = (focused) => {
+  const review = focused.closest<HTMLElement>(".review");
+  if (!review) return undefined;
+  // The next space of someone who is typing would press a button.
+  if (focused.matches("textarea, input")) return () => review;
+  const unit = focused.closest(".hunk, .file");
+  const units = [...review.querySelectorAll(unit?.matches(".hunk") ? ".hunk" : ".file")];
+  const place = unit ? units.indexOf(unit) : 0;
+  const isVerdict = focused.matches("header .verdicts button");
+  const verb = `header .verdicts [aria-label^="${isVerdict ? focused.ariaLabel?.split(" ")[0] : "Accept"}"]`;
+  return () => {
+    const next = [...units.slice(place), ...units.slice(0, place).reverse()].find((other) => other.isConnected);
+    const file = next?.closest(".file");
+    // A file's only hunk has no buttons of its own.
+    const heirs = [next?.querySelector(verb), file?.querySelector(`:scope > ${verb}`), file?.querySelector(".heading")];
+    return (heirs.find(Boolean) as HTMLElement | undefined) ?? review;
+  };
+};
+
 function FileChanges({ page, file, isUnfolded }: { page: Page; file: ChangedFile; isUnfolded: boolean }): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const isWanted = page.review?.path === file.path;
-  useLayoutEffect(() => void (isWanted && box.current?.scrollIntoView()), [page.review]);
+  const isWanted = page.side?.kind === "review" && page.side.path === file.path;
+  useLayoutEffect(() => void (isWanted && box.current?.scrollIntoView()), [page.side]);
   return (
     <div ref={box}>
       <Fold
@@ -65,6 +79,7 @@ function FileChanges({ page, file, isUnfolded }: { page: Page; file: ChangedFile
         heading={
           <>
             <span class="name">{escapeInvisible(file.name)}</span>
+            <FateLabel fate={fateOf(file.hunks)} />
             <DiffStat hunks={file.hunks} />
           </>
         }
@@ -79,7 +94,8 @@ function FileChanges({ page, file, isUnfolded }: { page: Page; file: ChangedFile
 }
 
 function OneChange({ page, hunk, isAlone }: { page: Page; hunk: Hunk; isAlone: boolean }): JSX.Element {
-  const [isAmending, setAmending] = useState(false);
+  const [isOpened, setOpened] = useState(false);
+  const isAmending = isOpened || page.panel.current.typing.textOf(hunk.id) !== undefined;
   return (
     <div class="hunk" role="group" aria-label={hunk.title}>
       <header>
@@ -87,13 +103,13 @@ function OneChange({ page, hunk, isAlone }: { page: Page; hunk: Hunk; isAlone: b
           {hunk.is_whole_file ? escapeInvisible(hunk.title) : `Line ${hunk.first_line}`} ·{" "}
           {[hunk.state, ownership([hunk], page.panel.current.id)].filter(Boolean).join(" · ")}
         </span>
-        {canBeAmended(hunk) && <Button look="icon" icon="edit" label="Amend" onPress={() => setAmending(true)} />}
+        {canBeAmended(hunk) && <Button look="icon" icon="edit" label="Amend" onPress={() => setOpened(true)} />}
         {!isAlone && <Verdicts page={page} hunks={[hunk]} />}
       </header>
       {isAmending ? (
-        <Amendment hunk={hunk} onApply={(text) => page.amend(hunk, text)} onCancel={() => setAmending(false)} />
+        <Amendment page={page} hunk={hunk} onClose={() => setOpened(false)} />
       ) : (
-        <HunkDiff hunk={hunk} />
+        <DiffLines of={hunk} read={linesAround} />
       )}
     </div>
   );

@@ -10,6 +10,7 @@ export interface Row {
   /** In seconds since the Unix epoch. A chat in which nothing was said is not stored, and has none. */
   updatedAt?: number;
   activity?: Activity;
+  hasCopy: boolean;
   /** Only a chat that this page has opened is followed. */
   chat?: Chat;
 }
@@ -23,13 +24,17 @@ const UNITS = [
 ] as const;
 
 export function rowsOf({ panel, storedChats }: Page): Row[] {
-  const stored = storedChats.all.map(({ id, title, updated_at, activity }) => {
+  const stored = storedChats.all.map(({ id, title, updated_at, activity, has_copy = false }) => {
     const chat = panel.chats.find((open) => open.id === id);
-    return { id, title: chat?.status?.title || title || "New chat", updatedAt: updated_at, activity, chat };
+    const hasCopy = chat?.status ? !!chat.status.copy : has_copy;
+    return { id, title: chat?.status?.title || title || "New chat", updatedAt: updated_at, activity, hasCopy, chat };
   });
   const unstored = panel.chats
-    .filter((chat) => (chat === panel.current || chat.draft !== "") && !stored.some(({ id }) => id === chat.id))
-    .map((chat) => ({ id: chat.id, title: chat.title, chat }));
+    .filter(
+      (chat) =>
+        (chat === panel.current || !chat.isUnused || !chat.typing.isEmpty) && !stored.some(({ id }) => id === chat.id),
+    )
+    .map((chat) => ({ id: chat.id, title: chat.title, hasCopy: !!chat.status?.copy, chat }));
   return [...unstored, ...stored];
 }
 
@@ -39,6 +44,12 @@ export function stateOf({ chat, activity }: Pick<Row, "chat" | "activity">): Cha
   if (transcript.state.prompts.length > 0) return "asking";
   if (transcript.state.is_running) return "working";
   return status?.unfinished ? "unfinished" : "idle";
+}
+
+/** Those that this page does not follow, and that wait for the user. */
+export function countAskingUnopened({ panel, storedChats }: Page): number {
+  const waiting = storedChats.all.filter(({ activity }) => activity === "waiting");
+  return waiting.filter(({ id }) => !panel.chats.some((chat) => chat.id === id)).length;
 }
 
 export function age(updatedAt: number): string {

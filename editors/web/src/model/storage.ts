@@ -15,7 +15,7 @@ export function fragmentField(address: string, name: "token" | "chat"): string |
 }
 
 export function showInAddress(chat: SessionId | undefined): void {
-  history.replaceState(null, "", chat ? `#chat=${encodeURIComponent(chat)}` : location.pathname);
+  history.replaceState(history.state, "", chat ? `#chat=${encodeURIComponent(chat)}` : location.pathname);
 }
 
 /** Moves the token out of the address, if it is there. */

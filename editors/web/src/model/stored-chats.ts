@@ -1,10 +1,12 @@
 // The project's chats, open here or not.
 
+import type { Chat } from "@pairls/panel/model/chat";
 import type { Panel } from "@pairls/panel/model/panel";
-import type { SessionId, SessionInfo } from "@pairls/panel/protocol";
+import type { ExportFormat, SessionId, SessionInfo } from "@pairls/panel/protocol";
 import { unlessNotFound } from "@pairls/panel/transport";
 import type { Problem } from "./problem";
 import { coalesce } from "./coalesce";
+import { download } from "./download";
 
 export class StoredChats {
   all: SessionInfo[] = [];
@@ -15,6 +17,7 @@ export class StoredChats {
   constructor(
     private readonly panel: Panel,
     private readonly problem: Problem,
+    private readonly onListed: () => void,
   ) {}
 
   rename(session: SessionId, title: string): void {
@@ -25,6 +28,18 @@ export class StoredChats {
     void this.problem.act(async () => {
       await this.panel.transport.request("session/delete", { session });
       await this.closeDeleted(session);
+    });
+  }
+
+  export({ id: session, title }: Chat, format: ExportFormat): void {
+    const name =
+      title
+        .match(/[\p{L}\p{N}]+/gu)
+        ?.slice(0, 8)
+        .join("-") ?? "chat";
+    void this.problem.act(async () => {
+      const text = await this.panel.transport.request("session/export", { session, format, include_cost: true });
+      download(`${name}.${format === "json" ? "json" : "md"}`, text);
     });
   }
 
@@ -44,6 +59,7 @@ export class StoredChats {
   private async load(): Promise<void> {
     const all = await this.panel.transport.request("session/list", {});
     this.panel.update(() => (this.all = all));
+    this.onListed();
   }
 
   private async closeDeleted(session: SessionId): Promise<void> {

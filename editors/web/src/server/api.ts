@@ -1,7 +1,7 @@
 // HTTP requests to the server that gave us the page.
 
 import type { ErrorKind } from "@pairls/panel/protocol";
-import { Failure, type Method, type Params, type Result } from "@pairls/panel/transport";
+import { ConnectionLost, Failure, type Method, type Params, type Result } from "@pairls/panel/transport";
 
 export interface Project {
   root: string;
@@ -9,7 +9,7 @@ export interface Project {
 }
 
 /** The server was not reached, or did not take the token. Either way, the connection must be made again. */
-export class Disconnected extends Failure {
+export class Disconnected extends ConnectionLost {
   constructor(readonly isTokenRefused: boolean) {
     super("failed", isTokenRefused ? "The server refused the token." : "The server cannot be reached.");
   }
