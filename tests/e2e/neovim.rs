@@ -12,19 +12,26 @@ stories!(
         chats,
         closed_files,
         conflict,
+        copies,
         delegation,
         diagnostics,
         draft,
         edits,
         encoding,
+        ghost_text,
         hostile,
         languages,
         newcomer,
+        next_edits,
         proposed,
         review,
+        rewrite,
         selection,
+        small,
         stored,
         typing,
+        unsent,
+        whole_change,
         window
     ]
 );
@@ -67,4 +74,9 @@ fn buffers_follow_their_files() {
     home.model.script([call("apply_patch", json!({ "patch": patch }))]);
     play(&home, "open_files_are_moved_and_deleted");
     assert_eq!(home.tree(), tree([("sub/there", "text\n")]));
+}
+
+#[test]
+fn neovims_own_ghost_text_is_shown_and_taken() {
+    Story::of("neovim", "ghost_text").play(|home| play(home, "ghost_text_is_taken"));
 }

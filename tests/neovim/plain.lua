@@ -69,4 +69,27 @@ function stories.open_files_are_moved_and_deleted()
   assert(not vim.api.nvim_buf_is_loaded(doomed), "the deleted file's buffer is still open")
 end
 
+-- Two keys of our own do the waiting, since the script stands still for as long as Insert mode lasts.
+function stories.ghost_text_is_taken()
+  local buffer = open("a.py")
+  if not vim.lsp.inline_completion then
+    io.write("skipped: ghost text without the plugin needs Neovim 0.12\n")
+    return
+  end
+  local function is_shown()
+    local namespace = vim.api.nvim_get_namespaces()["nvim.lsp.inline_completion"]
+    return #vim.api.nvim_buf_get_extmarks(buffer, namespace, 0, -1, {}) > 0
+  end
+  vim.keymap.set("i", "<F1>", function()
+    wait("ghost text", is_shown)
+  end)
+  vim.keymap.set("i", "<F2>", function()
+    wait("it to be taken", function()
+      return not is_shown()
+    end)
+  end)
+  vim.api.nvim_feedkeys(vim.keycode("Gisize = <F1><Tab><F2><Esc>"), "x", false)
+  assert_text(buffer, "import math\nsize = area(3)")
+end
+
 stories[arg[1]]()

@@ -5,7 +5,7 @@ package.path = here .. "/?.lua;" .. package.path
 
 local user = require("user")
 
-user.start(here)
+user.start()
 local has_passed, failure = xpcall(function()
   dofile(("%s/plays/%s.lua"):format(here, arg[1]))
   user.saw_no_error()

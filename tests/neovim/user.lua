@@ -29,7 +29,8 @@ local SCREEN = [[
   return table.concat(rows, "\n")
 ]]
 
-function user.start(tests)
+function user.start()
+  local tests = vim.fs.dirname(vim.fs.abspath(arg[0]))
   local plugin = vim.fs.normalize(tests .. "/../../editors/neovim")
   local command = { vim.v.progpath, "--clean", "--embed", "--headless", "-n", "--cmd", "set rtp^=" .. plugin }
   editor = vim.fn.jobstart(command, { rpc = true })
@@ -131,6 +132,20 @@ function user.finds_file(path, expected)
     return user.read(path) == expected
   end, 20)
   assert(is_found, ("%s holds %s"):format(path, vim.inspect((user.read(path)))))
+end
+
+function user.git(...)
+  local result = vim.system({ "git", ... }):wait()
+  assert(result.code == 0, result.stderr)
+  return result.stdout
+end
+
+function user.commits_the_project()
+  user.git("init")
+  user.git("config", "user.name", "A user")
+  user.git("config", "user.email", "user@example.com")
+  user.git("add", ".")
+  user.git("commit", "--message", "Start")
 end
 
 -- Lets a reply of the model's go on.

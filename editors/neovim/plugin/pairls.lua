@@ -22,7 +22,8 @@ end, {
 })
 
 local commands = "toggle focus ask rewrite fix cancel continue undo redo new chats resume model mode "
-  .. "background trust allow always widen auto deny answer accept reject keep revert amend next previous changes"
+  .. "background trust allow always widen auto deny answer accept reject keep revert amend next previous changes "
+  .. "diff commit-message workcopy merge"
 for name in commands:gmatch("%S+") do
   local plug, options = ("<Plug>(pairls-%s)"):format(name), { silent = true, desc = "Pairls " .. name }
   vim.keymap.set("n", plug, ("<Cmd>Pairls %s<CR>"):format(name), options)

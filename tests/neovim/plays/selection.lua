@@ -1,4 +1,4 @@
--- Asking about lines, rewriting them, and fixing a diagnostic.
+-- Asking about lines, at once or in the draft, and fixing a diagnostic.
 
 local user = require("user")
 
@@ -7,8 +7,8 @@ user.types("ggVj:Pairls ask What is 100% of this | that?<CR>")
 user.sees("Two names.")
 user.sees_no("Working")
 
-user.types("3GV:Pairls rewrite<CR>")
-user.sees("Rewrite a.py:3-3")
+user.types("3GV:Pairls ask<CR>")
+user.sees("About a.py:3-3")
 user.types("Shout it.<CR>")
 user.sees("Shouted.")
 user.sees_no("Working")

@@ -27,6 +27,8 @@ local text = require("pairls.text")
 ---@field selection? pairls.Selection What the draft is about.
 ---@field transcript? pairls.Transcript
 ---@field draft? integer
+---@field shelved_draft? string The draft's text, while it has no buffer.
+---@field failed_command? string It is kept out of the draft, where it would swallow the next message.
 local Chat = {}
 Chat.__index = Chat
 
@@ -75,11 +77,40 @@ function Chat:title()
   return first and text.one_line(first.item.text:sub(1, 400), 60) or "New chat"
 end
 
+---@return pairls.Rival[]
+function Chat:rivals()
+  return self.status and self.status.copy and self.status.copy.rivals or {}
+end
+
+---@return boolean
+function Chat:has_copy()
+  return self.status ~= nil and self.status.copy ~= nil
+end
+
+---@return string
+function Chat:draft_text()
+  if self.draft and vim.api.nvim_buf_is_loaded(self.draft) then
+    return table.concat(vim.api.nvim_buf_get_lines(self.draft, 0, -1, true), "\n")
+  end
+  return self.shelved_draft or ""
+end
+
+---Puts text that could not be delivered in the draft, below whatever is there.
+---@param content string
+function Chat:add_to_draft(content)
+  local present = self:draft_text()
+  if self.draft and vim.api.nvim_buf_is_loaded(self.draft) then
+    vim.api.nvim_buf_set_lines(self.draft, present == "" and 0 or -1, -1, true, vim.split(content, "\n"))
+  else
+    self.shelved_draft = present == "" and content or present .. "\n" .. content
+  end
+  tell.changed()
+end
+
 ---@return boolean
 function Chat:is_blank()
-  local has_draft = self.draft and vim.api.nvim_buf_is_loaded(self.draft)
-  local is_drafting = has_draft and table.concat(vim.api.nvim_buf_get_lines(self.draft, 0, -1, true)) ~= ""
-  return self.status ~= nil and self.status.last_number == 0 and not self.has_spoken and not is_drafting
+  local is_used = self.has_spoken or self:has_copy() or self:draft_text() ~= ""
+  return self.status ~= nil and self.status.last_number == 0 and not is_used
 end
 
 ---@param item pairls.Item

@@ -10,6 +10,9 @@ local M = {}
 M.all = {}
 ---@type pairls.Chat?
 local current
+---The rivals that have been opened. One that is deleted afterwards must not be opened again.
+---@type table<string, true>
+local met = {}
 
 ---@param id string
 ---@return pairls.Chat?
@@ -19,11 +22,30 @@ function M.find(id)
   end)
 end
 
+---Opens a chat without showing it, unless it is open.
+---@param id? string Without it, a new chat.
+---@return pairls.Chat
+function M.add(id)
+  local chat = id and M.find(id)
+  if not chat then
+    chat = Chat.new(id)
+    table.insert(M.all, chat)
+  end
+  return chat
+end
+
 ---@param chat pairls.Chat
 ---@param done? fun()
 function M.refresh_status(chat, done)
   server.request("session/status", { session = chat.id }, function(status)
     chat.status = status or chat.status
+    -- Their prompts are to reach the user too.
+    for _, rival in ipairs(chat:rivals()) do
+      if not met[rival.session] then
+        met[rival.session] = true
+        M.connect(M.add(rival.session))
+      end
+    end
     tell.changed()
     if done then
       done()
@@ -111,12 +133,7 @@ end
 ---@param id? string Without it, a new chat.
 ---@return pairls.Chat
 function M.open(id)
-  local chat = id and M.find(id)
-  if not chat then
-    chat = Chat.new(id)
-    table.insert(M.all, chat)
-  end
-  return M.choose(chat)
+  return M.choose(M.add(id))
 end
 
 ---Shows another chat. One in which nothing was said or drafted is not kept.
@@ -135,7 +152,7 @@ function M.choose(chat)
   return chat
 end
 
----Closes the open chats that have been deleted.
+---Closes the open chats that have been deleted. Their drafts go to the current one.
 function M.drop_deleted()
   server.request("session/list", {}, function(listed)
     local is_stored = {}
@@ -143,7 +160,11 @@ function M.drop_deleted()
       is_stored[info.id] = true
     end
     M.all = vim.tbl_filter(function(chat)
-      return not listed or chat == current or not chat.was_stored or is_stored[chat.id] == true
+      local stays = not listed or chat == current or not chat.was_stored or is_stored[chat.id] == true
+      if not stays and chat:draft_text() ~= "" then
+        M.current():add_to_draft(chat:draft_text())
+      end
+      return stays
     end, M.all)
     tell.changed()
   end)

@@ -4,13 +4,15 @@ require("pairls.wiring")
 
 local bars = require("pairls.panel.bars")
 local chats = require("pairls.chats")
+local commit = require("pairls.commit")
+local diff = require("pairls.review.diff")
 local documents = require("pairls.editor.documents")
-local draft = require("pairls.panel.draft")
 local index = require("pairls.index")
 local messages = require("pairls.messages")
 local panel = require("pairls.panel")
 local prompts = require("pairls.prompts")
 local review = require("pairls.review")
+local rewrite = require("pairls.rewrite")
 local server = require("pairls.server")
 local tell = require("pairls.tell")
 
@@ -44,9 +46,7 @@ local function say(content, selection)
     return
   end
   panel.open()
-  messages.send(chat, content, selection, function()
-    draft.restore(chat, content, selection)
-  end)
+  messages.send(chat, content, selection)
 end
 
 function commands.ask(call)
@@ -56,24 +56,32 @@ function commands.ask(call)
   end
 end
 
-function commands.rewrite(call)
+---@param call pairls.Call
+---@return pairls.Selection?
+local function selection_with_problems(call)
   local selection = selection_of(call)
   if selection then
-    selection.rewrite = true
-    say(call.words, selection)
+    selection.problems = {}
+    for _, diagnostic in ipairs(vim.diagnostic.get(0)) do
+      if diagnostic.lnum < call.last and diagnostic.end_lnum + 1 >= call.first then
+        table.insert(selection.problems, diagnostic.message)
+      end
+    end
+  end
+  return selection
+end
+
+function commands.rewrite(call)
+  local selection = selection_with_problems(call)
+  if selection then
+    rewrite.start(selection, call.words)
   end
 end
 
 function commands.fix(call)
-  local selection = selection_of(call)
+  local selection = selection_with_problems(call)
   if not selection then
     return
-  end
-  selection.problems = {}
-  for _, diagnostic in ipairs(vim.diagnostic.get(0)) do
-    if diagnostic.lnum < call.last and diagnostic.end_lnum + 1 >= call.first then
-      table.insert(selection.problems, diagnostic.message)
-    end
   end
   if #selection.problems == 0 then
     tell.briefly("there is no diagnostic here")
@@ -104,10 +112,7 @@ function commands.chats()
   vim.ui.select(chats.all, {
     prompt = "Open chats",
     kind = "pairls",
-    format_item = function(chat)
-      local state = bars.activity(chat) or chat == chats.current() and "shown"
-      return chat:title() .. (state and " · " .. state or "")
-    end,
+    format_item = bars.describe,
   }, function(chat)
     if chat then
       chats.choose(chat)
@@ -117,7 +122,9 @@ function commands.chats()
 end
 
 function commands.cancel()
-  chats.request(chats.current(), "session/cancel", {})
+  if not review.stop_streaming() then
+    chats.request(chats.current(), "session/cancel", {})
+  end
 end
 
 function commands.continue()
@@ -126,7 +133,8 @@ function commands.continue()
 end
 
 local SLASH_COMMANDS = "model mode agent provider resume undo redo rewind "
-  .. "effort tasks todo autopilot context compact fork delete export title background trust"
+  .. "effort tasks todo autopilot context compact fork delete export title background trust "
+  .. "workcopy compare merge branch discard completion"
 for name in SLASH_COMMANDS:gmatch("%S+") do
   commands[name] = function(call)
     say(vim.trim(("/%s %s"):format(name, call.words)))
@@ -166,6 +174,17 @@ function commands.changes()
   review.when_known(review.list)
 end
 
+function commands.diff(call)
+  local open = ({ [""] = diff.open, turn = diff.open_turn, rivals = diff.open_rivals })[call.words]
+  if open then
+    open(chats.current())
+  else
+    tell.briefly("diff takes `turn`, `rivals` or nothing")
+  end
+end
+
+commands["commit-message"] = commit.write
+
 for _, name in ipairs({ "search", "symbols" }) do
   commands[name] = function(call)
     index[name](call.words ~= "" and call.words or vim.fn.expand("<cword>"))
@@ -202,6 +221,7 @@ function M.complete(typed)
   local candidates = #words == 1 and vim.tbl_keys(commands)
     or #words == 2 and vim.list_contains(DECISIONS, words[1]) and { "all", "file" }
     or #words == 2 and words[1] == "autopilot" and { "off", "on" }
+    or #words == 2 and words[1] == "diff" and { "rivals", "turn" }
     or #words == 2 and words[1] == "mode" and { "apply", "ask", "auto", "plan" }
     or {}
   table.sort(candidates)

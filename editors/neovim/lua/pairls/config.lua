@@ -6,8 +6,18 @@
 ---@field side? "left"|"right"
 ---@field width? number Of the panel: columns or, up to 1, a share of the screen.
 ---@field keys? string A prefix, such as "<Leader>a", under which to map the common commands.
+---@field ghost_text? boolean Whether to show what a completion model suggests, once `/completion` has named one.
+---@field next_edits? boolean Whether to offer a change that the user has made at its next place.
+---@field take? { all: string, word: string, line: string } The keys that take a suggestion.
 
-local DEFAULTS = { autostart = false, side = "right", width = 0.38 }
+local DEFAULTS = {
+  autostart = false,
+  side = "right",
+  width = 0.38,
+  ghost_text = true,
+  next_edits = true,
+  take = { all = "<Tab>", word = "<M-Right>", line = "<M-Down>" },
+}
 
 local M = {}
 
@@ -16,12 +26,19 @@ M.options = DEFAULTS
 
 ---@param options pairls.Options
 function M.set(options)
-  local types = { binary = "string", autostart = "boolean", side = "string", width = "number", keys = "string" }
   for name, value in pairs(options) do
-    vim.validate(name, value, types[name] or error("pairls has no option " .. name, 0))
+    local example = vim.tbl_extend("error", DEFAULTS, { binary = "", keys = "" })[name]
+    vim.validate(name, value, example ~= nil and type(example) or error("pairls has no option " .. name, 0))
+  end
+  for name, key in pairs(options.take or {}) do
+    vim.validate(
+      "take." .. name,
+      key,
+      DEFAULTS.take[name] and "string" or error("pairls has no option take." .. name, 0)
+    )
   end
   assert(vim.list_contains({ "left", "right" }, options.side or "right"), 'side: expected "left" or "right"')
-  M.options = vim.tbl_extend("force", DEFAULTS, options)
+  M.options = vim.tbl_deep_extend("force", DEFAULTS, options)
 end
 
 ---@return string? path

@@ -5,6 +5,7 @@ local LINKS = {
   PairlsAccent = "Function",
   PairlsMuted = "Comment",
   PairlsHandedOver = "Comment",
+  PairlsGhost = "Comment",
   PairlsKey = "Special",
   PairlsCode = "CursorLine",
   PairlsDone = "DiagnosticOk",
@@ -23,6 +24,10 @@ local TINTS = {
 }
 
 local M = {}
+
+---The tints as they were last set here, which tells them from the user's.
+---@type table<string, table>
+local own = {}
 
 ---@param base integer
 ---@param colour integer
@@ -43,15 +48,22 @@ local function set_defaults()
   end
   local background = vim.api.nvim_get_hl(0, { name = "Normal" }).bg or (vim.o.background == "dark" and 0 or 0xffffff)
   for name, tint in pairs(TINTS) do
-    local tinted = { bg = blend(background, tint.colour, tint.share), default = true }
-    vim.api.nvim_set_hl(0, name, vim.o.termguicolors and tinted or { link = tint.fallback, default = true })
+    local present = vim.api.nvim_get_hl(0, { name = name })
+    if vim.tbl_isempty(present) or vim.deep_equal(present, own[name]) then
+      local tinted = { bg = blend(background, tint.colour, tint.share) }
+      vim.api.nvim_set_hl(0, name, vim.o.termguicolors and tinted or { link = tint.fallback })
+      own[name] = vim.api.nvim_get_hl(0, { name = name })
+    end
   end
 end
 
 function M.define()
   set_defaults()
   local group = vim.api.nvim_create_augroup("pairls.highlights", {})
-  vim.api.nvim_create_autocmd("ColorScheme", { group = group, callback = set_defaults })
+  vim.api.nvim_create_autocmd({ "ColorScheme", "VimEnter" }, { group = group, callback = set_defaults })
+  -- Neovim learns these from the terminal, some time after it has started.
+  local options = { "background", "termguicolors" }
+  vim.api.nvim_create_autocmd("OptionSet", { group = group, pattern = options, callback = set_defaults })
 end
 
 return M

@@ -19,6 +19,8 @@ local SUFFIXES = {
   next = "]",
   previous = "[",
   changes = "c",
+  diff = "v",
+  ["commit-message"] = "g",
 }
 local SAME_KEY = { keep = "accept", revert = "reject" }
 
@@ -29,6 +31,8 @@ local IN_PANEL = {
   gE = "widen",
   gS = "auto",
   gb = "background",
+  gc = "diff",
+  gC = "diff rivals",
   gd = "deny",
   gl = "changes",
   gm = "model",

@@ -1,30 +1,12 @@
 -- Sends what the user says, and shows the views with which slash commands answer.
 
 local chats = require("pairls.chats")
+local input = require("pairls.input")
 local screen = require("pairls.editor.screen")
 local tell = require("pairls.tell")
 local text = require("pairls.text")
 
 local M = {}
-
----Asks for one line. A secret is typed hidden, and reaches no buffer or history.
----@param field pairls.Field
----@param done fun(value: string) Not called if the user gives up.
-function M.read(field, done)
-  local prompt = text.one_line(field.label) .. ": "
-  ---@param value string?
-  local function on_input(value)
-    if value and value ~= "" then
-      done(value)
-    end
-  end
-  if field.is_secret then
-    local is_typed, secret = pcall(vim.fn.inputsecret, prompt)
-    on_input(is_typed and secret or nil)
-  else
-    vim.ui.input({ prompt = prompt, default = field.value }, on_input)
-  end
-end
 
 ---@type table<string, fun(chat: pairls.Chat, view: pairls.View)>
 local show = {}
@@ -58,7 +40,7 @@ function show.form(chat, view)
       M.send(chat, command)
       return
     end
-    M.read(view.fields[index], function(value)
+    input.read(view.fields[index], function(value)
       fill(index + 1, command .. " " .. value)
     end)
   end
@@ -68,20 +50,34 @@ function show.form(chat, view)
   fill(1, view.command)
 end
 
+---Keeps what could not be sent, unless it is a key.
+---@param chat pairls.Chat
+---@param content string
+---@param selection? pairls.Selection
+local function keep(chat, content, selection)
+  local command = text.command_of(content)
+  if command then
+    chat.failed_command = command ~= "auth" and content or nil
+  else
+    chat.selection = chat.selection or selection
+    chat:add_to_draft(content)
+  end
+  tell.changed()
+end
+
 ---Sends a message, a `!command` or a slash command. The last is never shown, since it may hold a key.
 ---@param chat pairls.Chat
 ---@param content string
 ---@param selection? pairls.Selection
----@param on_failure? fun()
-function M.send(chat, content, selection, on_failure)
-  chat.has_spoken = chat.has_spoken or not content:find("^%s*/")
+function M.send(chat, content, selection)
+  chat.has_spoken = chat.has_spoken or not text.command_of(content)
   local message = { content = content, selection = selection or screen.cursor(), screen = screen.describe(content) }
   chats.request(chat, "session/send", message, function(sent, failure)
     if failure then
-      if on_failure then
-        on_failure()
-      end
+      keep(chat, content, selection)
       return
+    elseif text.command_of(content) then
+      chat.failed_command = nil
     end
     chats.refresh_status(chat)
     if sent.switch_to then
@@ -91,7 +87,7 @@ function M.send(chat, content, selection, on_failure)
     elseif sent.view and show[sent.view.kind] then
       show[sent.view.kind](chat, sent.view)
     end
-    if content:find("^%s*/delete%s") then
+    if text.command_of(content) == "delete" then
       chats.drop_deleted()
     end
   end)

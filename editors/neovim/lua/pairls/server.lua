@@ -195,6 +195,30 @@ function M.notify(method, params)
   end
 end
 
+---Asks for something that the user can do without, if the server is running. A failure is not reported.
+---@param method string
+---@param params table
+---@param on_answer fun(answer: table)
+---@return fun()? cancel
+function M.ask(method, params, on_answer)
+  local client, is_over = M.client(), false
+  if not client then
+    return nil
+  end
+  ---@diagnostic disable-next-line: param-type-mismatch
+  local _, id = client.rpc.request(method, params, function(_, answer)
+    is_over, answer = true, M.without_nulls(answer)
+    if answer then
+      on_answer(answer)
+    end
+  end)
+  return function()
+    if id and not is_over then
+      client.rpc.notify("$/cancelRequest", { id = id })
+    end
+  end
+end
+
 ---Sends one of the protocol's requests, starting the server if need be. The callback is called exactly once.
 ---@param method string Without `pairls/`.
 ---@param params table

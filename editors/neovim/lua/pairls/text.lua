@@ -2,6 +2,9 @@
 
 local M = {}
 
+---@type table<pairls.Fate, string>
+M.FATES = { created = "new file", deleted = "deleted file", moved = "moved file" }
+
 ---Text as lines that any buffer can hold. A final line end adds no line.
 ---@param text string
 ---@return string[]
@@ -25,6 +28,21 @@ function M.one_line(text, width)
     line = vim.fn.slice(line, 0, -1)
   end
   return line .. "…"
+end
+
+---The slash command that a message is, by the server's rule: one that starts with a path is none.
+---@param message string
+---@return string?
+function M.command_of(message)
+  return (message .. " "):match("^%s*/([%w_:-]+)%s")
+end
+
+---A file as the user would write it or, outside the working directory, only its last part.
+---@param path string
+---@return string
+function M.file_name(path)
+  local name = vim.fn.fnamemodify(path, ":.")
+  return M.one_line(name == path and vim.fs.basename(path) or name)
 end
 
 ---@param number integer

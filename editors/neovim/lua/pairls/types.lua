@@ -19,7 +19,12 @@
 ---@field tier? string
 ---@field title? string
 ---@field unfinished? string
+---@field copy? { root: string, rivals: pairls.Rival[] }
 ---@field last_number integer
+
+---@class pairls.Rival
+---@field session string
+---@field model string
 
 ---@class pairls.Todo
 ---@field content string
@@ -31,8 +36,9 @@
 ---@field path string
 ---@field first_line integer
 ---@field last_line integer
----@field rewrite? boolean
 ---@field problems? string[]
+
+---@alias pairls.Fate "created"|"deleted"|"moved"
 
 ---@class pairls.Hunk
 ---@field id string
@@ -40,11 +46,23 @@
 ---@field path string
 ---@field title string
 ---@field is_whole_file boolean
+---@field fate? pairls.Fate
+---@field is_streaming boolean
 ---@field first_line integer
 ---@field line_count integer
 ---@field old_text string
 ---@field new_text string
 ---@field session string
+
+---@class pairls.FileChange
+---@field path string
+---@field name string
+---@field fate? pairls.Fate
+---@field added integer
+---@field removed integer
+
+---@class pairls.FileDiff: pairls.FileChange
+---@field texts? { old: string, new: string, patch: string }
 
 ---Its other fields depend on its kind.
 ---@class pairls.Item
@@ -102,7 +120,7 @@
 ---@class pairls.Field
 ---@field label string
 ---@field value string
----@field is_secret boolean
+---@field is_secret? boolean
 
 ---@class pairls.View
 ---@field kind "markdown"|"table"|"picker"|"form"

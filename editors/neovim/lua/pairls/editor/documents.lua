@@ -90,10 +90,11 @@ function M.flush()
   end
 end
 
----Whole texts are sent, so a larger one waits for a longer pause.
+---How long typing goes unreported. Whole texts are sent, so a larger one waits for a longer pause.
 ---@param document pairls.Document
-local function flush_after_pause(document)
-  timer:start(TYPING_PAUSE_MS + math.floor(#document.text / BYTES_PER_PAUSE_MS), 0, vim.schedule_wrap(M.flush))
+---@return integer
+function M.pause_ms(document)
+  return TYPING_PAUSE_MS + math.floor(#document.text / BYTES_PER_PAUSE_MS)
 end
 
 ---Follows a buffer under its present name. An unlisted one is some plugin's, and an edit to it would go unseen.
@@ -117,7 +118,7 @@ local function follow(buffer)
     textDocument = { uri = uri, languageId = vim.bo[buffer].filetype, version = version, text = text },
   })
   local function on_change()
-    flush_after_pause(document)
+    timer:start(M.pause_ms(document), 0, vim.schedule_wrap(M.flush))
     return open[buffer] ~= document
   end
   vim.api.nvim_buf_attach(buffer, false, { on_lines = on_change, on_reload = on_change })
@@ -153,6 +154,12 @@ function M.check_disk(document)
   vim.api.nvim_del_autocmd(listener)
   document.written = not is_behind and stamp(document.path) or nil
   M.sync(open[buffer] or document)
+end
+
+---@param buffer integer
+---@return pairls.Document?
+function M.of(buffer)
+  return open[buffer]
 end
 
 ---@param uri string

@@ -25,6 +25,17 @@ function M.activity(chat)
   return chat.state.prompts[1] and "waiting for you" or chat.state.is_running and "working" or nil
 end
 
+---A chat's line in a picker.
+---@param chat pairls.Chat
+---@return string
+function M.describe(chat)
+  local facts = { chat:title() }
+  table.insert(facts, chat:has_copy() and "in a copy" or nil)
+  table.insert(facts, chat:draft_text() ~= "" and "has a draft" or nil)
+  table.insert(facts, M.activity(chat) or chat == chats.current() and "shown" or nil)
+  return table.concat(facts, " · ")
+end
+
 ---@param chat pairls.Chat
 ---@param width integer
 ---@return string
@@ -32,8 +43,14 @@ function M.above_transcript(chat, width)
   local waiting = vim.tbl_filter(function(other)
     return other ~= chat and other.state.prompts[1] ~= nil
   end, chats.all)
-  local others = #waiting > 0 and #waiting .. " waiting · gs" or #chats.all > 1 and #chats.all .. " chats · gs" or ""
-  local status, facts = chat.status, {}
+  local drafted = vim.tbl_filter(function(other)
+    return other ~= chat and other:draft_text() ~= ""
+  end, chats.all)
+  local others = #waiting > 0 and #waiting .. " waiting · gs"
+    or #drafted > 0 and text.count(#drafted, "draft") .. " · gs"
+    or #chats.all > 1 and #chats.all .. " chats · gs"
+    or ""
+  local status, facts = chat.status, { chat:has_copy() and "copy" or nil }
   if status and status.model then
     if status.tier then
       table.insert(facts, status.tier)
@@ -90,16 +107,17 @@ end
 
 ---@param chat pairls.Chat
 ---@param width integer
+---@param is_cut boolean Whether the start of the transcript's footer is out of view.
 ---@return string
-function M.above_draft(chat, width)
+function M.above_draft(chat, width, is_cut)
   local selection, left, right = chat.selection, paint("PairlsMuted", "Message"), "Enter sends · g? keys"
   local autopilot = chat.status and chat.status.autopilot and paint("PairlsWarning", "AUTOPILOT") .. " " or ""
   if selection then
-    local verb, name = selection.rewrite and "Rewrite" or "About", vim.fs.basename(selection.path)
-    left = paint("PairlsAccent", ("%s %s:%d-%d"):format(verb, name, selection.first_line, selection.last_line))
+    local name = vim.fs.basename(selection.path)
+    left = paint("PairlsAccent", ("About %s:%d-%d"):format(name, selection.first_line, selection.last_line))
     right = "gx drops it"
   elseif chat.state.prompts[1] then
-    left, right = paint("PairlsWarning", "Waiting for you"), "use normal mode"
+    left, right = paint("PairlsWarning", "Waiting for you"), is_cut and "PageUp for more" or "use normal mode"
   elseif chat.state.is_running then
     local frame = SPINNER[math.floor(vim.uv.now() / M.FRAME_MS) % #SPINNER + 1]
     local state = autopilot == "" and frame .. " Working" or frame
@@ -107,6 +125,10 @@ function M.above_draft(chat, width)
     local facts = text.one_line(progress(chat), math.max(room, 1))
     left = paint("PairlsAccent", state) .. " " .. paint("PairlsMuted", facts)
     right = vim.api.nvim_strwidth(facts .. "  Ctrl-C stops") <= room and "Ctrl-C stops" or ""
+  elseif chat.failed_command then
+    left, right =
+      paint("PairlsKey", "Up") .. " " .. paint("PairlsMuted", "brings back /" .. text.command_of(chat.failed_command)),
+      ""
   end
   return ("  %s%s%%=%%<%s "):format(autopilot, left, paint("PairlsMuted", right))
 end

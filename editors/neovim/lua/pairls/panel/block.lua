@@ -59,6 +59,17 @@ function Block:text(content, group, indent)
   return self
 end
 
+---A line that names a changed file, with how many lines it gains and loses.
+---@param file pairls.FileChange
+function Block:file(file)
+  self:line({
+    { text.one_line(file.name) },
+    { " +" .. file.added, "PairlsAddedSign" },
+    { " -" .. file.removed, "PairlsRemovedSign" },
+    { file.fate and " " .. text.FATES[file.fate] or "", "PairlsMuted" },
+  })
+end
+
 ---@param other pairls.Block
 function Block:append(other)
   for _, mark in ipairs(other.marks) do

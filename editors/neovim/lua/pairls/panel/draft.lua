@@ -7,12 +7,6 @@ local tell = require("pairls.tell")
 
 local M = {}
 
----@param buffer integer
----@return string
-local function text_of(buffer)
-  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
-end
-
 ---@return string
 local function text_before_cursor()
   local row, column = unpack(vim.api.nvim_win_get_cursor(0))
@@ -24,22 +18,10 @@ local function is_item_selected()
   return vim.fn.pumvisible() == 1 and vim.fn.complete_info({ "selected" }).selected >= 0
 end
 
----Puts a message that could not be sent back, unless the user has begun another.
----@param chat pairls.Chat
----@param content string
----@param selection? pairls.Selection
-function M.restore(chat, content, selection)
-  if text_of(M.buffer(chat)) == "" and not content:find("^%s*/") then
-    vim.api.nvim_buf_set_lines(chat.draft, 0, -1, true, vim.split(content, "\n"))
-    chat.selection = selection
-    tell.changed()
-  end
-end
-
 ---@param chat pairls.Chat
 local function submit(chat)
   local buffer = M.buffer(chat)
-  local content, selection = text_of(buffer), chat.selection
+  local content, selection = chat:draft_text(), chat.selection
   if not content:find("%S") then
     return
   end
@@ -49,9 +31,7 @@ local function submit(chat)
   vim.api.nvim_buf_set_lines(buffer, 0, -1, true, {})
   vim.bo[buffer].undolevels, chat.selection = undolevels, nil
   require("pairls.panel").open()
-  messages.send(chat, content, selection, function()
-    M.restore(chat, content, selection)
-  end)
+  messages.send(chat, content, selection)
 end
 
 ---@param chat pairls.Chat
@@ -96,6 +76,19 @@ local function map_keys(chat, buffer)
   vim.keymap.set("i", "<C-c>", function()
     return chat.state.is_running and "<Cmd>Pairls cancel<CR>" or "<Esc>"
   end, { buffer = buffer, expr = true, desc = "Stop the turn" })
+  vim.keymap.set({ "n", "i" }, "<Plug>(pairls-recall)", function()
+    chat:add_to_draft(chat.failed_command)
+    chat.failed_command = nil
+    vim.fn.cursor(vim.fn.line("$"), #vim.fn.getline("$") + 1)
+  end, { buffer = buffer })
+  vim.keymap.set({ "n", "i" }, "<Up>", function()
+    return chat.failed_command and chat:draft_text() == "" and "<Plug>(pairls-recall)" or "<Up>"
+  end, { buffer = buffer, expr = true, desc = "Bring back the command that failed" })
+  for key, direction in pairs({ ["<PageUp>"] = -1, ["<PageDown>"] = 1 }) do
+    vim.keymap.set({ "n", "i" }, key, function()
+      require("pairls.panel").scroll(direction)
+    end, { buffer = buffer, desc = "Scroll the transcript" })
+  end
   vim.keymap.set("n", "gx", function()
     chat.selection = nil
     tell.changed()
@@ -110,7 +103,16 @@ function M.buffer(chat)
     return chat.draft
   end
   local buffer = vim.api.nvim_create_buf(false, true)
-  chat.draft = buffer
+  if chat.shelved_draft then
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(chat.shelved_draft, "\n"))
+  end
+  chat.draft, chat.shelved_draft = buffer, nil
+  vim.api.nvim_create_autocmd("BufUnload", {
+    buffer = buffer,
+    callback = function()
+      chat.shelved_draft = chat:draft_text()
+    end,
+  })
   vim.api.nvim_buf_set_name(buffer, "pairls://draft/" .. buffer)
   vim.bo[buffer].completeopt, vim.bo[buffer].textwidth = "menuone,noselect", 0
   -- Completion plugins take this as a request to stay out.

@@ -7,7 +7,7 @@ local subagent = require("pairls.panel.subagent")
 local text = require("pairls.text")
 local todos = require("pairls.panel.todos")
 
-local LIVE_LINES, FOLDED_TITLE_WIDTH, SHORT_CELLS_WIDTH = 6, 80, 16
+local LIVE_LINES, FOLDED_TITLE_WIDTH, SHORT_CELLS_WIDTH, NAMED_FILES = 6, 80, 16, 8
 local STATES = {
   running = { "● ", "PairlsAccent" },
   done = { "✓ ", "PairlsDone" },
@@ -59,7 +59,8 @@ function draw.call(entry)
   local subject = call.subject ~= ""
       and " " .. text.one_line(call.subject, not entry.is_open and FOLDED_TITLE_WIDTH or nil)
     or ""
-  local ending = entry.item.state == "stopped" and { " · not finished", "PairlsMuted" } or nil
+  local summary = call.state == "stopped" and "not finished" or text.one_line(call.summary)
+  local ending = summary ~= "" and { " · " .. summary, "PairlsMuted" } or nil
   local block = Block.new()
     :line({ fold_mark(entry), STATES[entry.item.state], { name, "PairlsAccent" }, { subject }, ending })
   if entry.is_open then
@@ -111,7 +112,12 @@ end
 
 function draw.ending(entry)
   local ending = entry.item
-  local block = Block.new():text(ending.cost and cost.in_full(ending.cost) or "", "PairlsMuted")
+  local block, names = Block.new(), vim.tbl_map(text.file_name, vim.list_slice(ending.files, 1, NAMED_FILES))
+  if names[1] then
+    local more = #ending.files > #names and (" and %d more"):format(#ending.files - #names) or ""
+    block:line({ { "± ", "PairlsAccent" }, { table.concat(names, ", ") .. more } })
+  end
+  block:text(ending.cost and cost.in_full(ending.cost) or "", "PairlsMuted")
   if ending.outcome ~= "completed" then
     block:text(ending.reason or "Stopped.", ending.outcome == "cancelled" and "PairlsMuted" or "PairlsWarning")
   end

@@ -1,19 +1,22 @@
 -- What ends the transcript: the open prompt, or else what the user can do next.
 
 local Block = require("pairls.panel.block")
+local bars = require("pairls.panel.bars")
+local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
+local markdown = require("pairls.panel.markdown")
 local text = require("pairls.text")
 
-local MAX_FILES = 6
----Below a longer plan the question is repeated, since its first line may be out of view.
-local MAX_PLAN_BYTES, MAX_PLAN_LINES = 500, 10
+local MAX_FILES, KEYED_OPTIONS = 6, 9
+---Below a longer text the question is repeated, since its first line may be out of view.
+local MAX_DETAIL_BYTES, MAX_DETAIL_LINES = 500, 10
 
 ---@param block pairls.Block
 ---@param key string
 ---@param label string
 ---@param detail? string
 local function offer(block, key, label, detail)
-  local padded = key .. (" "):rep(4 - #key)
+  local padded = key .. (" "):rep(math.max(4 - #key, 2))
   block:line({ { padded, "PairlsKey" }, { text.one_line(label) }, { detail and "  " .. detail or "", "PairlsMuted" } })
 end
 
@@ -24,18 +27,16 @@ local function list_files(block, listed)
   local files = {}
   for _, hunk in ipairs(listed) do
     if #files == 0 or files[#files].path ~= hunk.path then
-      local name = hunk.is_whole_file and hunk.title or vim.fn.fnamemodify(hunk.path, ":~:.")
-      table.insert(files, { path = hunk.path, name = text.one_line(name), added = 0, removed = 0 })
+      local is_only_in_title = hunk.is_whole_file and hunk.fate ~= "created" and hunk.fate ~= "deleted"
+      local name = is_only_in_title and hunk.title or vim.fn.fnamemodify(hunk.path, ":~:.")
+      local fate = not is_only_in_title and hunk.fate or nil
+      table.insert(files, { path = hunk.path, name = name, fate = fate, added = 0, removed = 0 })
     end
     local file = files[#files]
     file.added, file.removed = file.added + #text.lines(hunk.new_text), file.removed + #text.lines(hunk.old_text)
   end
   for _, file in ipairs(vim.list_slice(files, 1, MAX_FILES)) do
-    block:line({
-      { file.name },
-      { " +" .. file.added, "PairlsAddedSign" },
-      { " -" .. file.removed, "PairlsRemovedSign" },
-    })
+    block:file(file)
   end
   if #files > MAX_FILES then
     block:text("and " .. text.count(#files - MAX_FILES, "more file"), "PairlsMuted")
@@ -71,15 +72,25 @@ function ask.permission(block, prompt)
 end
 
 function ask.question(block, prompt)
-  local question, plan = prompt.text:match("^([^\n]*)\n?(.*)")
-  block:text(question, "PairlsWarning"):text(plan):line({})
-  if #plan > MAX_PLAN_BYTES or #text.lines(plan) > MAX_PLAN_LINES then
-    block:text(question, "PairlsWarning")
+  local question, detail = prompt.text:match("^([^\n]*)\n?(.*)")
+  if prompt.is_plan then
+    block:text("A plan to approve", "PairlsWarning"):line({})
+    block:append(markdown.block(detail))
+    block:line({}):text(question, "PairlsWarning")
+  else
+    block:text(question, "PairlsWarning"):text(detail):line({})
+    if #detail > MAX_DETAIL_BYTES or #text.lines(detail) > MAX_DETAIL_LINES then
+      block:text(question, "PairlsWarning")
+    end
   end
   for index, option in ipairs(prompt.options) do
-    offer(block, "g" .. index, option)
+    offer(block, (index <= KEYED_OPTIONS and "g" or ":Pairls answer ") .. index, option)
   end
-  offer(block, "ga", prompt.is_secret and "Type it, hidden" or "Type an answer")
+  offer(
+    block,
+    "ga",
+    prompt.is_secret and "Type it, hidden" or prompt.is_plan and "Say what to change" or "Type an answer"
+  )
   offer(block, "gd", "Dismiss")
 end
 
@@ -107,6 +118,27 @@ local function welcome(block)
   offer(block, "g?", "See all keys")
 end
 
+---@param block pairls.Block
+---@param chat pairls.Chat
+local function copy(block, chat)
+  block:text("This chat works in a copy.", "PairlsUser")
+  local others = vim.tbl_filter(function(rival)
+    return rival.session ~= chat.id
+  end, chat:rivals())
+  for _, rival in ipairs(others) do
+    local open = chats.find(rival.session)
+    local activity = open and bars.activity(open)
+    block:line({ { "Rival: " .. text.one_line(rival.model) }, { activity and "  " .. activity or "", "PairlsMuted" } })
+  end
+  offer(block, "gc", "See its whole change")
+  if others[1] then
+    offer(block, "gC", "See all side by side", "/compare")
+    offer(block, "gs", "Go to a rival")
+  end
+  block:text("/merge · /branch · /discard", "PairlsKey")
+  block:bar("PairlsAccent")
+end
+
 local M = {}
 
 ---@param chat pairls.Chat
@@ -123,7 +155,9 @@ function M.block(chat)
     offer(block, "gp", "Pick a provider", "or send /provider")
     return block:bar("PairlsWarning")
   end
-  if #applied > 0 then
+  if chat:has_copy() then
+    copy(block, chat)
+  elseif #applied > 0 then
     block:text(text.count(#applied, "change") .. " to review", "PairlsUser")
     list_files(block, applied)
     offer(block, "gl", "List them", "/keep all · /undo")

@@ -7,13 +7,12 @@ local draft = require("pairls.panel.draft")
 local transcript = require("pairls.panel.transcript")
 
 local DRAW_PAUSE_MS = 30
-local MIN_DRAFT_HEIGHT, MAX_DRAFT_HEIGHT = 3, 12
+local MIN_WIDTH, MIN_DRAFT_HEIGHT, MAX_DRAFT_HEIGHT = 36, 3, 12
 local WINDOW_OPTIONS = {
   number = false,
   relativenumber = false,
   signcolumn = "yes:1",
-  -- Unlike the plain sign column, this carries a bar down the rows of a wrapped line.
-  statuscolumn = "%s",
+  statuscolumn = "%{%v:lua.require'pairls.panel.transcript'.margin()%}",
   foldcolumn = "0",
   foldenable = false,
   colorcolumn = "",
@@ -44,6 +43,12 @@ local function window_of(role)
   return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(window)
     return vim.w[window].pairls == role
   end)
+end
+
+---@return integer
+local function wanted_width()
+  local width = config.options.width --[[@as number]]
+  return math.floor(width <= 1 and math.max(vim.o.columns * width, MIN_WIDTH) or width)
 end
 
 ---@param window integer
@@ -78,10 +83,13 @@ local function show(window, buffer, bar)
   end
 end
 
+---On a low screen the draft gives way, so that a prompt above it can be read.
 ---@param window integer
-local function fit_draft(window)
+---@param upper integer
+local function fit_draft(window, upper)
   local rows = vim.api.nvim_win_text_height(window, {}).all
-  local height = math.min(math.max(rows, MIN_DRAFT_HEIGHT), MAX_DRAFT_HEIGHT) + 1
+  local share = math.floor((vim.api.nvim_win_get_height(window) + vim.api.nvim_win_get_height(upper)) / 4)
+  local height = math.min(math.max(rows, MIN_DRAFT_HEIGHT), MAX_DRAFT_HEIGHT, math.max(share - 1, 1)) + 1
   -- A height that the user has set stays until the text needs another.
   if vim.w[window].pairls_height ~= height then
     vim.w[window].pairls_height = height
@@ -108,10 +116,37 @@ function M.shows(chat)
 end
 
 ---Whether the transcript's last line is in view.
+---@param window integer
 ---@return boolean
-function M.is_at_end()
+local function is_at_end(window)
+  return math.max(vim.fn.line("w$", window), vim.fn.line(".", window)) == vim.fn.line("$", window)
+end
+
+---The line on which the last block of the current chat begins. While there is a prompt, that is it.
+---@return integer
+local function footer_line()
+  local placed = chats.current().transcript.placed
+  return placed[1] and placed[#placed].row + 1 or 1
+end
+
+---Whether any of the current chat's footer is in view.
+---@return boolean
+function M.shows_footer()
   local window = window_of("transcript")
-  return window ~= nil and math.max(vim.fn.line("w$", window), vim.fn.line(".", window)) == vim.fn.line("$", window)
+  local drawn = chats.current().transcript
+  return window ~= nil
+    and drawn ~= nil
+    and vim.api.nvim_win_get_buf(window) == drawn.buffer
+    and (is_at_end(window) or vim.fn.line("w$", window) >= footer_line())
+end
+
+---Scrolls the transcript by half its height.
+---@param direction integer Down if it is positive.
+function M.scroll(direction)
+  vim.api.nvim_win_call(assert(window_of("transcript")), function()
+    vim.cmd("normal! " .. vim.keycode(direction > 0 and "<C-d>" or "<C-u>"))
+  end)
+  M.draw()
 end
 
 function M.draw()
@@ -121,16 +156,21 @@ function M.draw()
   end
   local chat = chats.current()
   show(upper, transcript.buffer(chat), bars.above_transcript(chat, vim.api.nvim_win_get_width(upper)))
-  show(lower, draft.buffer(chat), bars.above_draft(chat, vim.api.nvim_win_get_width(lower)))
   -- The view follows new text, unless the user is reading further up.
   local is_reading = upper == vim.api.nvim_get_current_win()
-  local follows = M.is_at_end() and not (is_reading and vim.fn.line(".") < vim.fn.line("$"))
-  local tick = vim.b[chat.transcript.buffer].changedtick
-  fit_draft(lower)
+  local follows = is_at_end(upper) and not (is_reading and vim.fn.line(".") < vim.fn.line("$"))
+  local tick, line_count = vim.b[chat.transcript.buffer].changedtick, vim.fn.line("$", upper)
   transcript.draw(chat)
   if follows and not (is_reading and tick == vim.b[chat.transcript.buffer].changedtick) then
+    -- Coming from the top fills the rows that a prompt has left empty.
+    if vim.fn.line("$", upper) < line_count then
+      vim.api.nvim_win_set_cursor(upper, { 1, 0 })
+    end
     scroll_to_end(upper)
   end
+  local is_cut = vim.fn.line("w0", upper) > footer_line()
+  show(lower, draft.buffer(chat), bars.above_draft(chat, vim.api.nvim_win_get_width(lower), is_cut))
+  fit_draft(lower, upper)
   if chat.state.is_running then
     draw_within(bars.FRAME_MS)
   end
@@ -141,8 +181,7 @@ function M.open()
   local chat = chats.current()
   if not (window_of("transcript") and window_of("draft")) then
     M.close()
-    local width = config.options.width --[[@as number]]
-    width = math.floor(width <= 1 and math.max(vim.o.columns * width, 36) or width)
+    local width = wanted_width()
     local upper_buffer, lower_buffer = transcript.buffer(chat), draft.buffer(chat)
     local upper = vim.api.nvim_open_win(upper_buffer, false, { split = config.options.side, win = -1, width = width })
     local lower =
@@ -203,6 +242,15 @@ function M.watch()
   end
   vim.api.nvim_create_autocmd("User", { group = group, pattern = "PairlsUpdate", callback = draw_soon })
   vim.api.nvim_create_autocmd({ "TabEnter", "WinResized" }, { group = group, callback = draw_soon })
+  vim.api.nvim_create_autocmd("VimResized", {
+    group = group,
+    callback = function()
+      local window = window_of("transcript")
+      if window then
+        vim.api.nvim_win_set_width(window, wanted_width())
+      end
+    end,
+  })
   vim.api.nvim_create_autocmd("WinClosed", {
     group = group,
     callback = vim.schedule_wrap(function()

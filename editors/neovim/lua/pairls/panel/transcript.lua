@@ -135,7 +135,7 @@ function M.draw(chat)
   dim_before_handover(chat)
 end
 
----Folds or unfolds the innermost entry at the cursor.
+---Folds or unfolds the innermost entry at the cursor. A turn's end unfolds to its diff.
 ---@param chat pairls.Chat
 local function toggle_fold(chat)
   local row = vim.fn.line(".") - 1
@@ -144,6 +144,8 @@ local function toggle_fold(chat)
   end)
   if here and here.block == EARLIER then
     chats.load_earlier(chat)
+  elseif here and here.entry and here.entry.item.kind == "ending" and here.entry.item.turn then
+    require("pairls.review.diff").open(chat, here.entry.item.turn)
   end
   for _, fold in ipairs(here and here.block.folds or {}) do
     local first = here.row + fold.row
@@ -168,6 +170,15 @@ local function fold_all(chat, is_open)
   M.draw(chat)
 end
 
+---For 'statuscolumn'. Unlike the sign column, it carries a bar down the rows of a wrapped line.
+---@return string
+function M.margin()
+  local row = vim.v.lnum - 1
+  local sign =
+    vim.api.nvim_buf_get_extmarks(0, NAMESPACE, { row, 0 }, { row, -1 }, { type = "sign", details = true })[1]
+  return sign and ("%%#%s#%s"):format(sign[4].sign_hl_group, sign[4].sign_text) or "  "
+end
+
 ---The chat's buffer, which is made if it is missing.
 ---@param chat pairls.Chat
 ---@return integer
@@ -179,8 +190,8 @@ function M.buffer(chat)
   chat.transcript = { buffer = buffer, placed = {} }
   vim.api.nvim_buf_set_name(buffer, "pairls://chat/" .. buffer)
   vim.bo[buffer].undolevels, vim.bo[buffer].modifiable = -1, false
-  -- A wrapped list item or tool call hangs under its own text.
-  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●○✓✗◇◆]\|[●○✓✗–]\) ]]
+  -- A wrapped list item, tool call or choice hangs under its own text.
+  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●○✓✗◇◆]\|[●○✓✗–±]\|g\S \) ]]
   keys.map_in_panel(buffer)
   for _, key in ipairs({ "<CR>", "<Tab>", "za" }) do
     vim.keymap.set("n", key, function()

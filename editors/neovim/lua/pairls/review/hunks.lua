@@ -1,5 +1,7 @@
 -- The unreviewed hunks, as the server last placed them.
 
+local text = require("pairls.text")
+
 local M = {}
 
 ---By file, with links resolved.
@@ -40,6 +42,37 @@ end
 ---@return pairls.Hunk[]
 function M.in_buffer(buffer)
   return by_file[M.file_of(buffer)] or {}
+end
+
+---The current buffer's hunks on these lines. Failing that, one that lies just below them, between two lines.
+---@param first integer
+---@param last integer
+---@return pairls.Hunk[]
+function M.on_lines(first, last)
+  local all = M.in_buffer(0)
+  local found = vim.tbl_filter(function(hunk)
+    local line = math.min(hunk.first_line, vim.fn.line("$"))
+    return hunk.is_whole_file or line <= last and first < line + math.max(hunk.line_count, 1)
+  end, all)
+  return found[1] and found
+    or vim.tbl_filter(function(hunk)
+      return hunk.line_count == 0 and hunk.first_line == last + 1
+    end, all)
+end
+
+---Whether it comes of `:Pairls rewrite`, rather than of a chat.
+---@param hunk pairls.Hunk
+---@return boolean
+function M.is_quick(hunk)
+  return hunk.session == ""
+end
+
+---What a change to a file as a whole does, in a few words.
+---@param hunk pairls.Hunk
+---@return string?
+function M.label(hunk)
+  -- The title of a move says where to.
+  return hunk.fate ~= "moved" and text.FATES[hunk.fate] or hunk.is_whole_file and text.one_line(hunk.title) or nil
 end
 
 ---By file and line.

@@ -1,13 +1,14 @@
 -- What the user does with hunks: going to them, and deciding on them.
 
+local amend = require("pairls.review.amend")
 local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
 local marks = require("pairls.review.marks")
 local panel = require("pairls.panel")
+local places = require("pairls.editor.places")
 local quickfix = require("pairls.review.quickfix")
 local server = require("pairls.server")
 local tell = require("pairls.tell")
-local text = require("pairls.text")
 
 ---For a hunk that is pointed at, either word for yes or no will do, so that one key serves both states.
 local ACTIONS = {
@@ -16,19 +17,17 @@ local ACTIONS = {
   reject = { proposed = "reject", applied = "revert" },
   revert = { proposed = "reject", applied = "revert" },
 }
+local STILL_STREAMING = "it is still being written; :Pairls cancel stops it"
 
 local M = {}
 
 ---@param params table
----@param done? fun()
-local function resolve(params, done)
+local function resolve(params)
   server.request("review/resolve", params, function(resolved, failure)
     if failure then
       tell.fully(failure.message)
     elseif #resolved == 0 then
       tell.briefly("there is nothing to " .. params.action)
-    elseif done then
-      done()
     end
   end)
 end
@@ -39,20 +38,11 @@ local function line_of(hunk)
   return math.min(hunk.first_line, vim.fn.line("$"))
 end
 
----The hunks on these lines. Failing that, one that lies just below them, between two lines.
 ---@param first integer
 ---@param last integer
 ---@return pairls.Hunk[]
 local function pointed_at(first, last)
-  local all = hunks.in_buffer(0)
-  local found = quickfix.hunks_on(first, last)
-    or vim.tbl_filter(function(hunk)
-      return hunk.is_whole_file or line_of(hunk) <= last and first < line_of(hunk) + math.max(hunk.line_count, 1)
-    end, all)
-  found = found[1] and found
-    or vim.tbl_filter(function(hunk)
-      return hunk.line_count == 0 and hunk.first_line == last + 1
-    end, all)
+  local found = quickfix.hunks_on(first, last) or hunks.on_lines(first, last)
   if not found[1] then
     tell.briefly("there is no change here; :Pairls next goes to one")
   end
@@ -82,6 +72,10 @@ function M.decide(action, words, first, last)
   end
   local ids = {}
   for _, hunk in ipairs(pointed_at(first, last)) do
+    if hunk.is_streaming and ACTIONS[action].proposed == "accept" then
+      tell.briefly(STILL_STREAMING)
+      return
+    end
     ids[hunk.state] = vim.list_extend(ids[hunk.state] or {}, { hunk.id })
   end
   for state, chosen in pairs(ids) do
@@ -89,34 +83,27 @@ function M.decide(action, words, first, last)
   end
 end
 
----Opens a hunk's new text in a split. Writing it puts it in the hunk's place.
 ---@param line integer
 function M.amend(line)
   local hunk = pointed_at(line, line)[1]
-  if not hunk then
-    return
+  if hunk and hunk.is_streaming then
+    tell.briefly(STILL_STREAMING)
+  elseif hunk then
+    amend.open(hunk)
   end
-  local buffer, lines = vim.api.nvim_create_buf(false, true), text.lines(hunk.new_text)
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
-  vim.api.nvim_buf_set_name(buffer, "pairls://amend/" .. buffer)
-  vim.bo[buffer].filetype = vim.filetype.match({ filename = hunk.path }) or ""
-  vim.bo[buffer].buftype, vim.bo[buffer].bufhidden, vim.bo[buffer].modified = "acwrite", "wipe", false
-  local window = vim.api.nvim_open_win(buffer, true, { split = "below", height = math.min(#lines + 4, 16) })
-  vim.wo[window][0].winbar = " Amend the change%=%#PairlsMuted#:w applies it · :q! gives up "
+end
 
-  local model = hunk.new_text ~= "" and hunk.new_text or hunk.old_text
-  local line_end = model:match("\r?\n") or "\n"
-  vim.api.nvim_create_autocmd("BufWriteCmd", {
-    buffer = buffer,
-    callback = function()
-      local amended = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), line_end)
-      amended = amended .. (amended ~= "" and vim.endswith(model, "\n") and line_end or "")
-      vim.bo[buffer].modified = false
-      resolve({ scope = { hunks = { hunk.id } }, action = "amend", text = amended }, function()
-        pcall(vim.api.nvim_buf_delete, buffer, {})
-      end)
-    end,
-  })
+---Stops the rewrites that are being written in the current buffer.
+---@return boolean were_any
+function M.stop_streaming()
+  local streaming = vim.iter(hunks.in_buffer(0)):map(function(hunk)
+    return hunk.is_streaming and hunk.id or nil
+  end)
+  local ids = streaming:totable()
+  if ids[1] then
+    resolve({ scope = { hunks = ids }, action = "reject" })
+  end
+  return ids[1] ~= nil
 end
 
 ---Goes to the next or the previous hunk, in this file or another, and round from the last to the first.
@@ -136,14 +123,7 @@ function M.go(direction)
     end
     return (hunk.path > file) == (direction == 1)
   end) or ordered[1]
-  vim.cmd("normal! m'")
-  if target.path ~= file then
-    local buffer = vim.fn.bufadd(vim.fn.fnamemodify(target.path, ":."))
-    vim.bo[buffer].buflisted = true
-    vim.cmd("hide buffer " .. buffer)
-  end
-  vim.fn.cursor(line_of(target), 1)
-  vim.cmd("normal! ^zv")
+  places.go(target.path, target.first_line)
   marks.reveal_top(vim.api.nvim_get_current_win())
 end
 

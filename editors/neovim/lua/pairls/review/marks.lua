@@ -49,11 +49,17 @@ end
 ---@param hunk pairls.Hunk
 ---@return pairls.Chunk[]
 local function heading(hunk)
-  local is_proposed = hunk.state == "proposed"
-  local chunks = { { text.one_line(hunk.is_whole_file and hunk.title or hunk.state), "PairlsMuted" } }
-  for _, command in ipairs(is_proposed and { "accept", "reject" } or { "keep", "revert" }) do
+  local label = hunks.label(hunk)
+  local state = hunk.is_streaming and "writing…" or hunk.state
+  local chunks = { { label and label .. ", " .. state or state, "PairlsMuted" } }
+  local commands = hunk.is_streaming and { "cancel" }
+    or hunks.is_quick(hunk) and { "accept", "reject", "rewrite" }
+    or hunk.state == "proposed" and { "accept", "reject" }
+    or { "keep", "revert" }
+  for index, command in ipairs(commands) do
     local key = keys.global_key(command)
-    vim.list_extend(chunks, { { "  " .. (key or ":Pairls") .. " ", "PairlsMuted" }, { command, "PairlsKey" } })
+    local lead = key and "  " .. key .. " " or index == 1 and "  :Pairls " or " · "
+    vim.list_extend(chunks, { { lead, "PairlsMuted" }, { command, "PairlsKey" } })
   end
   return chunks
 end

@@ -16,8 +16,9 @@ local is_refresh_due = false
 ---@return vim.quickfix.entry
 local function item(hunk)
   local old, new = text.lines(hunk.old_text), text.lines(hunk.new_text)
-  local gist = hunk.is_whole_file and hunk.title or new[1] or old[1] or ""
-  local state = hunk.state .. (hunk.session == chats.current().id and "" or " by another chat")
+  local gist = hunks.label(hunk) or new[1] or old[1] or ""
+  local is_own = hunks.is_quick(hunk) or hunk.session == chats.current().id
+  local state = hunk.state .. (is_own and "" or " by another chat")
   return {
     filename = hunk.path,
     lnum = hunk.first_line,

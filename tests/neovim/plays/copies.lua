@@ -1,0 +1,37 @@
+-- Chats in a copy: one is read and merged, one becomes a branch, and of two rivals one is discarded.
+
+local user = require("user")
+
+user.commits_the_project()
+
+user.runs("edit a.txt")
+user.runs("Pairls workcopy Shout.")
+user.sees("Done in the copy.", "This chat works in a copy.", "copy · ", "± a.txt")
+user.finds("getline(1)", "one")
+user.runs("Pairls diff")
+user.sees("+ONE")
+user.types("q")
+user.runs("Pairls merge")
+user.finds("getline(1)", "ONE")
+user.sees("1 change to review")
+user.sees_no("This chat works in a copy.")
+
+user.runs("Pairls workcopy Add a file.")
+user.sees("Done for a branch.", "This chat works in a copy.")
+user.runs("Pairls branch")
+user.finds("getcmdtype()", "@")
+user.types("<C-u>extra<CR>")
+user.sees_no("This chat works in a copy.")
+assert(user.git("show", "extra:b.txt") == "branched\n" and not user.read("b.txt"), "the branch is wrong")
+
+user.runs("Pairls compare generic_openai/scripted,generic_openai/other Look.")
+user.sees("Nothing to do.", "Rival: generic_openai/other")
+user.runs("Pairls diff rivals")
+user.finds("[winnr('$'), getline(1)]", { 2, "No file was changed." })
+user.sees("generic_openai/scripted", "generic_openai/other")
+user.types("q")
+user.runs("Pairls chats")
+user.picks("other: Look. · in a copy")
+user.sees("Rival: generic_openai/scripted")
+user.runs("Pairls discard")
+user.sees_no("This chat works in a copy.")
