@@ -2,4 +2,4 @@
 
 use crate::support::*;
 
-stories!("web", "web/play.mjs", ["node"], [connection, desktop, phone, stored]);
+stories!("web", "web/play.mjs", ["node"], [connection, copies, desktop, drafts, job, phone, stored]);

@@ -14,6 +14,8 @@ export class Tab extends Panel {
     this.page = page;
     this.chats = page.getByRole("complementary", { name: "Chats" });
     this.review = page.getByRole("region", { name: "Review" });
+    this.wholeChange = page.getByRole("region", { name: "Whole change" });
+    this.unsent = page.getByRole("group", { name: "Not sent" });
     this.reconnecting = page.getByRole("alert").getByText("Reconnecting");
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && this.faults.push(line.text()));

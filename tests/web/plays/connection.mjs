@@ -6,6 +6,8 @@ import { signal } from "../../vscode/support.mjs";
 export async function play(tab, server) {
   await giveToken(tab, server);
   await loseNetwork(tab);
+  await sendOffline(tab);
+  await loseAnswer(tab);
   await loseServer(tab, server);
   await followAnotherClient(tab, server);
 }
@@ -40,6 +42,26 @@ async function loseNetwork(tab) {
   assert.deepEqual(await tab.log.locator(".markdown").allInnerTexts(), ["One two three four five six seven."]);
 }
 
+async function sendOffline(tab) {
+  await tab.page.context().setOffline(true);
+  await tab.reconnecting.waitFor();
+  await tab.ask("Go on");
+  await tab.log.getByRole("group", { name: "Waiting" }).getByText("Go on").waitFor();
+  await tab.photograph("waiting");
+  await tab.page.context().setOffline(false);
+  await tab.finishes("Eight.");
+}
+
+/** The server gets the message, and the page never hears so. */
+async function loseAnswer(tab) {
+  const lose = (route) => route.fetch().then(() => route.abort());
+  await tab.page.route("**/rpc/session/send", lose, { times: 1 });
+  await Promise.all([tab.page.waitForResponse("**/rpc/session/send"), tab.ask("And on")]);
+  await tab.finishes("Nine.");
+  assert.deepEqual(await tab.log.locator(".message").allInnerTexts(), ["Count", "Go on", "And on"]);
+  assert.equal(await tab.draft.inputValue(), "");
+}
+
 async function loseServer(tab, server) {
   await tab.ask("Make a folder");
   await tab.prompt.getByText("mkdir interrupted").first().waitFor();
@@ -65,6 +87,8 @@ async function loseServer(tab, server) {
 async function followAnotherClient(tab, server) {
   const { id: session } = await server.request("session/create", {});
   await server.request("session/send", { session, content: "From elsewhere" });
+  await tab.row("From elsewhere").getByText("asking").waitFor();
+  assert.equal(await tab.page.title(), "(1) project · pairls");
   await tab.page.goto(`${server.origin}/#chat=${session}`);
   await tab.prompt.getByText("Who answers?").waitFor();
   await tab.lists("From elsewhere", "Still here", "Count");

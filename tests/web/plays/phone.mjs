@@ -39,6 +39,14 @@ async function delegate(tab) {
   await tab.prompt.getByText("touch a-file").first().waitFor();
   await tab.subagent("1.1").getByText("working · 1 call · $0.0450").waitFor();
   await inspect(tab, "permission");
+  await tab.page.setViewportSize({ width: 844, height: 340 });
+  await inspect(tab, "sideways");
+  const [text, allow] = await Promise.all([
+    tab.prompt.locator(".asked").boundingBox(),
+    tab.button("Allow").boundingBox(),
+  ]);
+  assert.ok(text.height > 90 && allow.y + allow.height < 340);
+  await tab.page.setViewportSize(device.viewport);
   await tap(tab, "Allow");
 }
 
@@ -49,7 +57,9 @@ async function review(tab) {
   await tab.review.getByText("def area(side):").waitFor();
   await inspect(tab, "review");
   await tab.review.getByRole("button", { name: "Accept file" }).first().tap();
-  await tab.button("Close the review").tap();
+  await tab.review.getByLabel("A reason for the next Reject").waitFor();
+  await tab.page.goBack();
+  await tab.review.waitFor({ state: "hidden" });
   await tab.shows("1 proposed change");
   await tap(tab, "Accept all");
   await tab.finishes("Findings");
