@@ -3,10 +3,14 @@
 import * as vscode from "vscode";
 import type { Selection } from "@pairls/panel/protocol";
 import type { ChatView } from "./chat-view";
-import { activeSelection, selectionOf } from "./selection";
+import type { WholeChange } from "./review/whole-change";
+import { selectionOf } from "./selection";
 
 const PICKERS = {
   newChat: "/new",
+  newChatInCopy: "/workcopy",
+  branchCopy: "/branch",
+  discardCopy: "/discard",
   pastChats: "/resume",
   forkChat: "/fork",
   deleteChat: "/delete",
@@ -16,6 +20,7 @@ const PICKERS = {
   pickEffort: "/effort",
   showSubagents: "/tasks",
   autopilotOn: "/autopilot on",
+  setUpCompletion: "/completion",
 };
 const ACTIONS = {
   cancel: "/cancel",
@@ -27,9 +32,11 @@ const ACTIONS = {
   showContext: "/context",
   compact: "/compact",
   exportChat: "/export",
+  mergeCopy: "/merge",
+  snoozeCompletion: "/completion snooze",
 };
 
-export function registerAsking(chat: ChatView): vscode.Disposable {
+export function registerAsking(chat: ChatView, wholeChange: WholeChange): vscode.Disposable {
   const command = (name: string, run: (selection: Selection) => unknown): vscode.Disposable =>
     vscode.commands.registerCommand(`pairls.${name}`, run);
   return vscode.Disposable.from(
@@ -41,7 +48,8 @@ export function registerAsking(chat: ChatView): vscode.Disposable {
     ),
     ...Object.entries(ACTIONS).map(([name, content]) => command(name, () => chat.send(content))),
     command("ask", () => chat.focus()),
-    command("rewrite", () => rewrite(chat)),
+    command("showTurnChanges", async () => wholeChange.showLastTurn(await chat.current())),
+    command("showChatChanges", async () => wholeChange.show(await chat.current(), null)),
     command("renameChat", () => rename(chat)),
     command("fix", (selection) => chat.send("Fix this.", selection)),
     command("allow", () => chat.answer("allow")),
@@ -54,20 +62,11 @@ export function registerAsking(chat: ChatView): vscode.Disposable {
   );
 }
 
-async function rewrite(chat: ChatView): Promise<void> {
-  const selection = activeSelection();
-  if (!selection) return void vscode.window.showInformationMessage("Select the lines of a saved file to rewrite.");
-  const instruction = await vscode.window.showInputBox({
-    title: "Rewrite with pairls",
-    placeHolder: "How should these lines change?",
-  });
-  if (instruction?.trim()) await chat.send(instruction, { ...selection, rewrite: true });
-}
-
 async function rename(chat: ChatView): Promise<void> {
   const title = await vscode.window.showInputBox({
     title: "Rename the chat",
     placeHolder: "Leave this empty to have a model name it",
+    ignoreFocusOut: true,
   });
   if (title !== undefined) await chat.send(`/title ${title}`);
 }

@@ -2,18 +2,21 @@
 
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import type { Decision, Selection, SendMessage } from "@pairls/panel/protocol";
+import type { Decision, Selection, SendMessage, SessionId } from "@pairls/panel/protocol";
 import { type Activity, Failure, type PanelEvent, messageOf } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "./messages";
 import { pageFor } from "./page";
 import type { Changes } from "./review/changes";
 import { reveal } from "./review/commands";
 import type { DiffView } from "./review/diff-view";
+import type { WholeChange } from "./review/whole-change";
 import { Screen } from "./screen";
 import { activeSelection } from "./selection";
 import type { Server } from "./server/server";
+import { until } from "./waiting";
 
 const VIEW = "pairls.chat";
+const LOADING_PATIENCE_MS = 15_000;
 const IDLE: Activity = { isWorking: false, prompts: 0 };
 
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
@@ -25,6 +28,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   private view: vscode.WebviewView | undefined;
   /** What the user asked for while the panel was loading. */
   private waiting: PanelEvent[] = [];
+  /** Empty until the panel has a chat. */
+  private session: SessionId = "";
+  private readonly sessionChanged = new vscode.EventEmitter<void>();
   private readonly screen = new Screen();
   private readonly registrations: vscode.Disposable;
 
@@ -33,6 +39,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     private readonly server: Server,
     private readonly changes: Changes,
     private readonly diffView: DiffView,
+    private readonly wholeChange: WholeChange,
   ) {
     this.registrations = vscode.Disposable.from(
       this.screen,
@@ -67,6 +74,13 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     this.order({ type: "send", content, selection });
   }
 
+  /** The chat that the panel shows. */
+  async current(): Promise<SessionId> {
+    if (!this.view) await this.show();
+    if (await until(this.sessionChanged.event, LOADING_PATIENCE_MS, () => this.session !== "")) return this.session;
+    throw new Error("pairls has no chat open.");
+  }
+
   /** A prompt that is out of sight is only shown, so that nothing is allowed unread. */
   async answer(decision: Decision): Promise<void> {
     if (this.view?.visible) this.emit({ type: "answer", decision });
@@ -93,6 +107,11 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return this.post(await this.forward(message));
       case "open":
         return this.open(message.path, message.asDiff);
+      case "showDiff":
+        return this.wholeChange.show(message.session, message.turn);
+      case "current":
+        this.session = message.session;
+        return this.sessionChanged.fire();
       case "remedy":
         return vscode.commands.executeCommand(message.remedy === "restart" ? "pairls.restart" : "pairls.showLog");
       case "activity":

@@ -3,6 +3,9 @@
 import * as vscode from "vscode";
 import { registerAsking } from "./asking";
 import { ChatView } from "./chat-view";
+import { registerCommitMessage } from "./commit-message";
+import { registerComparing } from "./comparing";
+import { Borrowed } from "./lending/borrowed";
 import { reloadBuffers, saveBuffers } from "./lending/buffers";
 import { Diagnostics } from "./lending/diagnostics";
 import { askLanguageServer } from "./lending/languages";
@@ -11,27 +14,42 @@ import { registerReviewCommands } from "./review/commands";
 import { registerDecorations } from "./review/decorations";
 import { DiffView } from "./review/diff-view";
 import { registerLenses } from "./review/lenses";
+import { registerQuickEdit } from "./review/quick-edit";
+import { WholeChange } from "./review/whole-change";
 import { Server } from "./server/server";
 import { registerStatus } from "./status";
+import { registerGhostText } from "./suggesting/ghost-text";
+import { NextEdits } from "./suggesting/next-edits";
 
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const diagnostics = new Diagnostics();
-  const server = new Server(context.extensionPath, {
+  const borrowed = new Borrowed();
+  const diagnostics = new Diagnostics(borrowed);
+  const server = new Server(context.extensionPath, borrowed, {
     "buffers/save": saveBuffers,
     "buffers/reload": reloadBuffers,
     "language/diagnostics": (request) => diagnostics.answer(request),
-    "language/request": askLanguageServer,
+    "language/request": (request) => askLanguageServer(request, borrowed),
   });
   const changes = new Changes(server);
   const diffView = new DiffView(changes);
-  const chat = new ChatView(context.extensionUri, server, changes, diffView);
+  const wholeChange = new WholeChange(server);
+  const chat = new ChatView(context.extensionUri, server, changes, diffView, wholeChange);
+  const nextEdits = new NextEdits(server);
   context.subscriptions.push(
+    borrowed,
     diagnostics,
     diffView,
+    wholeChange,
     chat,
-    registerAsking(chat),
+    nextEdits,
+    registerAsking(chat, wholeChange),
+    registerCommitMessage(server),
+    registerComparing(server, chat),
+    // Ghost text has Tab, so a next edit that promised it would mislead.
+    registerGhostText(server, () => nextEdits.clear()),
+    registerQuickEdit(server, changes),
     registerDecorations(changes),
     registerLenses(changes),
     registerReviewCommands(server, changes, diffView),

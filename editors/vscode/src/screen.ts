@@ -37,6 +37,12 @@ export class Screen implements vscode.Disposable {
     const add = (text: string): unknown =>
       this.printed.set(terminal, ((this.printed.get(terminal) ?? "") + text).slice(-TERMINAL_CHARACTERS));
     add(`\n$ ${execution.commandLine.value}\n`);
-    for await (const text of execution.read()) add(text);
+    let isHeard = false;
+    for await (const text of execution.read()) {
+      isHeard = true;
+      add(text);
+    }
+    // Even a silent command prints the shell's own marks. One that ends at once can be over before anyone listens.
+    if (!isHeard) add("[VS Code did not pass on this command's output]\n");
   }
 }

@@ -32,7 +32,7 @@ function lookOf({ connection }: Server, { activity }: ChatView, changes: Changes
   if (connection.state === "starting") return { text: "$(loading~spin) pairls", tooltip: "Starting" };
   if (activity.prompts > 0) return { text: "$(bell-dot) pairls is asking", tooltip: "Show the chat", alarm: "warning" };
   if (activity.isWorking) return { text: "$(loading~spin) pairls is working", tooltip: "Show the chat" };
-  const count = changes.files().flatMap(({ hunks }) => hunks).length;
+  const count = changes.files().flatMap(({ hunks }) => hunks.filter((hunk) => !hunk.is_streaming)).length;
   if (count > 0) {
     return { text: `$(diff) pairls: ${count} to review`, tooltip: "Go to the next change", command: "pairls.nextHunk" };
   }

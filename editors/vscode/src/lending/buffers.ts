@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { ReloadBuffers, SaveBuffers } from "@pairls/panel/protocol";
 import { isSame, loadedDocument, readFromDisk } from "../documents";
-import { until } from "./waiting";
+import { until } from "../waiting";
 
 const RELOAD_PATIENCE_MS = 5000;
 
@@ -36,7 +36,7 @@ async function save(document: vscode.TextDocument): Promise<boolean> {
 }
 
 /** VS Code reloads a clean buffer once its watcher notices, and has no command to hurry that safely. */
-async function reload(document: vscode.TextDocument): Promise<boolean> {
+export async function reload(document: vscode.TextDocument): Promise<boolean> {
   const onDisk = await readFromDisk(document.uri).then(withPlainLineEnds, () => undefined);
   if (onDisk === undefined || document.isDirty) return false;
   const isCurrent = (): boolean => withPlainLineEnds(document.getText()) === onDisk;

@@ -3,6 +3,8 @@
 import * as vscode from "vscode";
 import type * as lsp from "vscode-languageclient";
 import type { AskLanguageServer, LanguageAnswer } from "@pairls/panel/protocol";
+import { toRange } from "../ranges";
+import type { Borrowed } from "./borrowed";
 
 type Place = vscode.Location | vscode.LocationLink;
 type Query = (uri: vscode.Uri, position: vscode.Position, newName: string) => Promise<unknown>;
@@ -20,21 +22,20 @@ const QUERIES: Record<string, Query> = {
     toEdit(await executeCommand<vscode.WorkspaceEdit>("vscode.executeDocumentRenameProvider", uri, position, newName)),
 };
 
-export async function askLanguageServer(request: AskLanguageServer): Promise<LanguageAnswer | null> {
+export async function askLanguageServer(
+  request: AskLanguageServer,
+  borrowed: Borrowed,
+): Promise<LanguageAnswer | null> {
   const query = QUERIES[request.method];
   if (!query) return null;
   try {
-    const { uri } = await vscode.workspace.openTextDocument(vscode.Uri.parse(request.uri));
+    const { uri } = await borrowed.load(vscode.Uri.parse(request.uri));
     const position = new vscode.Position(request.line, request.character["utf-16"] ?? 0);
     return { encoding: "utf-16", result: await query(uri, position, request.new_name ?? "") };
   } catch {
     // This is how VS Code says that nothing can answer.
     return null;
   }
-}
-
-function toRange({ start, end }: vscode.Range): lsp.Range {
-  return { start: { line: start.line, character: start.character }, end: { line: end.line, character: end.character } };
 }
 
 function toLocation(place: Place): lsp.Location {

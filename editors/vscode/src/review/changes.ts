@@ -47,6 +47,10 @@ export class Changes {
   }
 }
 
+export function isQuickEdit(hunk: Hunk): boolean {
+  return hunk.session === "" && hunk.state === "proposed";
+}
+
 /** The whole lines that a hunk covers. For one between two lines, that is the line after it. */
 export function rangeOf(hunk: Hunk, document: vscode.TextDocument): vscode.Range {
   const lineAt = (line: number): vscode.TextLine => document.lineAt(Math.min(line, document.lineCount) - 1);

@@ -3,20 +3,29 @@
 import * as vscode from "vscode";
 import { type Verdict, foremost, resolution } from "@pairls/panel/model/hunks";
 import type { Hunk } from "@pairls/panel/protocol";
-import { messageOf } from "@pairls/panel/transport";
+import { messageOf, unlessNotFound } from "@pairls/panel/transport";
 import { isSame } from "../documents";
-import { notify } from "../notifications";
+import { notify, remark } from "../notifications";
 import type { Server } from "../server/server";
 import { type Changes, type FileHunks, rangeOf } from "./changes";
-import { type DiffView, fileBehind } from "./diff-view";
+import { type DiffView, fileBehind, placedIn } from "./diff-view";
 
 export function registerReviewCommands(server: Server, changes: Changes, diffView: DiffView): vscode.Disposable {
-  const decide = async (hunks: Hunk[], verdict: Verdict): Promise<void> => {
-    if (hunks.length === 0) return void vscode.window.setStatusBarMessage("pairls has no change here.", 3000);
+  /** The second click of a double click names these again. */
+  const deciding = new Set<string>();
+  const decide = async (named: Hunk[], verdict: Verdict): Promise<void> => {
+    if (named.length === 0) return remark("pairls has no change here.");
+    const whole = named.filter((hunk) => verdict === "no" || !hunk.is_streaming);
+    if (whole.length === 0) return remark("pairls is still writing here.");
+    const hunks = whole.filter(({ id }) => !deciding.has(id));
+    if (hunks.length === 0) return;
+    hunks.forEach(({ id }) => deciding.add(id));
     try {
-      await server.request("review/resolve", resolution(hunks, verdict));
+      await server.request("review/resolve", resolution(hunks, verdict)).catch(unlessNotFound);
     } catch (error) {
       void notify("warning", `pairls: ${messageOf(error)}`);
+    } finally {
+      hunks.forEach(({ id }) => deciding.delete(id));
     }
   };
   const inFile = (uri = activeFile()): Hunk[] => (uri ? foremost(changes.in(fileBehind(uri))) : []);
@@ -52,11 +61,18 @@ function activeFile(): vscode.Uri | undefined {
   return vscode.window.activeTextEditor?.document.uri;
 }
 
+/** The hunk at the cursor, or else the first in the selection, or else one that concerns the whole file. */
 function atCursor(changes: Changes): Hunk[] {
   const editor = vscode.window.activeTextEditor;
   if (!editor) return [];
-  const isHere = (hunk: Hunk): boolean => rangeOf(hunk, editor.document).contains(editor.selection.active);
-  return foremost(changes.in(editor.document.uri).filter(isHere)).slice(0, 1);
+  const { document, selection } = editor;
+  const all = placedIn(document.uri, changes.in(fileBehind(document.uri)));
+  const ofLines = all.filter((hunk) => !hunk.is_whole_file);
+  return foremost([
+    ...ofLines.filter((hunk) => rangeOf(hunk, document).contains(selection.active)),
+    ...ofLines.filter((hunk) => rangeOf(hunk, document).intersection(selection)),
+    ...all.filter((hunk) => hunk.is_whole_file),
+  ]).slice(0, 1);
 }
 
 /** Moves through the hunks of all files, and wraps around. */

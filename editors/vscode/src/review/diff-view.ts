@@ -2,24 +2,28 @@
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { absentText, foremost } from "@pairls/panel/model/hunks";
-import type { Hunk } from "@pairls/panel/protocol";
+import { absentText, foremost, linesOf } from "@pairls/panel/model/hunks";
+import type { Fate, Hunk, HunkState } from "@pairls/panel/protocol";
 import { loadedDocument, readFromDisk } from "../documents";
 import type { Changes } from "./changes";
 
 const SCHEME = "pairls-diff";
+
+const FATES: Record<Fate, string> = { created: "new file", deleted: "deletion", moved: "move" };
 
 type Side = "old_text" | "new_text";
 
 export class DiffView implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
+  private readonly closing = new WeakSet<vscode.Tab>();
   private readonly registrations: vscode.Disposable;
 
   constructor(private readonly changes: Changes) {
     this.registrations = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       changes.onChange(() => this.refresh()),
+      changes.onChange(() => this.closeDecided()),
       vscode.workspace.onDidChangeTextDocument(({ document }) => document.uri.scheme === "file" && this.refresh()),
     );
   }
@@ -33,7 +37,9 @@ export class DiffView implements vscode.TextDocumentContentProvider, vscode.Disp
     const isThere = !hunks.some((hunk) => hunk.is_whole_file);
     const before = isThere && state === "proposed" ? file : virtual("old_text");
     const after = isThere && state === "applied" ? file : virtual("new_text");
-    await vscode.commands.executeCommand("vscode.diff", before, after, `${basename(file.path)} (${state} by pairls)`);
+    const fate = hunks.find((hunk) => hunk.is_whole_file)?.fate;
+    const title = `${basename(file.path)} (${fate ? `${FATES[fate]} ` : ""}${state} by pairls)`;
+    await vscode.commands.executeCommand("vscode.diff", before, after, title);
   }
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
@@ -43,15 +49,28 @@ export class DiffView implements vscode.TextDocumentContentProvider, vscode.Disp
     const whole = hunks.find((hunk) => hunk.is_whole_file);
     if (whole) return whole[side];
     const text = loadedDocument(file)?.getText() ?? (await readFromDisk(file).catch(() => ""));
-    const absentState = side === "new_text" ? "proposed" : "applied";
     return withAbsentSides(
       text,
-      hunks.filter((hunk) => hunk.state === absentState),
+      hunks.filter((hunk) => hunk.state === swappedState(uri)),
     );
   }
 
   dispose(): void {
     this.registrations.dispose();
+  }
+
+  private async closeDecided(): Promise<void> {
+    for (const tab of vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs)) {
+      if (!(tab.input instanceof vscode.TabInputTextDiff)) continue;
+      const side = [tab.input.original, tab.input.modified].find(({ scheme }) => scheme === SCHEME);
+      if (!side || this.changes.in(fileBehind(side)).length > 0 || this.closing.has(tab)) continue;
+      this.closing.add(tab);
+      // Closing the only tab of unsaved text would ask whether to save it.
+      const { viewColumn } = tab.group;
+      const place = { viewColumn, preview: false, preserveFocus: true, background: !tab.isActive };
+      if (tab.isDirty) await vscode.commands.executeCommand("vscode.open", fileBehind(side), place);
+      await vscode.window.tabGroups.close(tab, true);
+    }
   }
 
   private refresh(): void {
@@ -64,6 +83,24 @@ export class DiffView implements vscode.TextDocumentContentProvider, vscode.Disp
 /** The file that a side of a diff stands for. Any other URI stands for itself. */
 export function fileBehind(uri: vscode.Uri): vscode.Uri {
   return uri.scheme === SCHEME ? uri.with({ scheme: "file", query: "" }) : uri;
+}
+
+/** A file's hunks, at the lines that they have in this document, which may be a side of a diff. */
+export function placedIn(uri: vscode.Uri, hunks: Hunk[]): Hunk[] {
+  if (uri.scheme !== SCHEME) return hunks;
+  let shift = 0;
+  return hunks.map((hunk) => {
+    const isSwapped = hunk.state === swappedState(uri);
+    const count = isSwapped ? linesOf(absentText(hunk)).length : hunk.line_count;
+    const placed = { ...hunk, first_line: hunk.first_line + shift, line_count: count };
+    shift += count - hunk.line_count;
+    return placed;
+  });
+}
+
+/** The state of the hunks whose text on this side is not in the file. */
+function swappedState(side: vscode.Uri): HunkState {
+  return (side.query as Side) === "new_text" ? "proposed" : "applied";
 }
 
 function withAbsentSides(text: string, hunks: Hunk[]): string {

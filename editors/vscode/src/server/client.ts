@@ -3,6 +3,7 @@
 import type * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, LanguageClient } from "vscode-languageclient/node";
 import { type Abilities, PROTOCOL, type ServerVersion } from "@pairls/panel/protocol";
+import type { Borrowed } from "../lending/borrowed";
 
 const ABILITIES: Abilities = {
   panel: true,
@@ -10,12 +11,19 @@ const ABILITIES: Abilities = {
   save: true,
   reload: true,
   languages: true,
-  closed_files: false,
+  closed_files: true,
 };
 
 /** Lives as long as one server process. */
 export class Client extends LanguageClient {
-  constructor(command: string, cwd: string, log: vscode.OutputChannel, onCrash: () => void) {
+  /** The version at which a borrowed document was announced. The change that led to it is in that text already. */
+  private readonly announced = new WeakMap<vscode.TextDocument, number>();
+
+  constructor(command: string, cwd: string, log: vscode.OutputChannel, borrowed: Borrowed, onCrash: () => void) {
+    const unlessBorrowed = async (
+      document: vscode.TextDocument,
+      send: (document: vscode.TextDocument) => Promise<void>,
+    ): Promise<void> => (borrowed.has(document) ? undefined : send(document));
     super(
       "pairls",
       "pairls",
@@ -23,6 +31,15 @@ export class Client extends LanguageClient {
       {
         documentSelector: [{ scheme: "file" }],
         outputChannel: log,
+        middleware: {
+          didOpen: unlessBorrowed,
+          didSave: unlessBorrowed,
+          didClose: unlessBorrowed,
+          didChange: async (change, send) => {
+            const { document } = change;
+            if (!borrowed.has(document) && this.announced.get(document) !== document.version) await send(change);
+          },
+        },
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
@@ -33,6 +50,12 @@ export class Client extends LanguageClient {
         },
       },
     );
+  }
+
+  /** Tells the server of a document that has been kept from it. */
+  async announce(document: vscode.TextDocument): Promise<void> {
+    this.announced.set(document, document.version);
+    await this.getFeature("textDocument/didOpen").getProvider(document)?.send(document);
   }
 
   /** What to tell the user, if the server speaks another version of the protocol. */

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { ResponseError } from "vscode-languageclient/node";
 import type { EditorMethods, Error as ErrorData, HunksChanged, TranscriptChanged } from "@pairls/panel/protocol";
 import { type Connection, Failure, type Method, type Params, type Result, messageOf } from "@pairls/panel/transport";
+import type { Borrowed } from "../lending/borrowed";
 import { notify } from "../notifications";
 import { findBinary } from "./binary";
 import { Client } from "./client";
@@ -33,8 +34,11 @@ export class Server {
 
   constructor(
     private readonly extensionPath: string,
+    private readonly borrowed: Borrowed,
     private readonly lent: Lent,
-  ) {}
+  ) {
+    borrowed.onClaim((document) => this.client?.announce(document));
+  }
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     if (!this.client || this.connection.state !== "ready") throw new Failure("failed", "pairls is not running.");
@@ -43,6 +47,20 @@ export class Server {
     } catch (error) {
       const data = error instanceof ResponseError ? (error.data as ErrorData | undefined) : undefined;
       throw new Failure(data?.kind ?? "failed", messageOf(error));
+    }
+  }
+
+  /** For requests that typing sets off. A failure is only logged, and the reply to a cancelled one is dropped. */
+  async suggest<Reply>(method: string, params: object, token?: vscode.CancellationToken): Promise<Reply | undefined> {
+    if (!this.client || this.connection.state !== "ready") return undefined;
+    try {
+      const reply = await (token
+        ? this.client.sendRequest<Reply>(method, params, token)
+        : this.client.sendRequest<Reply>(method, params));
+      return token?.isCancellationRequested ? undefined : reply;
+    } catch (error) {
+      if (!token?.isCancellationRequested) this.log.appendLine(`${method}: ${messageOf(error)}`);
+      return undefined;
     }
   }
 
@@ -66,7 +84,7 @@ export class Server {
     const folder = vscode.workspace.workspaceFolders?.[0];
     if (!folder) return this.become({ state: "failed", problem: "Open a folder for pairls to work in." });
     const binary = findBinary(this.extensionPath);
-    const client = new Client(binary, folder.uri.fsPath, this.log, () => this.recover(client));
+    const client = new Client(binary, folder.uri.fsPath, this.log, this.borrowed, () => this.recover(client));
     client.onNotification("pairls/transcript", (changed: TranscriptChanged) => this.transcripts.fire(changed));
     client.onNotification("pairls/hunks", (changed: HunksChanged) => this.hunks.fire(changed));
     for (const [method, answer] of Object.entries(this.lent)) {

@@ -3,6 +3,7 @@
 import { mount } from "@pairls/panel/mount";
 import { Failure, type Host, type OpenChats, type PanelEvent, type Transport } from "@pairls/panel/transport";
 import type { FromWebview, ToWebview } from "../messages";
+import { leaveChordsToEditor } from "./chords";
 
 declare function acquireVsCodeApi(): {
   postMessage(message: FromWebview): void;
@@ -38,10 +39,15 @@ const transport: Transport = {
 const host: Host = {
   canOpen: () => true,
   open: (path, asDiff = false) => vscode.postMessage({ type: "open", path, asDiff }),
+  showDiff: (session, turn) => vscode.postMessage({ type: "showDiff", session, turn }),
   remedy: (remedy) => vscode.postMessage({ type: "remedy", remedy }),
   report: (activity) => vscode.postMessage({ type: "activity", activity }),
   loadChats: () => vscode.getState(),
-  saveChats: (chats) => vscode.setState(chats),
+  saveChats(chats) {
+    vscode.setState(chats);
+    vscode.postMessage({ type: "current", session: chats.current });
+  },
 };
 
+leaveChordsToEditor();
 mount(document.getElementById("panel")!, transport, host);
