@@ -9,6 +9,22 @@ local NAMESPACE = vim.api.nvim_create_namespace("pairls.rewrite")
 
 local M = {}
 
+---The hunk holds only the lines that differ. A cursor that has waited in the others goes to it, where its keys work.
+---@param selection pairls.Selection
+---@param hunk pairls.Hunk
+local function point_at(selection, hunk)
+  local line = vim.fn.line(".")
+  local has_waited = vim.api.nvim_buf_get_name(0) == selection.path
+    and vim.api.nvim_get_mode().mode == "n"
+    and selection.first_line <= line
+    and line <= selection.last_line
+  -- Added lines are reached from the line above them too, and that one was selected.
+  local first = hunk.line_count == 0 and math.max(hunk.first_line - 1, selection.first_line) or hunk.first_line
+  if has_waited and (line < first or line >= first + math.max(hunk.line_count, 1)) then
+    vim.fn.cursor(first, 0)
+  end
+end
+
 ---@param selection pairls.Selection
 ---@param instruction string
 local function send(selection, instruction)
@@ -17,7 +33,9 @@ local function send(selection, instruction)
     if failure then
       input.keep("instruction", instruction)
       tell.fully(failure.message)
-    elseif not hunk then
+    elseif hunk then
+      point_at(selection, hunk)
+    else
       tell.briefly("nothing was changed")
     end
   end)

@@ -4,7 +4,7 @@ local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
 local text = require("pairls.text")
 
-local MIN_TITLE_WIDTH = 12
+local MIN_TITLE_WIDTH, TITLE_GAP = 8, 2
 local SPINNER = { "◐", "◓", "◑", "◒" }
 
 local M = {}
@@ -51,11 +51,13 @@ function M.above_transcript(chat, width)
     or #chats.all > 1 and #chats.all .. " chats · gs"
     or ""
   local status, facts = chat.status, { chat:has_copy() and "copy" or nil }
+  local essential = #facts
   if status and status.model then
     if status.tier then
       table.insert(facts, status.tier)
     end
     table.insert(facts, status.mode .. (status.yolo and " yolo" or ""))
+    essential = #facts
     if (status.effort or "zen") ~= "zen" then
       table.insert(facts, status.effort)
     end
@@ -71,12 +73,18 @@ function M.above_transcript(chat, width)
   local function room()
     return width - vim.api.nvim_strwidth(text.one_line(model) .. said .. others) - 9
   end
-  -- The provider's name gives way to the title, and the title to all else.
+  -- The provider's name gives way to the title, the title to all else, and then figures to the model and the mode.
   if vim.api.nvim_strwidth(text.one_line(title)) > room() then
     model = model:gsub("^[^/]*/", "")
   end
+  if room() < -TITLE_GAP then
+    said = table.concat(facts, " · ", 1, essential)
+  end
+  if room() < -TITLE_GAP and #waiting + #drafted == 0 then
+    others = ""
+  end
   return ("  %%<%s%s  %s%%=  %s "):format(
-    title ~= "" and paint("PairlsUser", text.one_line(title, math.max(room(), MIN_TITLE_WIDTH))) .. "  " or "",
+    title ~= "" and room() >= MIN_TITLE_WIDTH and paint("PairlsUser", text.one_line(title, room())) .. "  " or "",
     paint("PairlsAccent", model),
     paint("PairlsMuted", said),
     paint(#waiting > 0 and "PairlsWarning" or "PairlsMuted", others)

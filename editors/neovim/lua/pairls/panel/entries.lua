@@ -115,7 +115,7 @@ function draw.ending(entry)
   local block, names = Block.new(), vim.tbl_map(text.file_name, vim.list_slice(ending.files, 1, NAMED_FILES))
   if names[1] then
     local more = #ending.files > #names and (" and %d more"):format(#ending.files - #names) or ""
-    block:line({ { "± ", "PairlsAccent" }, { table.concat(names, ", ") .. more } })
+    block:line({ fold_mark(entry), { "± ", "PairlsAccent" }, { table.concat(names, ", ") .. more } })
   end
   block:text(ending.cost and cost.in_full(ending.cost) or "", "PairlsMuted")
   if ending.outcome ~= "completed" then
@@ -128,7 +128,8 @@ end
 ---@param view pairls.View
 ---@return pairls.Block
 local function draw_table(view)
-  local block = Block.new():text(text.one_line(table.concat(view.columns, " · ")), "PairlsMuted")
+  local heading = table.concat(view.columns, " · ", view.columns[1] == "" and 2 or 1)
+  local block = Block.new():text(text.one_line(heading), "PairlsMuted")
   for _, row in ipairs(view.rows) do
     local rest = vim.tbl_filter(function(cell)
       return cell ~= ""
@@ -136,6 +137,13 @@ local function draw_table(view)
     local name, others = text.one_line(row[1] or ""), text.one_line(table.concat(rest, " · "))
     if others ~= "" and vim.api.nvim_strwidth(others) <= SHORT_CELLS_WIDTH then
       block:line({ { name, "PairlsAccent" }, { "  " .. others } })
+    elseif view.columns[1] == "" and #row > 2 then
+      -- Its columns are things that are compared, so each cell says whose it is.
+      block:text(name, "PairlsAccent")
+      for index = 2, #row do
+        local column = text.one_line(view.columns[index]):gsub("^.*/", "")
+        block:line({ { "  " .. column .. "  ", "PairlsMuted" }, { text.one_line(row[index]) } })
+      end
     else
       block:text(name, "PairlsAccent"):text(others, nil, "  ")
     end

@@ -51,7 +51,7 @@ local function offer_auto(block, prompt)
   end
 end
 
----@type table<string, fun(block: pairls.Block, prompt: pairls.Prompt)>
+---@type table<string, fun(block: pairls.Block, prompt: pairls.Prompt, chat: pairls.Chat)>
 local ask = {}
 
 function ask.permission(block, prompt)
@@ -94,15 +94,26 @@ function ask.question(block, prompt)
   offer(block, "gd", "Dismiss")
 end
 
-function ask.review(block, prompt)
+function ask.review(block, prompt, chat)
   local left = vim.tbl_filter(function(hunk)
     return hunks.find(hunk.id) ~= nil
   end, prompt.hunks)
   left = #left > 0 and left or prompt.hunks
   block:text(text.count(#left, "proposed change"), "PairlsWarning")
-  list_files(block, left)
-  block:line({})
-  offer(block, "gl", "Review one by one")
+  if chat:has_copy() then
+    -- No buffer shows a copy's hunks.
+    for _, hunk in ipairs(left) do
+      block
+        :text(hunk.title, "PairlsUser")
+        :text(hunk.old_text, "PairlsRemoved", "-")
+        :text(hunk.new_text, "PairlsAdded", "+")
+    end
+    block:line({})
+  else
+    list_files(block, left)
+    block:line({})
+    offer(block, "gl", "Review one by one")
+  end
   offer(block, "ga", "Accept all", "gA and stop asking")
   offer_auto(block, prompt)
   offer(block, "gd", "Reject all", "gD with a reason")
@@ -132,8 +143,8 @@ local function copy(block, chat)
   end
   offer(block, "gc", "See its whole change")
   if others[1] then
-    offer(block, "gC", "See all side by side", "/compare")
-    offer(block, "gs", "Go to a rival")
+    offer(block, "gC", "See all side by side")
+    offer(block, "gs", "Go to a rival", "/compare")
   end
   block:text("/merge · /branch · /discard", "PairlsKey")
   block:bar("PairlsAccent")
@@ -146,7 +157,7 @@ local M = {}
 function M.block(chat)
   local block, prompt, applied = Block.new(), chat.state.prompts[1], hunks.list("applied")
   if prompt then
-    ask[prompt.kind](block, prompt)
+    ask[prompt.kind](block, prompt, chat)
     return block:bar("PairlsWarning")
   elseif chat.state.is_running then
     return block

@@ -191,7 +191,7 @@ function M.buffer(chat)
   vim.api.nvim_buf_set_name(buffer, "pairls://chat/" .. buffer)
   vim.bo[buffer].undolevels, vim.bo[buffer].modifiable = -1, false
   -- A wrapped list item, tool call or choice hangs under its own text.
-  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●○✓✗◇◆]\|[●○✓✗–±]\|g\S \) ]]
+  vim.bo[buffer].formatlistpat = [[^\s*\([-*+]\|\d\+\.\|[▸▾] [●○✓✗◇◆±]\|[●○✓✗–]\|g\S \) ]]
   keys.map_in_panel(buffer)
   for _, key in ipairs({ "<CR>", "<Tab>", "za" }) do
     vim.keymap.set("n", key, function()

@@ -98,7 +98,6 @@ local function draw()
     virt_text = drawn[1],
     virt_text_pos = is_inline and "inline" or "overlay",
     virt_lines = vim.list_slice(drawn, 2),
-    hl_mode = is_inline and "combine" or "replace",
   })
   return true
 end

@@ -125,7 +125,8 @@ local function draw()
   -- Beside a long line it would be cut off.
   local room = vim.fn.winwidth(0) - vim.fn.getwininfo(vim.fn.win_getid())[1].textoff - vim.fn.virtcol("$")
   local fits = vim.api.nvim_strwidth(hint[1][1] .. hint[2][1] .. (is_at_cursor(edit) and edit.text or "")) < room
-  local options = fits and { virt_text = hint, hl_mode = "combine" } or { virt_lines = { hint } }
+  local options = fits and { virt_text = hint, hl_mode = "combine" }
+    or { virt_lines = { hint }, virt_lines_above = vim.fn.line(".") > vim.fn.line("w0") }
   vim.api.nvim_buf_set_extmark(0, NAMESPACE, vim.fn.line(".") - 1, 0, options)
 end
 
@@ -182,7 +183,8 @@ end
 
 function M.watch()
   local group = vim.api.nvim_create_augroup("pairls.next_edit", {})
-  vim.api.nvim_create_autocmd("TextChanged", { group = group, callback = ask })
+  -- A write moves `changedtick` too.
+  vim.api.nvim_create_autocmd({ "TextChanged", "BufWritePost" }, { group = group, callback = ask })
   vim.api.nvim_create_autocmd("ModeChanged", { group = group, pattern = "[iR]*:n", callback = ask })
   vim.api.nvim_create_autocmd({ "InsertEnter", "BufLeave" }, { group = group, callback = M.hide })
   vim.api.nvim_create_autocmd("CursorMoved", {
