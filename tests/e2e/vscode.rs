@@ -6,5 +6,18 @@ stories!(
     "vscode",
     "vscode/play.mjs",
     ["node"],
-    [chats, languages, long_work, newcomer, proposed, review, stored, typing]
+    [
+        chats,
+        closed_files,
+        languages,
+        long_work,
+        newcomer,
+        proposed,
+        quick_edit,
+        review,
+        stored,
+        suggestions,
+        typing,
+        whole_change
+    ]
 );

@@ -7,8 +7,12 @@ export class Editor {
   constructor(page) {
     this.page = page;
     this.keyboard = page.keyboard;
-    this.code = page.locator(".editor-instance .monaco-editor .view-lines[role=presentation]:not(.line-delete)").last();
+    this.code = page
+      .locator(".editor-instance .monaco-editor .view-lines[role=presentation]:not(.line-delete, .review-widget *)")
+      .last();
     this.status = page.locator('[id="pairls.pairls.status"]');
+    this.input = page.locator(".quick-input-box input");
+    this.tabs = page.locator(".tabs-container .tab");
     this.dirtyTabs = page.locator(".tabs-container .tab.dirty");
   }
 
@@ -43,7 +47,7 @@ export class Editor {
 
   async pick(query, label) {
     await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(query);
+    await this.input.fill(query);
     await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
   }
 
@@ -74,13 +78,23 @@ export class Editor {
     await until(`the editor shows ${JSON.stringify(part)}`, async () => (await this.text()).includes(part));
   }
 
-  /** The text that decorations add after lines. */
-  ghosts() {
-    return this.code
+  async hasFocus() {
+    return (await this.page.locator(".editor-instance .monaco-editor.focused").count()) > 0;
+  }
+
+  /** The text that decorations add to lines. */
+  async ghosts() {
+    const texts = await this.code
       .locator(".view-line span[class*=ced-]")
       .evaluateAll((spans) =>
-        spans.map((span) => span.ownerDocument.defaultView.getComputedStyle(span, "::after").content).join("\n"),
+        spans.map((span) => span.ownerDocument.defaultView.getComputedStyle(span, "::after").content),
       );
+    return texts.join("\n").replaceAll("\u00a0", " ");
+  }
+
+  /** Code that is drawn between lines. */
+  inset(text) {
+    return this.page.locator(".review-widget", { hasText: text });
   }
 
   lenses(title) {
@@ -95,10 +109,11 @@ export class Editor {
     return this.page.locator(".notification-toast", { hasText: text });
   }
 
-  async photograph(name) {
+  /** `clip` is the part of the window to keep. */
+  async photograph(name, clip) {
     const folder = process.env.PAIRLS_SCREENSHOTS;
     if (!folder) return;
     await this.page.mouse.move(400, 600);
-    await this.page.screenshot({ path: join(folder, `${name}.png`) });
+    await this.page.screenshot({ path: join(folder, `${name}.png`), clip });
   }
 }

@@ -1,4 +1,4 @@
-// Fixing and rewriting from the editor, with another extension's knowledge.
+// Fixing and reviewing from the editor, with another extension's knowledge.
 
 import assert from "node:assert/strict";
 import { read, until } from "../support.mjs";
@@ -13,7 +13,7 @@ export async function play(editor, panel) {
   await editor.run("View: Close Editor");
   await editor.open("app.py");
   await fixProblem(editor, panel);
-  await rewriteSelection(editor, panel);
+  await reviewByKeys(editor, panel);
 }
 
 async function fixProblem(editor, panel) {
@@ -26,7 +26,7 @@ async function fixProblem(editor, panel) {
   await editor.keyboard.press("Enter");
   await panel.finishes("Fixed and renamed.");
   // The panel has come back, and left the keyboard in the code.
-  assert.equal(await editor.page.locator(".editor-instance .monaco-editor.focused").count(), 1);
+  assert.ok(await editor.hasFocus());
   // It was saved for the command, and not formatted.
   assert.equal(read("app.py"), "from lib import twice\n\nfirst = 1\nsecond = twice(2)\nthird = 3\nprint(third)\n");
   await editor.photograph("languages");
@@ -34,18 +34,18 @@ async function fixProblem(editor, panel) {
   await editor.hasLenses("Keep", 0);
 }
 
-async function rewriteSelection(editor, panel) {
+async function reviewByKeys(editor, panel) {
   await panel.button("apply").click();
   await panel.option(/^ask/).click();
   await panel.button("ask").waitFor();
 
   await editor.goTo("first");
-  for (const key of ["Home", "Shift+Control+End", "Control+Alt+E"]) await editor.keyboard.press(key);
-  await editor.page.getByPlaceholder("How should these lines change?").fill("Count on to five");
-  await editor.keyboard.press("Enter");
+  for (const key of ["Home", "Shift+Control+End", "Control+Alt+A"]) await editor.keyboard.press(key);
+  await panel.shows("app.py:3–6");
+  await panel.ask("Count on to five");
   await editor.hasLenses("Accept", 2);
-  assert.match(await editor.ghosts(), /one = 1 … 1 more line/);
-  await editor.photograph("rewrite");
+  await editor.inset("first = one").waitFor();
+  await editor.photograph("proposals");
 
   await editor.lenses("Diff").first().click();
   await editor.shows("one = 1\nfirst = one\nsecond = twice(2)\nthird = 3\nfourth = 4\nfifth = 5\n");
