@@ -197,12 +197,19 @@ fn a_resumed_chats_shell_is_where_it_was_and_says_what_it_has_lost() {
 fn a_function_keeps_the_variables_and_helpers_that_it_needs() {
     let script = "BUILD='o ut'; KINDS=(a b); clean() { rm -rf \"./$BUILD\"/*; echo ${KINDS[1]}; unset -f clean; }";
     let mut home = Home::new([("env.sh", script), ("o ut/made", ""), ("kept", "")]);
-    let own = "PLACE=/site; API_TOKEN=zq81hd72kd93ms04; _at() { echo $PLACE/$1$API_TOKEN; }; place() { _at build; }";
+    let own = "PLACE=/site; API_TOKEN=zq81hd72kd93ms04; _at() { echo $PLACE/$1; }; place() { _at build; }
+        leave() { rm -rf \"./$API_TOKEN\"/*; }";
     home.write("../.bashrc", own);
     home.variables.push(("SHELL", "/bin/bash".into()));
     let results = home.turn([". ./env.sh", "clean", "place", "clean"].map(bash));
     assert_eq!(results[1..3], ["b\n", "/site/build\n"]);
     assert_has(&results[3], "command not found");
+    let large =
+        ["BIG=$(seq 20000); wipe() { rm -rf \"./$BIG\"/*; }", "wipe", "rm -rf ./${BIG}*", "leave", "BIG=1; wipe"];
+    let results = home.turn(large.map(bash));
+    let refusals =
+        ["needs the variable BIG", "nothing was run: $BIG", "needs the variable API_TOKEN", "needs the variable BIG"];
+    assert_each_has(&results[results.len() - 4..], &refusals);
     assert!(home.has("kept") && !home.has("o ut/made"));
 }
 

@@ -67,10 +67,10 @@ mod tests {
     fn walls() -> Walls {
         Walls {
             writable: vec!["/a\")) (allow default".into()],
-            read_only: vec!["/work/.git/hooks".into()],
+            read_only: vec!["/project/.git/hooks".into()],
             hidden: vec![Hidden::empty("/home/.ssh/id".into())],
             own_data: "/home/pairls".into(),
-            project: "/work".into(),
+            project: "/project".into(),
         }
     }
 
@@ -94,7 +94,7 @@ mod tests {
 
     #[test]
     fn secrets_and_our_socket_are_closed_and_a_working_copy_among_them_is_open() {
-        assert_eq!(ruling(&walls(), "/work/.git/hooks"), "deny file-write*");
+        assert_eq!(ruling(&walls(), "/project/.git/hooks"), "deny file-write*");
         for path in ["/home/.ssh/id", "/home/pairls"] {
             assert_eq!(ruling(&walls(), path), "deny file-read-data file-write* network-outbound");
         }

@@ -36,6 +36,9 @@ const SPECIAL: &str = "_ pairls_name CDPATH COLUMNS DIRSTACK EUID EXECIGNORE FUN
 const SPECIAL_STARTS: [&str; 4] = ["BASH", "COMP_", "EPOCH", "HIST"];
 /// A larger variable holds some program's output.
 const MAX_VARIABLE_BYTES: usize = 64 * 1024;
+/// Stands for the definition of a variable that is not handed on.
+const WITHHELD: &str = "# withheld\n";
+const WHY_WITHHELD: &str = "is not handed on, since it is a secret of the user's shell, is no text, or is over 64 kB";
 /// Linux takes no variable over 128 KiB, and macOS no more than 1 MiB in all.
 const PART_BYTES: usize = 100_000;
 const MAX_BYTES: usize = 600_000;
@@ -75,11 +78,12 @@ impl Functions {
     pub(super) fn parse<'a>(fields: &mut impl Iterator<Item = &'a [u8]>, with_exports: bool) -> Self {
         let mut all = Self::parse_functions(fields.next().unwrap_or_default());
         let variable = |field: &[u8]| {
-            let text = str::from_utf8(field).ok().filter(|text| text.len() <= MAX_VARIABLE_BYTES)?;
+            let text = field.utf8_chunks().next()?.valid();
             let (flags, rest) = text.strip_prefix("declare -")?.split_once(' ')?;
             let name = rest.split_once('=')?.0;
             let is_special = SPECIAL.split(' ').any(|special| special == name)
                 || SPECIAL_STARTS.iter().any(|start| name.starts_with(start));
+            let text = if text.len() == field.len() && text.len() <= MAX_VARIABLE_BYTES { text } else { WITHHELD };
             (!is_special && (with_exports || !flags.contains('x'))).then(|| (format!("${name}"), text.into()))
         };
         all.0.extend(fields.take_while(|field| !field.is_empty()).filter_map(variable));
@@ -132,6 +136,10 @@ impl Functions {
         anyhow::ensure!(exit != Exit::TimedOut, "it took over {} s to start", PATIENCE.as_secs());
         let mut fields = printed.split(|&byte| byte == 0).skip_while(|field| *field != MARK.as_bytes()).skip(1);
         let mut all = Self::parse(&mut fields, true).unless_in(&environment.exactly().collect(), context.secrets());
+        let variables = all.0.iter_mut().filter(|(name, _)| name.starts_with('$'));
+        variables
+            .filter(|(_, text)| context.secrets().mask(&mut text.to_string()))
+            .for_each(|(_, text)| *text = WITHHELD.into());
         all.0.remove("command_not_found_handle");
         Ok(all.needed())
     }
@@ -154,14 +162,31 @@ impl Functions {
         Self(kept)
     }
 
-    /// Less the variables that are exported anyway, and those that may be secrets.
+    /// Less the variables that are exported anyway. Those that may be secrets are masked from now on.
     pub(super) fn unless_in(mut self, exports: &Variables, secrets: &Secrets) -> Self {
         self.0.retain(|name, text| {
             let Some(name) = name.strip_prefix('$') else { return true };
             secrets.learn(name, text.split_once('=').unwrap_or_default().1.trim().trim_matches('"'));
-            !exports.contains_key(OsStr::new(name)) && !secrets.mask(&mut text.to_string())
+            !exports.contains_key(OsStr::new(name))
         });
         self
+    }
+
+    /// Nothing may take a withheld variable for empty. So such a `line` is refused, and such a function only fails.
+    pub(super) fn guarded(mut self, line: &str) -> anyhow::Result<Self> {
+        let withheld: Vec<_> = self.0.extract_if(.., |_, text| &**text == WITHHELD).map(|(name, _)| name).collect();
+        let needed_by = |text: &str| withheld.iter().map(|name| &name[1..]).find(|name| expands_unset(text, name));
+        if let Some(name) = needed_by(line) {
+            anyhow::bail!("nothing was run: ${name} {WHY_WITHHELD}. Set it in this command, or keep it in a file");
+        }
+        for (function, text) in self.0.iter_mut().filter(|(name, _)| !name.starts_with('$')) {
+            if let Some(name) = needed_by(text) {
+                let refusal =
+                    format!("echo \"{function} needs the variable {name}, which {WHY_WITHHELD}\" >&2; exit 1");
+                *text = format!("{function} () \n{{ \n{refusal}\n}}\n").into();
+            }
+        }
+        Ok(self)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -177,7 +202,8 @@ impl Functions {
     /// How these differ from `others`.
     pub(super) fn beyond(mut self, others: &Self) -> Self {
         others.0.keys().for_each(|name| _ = self.0.entry(name.clone()).or_default());
-        self.0.retain(|name, text| others.0.get(name) != Some(text));
+        // Bash prints a refusal of ours in its own layout, and that is no change.
+        self.0.retain(|name, text| others.0.get(name) != Some(text) && !text.contains(WHY_WITHHELD));
         self
     }
 
@@ -202,6 +228,18 @@ impl Functions {
         }
         Ok(parts)
     }
+}
+
+/// Whether a script uses a variable's value without first giving it one.
+fn expands_unset(script: &str, name: &str) -> bool {
+    let is_word = |char: char| char.is_alphanumeric() || char == '_';
+    let mut uses = script.match_indices(name).filter_map(|(at, _)| {
+        let (before, after) = (&script[..at], &script[at + name.len()..]);
+        let is_expanded = before.trim_end_matches(['{', '#', '!']).ends_with('$');
+        let is_whole = !before.ends_with(is_word) && !after.starts_with(is_word);
+        (is_whole && (is_expanded || after.starts_with('='))).then_some(is_expanded)
+    });
+    uses.next() == Some(true)
 }
 
 /// The programs that a line was judged only to read with. No function may stand in for one.

@@ -110,7 +110,7 @@ impl Running {
         environment.extend(askpass.iter().map(Askpass::variable));
         environment
             .extend(confinement.is_for_credentials.then(|| (REMOTE_PROTOCOLS.0.into(), REMOTE_PROTOCOLS.1.into())));
-        let functions = functions_for(call, state, &confinement).await;
+        let functions = functions_for(call, state, &confinement).await.guarded(command)?;
         let is_plain = !may_change_state(command, &environment) && !functions.are_named_in(command);
         let functions = if is_plain { Functions::default() } else { functions };
         let defining = functions
@@ -260,7 +260,8 @@ impl Running {
             return left;
         }
         let own = if self.askpass.is_some() { &["sudo"][..] } else { &[] };
-        left.functions = self.state.functions.clone().and(&left.functions.beyond(&self.functions).without(own));
+        let changed = left.functions.beyond(&self.functions).without(own);
+        left.functions = self.state.functions.clone().and(&changed);
         if self.confinement.cell.as_ref().is_some_and(|cell| cell.network.has_proxy()) {
             forget_proxy(&mut left.environment, &self.state.environment);
         }
