@@ -36,6 +36,8 @@ struct Files {
     known: BTreeMap<PathBuf, Vec<Problem>>,
     /// Those whose dependents have been looked at, each with what it was before the running call.
     written: BTreeMap<PathBuf, Version>,
+    /// Those whose old problems have been asked for. A second answer would already have what the edits broke.
+    asked: BTreeSet<PathBuf>,
     edited: BTreeSet<PathBuf>,
     /// Whether anything has been edited since the last check of them all.
     is_due: bool,
@@ -144,7 +146,10 @@ impl Interceptor for NewProblems {
         }
         let mut unknown = dependents(call, first.clone(), PATIENCE / 5).await;
         unknown.extend(first);
-        unknown.retain(|path| !watch.0.lock().known.contains_key(path));
+        unknown.retain(|path| {
+            let mut files = watch.0.lock();
+            files.asked.insert(path.clone()) && !files.known.contains_key(path)
+        });
         let checked =
             join_all(unknown.into_iter().map(async |path| (check(call, &path, None, PATIENCE).await, path))).await;
         for (checked, path) in checked {
@@ -185,6 +190,7 @@ impl Interceptor for NewProblems {
         let mut paths = dependents(context, edited.clone(), INDEX_PATIENCE).await;
         // What imported a file that has gone is no longer known as its dependent.
         paths.extend(watch.0.lock().known.keys().cloned());
+        paths.extend(watch.0.lock().asked.iter().cloned());
         let others: Vec<_> = paths.into_iter().filter(|path| !edited.contains(path)).collect();
         let mut checked = Vec::new();
         // The edited ones come first, so that a server has their present text when it looks at the others.
