@@ -10,6 +10,9 @@ use crate::{SessionId, request::requests};
 requests! {
     "review/list": ListHunks => Vec<Hunk>,
     "review/resolve": ResolveHunks => Vec<Hunk>,
+    "review/diff": GetDiff => Vec<FileDiff>,
+    "edit/quick": QuickEdit => Option<Hunk>,
+    "commit/message": WriteCommitMessage => String,
     "checkpoint/undo": Undo => Restored,
     "checkpoint/redo": Redo => Restored,
     "checkpoint/rewind": Rewind => Restored,
@@ -26,6 +29,12 @@ pub struct Hunk {
     pub title: String,
     /// Whether it creates, deletes, moves or replaces the file, rather than changing lines of it.
     pub is_whole_file: bool,
+    /// What becomes of its file, unless that is only edited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fate: Option<Fate>,
+    /// Whether a model is still writing it. Until that ends, it can only be rejected.
+    #[serde(default)]
+    pub is_streaming: bool,
     /// Where it is in the file as the user now sees it, from 1.
     pub first_line: usize,
     /// 0 if it lies just before `first_line`, which may be one past the last line, or concerns the whole file.
@@ -40,9 +49,18 @@ pub struct Hunk {
     /// And below it.
     #[serde(default)]
     pub below: String,
+    /// Empty for a quick edit, which belongs to no chat.
     pub session: SessionId,
     /// The number of the `user_message` event that began the turn.
     pub turn: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Created,
+    Deleted,
+    Moved,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,7 +72,21 @@ pub enum HunkState {
     Applied,
 }
 
+impl Fate {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Deleted => "deleted",
+            Self::Moved => "moved",
+        }
+    }
+}
+
 impl Hunk {
+    pub fn is_of_quick_edit(&self) -> bool {
+        self.session.0.is_empty()
+    }
+
     /// What the user decided, for the model to read.
     pub fn outcome(&self, action: &Action) -> String {
         let outcome = format!("{}: {}", self.title, action.past_tense());
@@ -84,7 +116,70 @@ impl Hunk {
 
 /// Lists the project's unreviewed hunks, by file and line.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ListHunks {}
+pub struct ListHunks {
+    /// If this chat works in a copy, the hunks are those of the copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+}
+
+/// Gives all that a turn or a chat has changed, by file, whether or not it has been reviewed.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct GetDiff {
+    pub session: SessionId,
+    /// The number of the `user_message` event that began it. Without it, the change is the whole chat's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u64>,
+}
+
+/// A file comes twice if someone else changed it between two of the chat's changes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileDiff {
+    /// Absolute.
+    pub path: PathBuf,
+    /// As the user would write it.
+    pub name: String,
+    pub fate: Option<Fate>,
+    /// How many lines.
+    pub added: usize,
+    pub removed: usize,
+    /// Null if the file is binary, secret or very large, or was only moved.
+    pub texts: Option<Texts>,
+}
+
+/// Of a whole file. The side on which it does not exist is empty.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Texts {
+    pub old: String,
+    pub new: String,
+    /// The hunks of a unified diff between the two.
+    pub patch: String,
+}
+
+/// Has a model rewrite some lines of an open file, in one request, with no chat and no tools.
+///
+/// The reply grows in a proposed hunk, which is returned once it is whole. The answer is null if the model changed
+/// nothing, or the user rejected the hunk first. Lines that touch an earlier quick edit's hunk refine that one.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct QuickEdit {
+    /// Absolute, or relative to the project.
+    pub path: PathBuf,
+    /// From 1, and inclusive.
+    pub first_line: usize,
+    pub last_line: usize,
+    /// It is never taken for a command.
+    pub instruction: String,
+    /// The messages of the diagnostics on these lines.
+    #[serde(default)]
+    pub problems: Vec<String>,
+}
+
+/// Has a model describe what is staged in git, or all that is not committed if nothing is staged. Nothing is committed.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct WriteCommitMessage {
+    /// A folder of the repository. By default, the project's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+}
 
 /// Decides on hunks, all or none, and returns them. Those in the scope that the action is not for are left alone.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -208,6 +303,11 @@ impl std::fmt::Display for Restored {
         }
         self.not_restored.iter().try_for_each(|what| write!(formatter, "\nNot restored: {what}."))
     }
+}
+
+/// Such as `1 line` or `2 lines`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The first few names, and a count of the others.

@@ -82,6 +82,9 @@ pub enum Event {
         id: String,
         name: String,
         output: String,
+        /// What came of it, in a few words, such as `14 matches in 3 files`.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        summary: String,
         is_error: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         diffs: Vec<Diff>,
@@ -189,6 +192,11 @@ pub enum Event {
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
+}
+
+impl Outcome {
+    /// The reason of a turn that failed because the model would not answer.
+    pub const REFUSAL: &str = "the model or its provider refused to answer";
 }
 
 /// Who does a turn's work. On the wire it is the model's name, or empty.

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Compaction, CostSummary, Level, Outcome, SubagentId, TodoList, View, code_block, code_span};
+use crate::{
+    Compaction, CostSummary, Level, Outcome, SubagentId, TodoList, View, changes::name_some, code_block, code_span,
+};
 
 /// Names an item within its chat. Items are shown in the order of their ids.
 pub type ItemId = u64;
@@ -82,6 +84,9 @@ pub struct CallItem {
     pub action: CallKind,
     /// What it is about, in a line.
     pub subject: String,
+    /// What came of it, in a few words, such as `14 matches in 3 files`. It is often empty.
+    #[serde(default)]
+    pub summary: String,
     pub arguments: Value,
     /// The files that it reads or changes.
     pub paths: Vec<PathBuf>,
@@ -151,6 +156,9 @@ pub struct Ending {
     pub cost: Option<CostSummary>,
     /// The id of the message that began the turn. Null for work that asked no model, such as a `!command`.
     pub turn: Option<ItemId>,
+    /// The files that the turn changed, up to 100. `review/diff` has the changes.
+    #[serde(default)]
+    pub files: Vec<PathBuf>,
     /// Whether `checkpoint/undo` would take back this turn's changes.
     pub can_undo: bool,
     pub is_undone: bool,
@@ -188,13 +196,18 @@ impl Item {
             Body::Notice { level: Level::Info, text } => format!("**Note:** {text}"),
             Body::Compaction(compaction) if compaction.summary.is_empty() => format!("*{compaction}.*"),
             Body::Compaction(compaction) => format!("*{compaction}:*\n\n{}", quoted(&compaction.summary)),
-            Body::Ending(Ending { outcome, reason, cost, is_undone, .. }) => {
+            Body::Ending(ending @ Ending { outcome, reason, cost, is_undone, .. }) => {
                 let stop = match (outcome, reason) {
                     (Outcome::Cancelled, _) => Some("**Cancelled.**".to_owned()),
                     (_, reason) => reason.as_ref().map(|reason| format!("**Stopped:** {}", code_span(reason))),
                 };
-                let parts =
-                    [cost.as_ref().map(|cost| format!("*{cost}*")), stop, is_undone.then(|| "**Undone.**".to_owned())];
+                let changed = ending.changed().map(|names| format!("Changed {}.", code_span(&names)));
+                let parts = [
+                    changed,
+                    cost.as_ref().map(|cost| format!("*{cost}*")),
+                    stop,
+                    is_undone.then(|| "**Undone.**".to_owned()),
+                ];
                 parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
             }
             _ => self.fallback.as_ref().map(View::to_markdown).unwrap_or_default(),
@@ -225,6 +238,14 @@ impl Body {
 impl CallItem {
     pub fn title(&self) -> String {
         format!("{} {}", self.tool, self.subject).trim_end().to_owned()
+    }
+}
+
+impl Ending {
+    /// The names of the first few files, without their folders.
+    pub fn changed(&self) -> Option<String> {
+        let names = self.files.iter().filter_map(|path| path.file_name()).map(|name| name.display().to_string());
+        Some(name_some(&names.collect::<Vec<_>>())).filter(|names| !names.is_empty())
     }
 }
 

@@ -5,7 +5,9 @@
 mod budget;
 pub mod changes;
 pub mod chats;
+pub mod completion;
 mod connection;
+pub mod copies;
 pub mod editor;
 mod error;
 mod event;

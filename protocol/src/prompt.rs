@@ -94,6 +94,9 @@ pub struct Question {
     /// Whether it asks for a password, which must be neither shown as it is typed nor remembered.
     #[serde(default)]
     pub is_secret: bool,
+    /// Whether it asks the user to approve a plan. Its text is then Markdown.
+    #[serde(default)]
+    pub is_plan: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Answer, PromptId, SessionId, View};
+use crate::{Answer, PromptId, SessionId, View, copies::CopyStatus};
 
 pub trait Request: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     /// `noun/verb`. Over LSP it is prefixed with `pairls/`.
@@ -68,6 +68,9 @@ pub struct SessionInfo {
     /// In this process.
     #[serde(default)]
     pub activity: Activity,
+    /// Whether it works in a copy of the project.
+    #[serde(default)]
+    pub has_copy: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +126,9 @@ pub struct Status {
     /// What `session/resume` would go on with, as a sentence. Offer that when a chat is opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<String>,
+    /// Set while the chat works in a copy of the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<CopyStatus>,
     /// The number of the chat's latest event. Those up to it are history.
     pub last_number: u64,
 }
@@ -169,7 +175,7 @@ impl Mode {
 }
 
 /// Sends a message, a slash command or a `!command`. The reply comes at once; a turn is reported by events.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SendMessage {
     pub session: SessionId,
     /// `@path`, `@path:10-20`, `@"a path"` and `@symbol` in it are attached, and so are `@diff`, `@open`, `@problems` and `@terminal`.
@@ -183,11 +189,14 @@ pub struct SendMessage {
     /// Up to 8 PNG, JPEG, GIF, WebP, BMP or TIFF files in base64. Large ones are shrunk.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<String>,
+    /// Any text that no other message has. If the message is sent again with it, the first answer is given again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 impl SendMessage {
     pub fn new(session: &SessionId, content: impl Into<String>) -> Self {
-        Self { session: session.clone(), content: content.into(), selection: None, screen: None, images: Vec::new() }
+        Self { session: session.clone(), content: content.into(), ..Self::default() }
     }
 }
 

@@ -25,6 +25,8 @@ pub fn schema() -> Value {
     crate::chats::describe(&mut methods);
     crate::transcript::describe(&mut methods);
     changes::describe(&mut methods);
+    crate::copies::describe(&mut methods);
+    crate::completion::describe(&mut methods);
     crate::findings::describe(&mut methods);
     crate::research::describe(&mut methods);
     index::describe(&mut methods);

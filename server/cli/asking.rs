@@ -54,7 +54,7 @@ fn auto_hint(is_offered: bool) -> &'static str {
     if is_offered { "a[u]to, " } else { "" }
 }
 
-async fn ask_question(Question { text, options, is_secret }: &Question) -> Answer {
+async fn ask_question(Question { text, options, is_secret, .. }: &Question) -> Answer {
     if *is_secret {
         return terminal::ask_secret(&format!("  {text}: "))
             .await

@@ -84,23 +84,29 @@ impl Launcher {
         let features = [
             adapters,
             pairls_files::features(),
-            pairls_shell::features(),
-            pairls_code::features(),
-            pairls_git::features(),
+            under("The shell", pairls_shell::features()),
+            under("Code", pairls_code::features()),
+            under("Code", pairls_completion::features()),
+            under("Git", pairls_git::features()),
+            under("Working copies", vec![pairls_copies::feature()]),
             vec![pairls_shell::hooks()],
             pairls_chat::features(),
-            pairls_teams::features(),
+            under("Long work", pairls_teams::features()),
             vec![pairls_agent::core_tools()],
-            pairls_research::features(),
-            pairls_operations::features(),
-            pairls_knowledge::features(),
-            vec![pairls_mcp::feature()],
-            pairls_web::features(),
+            under("Long work", pairls_research::features()),
+            under("Upkeep", pairls_operations::features()),
+            under("Memory and extensions", pairls_knowledge::features()),
+            under("Memory and extensions", vec![pairls_mcp::feature()]),
+            under("The web", pairls_web::features()),
             pairls_lsp::features(),
-            pairls_http::features(),
+            under("The web", pairls_http::features()),
         ]
         .into_iter()
         .flatten();
         Engine::start(sources, workspace, options, features.collect())
     }
+}
+
+fn under(heading: &'static str, features: Vec<Feature>) -> Vec<Feature> {
+    features.into_iter().map(|feature| feature.heading(heading)).collect()
 }

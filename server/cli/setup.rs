@@ -55,7 +55,10 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
         Editor::Neovim => {
             let package = folders.data.with_file_name("nvim").join("site/pack/pairls/start/pairls");
             let files = NEOVIM.iter().flat_map(|(name, folder)| embedded(folder, &package.join(name)));
-            (files.collect(), "Restart Neovim, and run `:Pairls`. `:help pairls` has the rest.")
+            (
+                files.collect(),
+                "Restart Neovim, and run `:Pairls`. `:help pairls` has the rest.\nlazy.nvim ignores this folder; docs/neovim.md has the line that it needs.",
+            )
         }
         Editor::Vscode => {
             terminal::print(VSCODE);

@@ -77,7 +77,10 @@ async def review(editor, agent, session, ask):
 
     assert "undo" in [command.name for command in editor.of_kind("available_commands_update")[0].available_commands]
     await agent.set_session_mode(session_id=session, mode_id="plan")
-    assert [chat.session_id for chat in (await agent.list_sessions(cwd=os.getcwd())).sessions] == [session]
+    picked = await agent.set_config_option(session_id=session, config_id="model", value="generic_openai/other")
+    assert [option.current_value for option in picked.config_options] == ["plan", "generic_openai/other"]
+    (chat,) = (await agent.list_sessions()).sessions
+    assert (chat.session_id, chat.cwd) == (session, os.getcwd()) and chat.updated_at
     editor.updates.clear()
     loaded = await agent.load_session(cwd=os.getcwd(), session_id=session, mcp_servers=[])
     await until(lambda: "Formatted." in editor.said())

@@ -5,53 +5,16 @@
 #[expect(dead_code, unused_imports, unused_macros, reason = "it is the tests' module, and this needs only part of it")]
 mod support;
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    process::ChildStdout,
-    time::{Duration, Instant},
-};
+mod lsp;
 
+use std::time::{Duration, Instant};
+
+use lsp::{Server, row};
 use support::*;
 
 const LAUNCHES: usize = 21;
 const KEYSTROKES: usize = 1_000;
 const LINE: &str = "let value = compute(\"téxt\", 7); // Why.\n";
-
-struct Server {
-    process: Running,
-    output: BufReader<ChildStdout>,
-}
-
-impl Server {
-    fn start(home: &Home) -> Self {
-        let mut process = home.start(&["lsp"]);
-        let mut server = Self { output: BufReader::new(process.0.stdout.take().unwrap()), process };
-        let root = format!("file://{}", home.project.display());
-        server.request("initialize", json!({ "rootUri": root, "capabilities": {} }));
-        server
-    }
-
-    fn send(&mut self, mut message: Value) {
-        message["jsonrpc"] = "2.0".into();
-        let body = message.to_string();
-        let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        self.process.0.stdin.as_mut().unwrap().write_all(frame.as_bytes()).unwrap();
-    }
-
-    fn request(&mut self, method: &str, params: Value) {
-        self.send(json!({ "id": "ours", "method": method, "params": params }));
-        loop {
-            let headers: Vec<_> =
-                (&mut self.output).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let mut body = vec![0; headers[0].split_once(": ").unwrap().1.parse().unwrap()];
-            self.output.read_exact(&mut body).unwrap();
-            let message: Value = serde_json::from_slice(&body).unwrap();
-            if message["id"] == "ours" {
-                return assert!(message["error"].is_null(), "{message}");
-            }
-        }
-    }
-}
 
 /// Each is followed by a request, which is answered only once the change has been taken in.
 fn keystrokes(home: &Home, bytes: usize, marked_files: usize) -> Vec<Duration> {
@@ -92,12 +55,6 @@ fn keystrokes(home: &Home, bytes: usize, marked_files: usize) -> Vec<Duration> {
         started.elapsed()
     };
     (1..=KEYSTROKES).map(keystroke).collect()
-}
-
-fn row(name: &str, mut times: Vec<Duration>) {
-    times.sort();
-    let [median, slow] = [50, 99].map(|percent| times[times.len() * percent / 100].as_secs_f64() * 1000.0);
-    println!("| {name} | {median:.2} | {slow:.2} |");
 }
 
 fn main() {

@@ -56,3 +56,31 @@ fn an_export_has_everything_and_its_cost_on_request() {
     assert_has(home.run(&["run", "--continue", "/export f"]).exited(1).stderr, "exists");
     assert_eq!(home.read("f"), "```\nfenced\n");
 }
+
+#[test]
+fn a_message_that_is_sent_again_with_its_key_runs_once() {
+    let home = Home::new([]);
+    let editor = Editor::start(&home);
+    let message = json!({ "session": editor.new_session(), "content": "Hello.", "key": "k" });
+    let first = editor.request("pairls/session/send", message.clone());
+    editor.event("turn_finished", 0);
+    assert_eq!((editor.request("pairls/session/send", message), home.model.requests().len()), (first, 1));
+}
+
+#[test]
+fn a_row_names_the_tool_that_ran_and_what_came_of_it() {
+    let home = Home::new([("f", "one\ntwo\nthree\n")]).with_settings(allow_all());
+    let search = call("tool_call", json!({ "name": "grep", "arguments": { "pattern": "t" } }));
+    home.model.script([
+        search,
+        call("read", json!({ "path": "f", "start_line": 2 })),
+        bash("ls absent"),
+        edit("f", "one", "1"),
+    ]);
+    let editor = Editor::start(&home);
+    editor.ask("Go.");
+    let chat = editor.wait_for_chat("Changed `f`.");
+    ["`grep t`: 2 results", "`read f`: lines 2-3 of 3", "No such file or directory [exit code 2]"]
+        .iter()
+        .for_each(|row| assert_has(&chat, row));
+}

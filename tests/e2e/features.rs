@@ -151,8 +151,7 @@ impl Command for Everything {
             .database()
             .run(|database| database.query_row("SELECT * FROM words", [], |row| row.get(0)))
             .await?;
-        let asked =
-            context.ask(Question { is_secret: false, text: "Which?".into(), options: Vec::new() }).await?.unwrap();
+        let asked = context.ask(Question { text: "Which?".into(), ..Question::default() }).await?.unwrap();
         let called = context.call_tool("probe", &json!({ "order": "called" })).await?.text;
         let queried = context.query("Be brief.", "Well?").await?;
         Ok(View::markdown([context.config().get::<Greeting>().0, stored, asked, called, queried].join(" ")).into())

@@ -132,3 +132,20 @@ fn a_reviews_findings_are_diagnostics_with_fixes_that_follow_the_text() {
     editor.say(&session, "/review dismiss all");
     marked(&[]);
 }
+
+#[test]
+fn a_commit_message_is_written_for_what_is_staged_and_no_secret_is_read() {
+    let home = Home::new([("staged", "one\n"), ("other", "one\n"), (".env", "KEY=1\n")]);
+    home.git("init -q && git add . && git commit -qm 'Begin well'");
+    [("staged", "apple\n"), ("other", "banana\n"), (".env", "KEY=cherry\n")]
+        .iter()
+        .for_each(|(name, text)| home.write(name, text));
+    home.git("add staged .env");
+    home.model.script([say("```\nSay apple\n```")]);
+    assert_eq!(Editor::start(&home).request("pairls/commit/message", json!({})), "Say apple");
+    let asked = home.model.last_request().to_string();
+    assert_eq!(
+        ["Begin well", "+apple", "banana", "cherry"].map(|part| asked.contains(part)),
+        [true, true, false, false]
+    );
+}

@@ -171,3 +171,30 @@ fn in_a_subfolder_of_a_repository_that_folder_is_the_project() {
     assert_has(home.run(&["session", "export"]).exited(0).stdout, "An answer.");
     assert_has(home.model.last_request(), "x = 1");
 }
+
+#[test]
+fn a_quick_edit_a_next_edit_and_a_suggestion_need_no_chat() {
+    let filler = Filler::start([("size = le", "n(rows)")]);
+    let home = Home::new([("a.py", "def f(n):\n    return n\n")]).with_settings(filler.settings());
+    home.model.script([say("    return n + 1")]);
+    let helix = start(&home, "a.py");
+    helix.press("j Space Space e");
+    helix.shows("pairls.edit");
+    helix.enter("!add one");
+    helix.shows("a.py:2 is proposed");
+    choose(&helix, "Accept this hunk", 0);
+    wait_for_file(&home, "a.py", "return n + 1");
+
+    helix.press("g g 7 l i u m Escape");
+    helix.shows("def f(num):");
+    helix.hides("INS");
+    choose(&helix, "Next edit: change `n` to `num` in line 2", 0);
+    helix.shows("return num + 1");
+
+    helix.press("g e o C-u");
+    helix.write("size = le");
+    helix.shows("len(rows)");
+    helix.press("C-n Enter");
+    helix.shows("size = len(rows)");
+    assert_lacks(helix.screen(), "## You");
+}

@@ -125,7 +125,10 @@ fn nothing_is_lost_around_initialization() {
     let editor = Editor::launch(&home);
     assert_eq!(editor.error_of("pairls/session/list", json!({}))["code"], -32002);
 
-    editor.begin("initialize", json!({ "rootUri": editor.uri(""), "capabilities": {} }));
+    editor.begin(
+        "initialize",
+        json!({ "rootUri": editor.uri(""), "capabilities": { "window": { "showDocument": { "support": true } } } }),
+    );
     editor.send(json!({ "method": "initialized" }));
     editor.open("f");
     editor.type_before("f", "on", "not ");
@@ -171,4 +174,21 @@ fn every_unknown_request_is_answered() {
         -32602
     );
     editor.wait_for_message("pairls.ask takes");
+}
+
+#[test]
+fn an_editor_is_sent_only_what_it_says_that_it_takes() {
+    let home = Home::new([("f", "one\n")]).with_settings(allow_all());
+    home.model.script([edit("f", "one", "two")]);
+    let little = json!({ "workspace": { "workspaceEdit": { "documentChanges": false } }, "window": { "showDocument": { "support": false } } });
+    let editor = Editor::launch(&home).initialized(&json!({ "capabilities": little }));
+    editor.open("f");
+    editor.ask("Go.");
+    editor.wait_for_message("to see the chat");
+    let edit = editor.wait_for("the edit", |message| message["method"] == "workspace/applyEdit");
+    assert!(
+        edit["params"]["edit"]["changes"][editor.uri("f")].is_array()
+            && editor.received("window/showDocument").is_empty()
+    );
+    wait("the buffer", || editor.text("f") == "two\n");
 }

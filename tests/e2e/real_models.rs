@@ -45,6 +45,20 @@ fn check_forced_call(home: &Home, model: &str) {
     editor.event("turn_finished", 0);
 }
 
+/// This model cannot fill in the middle, which the user is told. It can go on with a text.
+#[track_caller]
+fn check_ghost_text(home: &Home, choice: &str, refusal: &str) {
+    home.write("days.py", "DAYS = ['Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday',\n");
+    let editor = Editor::start(home);
+    let session = editor.new_session();
+    let error = editor
+        .error_of("pairls/session/send", json!({ "session": session, "content": format!("/completion use {choice}") }));
+    [refusal, "`completion.format`"].iter().for_each(|part| assert_has(&error, part));
+    editor.say(&session, &format!("/completion use {} prefix", choice.split(' ').next().unwrap()));
+    editor.open("days.py");
+    assert_has(editor.request("textDocument/inlineCompletion", editor.place_after("days.py", "'Saturday',")), "Sunday");
+}
+
 /// With no tool to call, it can only answer.
 #[track_caller]
 fn check_answers(home: Home, model: &str) {
@@ -78,6 +92,7 @@ fn ollama_is_found_and_understood() {
     assert_has(home.run(&["models", "ollama"]).exited(0).stdout, "ollama/tiny:latest");
     assert_has(home.run(&["run", "--model", "ollama/absent", "Go."]).exited(2).stderr, "`ollama pull absent`");
     check_forced_call(&home, "ollama/tiny");
+    check_ghost_text(&home, "ollama/tiny ollama", "does not support insert");
     check_answers(home, "ollama/tiny");
 }
 
@@ -98,6 +113,7 @@ fn llama_server_is_understood_in_three_formats_and_its_overflow_too() {
     home.variables.push(("LLAMA_SERVER_BASE_URL", format!("{origin}/v1")));
     wait("the model", || home.run(&["models", "llama_server"]).code == Some(0));
     check_forced_call(&home, "llama_server/tiny");
+    check_ghost_text(&home, "llama_server/tiny", "Infill is not supported");
     for api in ["chat", "messages", "responses"] {
         let facts = json!({ "api": api, "small": false, "limit": { "output": 16 } });
         let tools = home.run(&["tools", "--json"]).stdout;

@@ -310,3 +310,32 @@ fn diff_shows_a_turns_or_a_chats_whole_change_even_once_it_is_kept() {
     assert_has(say("/diff"), "- `a` +1 −1\n- `new` +1 −0 created\n\n`a`\n\n```diff\n@@ -1 +1 @@\n-two\n+three\n");
     ["- `old` +0 −1 deleted", "-one\n+three"].iter().for_each(|part| assert_has(say("/diff chat"), part));
 }
+
+#[test]
+fn a_redo_marks_only_the_hunks_that_were_still_unreviewed() {
+    let home = Home::new([("f", "one\n\ntwo\n"), ("old", "old\n"), ("gone", "gone\n")]).with_settings(allow_all());
+    let script = [
+        multiedit(&[("f", "one", "1"), ("f", "two", "2")]),
+        write("new", "new\n"),
+        write("kept", "kept\n"),
+        bash("rm old gone"),
+    ];
+    home.turn(script);
+    let (editor, say) = (Editor::start(&home), |command: &str| home.run(&["run", "--continue", command]).exited(0));
+    let titles = || {
+        Vec::from_iter(
+            editor
+                .request("pairls/review/list", json!({}))
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|hunk| hunk["title"].clone()),
+        )
+    };
+    let first = editor.request("pairls/review/list", json!({}))[0]["id"].take();
+    [first.as_str().unwrap(), "kept", "gone"].iter().for_each(|which| drop(say(&format!("/keep {which}"))));
+    say("/undo");
+    assert!(titles().is_empty());
+    say("/redo");
+    assert_eq!(titles(), ["f:3", "new:1", "delete old"]);
+}

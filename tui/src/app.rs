@@ -14,7 +14,7 @@ use std::{
 
 use pairls_protocol::{
     Body, Error, Request, SessionId, View,
-    changes::{Hunk, ListHunks},
+    changes::Hunk,
     operations::ReadTelemetry,
     request::{GetStatus, SendMessage, Sent, Status},
     transcript::{GetEarlierItems, SubscribeToTranscript, TranscriptChanged},
@@ -236,7 +236,7 @@ impl App {
                 app.send("/provider".to_owned(), Vec::new());
             }
         });
-        self.request(ListHunks {}, Self::show_hunks);
+        self.request(self.list_hunks(), Self::show_hunks);
         self.refresh_telemetry();
     }
 
@@ -273,13 +273,13 @@ impl App {
                 Ok(Sent::CommandAnswered { view, switch_to }) => app.show_answer(&content, view, switch_to),
                 Err(error) => {
                     app.chat.note(Note::Failure(error.message));
-                    // What the user wrote is theirs to mend, and is not lost.
-                    if app.composer.is_empty()
-                        && (!content.starts_with('/')
-                            || app.preferences.history.last().is_some_and(|typed| typed == content.trim_end()))
-                    {
+                    // What the user wrote is theirs to mend, but a command must not become the start of their next message.
+                    let is_in_history = app.preferences.history.last().is_some_and(|typed| typed == content.trim_end());
+                    if app.composer.is_empty() && (!content.starts_with('/') || !images.is_empty()) {
                         app.composer.set_text(&content);
                         app.composer.images = images;
+                    } else if is_in_history {
+                        app.tell("↑ brings back what you typed.");
                     }
                 }
             }

@@ -10,7 +10,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use crate::render::{Lines, Theme, boxed, diff, draw_lines, hints, span, wrap::Margin};
+use crate::render::{Highlighter, Lines, Theme, boxed, diff, draw_lines, hints, markdown, span, wrap::Margin};
 
 /// The others are for the review screen.
 const SHOWN_HUNKS: usize = 10;
@@ -35,6 +35,12 @@ pub(crate) enum Response {
     WithDraft(fn(String) -> Answer),
     OpenReview,
     TypeSecret(String),
+}
+
+impl Response {
+    pub(crate) fn is_always(&self) -> bool {
+        matches!(self, Self::Answer(Answer::Decision { decision: Decision::Always, .. }))
+    }
 }
 
 impl Prompt {
@@ -93,6 +99,7 @@ impl Prompt {
     pub(crate) fn title(&self) -> String {
         match &self.subject {
             Subject::Permission(_) => "Allow this?".to_owned(),
+            Subject::Question(Question { is_plan: true, .. }) => "Approve this plan?".to_owned(),
             Subject::Question(_) => "A question".to_owned(),
             Subject::Review { hunks, .. } => {
                 format!("Accept {} change{}?", hunks.len(), if hunks.len() == 1 { "" } else { "s" })
@@ -111,7 +118,7 @@ impl Prompt {
         })
     }
 
-    fn text(&self, width: usize, theme: &Theme) -> Lines {
+    fn text(&self, width: usize, theme: &Theme, highlighter: &mut Highlighter) -> Lines {
         let paragraph = |text: &str, style| Margin::default().text(text, style, width);
         match &self.subject {
             Subject::Permission(Permission { action, command, reason, .. }) => {
@@ -122,6 +129,9 @@ impl Prompt {
                 let action =
                     if is_all { Lines::new() } else { paragraph(&format!("It would {action}."), Style::new()) };
                 command.chain(action).chain(paragraph(&format!("Asked because {reason}."), theme.dim)).collect()
+            }
+            Subject::Question(Question { text, is_plan: true, .. }) => {
+                markdown::render(text, width, theme, highlighter)
             }
             Subject::Question(question) => paragraph(&question.text, Style::new()),
             Subject::Review { hunks, .. } => {
@@ -137,14 +147,16 @@ impl Prompt {
     }
 
     /// Its lines, within `room`. The choices come first in the claim to that, and what is cut of the text is counted.
-    pub(crate) fn lines(&mut self, room: Rect, has_draft: bool, theme: &Theme) -> Lines {
+    pub(crate) fn lines(&mut self, room: Rect, has_draft: bool, theme: &Theme, highlighter: &mut Highlighter) -> Lines {
         let width = usize::from(room.width.saturating_sub(4));
         let choices = self.choices(has_draft);
-        let choice = |(index, (label, _)): (usize, &(String, _))| {
+        let choice = |(index, (label, response)): (usize, &(String, Response))| {
             let key = if index == 0 {
                 "  Ctrl+Y"
             } else if index + 1 == choices.len() {
                 "  Ctrl+N"
+            } else if response.is_always() {
+                "  Alt+Y"
             } else {
                 ""
             };
@@ -154,7 +166,7 @@ impl Prompt {
         };
         let choices: Lines = choices.iter().enumerate().flat_map(choice).collect();
         let (mut text, height) =
-            (self.text(width, theme), usize::from(room.height).saturating_sub(choices.len() + 3).max(1));
+            (self.text(width, theme, highlighter), usize::from(room.height).saturating_sub(choices.len() + 3).max(1));
         let hidden = text.len().saturating_sub(height);
         (self.skipped, self.is_cut) = (self.skipped.min(hidden), hidden > 0);
         text = text.drain(self.skipped..).take(height).collect();

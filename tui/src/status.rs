@@ -50,7 +50,11 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
             )
         }),
         (chat.state.cost_usd > 0.0).then(|| span(&format!("${:.2}", chat.state.cost_usd.max(0.01)), theme.dim)),
-        (unreviewed > 0).then(|| span(&format!("{unreviewed} to review (^R)"), theme.warning)),
+        status
+            .copy
+            .as_ref()
+            .map(|copy| span(if copy.rivals.is_empty() { "/diff, /merge" } else { "/compare, /merge" }, theme.dim)),
+        (unreviewed > 0 && status.copy.is_none()).then(|| span(&format!("{unreviewed} to review (^R)"), theme.warning)),
     ];
     let mode = span(&format!(" {} ", status.mode.name().to_uppercase()), mode_style(status.mode, theme).reversed());
     let yolo = status.yolo.then(|| span(" YOLO ", theme.bad.reversed()));
@@ -60,7 +64,8 @@ pub(crate) fn bar(status: &Status, chat: &Chat, unreviewed: usize, others: &[&Ch
         .enumerate()
         .flat_map(|(index, fact)| [span(if index == 0 { " " } else { " · " }, theme.border), fact]);
     let autopilot = status.autopilot.then(|| span(" AUTOPILOT ", theme.warning.reversed()));
-    [mode].into_iter().chain(autopilot).chain(yolo).chain(facts).collect()
+    let copy = status.copy.as_ref().map(|_| span(" COPY ", theme.accent.reversed()));
+    [mode].into_iter().chain(copy).chain(autopilot).chain(yolo).chain(facts).collect()
 }
 
 pub(crate) fn draw_greeting(frame: &mut Frame, area: Rect, project: &str, problem: Option<&str>, theme: &Theme) {

@@ -9,6 +9,7 @@
 
 mod budget;
 mod call;
+mod chat_copies;
 mod context;
 mod feature;
 mod model_choice;
@@ -28,6 +29,7 @@ use std::{ops::Deref, sync::Arc};
 
 pub(crate) use budget::TurnLimits;
 pub use call::{AnyTool, Call, Consent, Offered, Output, Prepared};
+pub use chat_copies::Rivals;
 pub use context::Context;
 pub use feature::{Attachment, Command, CommandSource, Feature, Interceptor, PromptSize, Topic, Usage, next_word};
 pub use models::{Models, SideAnswer};
@@ -100,6 +102,11 @@ impl Engine {
 
     pub fn commands(&self) -> impl Iterator<Item = &dyn Command> {
         self.features.iter().flat_map(|feature| &feature.commands).map(Box::as_ref)
+    }
+
+    /// Each with its feature's heading, which may be empty.
+    pub fn commands_by_heading(&self) -> impl Iterator<Item = (&'static str, &dyn Command)> {
+        self.features.iter().flat_map(|feature| feature.commands.iter().map(|command| (feature.heading, &**command)))
     }
 
     /// The commands that are only known at run time, less those whose names are taken.

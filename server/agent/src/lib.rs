@@ -15,8 +15,8 @@ mod turn;
 
 pub use engine::{
     AnyTool, Attachment, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor, Models,
-    Observer, Offered, Options, Output, Prepared, Project, PromptSize, SideAnswer, ToolSource, ToolVisibility, Topic,
-    Usage, UserContext, describe, next_word,
+    Observer, Offered, Options, Output, Prepared, Project, PromptSize, Rivals, SideAnswer, ToolSource, ToolVisibility,
+    Topic, Usage, UserContext, describe, next_word,
 };
 pub use log::{Autopilot, Choice, Effort, Harmless, PastTurn, Role, Secrets, Subagent, Subscription, Verdict};
 pub use permission::{

@@ -5,6 +5,7 @@ mod chats;
 mod client;
 mod messages;
 mod readiness;
+mod repeats;
 mod status;
 
 use std::sync::Arc;

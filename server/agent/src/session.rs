@@ -4,6 +4,7 @@ mod children;
 mod choices;
 mod export;
 mod follower;
+mod own_copy;
 mod states;
 
 use std::{
@@ -17,6 +18,7 @@ use std::{
 
 pub(crate) use choices::Suggested;
 pub use follower::Follower;
+pub(crate) use own_copy::OwnCopy;
 use pairls_changes::Changes;
 use pairls_llm::Message;
 use pairls_protocol::{Error, ErrorKind, Event, Level, SessionId, SubagentId, TodoList};
@@ -34,9 +36,12 @@ pub struct Session {
     parent: Option<(SubagentId, Arc<Session>)>,
     /// The subagents that the running turn has started, until it has their reports.
     pub(crate) children: Mutex<HashMap<SubagentId, Arc<Session>>>,
-    /// The project's, even for a subagent that works in a copy.
+    /// The project's.
     changes: Arc<Changes>,
-    pub(crate) writer: Writer,
+    /// For a chat that was started in a copy.
+    own_copy: Option<OwnCopy>,
+    /// For a subagent that works in a copy which its chat does not.
+    subagents_writer: Option<Writer>,
     /// The folder for its subagents' working copies.
     pub(crate) copies: PathBuf,
     is_left_alone: AtomicBool,
@@ -51,19 +56,25 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(log: Log, changes: Arc<Changes>, copies: PathBuf, suggested: Suggested) -> Self {
-        Self { copies, suggested: suggested.into(), ..Self::over(log, changes) }
+    pub(crate) fn new(
+        log: Log,
+        changes: Arc<Changes>,
+        own_copy: Option<OwnCopy>,
+        copies: PathBuf,
+        suggested: Suggested,
+    ) -> Self {
+        Self { own_copy, copies, suggested: suggested.into(), ..Self::over(log, changes) }
     }
 
     /// Reads a subagent from its log, which may be empty.
     pub(crate) async fn child(self: &Arc<Self>, id: &SubagentId) -> anyhow::Result<Arc<Self>> {
         let child = Self::over(self.chat().log.for_subagent(id), Arc::clone(&self.changes));
         child.log.load().await?;
-        let writer = match self.subagent(id)?.has_copy {
-            true => Writer::new(self.workspace().elsewhere(self.copy_for(id).root())),
-            false => self.writer.clone(),
+        let subagents_writer = match self.subagent(id)?.has_copy {
+            true => Some(Writer::new(self.workspace().elsewhere(self.copy_for(id).root()))),
+            false => self.subagents_writer.clone(),
         };
-        Ok(Arc::new(Self { parent: Some((id.clone(), Arc::clone(self))), writer, ..child }))
+        Ok(Arc::new(Self { parent: Some((id.clone(), Arc::clone(self))), subagents_writer, ..child }))
     }
 
     fn over(log: Log, changes: Arc<Changes>) -> Self {
@@ -72,7 +83,8 @@ impl Session {
             children: Mutex::default(),
             log: Arc::new(log),
             suggested: Mutex::default(),
-            writer: changes.writer().clone(),
+            own_copy: None,
+            subagents_writer: None,
             changes,
             copies: PathBuf::new(),
             is_left_alone: AtomicBool::new(false),
@@ -130,11 +142,16 @@ impl Session {
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
-        self.writer.workspace()
+        self.writer().workspace()
     }
 
+    pub(crate) fn writer(&self) -> &Writer {
+        self.subagents_writer.as_ref().unwrap_or(self.changes().writer())
+    }
+
+    /// Those of the place that its chat works in.
     pub(crate) fn changes(&self) -> &Arc<Changes> {
-        &self.changes
+        self.chat().copy_in_use().map_or(&self.changes, |copy| &copy.changes)
     }
 
     /// Oldest first.

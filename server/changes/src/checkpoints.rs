@@ -166,6 +166,9 @@ impl Changes {
         steps: Vec<Step>,
         are_made: bool,
     ) -> anyhow::Result<Vec<i64>> {
+        if author.session == SessionId::default() {
+            return Ok(Vec::new());
+        }
         let ends_redo = are_made && steps.iter().any(|step| matches!(step, Step::Change(_)));
         let rows: Vec<_> = steps.into_iter().map(|step| StepRow::new(step, author.settings)).collect();
         let Author { session: SessionId(session), turn, .. } = author.clone();

@@ -1,5 +1,6 @@
 //! Working copies: a project of its own for each agent that writes while others do.
 
+mod chat;
 mod merge;
 mod patch;
 mod repository;
@@ -11,6 +12,7 @@ use std::{
 };
 
 use anyhow::Context;
+pub use chat::ChatCopy;
 pub use merge::{Conflict, Merged, merge};
 use pairls_os::files::{permissions, symlink};
 use pairls_workspace::Workspace;

@@ -27,7 +27,7 @@ pub use aside::Removed;
 pub use checkpoints::CheckpointSettings;
 pub use command::CommandWatch;
 pub use copies::{
-    Conflict, Difference, Differences, Merged, Snapshot, WorkingCopy, git_patch, merge, prefix_in_repository,
+    ChatCopy, Conflict, Difference, Differences, Merged, Snapshot, WorkingCopy, git_patch, merge, prefix_in_repository,
 };
 pub use journal::Recorder;
 use pairls_config::Folders;
@@ -35,7 +35,7 @@ use pairls_protocol::SessionId;
 use pairls_store::{Migrations, Store, rusqlite::Connection};
 use pairls_text::{Change, Changeset};
 use pairls_workspace::{Workspace, Writer};
-pub use review::{Decided, Proposal};
+pub use review::{Decided, Draft, Proposal};
 use serde::{Deserialize, Serialize};
 pub use summary::FileChange;
 use tokio::sync::watch;
@@ -62,8 +62,8 @@ pub struct Changes {
     vacated: parking_lot::Mutex<std::collections::HashMap<SessionId, Vec<std::path::PathBuf>>>,
 }
 
-/// The turn that a change belongs to. With its subagents, a turn is one checkpoint.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// The turn that a change belongs to. With its subagents, a turn is one checkpoint. The default is no chat's, and has none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Author {
     pub session: SessionId,
     pub turn: u64,
@@ -103,6 +103,15 @@ impl Changes {
     /// For changes that are neither reviewed nor undone.
     pub fn writer(&self) -> &Writer {
         &self.writer
+    }
+
+    /// Forgets every hunk, and a chat's checkpoints, since the copy that they are of is going.
+    pub async fn forget(&self, session: &SessionId) -> anyhow::Result<()> {
+        self.review.lock().await.clear().await?;
+        let session = session.0.clone();
+        self.store
+            .run(move |database| database.execute("DELETE FROM steps WHERE session = ?1", [session]).map(drop))
+            .await
     }
 
     /// Wakes when hunks or findings are added or decided on. Typing moves them without waking it.

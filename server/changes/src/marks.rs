@@ -6,13 +6,13 @@
 use std::{ops::Range, path::Path};
 
 use anyhow::{Context, anyhow};
-use pairls_protocol::changes::{Hunk, HunkState};
+use pairls_protocol::changes::{Fate, Hunk, HunkState};
 use pairls_text::{Change, Decoded, EditSet, Node, line_number, lines, same_lines};
 use pairls_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::{Author, Decided, plan::text_of};
+use crate::{Author, Decided, plan::text_of, summary::fate_of};
 
 const CONTEXT_LINES: usize = 3;
 const CONTEXT_BYTES: usize = 600;
@@ -30,7 +30,7 @@ pub(crate) struct MarkedFile {
     #[serde(default, with = "crate::packed::inline_file")]
     pub(crate) original: Option<Node>,
     pub(crate) marks: Vec<Mark>,
-    /// Applied hunks whose text has gone, turned round. They return if it does, as after the editor's redo or reload.
+    /// Applied hunks whose text has gone, turned round. They return if it does, as after a redo or a reload.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dormant: Vec<Mark>,
 }
@@ -47,6 +47,8 @@ pub(crate) struct Mark {
     /// Where a proposed hunk's fate is reported.
     #[serde(skip)]
     pub(crate) proposal: Option<mpsc::UnboundedSender<Decided>>,
+    #[serde(skip)]
+    pub(crate) is_streaming: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,6 +71,7 @@ impl Mark {
             head: head.to_owned(),
             body,
             proposal: None,
+            is_streaming: false,
         }
     }
 
@@ -130,7 +133,7 @@ impl MarkedFile {
             if !holds_other(range) && holds_other(&wide) {
                 *range = wide;
             }
-            holds_other(range)
+            holds_other(range) && !mark.is_streaming
         };
         let [done, woken] =
             [&mut self.marks, &mut self.dormant].map(|marks| marks.extract_if(.., is_done).collect::<Vec<_>>());
@@ -233,6 +236,11 @@ impl MarkedFile {
                 id: mark.id.clone(),
                 state: mark.state(),
                 is_whole_file: mark.lines().is_none(),
+                is_streaming: mark.is_streaming,
+                fate: match &mark.body {
+                    Body::Lines { .. } => (self.is_new && mark.proposal.is_none()).then_some(Fate::Created),
+                    Body::Whole(action) => deed(action, mark.state()).as_ref().and_then(fate_of),
+                },
                 path: path.to_owned(),
                 title,
                 first_line,
@@ -251,10 +259,13 @@ impl MarkedFile {
     }
 }
 
-/// Names what the agent did or wants to do, which for an applied hunk is the opposite of its action.
+/// What the agent did or wants to do, which for an applied hunk is the opposite of its action.
+fn deed(action: &[Change], state: HunkState) -> Option<Change> {
+    action.first().cloned().map(|change| if state == HunkState::Applied { change.inverse() } else { change })
+}
+
 fn title(action: &[Change], state: HunkState, workspace: &Workspace) -> String {
-    let Some(change) = action.first().cloned() else { return String::new() };
-    let change = if state == HunkState::Applied { change.inverse() } else { change };
+    let Some(change) = deed(action, state) else { return String::new() };
     let shown = workspace.show(change.path());
     match change {
         Change::Move { from, .. } => format!("move {} to {shown}", workspace.show(&from)),

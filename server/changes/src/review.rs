@@ -1,5 +1,6 @@
 //! The hunks that wait for the user, and what happens when they decide.
 
+mod draft;
 mod ledger;
 
 use std::{
@@ -8,6 +9,7 @@ use std::{
 };
 
 use anyhow::Context;
+pub use draft::Draft;
 pub(crate) use ledger::{MIGRATIONS, Review};
 use pairls_protocol::{
     ErrorKind,
@@ -124,6 +126,9 @@ impl Changes {
             return Err(ErrorKind::NotFound
                 .because(format!("there is no such hunk to be {}", action.past_tense()))
                 .into());
+        }
+        if hunks.iter().any(|hunk| hunk.is_streaming) && !matches!(action, Action::Reject { .. }) {
+            return Err(ErrorKind::InUse.because("the model is still writing that hunk; wait, or reject it").into());
         }
         if hunks.len() > 1 && matches!(action, Action::Amend { .. }) {
             return Err(ErrorKind::Invalid.because("only one hunk can be amended at a time").into());

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use pairls_protocol::SessionId;
-use pairls_text::{Change, Node, unified_diff};
+use pairls_protocol::{SessionId, changes::Fate};
+use pairls_text::{Change, Node};
 
 use crate::{
     Changes,
@@ -13,10 +13,31 @@ use crate::{
 
 pub struct FileChange {
     pub path: PathBuf,
-    /// Such as `created`. It is empty for an edit.
-    pub fate: String,
-    /// Empty unless it is text.
-    pub diff: String,
+    pub fate: Option<Fate>,
+    /// Before and after. `None` if it is no text, or was only moved.
+    pub texts: Option<[String; 2]>,
+}
+
+impl From<Change> for FileChange {
+    fn from(change: Change) -> Self {
+        let (path, fate) = (change.path().to_owned(), fate_of(&change));
+        let text = |node: Option<Node>| node.map_or(Some(String::new()), |node| text_of(Some(&node)));
+        let texts = match change {
+            Change::Edit { base, edits, .. } => Some([base.clone(), edits.apply(&base)]),
+            Change::Swap { old, new, .. } => text(old).zip(text(new)).map(Into::into),
+            Change::Move { .. } => None,
+        };
+        Self { path, fate, texts }
+    }
+}
+
+pub(crate) fn fate_of(change: &Change) -> Option<Fate> {
+    match change {
+        Change::Move { .. } => Some(Fate::Moved),
+        Change::Swap { old: None, .. } => Some(Fate::Created),
+        Change::Swap { new: None, .. } => Some(Fate::Deleted),
+        Change::Swap { .. } | Change::Edit { .. } => None,
+    }
 }
 
 impl Changes {
@@ -27,26 +48,7 @@ impl Changes {
             changes.extend(self.load(session, turn, Standing::Done).await?.changes);
         }
         changes.retain(|change| !is_of_folder(change));
-        let summed = |change: Change| {
-            let (fate, diff) = match &change {
-                Change::Edit { base, edits, .. } => (String::new(), unified_diff(base, &edits.apply(base), 3)),
-                Change::Move { from, .. } => (format!("moved from {}", self.workspace.show(from)), String::new()),
-                Change::Swap { old, new, .. } => {
-                    let text =
-                        |node: &Option<Node>| node.as_ref().map_or(Some(String::new()), |node| text_of(Some(node)));
-                    let diff = text(old).zip(text(new)).map(|(old, new)| unified_diff(&old, &new, 3));
-                    let fate = match (old, new, &diff) {
-                        (None, ..) => "created",
-                        (_, None, _) => "deleted",
-                        (.., None) => "not text",
-                        _ => "",
-                    };
-                    (fate.to_owned(), diff.unwrap_or_default())
-                }
-            };
-            FileChange { path: change.path().to_owned(), fate, diff }
-        };
-        let mut files: Vec<_> = net(&changes).into_iter().map(summed).collect();
+        let mut files: Vec<_> = net(&changes).into_iter().map(FileChange::from).collect();
         files.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(files)
     }

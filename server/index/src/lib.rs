@@ -33,4 +33,5 @@ pub use imports::Dependencies;
 pub use index::Index;
 pub use language::Language;
 pub use references::References;
+pub use syntax::is_code;
 pub use view::{Filter, View};

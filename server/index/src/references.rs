@@ -1,6 +1,9 @@
 //! Where a name stands in code. None of this is stored: the terms tell which files to parse.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use pairls_protocol::index::{NameUsage, Reference};
 
@@ -38,6 +41,14 @@ impl<'a> View<'a> {
             limit,
             Instant::now() + PATIENCE,
         ))
+    }
+
+    /// The files of a language's family that may have a name, sources first.
+    pub fn files_naming(&self, name: &str, language: &Language, limit: usize) -> anyhow::Result<Vec<PathBuf>> {
+        let terms = terms(name);
+        let files = self.shown_with(Field::Words, &terms)?.map(|found| found.file);
+        let related = files.filter(|file| file.language.is_some_and(|own| own.family == language.family));
+        Ok(related.take(limit).map(|file| file.as_path().to_owned()).collect())
     }
 
     pub(crate) fn references_among(

@@ -98,11 +98,15 @@ impl<'a> Syntax<'a> {
         let ranges = self.text.match_indices(name).map(move |(at, _)| at..at + name.len());
         ranges.filter(move |range| {
             let is_whole = !self.text[..range.start].ends_with(is_word) && !self.text[range.end..].starts_with(is_word);
-            let is_code = |node: Node| !NOT_CODE.iter().any(|kind| node.kind().contains(kind));
             is_whole
                 && self.tree.root_node().named_descendant_for_byte_range(range.start, range.end).is_some_and(is_code)
         })
     }
+}
+
+/// Whether a node's own text is code, rather than a string or a comment.
+pub fn is_code(node: Node) -> bool {
+    !NOT_CODE.iter().any(|kind| node.kind().contains(kind))
 }
 
 /// Where each of some ascending offsets is.

@@ -136,6 +136,14 @@ pub(crate) const PRESETS: &[Preset] = &[
         ..HOSTED
     },
     Preset {
+        name: "mistral",
+        description: "Mistral",
+        address: Some("https://api.mistral.ai/v1"),
+        key_variables: &["MISTRAL_API_KEY"],
+        is_sought: false,
+        ..HOSTED
+    },
+    Preset {
         name: "huggingface",
         description: "Hugging Face's inference providers",
         address: Some("https://router.huggingface.co/v1"),

@@ -112,6 +112,11 @@ impl Provider {
         self.name == self.preset.name
     }
 
+    /// Whether people run it themselves.
+    pub fn is_self_hosted(&self) -> bool {
+        self.preset.is_self_hosted
+    }
+
     pub fn description(&self) -> &'static str {
         self.preset.description
     }

@@ -146,6 +146,12 @@ impl Store {
             "SELECT * FROM sessions WHERE project = ?1 AND title IS NOT NULL ORDER BY updated_ms DESC, rowid DESC";
         self.run(move |connection| connection.prepare(sql)?.query_map([project], SessionRow::read)?.collect()).await
     }
+
+    /// The same for every project.
+    pub async fn all_sessions(&self) -> anyhow::Result<Vec<SessionRow>> {
+        let sql = "SELECT * FROM sessions WHERE title IS NOT NULL ORDER BY updated_ms DESC, rowid DESC";
+        self.run(move |connection| connection.prepare(sql)?.query_map([], SessionRow::read)?.collect()).await
+    }
 }
 
 #[cfg(test)]

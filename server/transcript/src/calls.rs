@@ -58,7 +58,9 @@ impl Transcript {
         let is_users = self.is_users_turn && caller.is_none();
         match event {
             Event::ToolRequested { id, name, arguments, title, kind, paths } => {
-                let subject = title.strip_prefix(&name).unwrap_or(&title).trim().to_owned();
+                // A title starts with the tool's own name, whichever way the model reached it.
+                let (tool, subject) = title.split_once(' ').unwrap_or((&title, ""));
+                let (tool, subject) = (if tool.is_empty() { name } else { tool.to_owned() }, subject.trim().to_owned());
                 self.calls.open.push(OpenCall {
                     caller: caller.cloned(),
                     call: id.clone(),
@@ -67,7 +69,7 @@ impl Transcript {
                 });
                 let call = CallItem {
                     call: id,
-                    tool: name,
+                    tool,
                     action: kind,
                     subject,
                     arguments,
@@ -83,7 +85,7 @@ impl Transcript {
                     call.output = text;
                 }
             }
-            Event::ToolExecuted { id, name, output, is_error, diffs } => {
+            Event::ToolExecuted { id, name, output, summary, is_error, diffs } => {
                 let open = self.calls.position(caller, &id).map(|at| self.calls.open.remove(at));
                 // A transcript that starts at a resumed turn has not seen the request.
                 if open.is_none() {
@@ -99,8 +101,9 @@ impl Transcript {
                 if was_reviewed && diffs.is_empty() {
                     call.gist.clone_from(&output);
                 } else if is_error {
-                    gist(&output).clone_into(&mut call.gist);
+                    call.gist = gist(&output);
                 }
+                call.summary = summary;
                 (call.output, call.diffs) = (if output == NO_OUTPUT { String::new() } else { output }, diffs);
                 self.shorten_an_old_call(item);
             }
@@ -151,11 +154,17 @@ impl Transcript {
     }
 }
 
-/// The line of a failed call's output that says the most: how a command ended, or else the first.
-fn gist(output: &str) -> &str {
-    let ending = output.lines().next_back().filter(|last| last.starts_with('[') && !output.starts_with("Error: "));
-    let line = ending.or(output.lines().next()).unwrap_or_default().trim_start_matches("Error: ").trim_end_matches(':');
-    &line[..line.floor_char_boundary(GIST_BYTES)]
+/// The line of a failed call's output that says the most. For a command, how it ended follows that.
+fn gist(output: &str) -> String {
+    let cut = |line: &str| line[..line.floor_char_boundary(GIST_BYTES)].to_owned();
+    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let ending = lines.clone().next_back().filter(|last| last.starts_with('[') && !output.starts_with("Error: "));
+    let Some(ending) = ending else {
+        return cut(lines.next().unwrap_or_default().trim_start_matches("Error: ").trim_end_matches(':'));
+    };
+    let mut printed = lines.filter(|line| !(line.starts_with('[') && line.ends_with(']')));
+    let complaint = printed.clone().find(|line| line.to_lowercase().contains("error"));
+    complaint.or(printed.next_back()).map_or_else(|| cut(ending), |line| format!("{} {}", cut(line), cut(ending)))
 }
 
 fn shorten(text: &mut String) {

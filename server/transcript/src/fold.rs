@@ -8,6 +8,7 @@ use pairls_protocol::{
 use crate::Transcript;
 
 const KEPT_REQUESTS: usize = 16;
+const LISTED_FILES: usize = 100;
 
 impl Transcript {
     pub fn fold(&mut self, number: u64, event: Event) {
@@ -81,7 +82,10 @@ impl Transcript {
             | Event::TeammateIdle { .. }
             | Event::TeammateResumed { .. } => {}
             Event::TeammateLeft { name, reason } => self.add(number, None, Body::TeammateLeft { name, reason }),
-            Event::FilesChanged { .. } | Event::StatusChanged | Event::Unknown => {}
+            Event::FilesChanged { paths } => {
+                self.turn_files.extend(paths.into_iter().take(LISTED_FILES.saturating_sub(self.turn_files.len())));
+            }
+            Event::StatusChanged | Event::Unknown => {}
         }
     }
 
@@ -92,6 +96,10 @@ impl Transcript {
     fn start_turn(&mut self, is_users: bool) {
         (self.state.is_running, self.is_users_turn) = (true, is_users);
         let message = self.next_turn.take();
+        // A turn that is resumed goes on with its list.
+        if message.is_some() {
+            self.turn_files.clear();
+        }
         if !is_users {
             self.turn = message.or(self.turn);
             self.state.todos.take_if(|list| !list.is_active());
@@ -111,7 +119,9 @@ impl Transcript {
         if let Some(earlier) = turn.and_then(|turn| self.endings.insert(turn, number)) {
             self.items.mark_ending(earlier, (false, false));
         }
-        self.add(number, None, Body::Ending(Ending { outcome, reason, cost, turn, can_undo: false, is_undone: false }));
+        let files = self.turn_files.iter().cloned().collect();
+        let ending = Ending { outcome, reason, cost, turn, files, can_undo: false, is_undone: false };
+        self.add(number, None, Body::Ending(ending));
     }
 
     /// A message that the user sends meanwhile does not split the reply.

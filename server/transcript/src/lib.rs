@@ -9,7 +9,10 @@ mod subagents;
 mod tests;
 mod tracked;
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
 use pairls_protocol::{
     Body, CostSummary, ItemId, SubagentId,
@@ -37,6 +40,8 @@ pub struct Transcript {
     /// Whether the running turn is work of the user's own, such as a `!command`.
     is_users_turn: bool,
     turn_cost: Option<CostSummary>,
+    /// What the latest turn has changed.
+    turn_files: BTreeSet<PathBuf>,
     /// The last ending of each turn. One that was resumed has several.
     endings: HashMap<ItemId, ItemId>,
 }

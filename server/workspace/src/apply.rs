@@ -76,7 +76,10 @@ impl Workspace {
                 self.buffers.note_agent_edit(&path);
                 landed.push(Change::Edit { path, base, edits });
             }
-            Change::Edit { path, base, edits } => landed.push(edit_on_disk(path, &base, &edits)?),
+            Change::Edit { path, base, edits } => {
+                landed.push(edit_on_disk(path.clone(), &base, &edits)?);
+                self.buffers.note_edit_on_disk(&path, &base, &edits);
+            }
             Change::Swap { path, old, new } => {
                 if new.is_some() {
                     make_parents(&path, landed)?;

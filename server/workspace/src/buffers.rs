@@ -8,11 +8,15 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use pairls_text::{Decoded, Position, Rope, Unit, lines};
+use pairls_text::{Decoded, EditSet, Position, Rope, Unit, lines};
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 
-use crate::disk::{self, Stamp};
+use crate::{
+    Revision,
+    disk::{self, Stamp},
+    recent::Recent,
+};
 
 /// How many of a file's recent states a buffer can match and count as clean.
 const REMEMBERED_STATES: usize = 16;
@@ -29,6 +33,7 @@ pub struct Buffers {
     changes: watch::Sender<()>,
     /// When the editor or a Changeset last wrote each file, and how that left it.
     writes: Mutex<HashMap<PathBuf, (SystemTime, Option<Stamp>)>>,
+    recent: Mutex<Recent>,
 }
 
 #[derive(Debug, Clone)]
@@ -96,7 +101,10 @@ impl Buffers {
             }
             (buffer.now.version, buffer.shown, buffer.reported) = (version, None, Instant::now());
             for change in changes {
-                change.apply(&mut buffer.now.text, unit);
+                let before = buffer.now.text.clone();
+                let touched = change.apply(&mut buffer.now.text, unit);
+                let is_agents = buffer.awaited.as_ref().is_some_and(|(_, confirm)| !confirm.is_closed());
+                self.recent.lock().record(path, [&before, &buffer.now.text], touched, is_agents);
                 if let Some((_, confirm)) = buffer.awaited.take_if(|(awaited, _)| *awaited == buffer.now.text) {
                     let _ = confirm.send(());
                 }
@@ -214,6 +222,26 @@ impl Buffers {
         self.update(path, |buffer| buffer.caught_up_with = Stamp::of(path));
     }
 
+    /// The latest edits, the oldest first.
+    pub fn recent(&self) -> Vec<Revision> {
+        self.recent.lock().0.clone()
+    }
+
+    /// Adds the agent's edits of a file that is not open to the latest edits.
+    pub(crate) fn note_edit_on_disk(&self, path: &Path, base: &str, edits: &EditSet) {
+        // With no editor, nobody will ask.
+        if self.open.lock().is_empty() {
+            return;
+        }
+        let mut text = Rope::from(base);
+        for edit in edits.iter().rev() {
+            let before = text.clone();
+            replace(&mut text, &edit.range, &edit.text);
+            self.recent.lock().record(path, [&before, &text], edit.range.clone(), true);
+        }
+        self.changes.send_replace(());
+    }
+
     pub(crate) fn note_agent_edit(&self, path: &Path) {
         self.update(path, |buffer| buffer.has_agent_edits = true);
     }
@@ -225,15 +253,20 @@ impl Buffers {
 }
 
 impl TextChange<'_> {
-    fn apply(&self, text: &mut Rope, unit: Unit) {
-        let Some(range) = &self.range else {
-            *text = Rope::from(self.text);
-            return;
-        };
-        let [start, end] = [range.start, range.end].map(|position| text.byte_to_char(unit.offset(text, position)));
-        text.remove(start.min(end)..start.max(end));
-        text.insert(start.min(end), self.text);
+    /// Returns the bytes that it has replaced.
+    fn apply(&self, text: &mut Rope, unit: Unit) -> Range<usize> {
+        let Some(range) = &self.range else { return 0..std::mem::replace(text, Rope::from(self.text)).len_bytes() };
+        let [start, end] = [range.start, range.end].map(|position| unit.offset(text, position));
+        let bytes = start.min(end)..start.max(end);
+        replace(text, &bytes, self.text);
+        bytes
     }
+}
+
+fn replace(text: &mut Rope, bytes: &Range<usize>, new: &str) {
+    let [start, end] = [bytes.start, bytes.end].map(|offset| text.byte_to_char(offset));
+    text.remove(start..end);
+    text.insert(start, new);
 }
 
 impl Buffer {

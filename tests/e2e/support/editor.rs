@@ -78,6 +78,11 @@ impl Editor {
     pub(crate) fn initialized(mut self, overrides: &Value) -> Self {
         let mut params = json!({ "rootUri": self.uri(""), "capabilities": {} });
         params.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
+        let usual = [["workspace", "workspaceEdit", "documentChanges"], ["window", "showDocument", "support"]];
+        for [area, ability, field] in usual {
+            let value = &mut params["capabilities"][area][ability][field];
+            *value = value.as_bool().unwrap_or(true).into();
+        }
         self.capabilities = self.request("initialize", params)["capabilities"].take();
         self.state.lock().counts_bytes = self.capabilities["positionEncoding"] == "utf-8";
         self.notify("initialized", json!({}));
@@ -222,6 +227,22 @@ impl Editor {
         state.insert(&uri, offset, text);
     }
 
+    /// The document and the position just after the first `text`, as LSP's requests name them.
+    pub(crate) fn place_after(&self, name: &str, text: &str) -> Value {
+        let before = self.text(name).split_once(text).unwrap().0.to_owned() + text;
+        let character = before.rsplit('\n').next().unwrap().encode_utf16().count();
+        let position = json!({ "line": before.matches('\n').count(), "character": character });
+        json!({ "textDocument": { "uri": self.uri(name) }, "position": position })
+    }
+
+    /// Makes an edit as the user would, opening its file if need be.
+    pub(crate) fn retype(&self, uri: &str, range: &Value, text: &Value) {
+        if !self.state.lock().buffers.contains_key(uri) {
+            self.open(uri);
+        }
+        self.state.lock().change(uri, &[json!({ "range": range, "text": text })]);
+    }
+
     /// Inserts `text` that far through the buffer, from 0 to 1.
     pub(crate) fn type_at(&self, name: &str, fraction: f64, text: &str) {
         let (mut state, uri) = (self.state.lock(), self.uri(name));
@@ -299,9 +320,9 @@ impl State {
 
     fn receive(&mut self, message: Value) {
         let result = match message["method"].as_str().filter(|_| message.get("id").is_some()) {
-            Some("workspace/applyEdit") => self
-                .apply(&message["params"]["edit"]["documentChanges"][0])
-                .map(|applied| json!({ "applied": applied })),
+            Some("workspace/applyEdit") => {
+                self.apply(&message["params"]["edit"]).map(|applied| json!({ "applied": applied }))
+            }
             Some("window/showDocument") => {
                 let uri = message["params"]["uri"].as_str().unwrap();
                 if !self.buffers.contains_key(uri) {
@@ -331,7 +352,12 @@ impl State {
     }
 
     /// `None` for no reply.
-    fn apply(&mut self, change: &Value) -> Option<bool> {
+    fn apply(&mut self, edit: &Value) -> Option<bool> {
+        let unversioned = edit["changes"].as_object().and_then(|changes| changes.iter().next());
+        let change = &unversioned.map_or(
+            edit["documentChanges"][0].clone(),
+            |(uri, edits)| json!({ "textDocument": { "uri": uri, "version": self.buffers[uri].1 }, "edits": edits }),
+        );
         let uri = change["textDocument"]["uri"].as_str().unwrap();
         let manner = if uri.contains("/chats/") { None } else { self.manners.pop_front() };
         match &manner {

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod editor;
+mod filler;
 mod home;
 mod http;
 mod model;
@@ -14,6 +15,7 @@ mod wire;
 use std::time::{Duration, Instant};
 
 pub(crate) use editor::{Editor, Manner};
+pub(crate) use filler::Filler;
 pub(crate) use home::{Home, Running, Tree, allow_all, binary, tree};
 pub(crate) use http::Api;
 pub(crate) use model::{Gate, Model, Reply, call, say};

@@ -10,7 +10,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Home, Reply, assert_has, assert_lacks, home::Running, until_within};
+use super::{Filler, Home, Reply, assert_has, assert_lacks, home::Running, until_within};
 
 /// An editor in a browser takes most of a minute to start.
 const DEADLINE: Duration = Duration::from_secs(300);
@@ -21,6 +21,9 @@ pub(crate) struct Story {
     files: BTreeMap<String, String>,
     settings: Value,
     script: Vec<Step>,
+    /// What a completion model replies, by the end of the text before the cursor.
+    #[serde(default)]
+    completions: BTreeMap<String, String>,
     /// Text that some request to the model must hold, and text that none may.
     #[serde(default)]
     sent: Vec<String>,
@@ -61,6 +64,13 @@ impl Story {
     /// Sets the stage, has `drive` act the user's part, and checks what the model was sent.
     pub(crate) fn play(self, drive: impl FnOnce(&Home)) {
         let mut home = Home::new([]).with_settings(self.settings);
+        let filler = (!self.completions.is_empty()).then(|| Filler::start(self.completions));
+        if let Some(filler) = &filler {
+            let mut settings: Value = serde_json::from_str(&fs::read_to_string(home.settings_file()).unwrap()).unwrap();
+            let Value::Object(more) = filler.settings() else { unreachable!() };
+            settings.as_object_mut().unwrap().extend(more);
+            home = home.with_settings(settings);
+        }
         if !self.shown_of_stored_chat.is_empty() {
             home.unpack(1);
             let moved = "DELETE FROM cron_jobs; UPDATE sessions SET project = '{new}' WHERE title LIKE 'Mend the sum%';

@@ -20,11 +20,13 @@ impl App {
     pub(super) fn prompt_key(&mut self, key: KeyEvent) -> bool {
         let (draft, is_completing) = (self.composer.text(), self.composer.to_complete().is_some());
         let Some(prompt) = self.chat.prompts.first_mut() else { return false };
-        let count = prompt.choices(!draft.is_empty()).len();
+        let choices = prompt.choices(!draft.is_empty());
+        let (count, always) = (choices.len(), choices.iter().position(|(_, response)| response.is_always()));
         let is_own_words = prompt.takes_draft() && !draft.trim().is_empty() && !draft.starts_with('/');
         let taken = match (key.modifiers, key.code, prompt.chosen.take()) {
             (KeyModifiers::CONTROL, KeyCode::Char('y'), _) => 0,
             (KeyModifiers::CONTROL, KeyCode::Char('n'), _) => count - 1,
+            (KeyModifiers::ALT, KeyCode::Char('y'), _) if let Some(always) = always => always,
             (KeyModifiers::NONE, KeyCode::Enter, Some(chosen)) => chosen,
             // What has been typed may be the password, so it is not sent: the hidden field opens instead.
             (KeyModifiers::NONE, KeyCode::Enter, None) if prompt.is_secret() || is_own_words => 0,

@@ -28,7 +28,11 @@ impl App {
         let [upper, activity, draft, bar] = Layout::vertical(heights).areas(screen);
 
         let room = Rect { height: upper.height.min((upper.height * 3 / 4).max(14)), ..upper };
-        let asked = self.chat.prompts.first_mut().map(|prompt| prompt.lines(room, !self.composer.is_empty(), &theme));
+        let asked = self
+            .chat
+            .prompts
+            .first_mut()
+            .map(|prompt| prompt.lines(room, !self.composer.is_empty(), &theme, &mut self.look.highlighter));
         let prompt_height = asked.as_ref().map_or(0, |lines| lines.len() as u16 + 2);
         let [main, prompt_area] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(prompt_height)]).areas(upper);

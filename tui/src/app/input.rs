@@ -170,12 +170,16 @@ impl App {
                 app.overlay = None;
                 app.chat.note(crate::chat::Note::Failure(error.message));
             }
-            app.request(ListHunks {}, Self::show_hunks);
+            app.request(app.list_hunks(), Self::show_hunks);
         });
     }
 
+    pub(super) fn list_hunks(&self) -> ListHunks {
+        ListHunks { session: Some(self.session.clone()) }
+    }
+
     pub(super) fn open_review(&mut self) {
-        self.request(ListHunks {}, |app, hunks| {
+        self.request(self.list_hunks(), |app, hunks| {
             if hunks.is_empty() {
                 app.tell("There is nothing to review.");
             }

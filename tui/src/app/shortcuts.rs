@@ -52,9 +52,10 @@ const SHORTCUTS: &[Shortcut] = &[
 ];
 
 /// These cannot be given another job, so that a prompt can always be answered and pairls can always be left.
-const FIXED: [(&[&str], &str); 3] = [
+const FIXED: [(&[&str], &str); 4] = [
     (&["Tab"], "Move through a prompt's choices"),
     (&["Ctrl+Y", "Ctrl+N"], "Take its first or last choice"),
+    (&["Alt+Y"], "Allow it always"),
     (&["Ctrl+C"], "Clear the draft, stop the turn, or leave"),
 ];
 

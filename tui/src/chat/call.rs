@@ -15,7 +15,9 @@ pub(super) fn lines(call: &CallItem, state: ItemState, width: usize, is_unfolded
         ItemState::Done => ("● ", theme.good),
         ItemState::Failed => ("✗ ", theme.bad),
     };
-    let head = [span(&call.tool, theme.key), span(&format!(" {}", call.subject), Style::new())];
+    let summary = if call.summary.is_empty() { String::new() } else { format!(" · {}", call.summary) };
+    let head =
+        [span(&call.tool, theme.key), span(&format!(" {}", call.subject), Style::new()), span(&summary, theme.dim)];
     let (rail, output) = (Margin::solid("  │ ", theme.border), call.output.trim_end());
     let room = width.saturating_sub(rail.width());
     let text = |text: &str, style| Margin::default().text(text, style, room);

@@ -153,7 +153,9 @@ pub(super) fn item_lines(item: &Item, items: &Items, width: usize, is_unfolded: 
     }
 }
 
-fn ending_lines(Ending { outcome, reason, cost, is_undone, .. }: &Ending, width: usize, theme: &Theme) -> Lines {
+fn ending_lines(ending: &Ending, width: usize, theme: &Theme) -> Lines {
+    let Ending { outcome, reason, cost, is_undone, .. } = ending;
+    let changed = ending.changed().map(|names| indent().text(&format!("Changed {names} (/diff)"), theme.dim, width));
     let facts: Vec<_> = cost.iter().map(ToString::to_string).chain(is_undone.then(|| "undone".to_owned())).collect();
     let facts = if facts.is_empty() { Vec::new() } else { indent().text(&facts.join(" · "), theme.dim, width) };
     let stop = match (outcome, reason) {
@@ -161,7 +163,7 @@ fn ending_lines(Ending { outcome, reason, cost, is_undone, .. }: &Ending, width:
         (Outcome::Cancelled, None) => warning("Stopped.", width, theme),
         _ => Vec::new(),
     };
-    [facts, stop].concat()
+    [changed.unwrap_or_default(), facts, stop].concat()
 }
 
 fn indent() -> Margin {

@@ -8,13 +8,13 @@ use std::{
 
 use agent_client_protocol::v1::schema::{
     CancelNotification, FileSystemCapabilities, InitializeRequest, ListSessionsRequest, LoadSessionRequest,
-    NewSessionRequest, PromptRequest, SetSessionModeRequest,
+    NewSessionRequest, PromptRequest, SessionConfigOptionValue, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use anyhow::{Context, bail, ensure};
 use pairls_agent::{Engine, Feature};
 use pairls_protocol::{
     Outcome, SessionId,
-    request::{CancelTurn, CreateSession, GetStatus, ListCommands, ListSessions, Mode, SendMessage, Sent},
+    request::{CancelTurn, CreateSession, GetStatus, ListCommands, Mode, Sent},
 };
 use pairls_workspace::Editor;
 use parking_lot::Mutex;
@@ -59,7 +59,7 @@ impl Agent {
         engine.sources().set_from_editor(input::settings(&request.mcp_servers));
         let id = engine.request(CreateSession::default()).await?.id;
         let thread = self.open(&request.cwd, &request.additional_directories, id.clone(), peer)?;
-        Ok(json!({ "sessionId": id, "modes": self.introduce(thread).await? }))
+        Ok(json!({ "sessionId": id, "configOptions": thread.options().await?, "modes": self.introduce(thread).await? }))
     }
 
     pub(crate) async fn load_session(&self, request: LoadSessionRequest, peer: Peer) -> anyhow::Result<Value> {
@@ -67,20 +67,35 @@ impl Agent {
         let thread = self.open(&request.cwd, &request.additional_directories, id, peer)?;
         thread.engine.sources().set_from_editor(input::settings(&request.mcp_servers));
         thread.replay().await?;
-        Ok(json!({ "modes": self.introduce(thread).await? }))
+        Ok(json!({ "configOptions": thread.options().await?, "modes": self.introduce(thread).await? }))
     }
 
     pub(crate) async fn list_sessions(&self, request: ListSessionsRequest, peer: Peer) -> anyhow::Result<Value> {
-        let root = request.cwd.map_or_else(std::env::current_dir, Ok)?;
-        let chats = self.project(&root, &peer)?.0.request(ListSessions {}).await?;
-        let listed = chats.iter().map(|chat| json!({ "sessionId": chat.id, "cwd": root, "title": chat.title }));
+        let engine = self.project(&request.cwd.clone().map_or_else(std::env::current_dir, Ok)?, &peer)?.0;
+        let chats = match request.cwd {
+            Some(_) => engine.store().sessions(&engine.key()).await?,
+            None => engine.store().all_sessions().await?,
+        };
+        let listed = chats.into_iter().map(|chat| {
+            let updated_at = jiff::Timestamp::from_millisecond(chat.updated_ms).unwrap_or_default().to_string();
+            let folder = request.cwd.clone().unwrap_or(chat.project.into());
+            json!({ "sessionId": chat.id, "cwd": folder, "title": chat.title, "updatedAt": updated_at })
+        });
         Ok(json!({ "sessions": listed.collect::<Value>() }))
     }
 
     pub(crate) async fn set_mode(&self, request: SetSessionModeRequest, _: Peer) -> anyhow::Result<Value> {
-        let thread = self.thread(&request.session_id)?;
-        thread.engine.request(SendMessage::new(&thread.chat(), format!("/mode {}", request.mode_id))).await?;
+        self.thread(&request.session_id)?.choose("mode", &request.mode_id.to_string()).await?;
         Ok(json!({}))
+    }
+
+    pub(crate) async fn set_option(&self, request: SetSessionConfigOptionRequest, _: Peer) -> anyhow::Result<Value> {
+        let thread = self.thread(&request.session_id)?;
+        let SessionConfigOptionValue::ValueId { value } = request.value else {
+            bail!("{} is no switch", request.config_id)
+        };
+        thread.choose(&request.config_id.to_string(), &value.to_string()).await?;
+        Ok(json!({ "configOptions": thread.options().await? }))
     }
 
     pub(crate) async fn prompt(&self, request: PromptRequest, _: Peer) -> anyhow::Result<Value> {
@@ -106,6 +121,7 @@ impl Agent {
             }
         };
         let stop_reason = match (outcome, reason) {
+            (Outcome::Failed, Some(reason)) if reason == Outcome::REFUSAL => "refusal",
             (Outcome::Failed, Some(reason)) => bail!(reason),
             (Outcome::Completed | Outcome::Failed, _) => "end_turn",
             (Outcome::Limited, _) => "max_turn_requests",
@@ -165,7 +181,9 @@ impl Agent {
             thread.update(
                 json!({ "sessionUpdate": "available_commands_update", "availableCommands": listed.collect::<Value>() }),
             )?;
-            status.problem.map_or(Ok(()), |problem| thread.say(&problem))
+            status.problem.map_or(Ok(()), |problem| thread.say(&problem))?;
+            thread.list_models().await;
+            thread.show_options().await
         });
         let modes =
             Mode::ALL.map(|mode| json!({ "id": mode.name(), "name": mode.name(), "description": mode.meaning() }));

@@ -6,6 +6,7 @@ mod agent;
 mod buffers;
 mod input;
 mod lines;
+mod options;
 mod prompts;
 mod updates;
 
@@ -16,7 +17,7 @@ use agent_client_protocol::{
     Error, Lines, on_receive_notification, on_receive_request,
     v1::schema::{
         CancelNotification, InitializeRequest, ListSessionsRequest, LoadSessionRequest, NewSessionRequest,
-        PromptRequest, SetSessionModeRequest,
+        PromptRequest, SetSessionConfigOptionRequest, SetSessionModeRequest,
     },
 };
 use pairls_agent::{Engine, Feature};
@@ -67,6 +68,7 @@ pub async fn serve(launch: impl Fn(Project) -> anyhow::Result<Engine> + Send + S
         LoadSessionRequest => load_session,
         ListSessionsRequest => list_sessions,
         SetSessionModeRequest => set_mode,
+        SetSessionConfigOptionRequest => set_option,
         PromptRequest => prompt
     );
     let cancel = async |request: CancelNotification, _| {

@@ -25,6 +25,8 @@ pub(crate) struct Thread {
     pub(crate) editor: Arc<AcpEditor>,
     pub(crate) peer: Peer,
     pub(crate) cancels: tokio::sync::watch::Sender<()>,
+    /// The names that its picker offers.
+    pub(crate) models: Mutex<Vec<String>>,
     chat: Mutex<SessionId>,
     /// The number of the last event that has been passed on. It is held while a turn is.
     passed_on: tokio::sync::Mutex<u64>,
@@ -38,6 +40,7 @@ impl Thread {
             editor,
             peer,
             cancels: Default::default(),
+            models: Mutex::default(),
             chat: chat.into(),
             passed_on: Default::default(),
         }
@@ -63,7 +66,8 @@ impl Thread {
 
     pub(crate) async fn show_mode(&self) -> anyhow::Result<()> {
         let mode = self.engine.request(GetStatus { session: self.chat() }).await?.mode;
-        self.update(json!({ "sessionUpdate": "current_mode_update", "currentModeId": mode.name() }))
+        self.update(json!({ "sessionUpdate": "current_mode_update", "currentModeId": mode.name() }))?;
+        self.show_options().await
     }
 
     /// Sends the chat so far.

@@ -21,7 +21,7 @@ pub(crate) struct Connection {
     pub(crate) documents: Arc<Documents>,
     /// `None` if a plugin draws the chat.
     pub(crate) plain: Option<Arc<Plain>>,
-    editor: Arc<LspEditor>,
+    pub(crate) editor: Arc<LspEditor>,
     is_started: std::sync::Once,
     client: Client,
     to_engine: Arc<pairls_agent::Client>,

@@ -27,6 +27,9 @@ pub(crate) struct LspEditor {
     pub(crate) client: Client,
     pub(crate) documents: Arc<Documents>,
     pub(crate) shows_progress: bool,
+    pub(crate) draws_ghost_text: bool,
+    shows_documents: bool,
+    takes_versions: bool,
     file_operations: Vec<ResourceOperationKind>,
     pub(crate) abilities: Abilities,
     /// Lower case.
@@ -66,9 +69,18 @@ impl LspEditor {
     pub(crate) fn new(client: Client, documents: Arc<Documents>, params: &InitializeParams) -> Self {
         let capabilities = &params.capabilities;
         let edits = capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        let name = params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default();
+        let showing = capabilities.window.as_ref().and_then(|window| window.show_document.as_ref());
         Self {
             client,
             documents,
+            // Our lsp-types is older than this capability, so it goes by the editors that are known to have it.
+            draws_ghost_text: ["neovim", "emacs", "visual studio code"].contains(&&*name),
+            // Helix shows documents without saying so.
+            shows_documents: showing.is_some_and(|showing| showing.support) || name == "helix",
+            // Neovim names only the operations, which come in the same form.
+            takes_versions: edits
+                .is_some_and(|edits| edits.document_changes == Some(true) || edits.resource_operations.is_some()),
             shows_progress: capabilities.window.as_ref().is_some_and(|window| window.work_done_progress == Some(true)),
             file_operations: edits.and_then(|edits| edits.resource_operations.clone()).unwrap_or_default(),
             abilities: capabilities
@@ -77,7 +89,7 @@ impl LspEditor {
                 .flat_map(|all| Abilities::deserialize(&all["pairls"]))
                 .next()
                 .unwrap_or_default(),
-            name: params.client_info.as_ref().map(|info| info.name.to_lowercase()).unwrap_or_default(),
+            name,
         }
     }
 
@@ -108,6 +120,12 @@ impl LspEditor {
         if self.name == "helix" && !take_focus && self.documents.buffers().snapshot(path).is_some() {
             return true;
         }
+        if !self.shows_documents {
+            if self.documents.buffers().snapshot(path).is_none() {
+                self.tell(MessageType::INFO, &format!("open {} to see the chat", path.display())).await;
+            }
+            return true;
+        }
         let Some(uri) = self.documents.uri(path) else { return false };
         let params = ShowDocumentParams {
             uri,
@@ -119,8 +137,11 @@ impl LspEditor {
     }
 
     async fn apply(&self, changes: DocumentChanges) -> bool {
+        self.apply_edit(WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() }).await
+    }
+
+    async fn apply_edit(&self, edit: WorkspaceEdit) -> bool {
         // It has no label, which Neovim would print at each update of the chat.
-        let edit = WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() };
         let reply = self.request::<ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label: None, edit }).await;
         reply.is_some_and(|reply| reply.applied)
     }
@@ -143,13 +164,16 @@ impl LspEditor {
 impl Editor for LspEditor {
     async fn edit(&self, path: &Path, buffer: &Snapshot, edits: &EditSet) -> bool {
         let Some(uri) = self.documents.uri(path) else { return false };
-        let text_edit =
-            |edit: Edit| OneOf::Left(TextEdit::new(self.documents.range(&buffer.text, &edit.range), edit.text));
+        let text_edit = |edit: Edit| TextEdit::new(self.documents.range(&buffer.text, &edit.range), edit.text);
         // Neovim applies an edit for version 0 whatever has been typed since. One that changes nothing moves the buffer
         // to a version that it does check, and the workspace, finding its edit missing, sends that again.
         let is_unchecked = self.name == "neovim" && !self.abilities.edit && buffer.version == 0;
         let edits = if is_unchecked { vec![Edit::new(0..0, "")] } else { safe_at_the_end(&buffer.text, edits) };
-        let edits = edits.into_iter().map(text_edit).collect();
+        let edits = edits.into_iter().map(text_edit);
+        if !self.takes_versions {
+            return self.apply_edit(WorkspaceEdit::new([(uri, edits.collect())].into())).await;
+        }
+        let edits = edits.map(OneOf::Left).collect();
         let text_document = OptionalVersionedTextDocumentIdentifier::new(uri, buffer.version);
         self.apply(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])).await
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::{
-    FutureExt,
+    FutureExt, TryFutureExt,
     future::{BoxFuture, Either},
 };
 use serde_json::{Value, json};
@@ -19,7 +19,12 @@ use tower_lsp::{
 };
 use tower_service::Service;
 
-use crate::{connection::Connection, frames::MALFORMED, server::Server};
+use crate::{
+    connection::Connection,
+    frames::MALFORMED,
+    server::Server,
+    suggestions::{INLINE_COMPLETION, NEXT_EDIT},
+};
 
 const NOT_INITIALIZED: ErrorCode = ErrorCode::ServerError(-32002);
 
@@ -69,6 +74,14 @@ impl Gate {
             // tower-lsp would leave these unanswered.
             (method, _) if method.starts_with("$/") && id.is_some() => answered(Err(Error::method_not_found())),
             (method, None) if method.starts_with("pairls/") => answered(Err(Error::new(NOT_INITIALIZED))),
+            (INLINE_COMPLETION | NEXT_EDIT, Some(connection)) => {
+                let mut answer = connection.suggest(&method, &params.unwrap_or_default()).boxed();
+                // Starting it here has it read the text that its position is in, and cancel the one before it.
+                match (&mut answer).now_or_never() {
+                    Some(ready) => answered(ready),
+                    None => self.cancellable(id, answer),
+                }
+            }
             (method, Some(connection)) if method.starts_with("pairls/") => {
                 // Lua has one kind of table, so Neovim sends an empty object as an empty list.
                 let params = params.filter(|params| *params != json!([])).unwrap_or_else(|| json!({}));
@@ -85,6 +98,7 @@ impl Gate {
                 // It also refuses parameters where it expects none, and their absence where it expects some.
                 let params =
                     (method != "shutdown").then(|| params.filter(Value::is_object).unwrap_or_else(|| json!({})));
+                let is_initialize = method == "initialize";
                 let request = params.into_iter().fold(Request::build(method), |request, params| request.params(params));
                 let request = id.into_iter().fold(request, |request, id| request.id(id)).finish();
                 let mut response = self.inner.call(request);
@@ -92,12 +106,19 @@ impl Gate {
                 if let Some(ready) = (&mut response).now_or_never() {
                     response = std::future::ready(ready).boxed();
                 }
-                response
-                    .map(|response| response.ok().flatten().map_or(Ok(Value::Null), |response| response.into_parts().1))
-                    .boxed()
+                let result = response.map(|response| {
+                    response.ok().flatten().map_or(Ok(Value::Null), |response| response.into_parts().1)
+                });
+                result.map_ok(move |result| if is_initialize { with_inline_completion(result) } else { result }).boxed()
             }
         }
     }
+}
+
+/// Our lsp-types is older than this capability, and Neovim takes it only from here.
+fn with_inline_completion(mut result: Value) -> Value {
+    result["capabilities"]["inlineCompletionProvider"] = json!({});
+    result
 }
 
 impl Service<Request> for Gate {

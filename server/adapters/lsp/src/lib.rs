@@ -12,6 +12,7 @@ mod hunks;
 mod languages;
 mod plain;
 mod server;
+mod suggestions;
 mod symbols;
 
 use std::{io::Read, path::PathBuf, sync::Arc};

@@ -125,14 +125,22 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> jsonrpc::Result<Option<CodeActionResponse>> {
-        let fixes = self.connection().map(|connection| connection.fixes(&params)).unwrap_or_default();
+        let Some(connection) = self.connection() else { return Ok(None) };
+        let mut fixes = connection.fixes(&params);
         let Some(plain) = self.plain() else { return Ok(Some(fixes)) };
+        fixes.extend(connection.suggestion_as_action(&params).await);
         Ok(Some(plain.actions(&params, fixes).await))
     }
 
     async fn completion(&self, params: CompletionParams) -> jsonrpc::Result<Option<CompletionResponse>> {
-        let Some(plain) = self.plain() else { return Ok(None) };
-        Ok(plain.complete(&params.text_document_position).await.map(CompletionResponse::List))
+        let (Some(connection), Some(plain)) = (self.connection(), self.plain()) else { return Ok(None) };
+        let list = match plain.complete(&params.text_document_position).await {
+            None if !connection.editor.draws_ghost_text => {
+                connection.suggestion_in_menu(&params.text_document_position).await
+            }
+            list => list,
+        };
+        Ok(list.map(CompletionResponse::List))
     }
 
     async fn symbol(&self, params: WorkspaceSymbolParams) -> jsonrpc::Result<Option<Vec<SymbolInformation>>> {

@@ -81,6 +81,8 @@ pub struct Output {
     pub text: String,
     pub is_error: bool,
     pub images: Vec<Image>,
+    /// For the user: what came of the call, in a few words.
+    pub summary: String,
     /// Whether processes that the call started are still running, and may go on changing files.
     pub leaves_jobs: bool,
     pub(crate) diffs: Vec<Diff>,
@@ -110,6 +112,10 @@ impl Output {
     pub fn concluding(mut self, answer: String) -> Self {
         self.records.push(Record::Concluded(answer));
         self
+    }
+
+    pub fn summed_up(self, summary: String) -> Self {
+        Self { summary, ..self }
     }
 
     pub fn with_remark(mut self, remark: &str) -> Self {

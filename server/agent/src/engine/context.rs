@@ -6,6 +6,7 @@ use std::{
 };
 
 use pairls_config::Config;
+use pairls_protocol::SessionId;
 use pairls_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -43,6 +44,11 @@ impl Engine {
     /// For a look at a session, under the cached settings.
     pub async fn context(&self, session: &Arc<Session>) -> anyhow::Result<Context> {
         Context::under(self, session, self.cached_settings()).await
+    }
+
+    /// For work that belongs to no chat: the settings and rules that a new one would have.
+    pub async fn without_chat(&self) -> anyhow::Result<Context> {
+        self.context(&Arc::new(self.blank_session(SessionId(super::fresh_id())))).await
     }
 }
 
@@ -130,7 +136,7 @@ impl Context {
     }
 
     pub(super) fn features(&self) -> impl Iterator<Item = &Feature> {
-        let is_in_copy = self.session().is_in_copy();
+        let is_in_copy = self.session().is_in_subagents_copy();
         self.project().features.iter().filter(move |feature| !(is_in_copy && feature.is_only_in_project))
     }
 

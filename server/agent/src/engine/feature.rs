@@ -40,6 +40,7 @@ pub struct Feature {
     pub(crate) tasks: Vec<Task>,
     pub(crate) is_only_in_project: bool,
     pub(crate) group: &'static str,
+    pub(crate) heading: &'static str,
 }
 
 type PromptSection = Box<dyn Fn(&Context, PromptSize) -> anyhow::Result<Option<String>> + Send + Sync>;
@@ -186,6 +187,11 @@ impl Feature {
     /// The name under which `tool_visibility` switches all its tools.
     pub fn group(self, group: &'static str) -> Self {
         Self { group, ..self }
+    }
+
+    /// What `/help` lists its commands under.
+    pub fn heading(self, heading: &'static str) -> Self {
+        Self { heading, ..self }
     }
 
     /// Keeps its tools and interceptors from the subagents that work in copies, which it would cost too much to serve.

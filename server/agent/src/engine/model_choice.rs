@@ -128,7 +128,7 @@ impl Context {
 
     pub async fn query_model(&self, model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<String> {
         let asking = self.cancel().run_until_cancelled(self.models().ask(model, instructions, text));
-        let SideAnswer { text, model, endpoint, usage } = asking.await.context("cancelled")??;
+        let SideAnswer { text, model, endpoint, usage, .. } = asking.await.context("cancelled")??;
         self.count(&model, usage);
         self.session().show(Event::SideRequestFinished { model: model.name(), endpoint, usage }).await?;
         Ok(text)

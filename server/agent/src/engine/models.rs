@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pairls_config::Config;
-use pairls_llm::{Block, ChosenModel, Message, Model, Prompt, Providers, SmallModel, Task};
-use pairls_protocol::ErrorKind;
+use pairls_llm::{Block, ChosenModel, Message, Model, Progress, Prompt, Providers, SmallModel, Stop, Task};
+use pairls_protocol::{Channel, ErrorKind};
 
 use super::settings::Settings;
 use crate::{
@@ -20,6 +20,8 @@ pub struct Models {
 
 pub struct SideAnswer {
     pub text: String,
+    /// Whether the model's output limit ended it.
+    pub is_cut: bool,
     /// The one that answered, which may be a fallback.
     pub model: Arc<Model>,
     pub endpoint: String,
@@ -86,12 +88,31 @@ impl Models {
     }
 
     /// One request with no tools, and with secrets masked both ways. Dropping the future ends the request.
-    pub async fn ask(&self, mut model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<SideAnswer> {
-        let mut text = text.to_owned();
+    pub async fn ask(&self, model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<SideAnswer> {
+        self.ask_watching(model, instructions, text, |_| {}).await
+    }
+
+    /// The same, where `watch` is given the answer so far whenever that changes.
+    pub async fn ask_watching(
+        &self,
+        mut model: Arc<Model>,
+        instructions: &str,
+        text: &str,
+        mut watch: impl FnMut(&str) + Send,
+    ) -> anyhow::Result<SideAnswer> {
+        let (mut text, mut so_far) = (text.to_owned(), String::new());
+        let mut listener = |progress| {
+            match progress {
+                Progress::Chunk(Channel::Answer, more) => so_far.push_str(&more),
+                Progress::Discarded => so_far.clear(),
+                _ => return,
+            }
+            watch(&so_far);
+        };
         self.project.secrets().mask(&mut text);
         let prompt = Prompt { system: instructions, tools: &[], messages: &[Message::User(text)] };
         let reply = loop {
-            match model.complete(prompt, &mut Default::default(), &mut drop).await {
+            match model.complete(prompt, &mut Default::default(), &mut listener).await {
                 Err(error) if error.is_outage() => {
                     model = Arc::new(self.providers().first_of(&model.fallbacks).await.or(Err(error))?);
                 }
@@ -100,6 +121,12 @@ impl Models {
         };
         let mut text = Block::text_of(&reply.blocks);
         self.project.secrets().mask(&mut text);
-        Ok(SideAnswer { text, model, endpoint: reply.endpoint, usage: reply.usage })
+        Ok(SideAnswer {
+            text,
+            is_cut: reply.stop == Stop::OutputLimit,
+            model,
+            endpoint: reply.endpoint,
+            usage: reply.usage,
+        })
     }
 }

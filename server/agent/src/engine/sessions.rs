@@ -37,6 +37,10 @@ impl Engine {
 
     pub async fn session(&self, id: &SessionId) -> anyhow::Result<Arc<Session>> {
         if let Some(session) = self.open_session(id) {
+            // Another process may have merged its copy.
+            if session.has_own_copy() && !self.works_in_copy(id) {
+                session.return_to_project();
+            }
             return Ok(session);
         }
         let missing = |reason: String| Err(ErrorKind::NotFound.because(reason).into());
@@ -72,9 +76,9 @@ impl Engine {
     pub(crate) fn blank_session(&self, id: SessionId) -> Session {
         let suggested =
             Suggested { agent: self.options.agent.clone(), effort: self.options.effort, mode: self.options.mode };
-        let copies = self.copies_of(&id);
+        let (own_copy, copies) = (self.own_copy_of(&id), self.copies_of(&id));
         let log = Log::new(id, self.key(), self.store.clone(), Arc::clone(self.secrets()));
-        Session::new(log.watched_by(self.listener()), Arc::clone(&self.changes), copies, suggested)
+        Session::new(log.watched_by(self.listener()), Arc::clone(&self.changes), own_copy, copies, suggested)
     }
 
     pub(crate) fn open_session(&self, id: &SessionId) -> Option<Arc<Session>> {
@@ -109,7 +113,7 @@ impl Engine {
         }
     }
 
-    fn keep(&self, session: Session) -> Arc<Session> {
+    pub(super) fn keep(&self, session: Session) -> Arc<Session> {
         let mut sessions = self.sessions.open.lock();
         if sessions.len() >= KEPT_SESSIONS {
             let is_in_use = |session: &Arc<Session>| Arc::strong_count(session) > 1 || session.log.has_readers();

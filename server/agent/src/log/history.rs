@@ -371,7 +371,15 @@ mod tests {
         history.fold(0, Record::Replied(reply(vec![call("a")])));
         history.fold(0, Record::Said { text: "wait".into(), context: None, images: Vec::new(), attached: Vec::new() });
         assert!(!repair::is_valid(&history.messages));
-        history.fold(0, Record::CallFinished { result: result.clone(), notes: Default::default(), diffs: Vec::new() });
+        history.fold(
+            0,
+            Record::CallFinished {
+                result: result.clone(),
+                notes: Default::default(),
+                diffs: Vec::new(),
+                summary: String::new(),
+            },
+        );
         history.fold(0, Record::Heard);
         assert_eq!(history.messages[1..], [Message::Tool(result), Message::User("wait".into())]);
         assert!(history.awaits_reply());

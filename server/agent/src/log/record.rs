@@ -64,6 +64,8 @@ pub(crate) enum Record {
         notes: BTreeMap<String, Value>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         diffs: Vec<Diff>,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        summary: String,
     },
     /// A call has given the turn's answer, so the model need not be asked again.
     Concluded(String),
@@ -108,9 +110,16 @@ impl Record {
             return (!text.is_empty()).then_some(Event::AssistantChunk { channel: Channel::Answer, text });
         }
         match self.event()? {
-            Event::ToolExecuted { id, name, output, is_error, mut diffs } => {
+            Event::ToolExecuted { id, name, output, summary, is_error, mut diffs } => {
                 diffs.iter_mut().for_each(|diff| diff.patch = clipped(&diff.patch, RELAYED_BYTES));
-                Some(Event::ToolExecuted { id, name, output: clipped(&output, RELAYED_BYTES), is_error, diffs })
+                Some(Event::ToolExecuted {
+                    id,
+                    name,
+                    output: clipped(&output, RELAYED_BYTES),
+                    summary,
+                    is_error,
+                    diffs,
+                })
             }
             event @ (Event::ToolRequested { .. }
             | Event::ToolOutput { .. }
@@ -134,10 +143,11 @@ impl Record {
                 Some(Event::StatusChanged)
             }
             Self::Replied(reply) => Some(Event::ReplyFinished { usage: reply.usage, endpoint: reply.endpoint.clone() }),
-            Self::CallFinished { result, diffs, .. } => Some(Event::ToolExecuted {
+            Self::CallFinished { result, diffs, summary, .. } => Some(Event::ToolExecuted {
                 id: result.call_id.clone(),
                 name: result.name.clone(),
                 output: result.text.clone(),
+                summary: summary.clone(),
                 is_error: result.is_error,
                 diffs: diffs.clone(),
             }),

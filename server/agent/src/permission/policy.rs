@@ -76,6 +76,7 @@ pub(crate) struct ChatChoices {
     pub(crate) mode: Option<Mode>,
     pub(crate) is_planning: bool,
     pub(crate) is_on_autopilot: bool,
+    pub(crate) has_own_copy: bool,
     pub(crate) is_left_alone: bool,
 }
 
@@ -101,7 +102,10 @@ impl Policy {
     fn of_agent(now: &Circumstances, agent: Option<String>, parent: Option<Self>) -> Self {
         let Circumstances { workspace, environment, config, says_yes, chat } = now;
         let agent = Agent::chosen(config, agent);
-        let chosen = chat.mode.or(config.get::<DefaultMode>().0);
+        // Nothing in a copy is the user's, and its work is reviewed as a whole.
+        let usual = config.get::<DefaultMode>().0;
+        let chosen =
+            chat.mode.or(if chat.has_own_copy && usual != Some(Mode::Plan) { Some(Mode::Auto) } else { usual });
         let chosen = chosen.filter(|mode| *mode == Mode::Plan || !chat.is_left_alone);
         let mode = match &parent {
             _ if agent.read_only || chat.is_planning => Some(Mode::Plan),

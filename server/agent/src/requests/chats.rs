@@ -3,6 +3,7 @@
 use pairls_protocol::{
     ErrorKind, SessionId,
     chats::{ForkSession, RenameSession},
+    copies::CreateCopy,
     request::{Activity, CreateSession, DeleteSession, GetCurrentSession, ListSessions, SessionInfo},
     transcript::{GetEarlierItems, Page},
 };
@@ -10,11 +11,13 @@ use pairls_protocol::{
 use crate::{
     engine::{Engine, Feature, fresh_id},
     permission::Agent,
+    session::Session,
 };
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
         .request(create)
+        .request(create_in_copy)
         .request(list)
         .request(earlier_items)
         .request(fork)
@@ -29,20 +32,32 @@ async fn create(engine: Engine, CreateSession { agent }: CreateSession) -> anyho
     if let Some(agent) = agent {
         session.suggest_agent(agent.name);
     }
-    let id = session.id().clone();
-    engine.turn_to(&id);
-    Ok(SessionInfo {
-        id,
-        title: String::new(),
-        updated_at: jiff::Timestamp::now().as_second(),
-        activity: Activity::Idle,
-    })
+    engine.turn_to(session.id());
+    Ok(fresh_info(&session, String::new()))
+}
+
+async fn create_in_copy(engine: Engine, CreateCopy { model }: CreateCopy) -> anyhow::Result<SessionInfo> {
+    if let Some(name) = &model {
+        engine.models().await?.find(Some(name)).await?;
+    }
+    let session = engine.create_session_in_copy().await?;
+    if let Some(name) = &model {
+        engine.user_context(&session).await?.choose_model(name).await?;
+    }
+    engine.turn_to(session.id());
+    Ok(fresh_info(&session, String::new()))
+}
+
+fn fresh_info(session: &Session, title: String) -> SessionInfo {
+    let (id, updated_at) = (session.id().clone(), jiff::Timestamp::now().as_second());
+    SessionInfo { id, title, updated_at, activity: Activity::Idle, has_copy: session.has_own_copy() }
 }
 
 async fn list(engine: Engine, _: ListSessions) -> anyhow::Result<Vec<SessionInfo>> {
     let rows = engine.store().sessions(&engine.key()).await?.into_iter();
     let info = |row: pairls_store::SessionRow| SessionInfo {
         activity: engine.activity(&SessionId(row.id.clone())),
+        has_copy: engine.works_in_copy(&SessionId(row.id.clone())),
         id: SessionId(row.id),
         title: row.title.unwrap_or_default(),
         updated_at: row.updated_ms / 1000,
@@ -64,6 +79,9 @@ async fn fork(engine: Engine, ForkSession { session, turn }: ForkSession) -> any
     if title.is_empty() {
         return Err(ErrorKind::Invalid.because("nothing has been said in this chat yet").into());
     }
+    if original.has_own_copy() {
+        return Err(ErrorKind::Invalid.because("a chat in a working copy cannot be forked; `/merge` it first").into());
+    }
     turn.map(|turn| original.turn(turn)).transpose()?;
     let (id, title) =
         (SessionId(fresh_id()), engine.title_from(&format!("Fork: {}", title.trim_start_matches("Fork: "))));
@@ -73,7 +91,7 @@ async fn fork(engine: Engine, ForkSession { session, turn }: ForkSession) -> any
         copy.rewind(turn).await?;
     }
     engine.note_use(&copy, &title).await?;
-    Ok(SessionInfo { id, title, updated_at: jiff::Timestamp::now().as_second(), activity: Activity::Idle })
+    Ok(fresh_info(&copy, title))
 }
 
 async fn rename(engine: Engine, RenameSession { session, title }: RenameSession) -> anyhow::Result<()> {
@@ -83,8 +101,10 @@ async fn rename(engine: Engine, RenameSession { session, title }: RenameSession)
 async fn delete(engine: Engine, DeleteSession { session }: DeleteSession) -> anyhow::Result<()> {
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
+    engine.leave_copy(&session).await?;
     engine.store().delete(&session.id().0).await?;
-    let copies = engine.copies_of(session.id());
+    let (own_copy, copies) = (engine.copy_of(session.id()), engine.copies_of(session.id()));
+    tokio::task::spawn_blocking(move || own_copy.remove()).await?;
     if let Err(error) = tokio::task::spawn_blocking(|| std::fs::remove_dir_all(copies)).await? {
         tracing::debug!("no working copies of {} were removed: {error}", session.id());
     }

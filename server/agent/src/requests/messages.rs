@@ -5,7 +5,10 @@ use pairls_protocol::{
     request::{AnswerPrompt, CancelTurn, ResumeTurn, SendMessage, Sent},
 };
 
-use super::arrivals::{Arrivals, Ticket};
+use super::{
+    arrivals::{Arrivals, Ticket},
+    repeats::Repeats,
+};
 use crate::{
     engine::{Engine, Feature, UserContext},
     turn::{UserMessage, resume},
@@ -18,7 +21,8 @@ pub(super) fn feature() -> Feature {
     Feature::default()
         .request(|engine, request: SendMessage| {
             let ticket = engine.state::<Arrivals>().join(&request.session);
-            send_message(engine, request, ticket)
+            let repeats = engine.state::<Repeats>();
+            async move { repeats.once(request.key.clone(), send_message(engine, request, ticket)).await }
         })
         .request(|engine, request: ResumeTurn| {
             let ticket = engine.state::<Arrivals>().join(&request.session);
@@ -34,7 +38,7 @@ pub(super) fn feature() -> Feature {
 
 async fn send_message(
     engine: Engine,
-    SendMessage { session, content, selection, screen, images }: SendMessage,
+    SendMessage { session, content, selection, screen, images, .. }: SendMessage,
     ticket: Ticket,
 ) -> anyhow::Result<Sent> {
     // Providers refuse a blank text.

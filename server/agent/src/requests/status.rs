@@ -2,11 +2,12 @@
 
 use pairls_protocol::{
     chats::ListAgents,
+    copies::CopyStatus,
     request::{GetStatus, ListCommands, ListTools, Named, Status},
 };
 
 use crate::{
-    engine::{Command, Engine, Feature},
+    engine::{Command, Engine, Feature, Rivals},
     log::{Autopilot, Routed},
     permission::Agent,
 };
@@ -42,6 +43,9 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
         effort: session.effort().name().to_owned(),
         // A new chat is ready without the database.
         title: if last_number == 0 { String::new() } else { engine.title_of(&session).await? },
+        copy: session
+            .has_own_copy()
+            .then(|| CopyStatus { root: session.workspace().root().to_owned(), rivals: session.choice::<Rivals>().0 }),
         unfinished: session.unfinished(),
         last_number,
     })

@@ -49,9 +49,9 @@ impl Session {
         WorkingCopy::new(self.changes().workspace().root(), &self.chat().copies, &id.0)
     }
 
-    /// Whether it works in a copy: its own, or that of a subagent above it.
-    pub fn is_in_copy(&self) -> bool {
-        self.workspace().root() != self.changes().workspace().root()
+    /// Whether it is a subagent that works in a copy: its own, or that of a subagent above it.
+    pub fn is_in_subagents_copy(&self) -> bool {
+        self.subagents_writer.is_some()
     }
 
     /// Whether a subagent has a copy now, which may hold work.

@@ -73,6 +73,7 @@ impl Session {
             mode,
             is_planning: self.choice::<Planning>().0,
             is_on_autopilot: self.choice::<Autopilot>().0.is_some(),
+            has_own_copy: self.has_own_copy(),
             is_left_alone: self.is_left_alone(),
         }
     }

@@ -63,7 +63,7 @@ impl Copies<'_> {
 
     /// The nearest work that is in the project itself, whose rules say what may reach it.
     fn in_project(&self) -> &Context {
-        self.0.lineage().find(|context| !context.session().is_in_copy()).unwrap_or(self.0)
+        self.0.lineage().find(|context| !context.session().is_in_subagents_copy()).unwrap_or(self.0)
     }
 
     /// Makes a subagent's copy equal to the project. Work in it that has not been merged is lost.
@@ -105,10 +105,8 @@ impl Copies<'_> {
     }
 
     fn save_patch(&self, id: &SubagentId, work: &[Difference]) -> anyhow::Result<String> {
-        let prefix = pairls_changes::prefix_in_repository(self.in_project().workspace().root());
-        let (patch, folder) = (pairls_changes::git_patch(work, &prefix), &self.0.session().chat().copies);
-        let path = folder.join(format!("subagent-{id}-{}.patch", &blake3::hash(patch.as_bytes()).to_hex()[..8]));
-        fs::write(&path, patch).with_context(|| format!("cannot write {}", path.display()))?;
+        let saved = self.0.project().save_patch(self.0.session().chat().id(), &format!("subagent-{id}"), work);
+        let path = saved.context("cannot save a subagent's work as a patch")?;
         let names: Vec<_> = work.iter().map(|difference| difference.name.clone()).collect();
         Ok(format!("Subagent {id}'s change to {} is set aside in {}.", name_some(&names), path.display()))
     }

@@ -91,6 +91,6 @@ impl Session {
         let changed = history.changed.iter().map(|path| self.workspace().show(path)).collect();
         let id = self.subagent_id().cloned().unwrap_or_default();
         let verdict = (outcome == Some(Outcome::Completed)).then(|| Verdict::of(&text));
-        Report { id, outcome, verdict, text, changed, is_in_copy: self.is_in_copy(), cost: history.cost() }
+        Report { id, outcome, verdict, text, changed, is_in_copy: self.is_in_subagents_copy(), cost: history.cost() }
     }
 }

@@ -142,7 +142,7 @@ impl Context {
         for rule in rules {
             let text =
                 format!("What should always be allowed in place of `{}`? A `*` stands for anything.", rule.pattern());
-            let question = Question { text, options: rule.wider_patterns(), is_secret: false };
+            let question = Question { text, options: rule.wider_patterns(), ..Question::default() };
             let typed = self.ask(question).await?.filter(|typed| !typed.trim().is_empty());
             edited.extend(typed.map(|pattern| rule.with_pattern(pattern.trim())));
         }

@@ -38,6 +38,12 @@ impl Call {
                 self.workspace().show(path)
             );
         }
+        let is_the_users = |path: &&PathBuf| {
+            self.workspace().relative(path).is_none() && self.project().workspace().relative(path).is_some()
+        };
+        if let Some(path) = paths.iter().find(is_the_users).filter(|_| self.session().has_own_copy()) {
+            bail!("{} is the user's own file. This chat works in a copy, so use a relative path", path.display());
+        }
         changeset.0.iter().try_for_each(|change| self.refuse_masks(change))?;
         let diffs: Vec<_> = changeset.0.iter().filter_map(|change| self.diff_of(change)).collect();
         let committed = self.apply_or_propose(changeset, &paths).await?;
@@ -49,9 +55,9 @@ impl Call {
 
     async fn apply_or_propose(&self, changeset: Changeset, paths: &[PathBuf]) -> anyhow::Result<Committed> {
         // Work in a copy is reviewed and recorded when it is merged.
-        if self.session().is_in_copy() && paths.iter().all(|path| self.workspace().relative(path).is_some()) {
-            self.session().writer.apply(changeset).await?;
-            for context in self.lineage().take_while(|context| context.session().is_in_copy()) {
+        if self.session().is_in_subagents_copy() && paths.iter().all(|path| self.workspace().relative(path).is_some()) {
+            self.session().writer().apply(changeset).await?;
+            for context in self.lineage().take_while(|context| context.session().is_in_subagents_copy()) {
                 context.session().show(files_changed(paths)).await?;
             }
             return Ok(Committed::Whole);
@@ -107,6 +113,11 @@ impl UserContext {
     /// Makes a change that the user has asked for. It can be reviewed and undone as the agent's can.
     pub async fn change_project(&self, changeset: Changeset) -> anyhow::Result<()> {
         Landing(self).land(changeset, false).await.map(drop)
+    }
+
+    /// Has the user decide on a change hunk by hunk. Returns whether they took all of it as it was.
+    pub async fn propose_change(&self, changeset: Changeset) -> anyhow::Result<bool> {
+        Ok(matches!(Landing(self).land(changeset, true).await?, Committed::Whole))
     }
 }
 
@@ -243,7 +254,7 @@ impl Landing<'_> {
 
     pub(super) async fn announce(&self, paths: Vec<PathBuf>) -> anyhow::Result<()> {
         let has_any = paths.iter().any(|path| path.to_str().is_some());
-        for context in self.0.lineage().filter(|context| has_any && !context.session().is_in_copy()) {
+        for context in self.0.lineage().filter(|context| has_any && !context.session().is_in_subagents_copy()) {
             context.session().show(files_changed(&paths)).await?;
         }
         Ok(())

@@ -38,6 +38,8 @@ pub(crate) struct Pending {
     /// Tells the model which of its arguments had no effect.
     ignored: Option<String>,
     consent: Consent,
+    /// The call that it only forwards, which is what the user wants to see.
+    forwarded: Option<Box<Self>>,
 }
 
 impl Pending {
@@ -61,7 +63,9 @@ impl Pending {
             (prepared, _) => prepared?,
         };
         let kind = tool.kind().unwrap_or_else(|| kind_of(&prepared.effects));
-        Ok(Self { id: id.clone(), name, kind, prepared, ignored, consent: Consent::Waived })
+        let forwarded = super::search::ToolCall::forwarded(&name, &prepared.arguments);
+        let forwarded = forwarded.and_then(|inner| Self::new(context, &inner).ok()).map(Box::new);
+        Ok(Self { id: id.clone(), name, kind, prepared, ignored, consent: Consent::Waived, forwarded })
     }
 
     /// Such calls can run side by side, and again after a crash.
@@ -75,12 +79,13 @@ impl Pending {
 
     /// What clients are told of it.
     pub(crate) fn requested(&self, ToolCall { id, name, arguments, .. }: ToolCall) -> Event {
+        let shown = self.forwarded.as_deref().unwrap_or(self);
         // A command's paths are only those that its words seem to name.
-        let paths = self.prepared.effects.iter().filter_map(Effect::path).filter(|_| self.kind != CallKind::Execute);
+        let paths = shown.prepared.effects.iter().filter_map(Effect::path).filter(|_| shown.kind != CallKind::Execute);
         let mut paths: Vec<_> =
             paths.filter(|path| path.to_str().is_some()).take(MAX_SHOWN_PATHS).map(Path::to_owned).collect();
         paths.dedup();
-        Event::ToolRequested { id, name, arguments, title: self.title(), kind: self.kind, paths }
+        Event::ToolRequested { id, name, arguments, title: shown.title(), kind: shown.kind, paths }
     }
 
     fn title(&self) -> String {

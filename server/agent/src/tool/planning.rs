@@ -67,6 +67,7 @@ pub(super) struct Plan {
 impl Tool for Exit {
     type Arguments = Plan;
 
+    const KIND: Option<pairls_protocol::CallKind> = Some(pairls_protocol::CallKind::Plan);
     const ABOUT: About = About {
         name: "plan_exit",
         aliases: &[],
@@ -79,7 +80,7 @@ impl Tool for Exit {
     }
 
     fn subject(&self, Plan { plan }: &Plan) -> String {
-        plan.clone()
+        plan.trim_start_matches(['#', ' ', '\n']).to_owned()
     }
 
     async fn run(&self, Plan { plan }: Plan, call: &Call) -> anyhow::Result<Output> {
@@ -100,7 +101,7 @@ impl Tool for Exit {
         let offered = GO_AHEAD.iter().filter(|(_, mode)| *mode != Mode::Auto || policy.sandbox_shortfall().is_none());
         let options = offered.map(|(label, _)| *label).chain([KEEP_PLANNING]).map(str::to_owned).collect();
         let text = format!("Leave plan mode, and carry out the plan?\n\n{}", plan.trim()).trim_end().to_owned();
-        let answer = call.ask(Question { text, options, is_secret: false }).await?;
+        let answer = call.ask(Question { text, options, is_plan: true, ..Question::default() }).await?;
         ensure!(!call.cancel().is_cancelled(), "interrupted before the user answered");
         let Some((_, mode)) = GO_AHEAD.iter().find(|(label, _)| answer.as_deref() == Some(label)) else {
             match answer.filter(|answer| answer != KEEP_PLANNING) {

@@ -60,7 +60,7 @@ async fn save(
     let question = Question {
         text: format!("Save {names} so that {purpose}{advice}"),
         options: way_out.map(str::to_owned).into_iter().collect(),
-        is_secret: false,
+        ..Question::default()
     };
     let answer = call.ask_until(question, saved()).await?;
     ensure!(

@@ -98,6 +98,14 @@ fn ranked(context: &Context, query: &str) -> Vec<Arc<dyn AnyTool>> {
 
 pub(super) struct ToolCall;
 
+impl ToolCall {
+    /// The call that this one would make, if it is a `tool_call`.
+    pub(super) fn forwarded(name: &str, arguments: &Value) -> Option<pairls_llm::ToolCall> {
+        let inner = CallArguments::deserialize(arguments).ok().filter(|_| name == Self::ABOUT.name)?;
+        Some(pairls_llm::ToolCall::new(&inner.name, inner.arguments.into()))
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct CallArguments {
     #[schemars(extend("aliases" = ["tool", "tool_name"]))]

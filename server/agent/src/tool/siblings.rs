@@ -23,7 +23,7 @@ impl Context {
             let is_gits = path.iter().any(|part| part.eq_ignore_ascii_case(".git"));
             if policy.is_inside(path) || !policy.is_in_repository(path) || is_gits {
                 continue;
-            } else if !self.is_attended() || policy.mode() == Mode::Plan || self.session().is_in_copy() {
+            } else if !self.is_attended() || policy.mode() == Mode::Plan || self.session().is_in_subagents_copy() {
                 break;
             }
             let folder = package_of(path, self.workspace().root());
@@ -32,7 +32,8 @@ impl Context {
                 path.strip_prefix(folder).unwrap_or(path).display(),
                 folder.display()
             );
-            let answer = self.ask(Question { text, options: vec![ADD.into(), KEEP.into()], is_secret: false }).await?;
+            let answer =
+                self.ask(Question { text, options: vec![ADD.into(), KEEP.into()], ..Question::default() }).await?;
             if !answer.is_some_and(|answer| answer == ADD || ["y", "yes"].contains(&&*answer.to_lowercase())) {
                 break;
             }

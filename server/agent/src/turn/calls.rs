@@ -152,10 +152,10 @@ fn requested(open: &OpenCall, pending: Option<&Pending>) -> Option<Record> {
 
 fn finished(
     call: ToolCall,
-    Output { text, is_error, images, diffs, notes, records, .. }: Output,
+    Output { text, is_error, images, diffs, notes, records, summary, .. }: Output,
 ) -> impl Iterator<Item = Record> {
     // Providers refuse an empty text.
     let text = if text.trim().is_empty() { "(no output)".to_owned() } else { text };
     let result = ToolResult { call_id: call.id, name: call.name, text, is_error, images };
-    [Record::CallFinished { result, notes, diffs }].into_iter().chain(records)
+    [Record::CallFinished { result, notes, diffs, summary }].into_iter().chain(records)
 }

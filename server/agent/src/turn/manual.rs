@@ -81,9 +81,9 @@ impl UserContext {
             (work(self.clone(), Progress { context: Context::clone(self), id: id.clone() }), self.cancel().clone());
         let work = async move {
             let done = cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(anyhow::anyhow!("cancelled")));
-            let Output { text, is_error, .. } = done.map_or_else(Output::from, Output::from);
+            let Output { text, is_error, diffs, summary, .. } = done.map_or_else(Output::from, Output::from);
             Ok((
-                vec![Record::Shown(Event::ToolExecuted { id, name, output: text, is_error, diffs: Vec::new() })],
+                vec![Record::Shown(Event::ToolExecuted { id, name, output: text, summary, is_error, diffs })],
                 !is_error,
             ))
         };
@@ -99,9 +99,9 @@ impl UserContext {
         let requested = pending.requested(call.clone());
         let (ToolCall { id, name, .. }, context, line) = (call, self.clone(), typed.clone());
         let work = async move {
-            let Output { text, is_error, diffs, .. } = pending.manual().run(&context).await;
+            let Output { text, is_error, diffs, summary, .. } = pending.manual().run(&context).await;
             let told = format!("The user ran this themselves:\n{}", code_block("", &format!("{line}\n{text}")));
-            let executed = Event::ToolExecuted { id, name, output: text, is_error, diffs };
+            let executed = Event::ToolExecuted { id, name, output: text, summary, is_error, diffs };
             Ok((vec![Record::Aside(told), Record::Shown(executed)], !is_error))
         };
         self.start_manual(typed, Some(requested), work).await

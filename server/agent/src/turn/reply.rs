@@ -56,7 +56,7 @@ impl Turn {
             let options = vec![DOWNLOAD.to_owned(), "Not now".to_owned()];
             let answer = self
                 .context
-                .ask(Question { text: format!("{download}. Download it?"), options, is_secret: false })
+                .ask(Question { text: format!("{download}. Download it?"), options, ..Question::default() })
                 .await?;
             let mut model = Model::clone(&self.model);
             model.may_download = answer

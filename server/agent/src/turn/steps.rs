@@ -232,7 +232,7 @@ impl Turn {
         self.log().append([Record::Replied(reply)].into_iter().chain(reminder).chain(cost)).await?;
         self.ease_pressure();
         match stop {
-            Stop::Refused => bail!("the model or its provider refused to answer"),
+            Stop::Refused => bail!(pairls_protocol::Outcome::REFUSAL),
             _ if self.stumbles <= MAX_STUMBLES => Ok(None),
             Stop::OutputLimit => Ok(Some(End::Limited("the model keeps reaching its output limit".to_owned()))),
             Stop::Finished => bail!("the model keeps sending empty replies; it may not be able to call tools"),

@@ -116,7 +116,7 @@ impl Review {
         self.save().await
     }
 
-    /// What is redone is marked again. What is undone loses its marks by itself, once they have found their files.
+    /// The marks of what is undone lie dormant, so that a redo brings back just the hunks that were still unreviewed.
     pub(crate) async fn follow_undo(
         &mut self,
         author: &Author,
@@ -124,19 +124,33 @@ impl Review {
         landed: &Changeset,
     ) -> anyhow::Result<()> {
         self.load().await?;
-        if direction == Direction::Redo {
-            return self.mark(author, landed).await;
-        }
         self.follow_moves(landed);
         let changed: BTreeSet<_> = landed.0.iter().map(Change::path).collect();
-        self.claimed_hunks(|path| path.ancestors().any(|place| changed.contains(place)));
-        for (path, file) in self.files.iter_mut().filter(|(path, _)| changed.contains(path.as_path())) {
-            file.dormant.clear();
+        let is_changed = |path: &Path| path.ancestors().any(|place| changed.contains(place));
+        let is_whole_and_of_turn = |mark: &mut Mark| {
+            mark.lines().is_none()
+                && mark.proposal.is_none()
+                && (&mark.author.session, mark.author.turn) == (&author.session, author.turn)
+        };
+        for (path, file) in self.files.iter_mut().filter(|(path, _)| is_changed(path)) {
+            let [from, to] = match direction {
+                Direction::Undo => [&mut file.marks, &mut file.dormant],
+                Direction::Redo => [&mut file.dormant, &mut file.marks],
+            };
+            to.extend(from.extract_if(.., is_whole_and_of_turn));
             if !self.workspace.exists(path) {
-                file.forget_lines();
+                file.follow("");
+                file.marks.retain(|mark| mark.lines().is_none());
             }
             self.unsaved.insert(path.clone());
         }
+        self.claimed_hunks(is_changed);
+        self.save().await
+    }
+
+    pub(crate) async fn clear(&mut self) -> anyhow::Result<()> {
+        self.load().await?;
+        self.unsaved.extend(std::mem::take(&mut self.files).into_keys());
         self.save().await
     }
 

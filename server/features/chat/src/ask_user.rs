@@ -54,7 +54,7 @@ impl Arguments {
             (asked.question.clone() + hint, asked.options.iter().map(label).collect())
         });
         let all = self.question.iter().map(|text| (text.clone(), self.options.clone())).chain(others);
-        all.map(|(text, options)| Question { text, options, is_secret: false }).collect()
+        all.map(|(text, options)| Question { text, options, ..Question::default() }).collect()
     }
 }
 

@@ -147,14 +147,19 @@ async fn pick(context: &UserContext, title: &str, command: fn(&SessionId) -> Str
     if chats.is_empty() {
         return Ok(View::markdown("This project has no chats yet.").into());
     }
-    let choice = |SessionInfo { id, title, updated_at, activity }| {
+    let choice = |SessionInfo { id, title, updated_at, activity, has_copy }| {
         let time = Timestamp::from_second(updated_at).unwrap_or_default().to_zoned_datetime(TimeZone::system());
         let state = match activity {
             Activity::Idle => "",
             Activity::Working => " · working",
             Activity::Waiting => " · waits for you",
         };
-        Choice { label: title, detail: format!("{}{state}", time.strftime("%Y-%m-%d %H:%M")), command: command(&id) }
+        let place = if has_copy { " · in a copy" } else { "" };
+        Choice {
+            label: title,
+            detail: format!("{}{place}{state}", time.strftime("%Y-%m-%d %H:%M")),
+            command: command(&id),
+        }
     };
     Ok(View::Picker { title: title.into(), choices: chats.into_iter().take(MAX_LISTED).map(choice).collect() }.into())
 }

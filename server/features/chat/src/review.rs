@@ -1,9 +1,10 @@
 //! Review by hunk: its requests, `/changes`, and a command for each decision.
 
-use std::fmt::Write;
+use std::{fmt::Write, sync::Arc};
 
 use async_trait::async_trait;
 use pairls_agent::{Command, Effect, Engine, Feature, Usage, UserContext};
+use pairls_changes::Changes;
 use pairls_protocol::{
     ErrorKind, View,
     changes::{Action, Hunk, HunkState, ListHunks, ResolveHunks, Scope, name_some},
@@ -32,12 +33,33 @@ pub(crate) fn feature() -> Feature {
         .command(Amend)
 }
 
-async fn list_hunks(engine: Engine, _: ListHunks) -> anyhow::Result<Vec<Hunk>> {
-    engine.changes().hunks().await
+async fn list_hunks(engine: Engine, ListHunks { session }: ListHunks) -> anyhow::Result<Vec<Hunk>> {
+    let Some(session) = session else { return engine.changes().hunks().await };
+    engine.changes_of(&*engine.session(&session).await?).hunks().await
+}
+
+async fn hunks_of(context: &UserContext) -> anyhow::Result<Vec<Hunk>> {
+    context.engine().changes_of(context.session()).hunks().await
+}
+
+/// The project's, unless the scope names something in a chat's copy.
+async fn changes_with(engine: &Engine, scope: &Scope) -> anyhow::Result<Arc<Changes>> {
+    for copy in engine.all_changes().into_iter().skip(1) {
+        let is_named = |hunk: &Hunk| match scope {
+            Scope::Hunks(ids) => ids.contains(&hunk.id),
+            Scope::File(path) => hunk.path.starts_with(path),
+            Scope::Turn { session, .. } | Scope::Chat(session) => hunk.session == *session,
+            Scope::All => false,
+        };
+        if copy.hunks().await?.iter().any(is_named) {
+            return Ok(copy);
+        }
+    }
+    Ok(Arc::clone(engine.changes()))
 }
 
 async fn resolve_hunks(engine: Engine, request: ResolveHunks) -> anyhow::Result<Vec<Hunk>> {
-    let hunks = engine.changes().resolve(&request).await?;
+    let hunks = changes_with(&engine, &request.scope).await?.resolve(&request).await?;
     // The call that proposed a hunk reports its fate. For an applied one, that call is long over.
     let altered: Vec<_> =
         hunks.iter().filter(|hunk| hunk.state == HunkState::Applied && request.action != Action::Keep).collect();
@@ -71,10 +93,12 @@ impl Command for ListChanges {
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
-        let (hunks, mut text) = (context.engine().request(ListHunks {}).await?, String::new());
+        let (hunks, mut text) = (hunks_of(context).await?, String::new());
         for hunk in hunks.iter().take(MAX_LISTED) {
             let state = if hunk.state == HunkState::Proposed { "proposed" } else { "applied" };
-            let owner = if hunk.session == *context.session().id() || context.session().turns().is_empty() {
+            let owner = if hunk.is_of_quick_edit() {
+                " by a quick edit".to_owned()
+            } else if hunk.session == *context.session().id() || context.session().turns().is_empty() {
                 String::new()
             } else {
                 format!(" in the chat {}", hunk.session)
@@ -110,7 +134,7 @@ impl Command for Decide {
         let is_path = context.workspace().exists(&context.workspace().resolve(arguments));
         let (which, reason) = arguments.split_once(char::is_whitespace).filter(|_| !is_path).unwrap_or((arguments, ""));
         let action = (self.action)(Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty()));
-        let hunks = context.engine().request(ListHunks {}).await?;
+        let hunks = hunks_of(context).await?;
         let scope = match which {
             "" => {
                 return Err(ErrorKind::Invalid
@@ -118,7 +142,7 @@ impl Command for Decide {
                     .into());
             }
             // A chat that has had no turn, as under `pairls run`, can only mean the others'.
-            "all" if context.session().turns().is_empty() => Scope::All,
+            "all" if context.session().turns().is_empty() && !context.session().has_own_copy() => Scope::All,
             "all" => Scope::Chat(context.session().id().clone()),
             "turn" => {
                 let session = context.session().id().clone();
@@ -129,7 +153,7 @@ impl Command for Decide {
                 Scope::Turn { turn: turns.max().unwrap_or_default(), session }
             }
             id if hunks.iter().any(|hunk| hunk.id == id) => Scope::Hunks(vec![id.to_owned()]),
-            path => Scope::File(path.into()),
+            path => Scope::File(context.workspace().resolve(path)),
         };
         resolve(context, scope, action).await
     }
@@ -147,7 +171,7 @@ impl Command for Amend {
         let (id, lines) = arguments
             .split_once('\n')
             .ok_or_else(|| ErrorKind::Invalid.because("write the new lines below `/amend ID`"))?;
-        let hunks = context.engine().request(ListHunks {}).await?;
+        let hunks = hunks_of(context).await?;
         let ends_the_file = hunks
             .iter()
             .any(|hunk| hunk.id == id.trim() && !hunk.new_text.is_empty() && !hunk.new_text.ends_with(['\n', '\r']));

@@ -58,7 +58,8 @@ impl Command for Trust {
         context
             .start_work("/trust".to_owned(), |context, _| async move {
                 let text = format!("Trust this project?\n\n{}", offer.describe());
-                let answer = context.ask(Question { text, options: vec![YES.to_owned()], is_secret: false }).await?;
+                let answer =
+                    context.ask(Question { text, options: vec![YES.to_owned()], ..Question::default() }).await?;
                 let is_agreed =
                     answer.is_some_and(|answer| answer == YES || ["y", "yes"].contains(&&*answer.to_lowercase()));
                 Ok(if is_agreed { offer.accept(context.engine())? } else { "The project is not trusted." }.to_owned())

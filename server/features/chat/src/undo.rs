@@ -174,7 +174,7 @@ impl Command for Restore {
     }
 
     async fn run(&self, context: &UserContext, which: &str) -> anyhow::Result<Sent> {
-        let (changes, workspace) = (context.engine().changes(), context.workspace());
+        let (changes, workspace) = (context.engine().changes_of(context.session()), context.workspace());
         let removed = changes.removed().await?;
         if which.is_empty() {
             let choice = |removed: &Removed| {

@@ -96,7 +96,9 @@ impl Handle {
     fn new(project: &Arc<Project>, workspace: &Arc<Workspace>, config: &Config) -> anyhow::Result<Self> {
         let (settings, indexes) = (config.get::<Settings>(), project.state::<Indexes>());
         let mut open = indexes.open.lock();
-        let outdated = open.extract_if(|_, index| !settings.enabled || index.max_files != settings.max_files);
+        // A chat's copy goes when it is merged.
+        let outdated =
+            open.extract_if(|root, index| !settings.enabled || index.max_files != settings.max_files || !root.exists());
         outdated.for_each(|(_, index)| index.stop());
         if !settings.enabled {
             return Err(ErrorKind::Config.because("the code index is off; `/codeindex on` turns it on").into());
@@ -131,6 +133,15 @@ impl Handle {
         let masks = |line: &mut String| _ = self.project.secrets().mask(line);
         self.index.query(&Filter { languages: self.languages.clone(), masks: &masks, ..filter }, keep_waiting, ask)
     }
+}
+
+/// Answers from what the rules let a model read, and from as much of the index as is built. It blocks.
+pub fn ask_index<Answer>(
+    context: &Context,
+    patience: Duration,
+    ask: impl Fn(&View) -> anyhow::Result<Answer>,
+) -> anyhow::Result<Answer> {
+    Handle::of(context)?.for_model(context, None, patience, ask)
 }
 
 fn language(name: &str) -> anyhow::Result<&'static Language> {

@@ -4,6 +4,7 @@ mod index;
 mod languages;
 mod mentions;
 
+pub use index::ask_index;
 use pairls_agent::Feature;
 
 pub fn features() -> Vec<Feature> {

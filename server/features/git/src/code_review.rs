@@ -146,14 +146,14 @@ fn listing(context: &UserContext) -> View {
         detail: message,
         command: format!("/review {} {number}", if fix.is_some() { "fix" } else { "dismiss" }),
     };
-    match context.engine().changes().findings().into_iter().map(choice).collect::<Vec<_>>() {
+    match context.engine().changes_of(context.session()).findings().into_iter().map(choice).collect::<Vec<_>>() {
         choices if choices.is_empty() => View::markdown("No finding is open."),
         choices => View::Picker { title: "Finding".to_owned(), choices },
     }
 }
 
 async fn settle(context: &UserContext, verb: &str, which: &str) -> anyhow::Result<Sent> {
-    let (changes, mut count) = (context.engine().changes(), 0);
+    let (changes, mut count) = (context.engine().changes_of(context.session()), 0);
     let (chosen, mut kept): (Vec<_>, Vec<_>) =
         changes.findings().into_iter().partition(|finding| which == "all" || finding.number.to_string() == which);
     ensure!(!chosen.is_empty(), Error::invalid("there is no such finding; `/review list` has them"));

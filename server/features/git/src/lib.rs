@@ -1,6 +1,7 @@
 //! Git, GitHub and GitLab, and reviews of a change.
 
 mod code_review;
+mod commit_message;
 mod forges;
 mod local;
 mod overview;
@@ -12,6 +13,7 @@ pub fn features() -> Vec<Feature> {
     [
         local::feature(),
         code_review::feature(),
+        commit_message::feature(),
         Feature::default().interceptor(overview::Overview).topic(uncommitted::TOPIC),
     ]
     .into_iter()

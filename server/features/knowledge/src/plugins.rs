@@ -114,7 +114,7 @@ async fn add(context: UserContext, source: String, name: Option<String>) -> anyh
         let question = Question {
             text: format!("{about}\n\nAdd it?"),
             options: vec![ADD.into(), "Cancel".into()],
-            is_secret: false,
+            ..Question::default()
         };
         if !context
             .ask(question)

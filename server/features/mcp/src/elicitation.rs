@@ -136,7 +136,7 @@ struct Dialogue {
 impl Dialogue {
     /// An error if the user dismisses it.
     async fn ask(&self, text: &str, options: Vec<String>) -> anyhow::Result<String> {
-        let question = Question { text: format!("{}\n\n{text}", self.opening), options, is_secret: false };
+        let question = Question { text: format!("{}\n\n{text}", self.opening), options, ..Question::default() };
         self.context.ask_until(question, self.ended.cancelled()).await?.ok_or_else(|| anyhow::anyhow!("dismissed"))
     }
 

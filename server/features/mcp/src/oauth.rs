@@ -34,7 +34,8 @@ pub(crate) enum SignIn {
 impl SignIn {
     pub(crate) async fn is_granted(self, context: &Context, server: &str) -> anyhow::Result<bool> {
         let text = format!("The MCP server {server} needs you to sign in, in your browser.");
-        let question = Question { text, options: vec![SIGN_IN.to_owned(), "Not now".to_owned()], is_secret: false };
+        let question =
+            Question { text, options: vec![SIGN_IN.to_owned(), "Not now".to_owned()], ..Question::default() };
         if self != Self::IfUserAgrees {
             return Ok(self == Self::Freely);
         }
@@ -183,7 +184,8 @@ async fn returned(context: &Context, listener: &RedirectListener) -> anyhow::Res
     let from_user = async {
         let text =
             "Waiting for your browser. If it ends on a page that does not load, paste that page's address".to_owned();
-        let pasted = context.ask_until(Question { text, options: Vec::new(), is_secret: true }, over.cancelled()).await;
+        let pasted =
+            context.ask_until(Question { text, is_secret: true, ..Question::default() }, over.cancelled()).await;
         if context.is_attended() {
             over.cancel();
         }

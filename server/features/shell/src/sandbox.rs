@@ -77,6 +77,9 @@ impl Cell {
             .paths
             .retain(|place| !grant.writer.unwrap_or_default().unprotected.iter().any(|file| file.starts_with(place)));
         walls.read_only.clone_from(&protected.paths);
+        // The project may lie in a temporary folder, where a command in a copy could otherwise write.
+        let originals = context.project().workspace().tops().into_iter().filter(|_| context.session().has_own_copy());
+        walls.read_only.extend(originals.filter(|top| !context.workspace().root().starts_with(top)));
         Ok(Some(Self { sandbox, walls, protected, network, reports_writes: abilities.reports_files }))
     }
 

@@ -17,7 +17,10 @@ const MAX_TASKS: usize = 64;
 
 pub(crate) fn feature() -> Feature {
     Feature::default().setting::<Settings>().tool(Swarm).command(Swarm).briefing(|context| {
-        context.session().is_in_copy().then(|| include_str!("../../../../assets/prompts/copy.md").trim().to_owned())
+        context
+            .session()
+            .is_in_subagents_copy()
+            .then(|| include_str!("../../../../assets/prompts/copy.md").trim().to_owned())
     })
 }
 
@@ -112,7 +115,7 @@ impl Tool for Swarm {
     fn effects(&self, Arguments { tasks }: &Arguments, context: &Context) -> anyhow::Result<Vec<Effect>> {
         ensure!(tasks.len() <= MAX_TASKS, "a swarm has at most {MAX_TASKS} tasks");
         ensure!(
-            !context.session().is_in_copy(),
+            !context.session().is_in_subagents_copy(),
             "you work in a copy of the project, and can have no swarm of your own"
         );
         Ok(vec![Effect::Resumable])

@@ -1,11 +1,14 @@
 //! `workspace/executeCommand`. Each command answers at once, and does its work in the background.
 
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Command, MessageType, Url};
 use pairls_protocol::{
     Decision,
-    changes::ResolveHunks,
+    changes::{QuickEdit, ResolveHunks},
     request::{AnswerPrompt, Selection},
 };
 use serde::de::DeserializeOwned;
@@ -31,6 +34,7 @@ type Handler = fn(&Arc<Plain>, Vec<Value>) -> Result<(), String>;
 
 const COMMANDS: &[(&str, Handler)] = &[
     (ASK, |plain, arguments| ask(plain, arguments)),
+    ("pairls.edit", quick_edit),
     (FIX, |plain, arguments| plain.queue("Fix this.".to_owned(), Some(only(arguments)?), false)),
     (SEND, |plain, _| {
         plain.queue(plain.file.draft().ok_or("type a message at the top of the chat file first")?, None, true)
@@ -99,21 +103,47 @@ fn ask(plain: &Plain, arguments: Vec<Value>) -> Result<(), String> {
     }
     let (named, first_line, last_line, content): (String, _, _, _) =
         from_value(arguments).map_err(|_| format!("{ASK} takes [prompt] or [file, first line, last line, prompt]"))?;
-    let path = Url::parse(&named).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| named.as_str().into());
-    let workspace = plain.engine.workspace();
-    // Helix names a file from its own directory, and a key binding passes the chat file or a scratch buffer too.
-    let candidates = [workspace.root().join(&path), std::path::absolute(&path).unwrap_or_default()];
-    let is_code = |path: &std::path::Path| workspace.exists(path) && !path.is_dir() && !workspace.is_private(path);
-    let path = candidates.iter().find(|path| is_code(&workspace.resolve(path))).cloned();
-    // Helix passes `[scratch]` for a buffer that has no file.
-    if path.is_none()
-        && !named.ends_with(']')
-        && !candidates.iter().any(|path| workspace.is_private(&workspace.resolve(path)))
-    {
-        let (editor, told) = (Arc::clone(&plain.editor), format!("{named} was not found, so its lines are not sent"));
+    let path = code_file(plain, &named).unwrap_or_else(|missing| {
+        let (editor, told) = (Arc::clone(&plain.editor), format!("{missing}, so its lines are not sent"));
         tokio::spawn(async move { editor.tell(MessageType::WARNING, &told).await });
-    }
+        None
+    });
     plain.queue(content, path.map(|path| Selection { path, first_line, last_line, ..Selection::default() }), false)
+}
+
+fn quick_edit(plain: &Arc<Plain>, arguments: Vec<Value>) -> Result<(), String> {
+    let (named, first_line, last_line, instruction): (String, _, _, String) =
+        from_value(arguments.into()).map_err(|_| "pairls.edit takes [file, first line, last line, instruction]")?;
+    let path = code_file(plain, &named)?.ok_or("a quick edit is for a file of the project")?;
+    let (plain, request) =
+        (Arc::clone(plain), QuickEdit { path, first_line, last_line, instruction, problems: Vec::new() });
+    tokio::spawn(async move {
+        match plain.engine.request(request).await {
+            Ok(Some(hunk)) => {
+                plain
+                    .editor
+                    .tell(MessageType::INFO, &format!("{} is proposed; its code actions decide", hunk.title))
+                    .await
+            }
+            Ok(None) => plain.editor.tell(MessageType::INFO, "the quick edit has changed nothing").await,
+            Err(error) => plain.editor.tell(MessageType::ERROR, &error.message).await,
+        }
+    });
+    Ok(())
+}
+
+/// `None` for the chat file or a scratch buffer, which a key binding passes too.
+fn code_file(plain: &Plain, named: &str) -> Result<Option<PathBuf>, String> {
+    let path = Url::parse(named).ok().and_then(|uri| uri.to_file_path().ok()).unwrap_or_else(|| named.into());
+    let workspace = plain.engine.workspace();
+    // Helix names a file from its own directory.
+    let candidates = [workspace.root().join(&path), std::path::absolute(&path).unwrap_or_default()];
+    let is_code = |path: &Path| workspace.exists(path) && !path.is_dir() && !workspace.is_private(path);
+    let found = candidates.iter().find(|path| is_code(&workspace.resolve(path))).cloned();
+    // Helix passes `[scratch]` for a buffer that has no file.
+    let is_no_file =
+        named.ends_with(']') || candidates.iter().any(|path| workspace.is_private(&workspace.resolve(path)));
+    if found.is_some() || is_no_file { Ok(found) } else { Err(format!("{named} was not found")) }
 }
 
 fn only<Argument: DeserializeOwned>(arguments: Vec<Value>) -> Result<Argument, String> {

@@ -20,6 +20,7 @@ pub(crate) fn diagnostic(hunk: &Hunk, documents: &Documents) -> Diagnostic {
     let buffer = documents.buffers().snapshot(&hunk.path);
     let end = buffer.map_or(Position::new(last, 0), |buffer| documents.line_end(&buffer.text, last));
     let (severity, label) = match hunk.state {
+        HunkState::Proposed if hunk.is_streaming => (DiagnosticSeverity::WARNING, "Being written"),
         HunkState::Proposed => (DiagnosticSeverity::WARNING, "Proposed"),
         HunkState::Applied => (DiagnosticSeverity::INFORMATION, "Changed"),
     };
@@ -60,6 +61,11 @@ impl Plain {
                 )
             })
         };
+        let own = decide("this hunk", Scope::Hunks(vec![hunk.id.clone()]));
+        // It belongs to no turn, and there is no model to tell why.
+        if hunk.is_of_quick_edit() {
+            return own.into_iter().skip(usize::from(hunk.is_streaming)).collect();
+        }
         let refusal = verbs[1].0;
         let explain = action(
             &format!("{refusal} this hunk and say why…"),
@@ -68,7 +74,7 @@ impl Plain {
         );
         let amend =
             action("Amend this hunk…", DRAFT, [format!("/amend {}\n{}", hunk.id, hunk.new_text.trim_end()).into()]);
-        let mut actions = Vec::from(decide("this hunk", Scope::Hunks(vec![hunk.id.clone()])));
+        let mut actions = Vec::from(own);
         actions.extend([explain, amend]);
         actions.extend(decide("all in this file", Scope::File(path)));
         actions.extend(decide("all of this turn", Scope::Turn { session: hunk.session.clone(), turn: hunk.turn }));

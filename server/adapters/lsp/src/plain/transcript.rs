@@ -85,7 +85,8 @@ fn draw_call(call: &CallItem, state: ItemState) -> String {
         ItemState::Running => (" …".to_owned(), LIVE_LINES),
         ItemState::Stopped => (" was not finished".to_owned(), 0),
         ItemState::Failed => (format!(" failed: {}", code_span(call.gist.lines().next().unwrap_or_default())), 0),
-        ItemState::Done => (String::new(), 0),
+        ItemState::Done if call.summary.is_empty() => (String::new(), 0),
+        ItemState::Done => (format!(": {}", call.summary), 0),
     };
     let shown = if call.is_users && state != ItemState::Running {
         &lines[..]

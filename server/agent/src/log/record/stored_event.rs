@@ -24,7 +24,10 @@ pub(super) enum StoredEvent {
         #[serde(default)] kind: CallKind, #[serde(default)] paths: Vec<PathBuf>,
     },
     ToolOutput { id: String, text: String },
-    ToolExecuted { id: String, name: String, output: String, is_error: bool, #[serde(default)] diffs: Vec<Diff> },
+    ToolExecuted {
+        id: String, name: String, output: String, is_error: bool,
+        #[serde(default)] diffs: Vec<Diff>, #[serde(default)] summary: String,
+    },
     PermissionRequested { id: PromptId, #[serde(flatten)] permission: Permission },
     PermissionReplied { id: PromptId, decision: Decision },
     QuestionRequested { id: PromptId, #[serde(flatten)] question: Question },

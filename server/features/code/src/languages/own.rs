@@ -53,11 +53,11 @@ impl OwnServers<'_> {
         let (running, name) = (context.project().state::<Running>(), choice.command[0].clone());
         let starting = {
             let mut running = running.0.lock();
-            running.retain(|_, (since, starting)| {
+            running.retain(|(root, _), (since, starting)| {
                 let has_failed = starting
                     .peek()
                     .is_some_and(|started| started.as_ref().ok().is_none_or(|server| server.has_ended()));
-                !has_failed || since.elapsed() < RESTART_PAUSE
+                root.exists() && (!has_failed || since.elapsed() < RESTART_PAUSE)
             });
             let key = (context.workspace().root().to_owned(), choice.command.clone());
             running.entry(key).or_insert_with(|| (Instant::now(), start(context, choice))).1.clone()

@@ -1,5 +1,6 @@
 //! `read`.
 
+use pairls_protocol::changes::counted;
 use std::{fmt::Write, ops::Range, path::Path};
 
 use anyhow::{bail, ensure};
@@ -125,5 +126,10 @@ pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -
     if next < total {
         writeln!(page, "[{total} lines in all; start_line={} reads on]", next + 1)?;
     }
-    Ok(Seen::of(call, path, text).including(whole, call.session().last_reply()).note_on(page.into(), path))
+    let summary = match (wanted.start, next) {
+        (0, end) if end == total => counted(total, "line"),
+        (start, end) => format!("lines {}-{end} of {total}", start + 1),
+    };
+    let page = Output::from(page).summed_up(summary);
+    Ok(Seen::of(call, path, text).including(whole, call.session().last_reply()).note_on(page, path))
 }

@@ -2,6 +2,7 @@
 
 use anyhow::ensure;
 use pairls_agent::{Call, Output};
+use pairls_protocol::changes::counted;
 
 /// Results up to a count and to the model's budget.
 pub(super) struct Listing {
@@ -35,13 +36,15 @@ impl Listing {
 
     pub(super) fn finish(self, call: &Call, if_empty: &str) -> anyhow::Result<Output> {
         ensure!(!call.cancel().is_cancelled(), "interrupted");
-        Ok(Output::from(match self.count {
+        let summary = counted(self.count, "result") + if self.is_full { ", and more" } else { "" };
+        let text = match self.count {
             next if self.is_full => {
                 format!("{}[there is more; narrow the search, or go on with offset={next}]", self.text)
             }
             0 => if_empty.to_owned(),
             count if self.text.is_empty() => format!("There are only {count} results."),
             _ => self.text,
-        }))
+        };
+        Ok(Output::from(text).summed_up(summary))
     }
 }

@@ -32,8 +32,7 @@ async fn approved(
 ) -> anyhow::Result<Result<String, String>> {
     loop {
         let answer = context.query(instructions, &facts).await?;
-        let fenced = answer.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
-        let draft = fenced.unwrap_or(&answer).trim().to_owned();
+        let draft = pairls_text::unfenced(&answer).trim().to_owned();
         ensure!(!draft.is_empty(), "the model wrote nothing");
         if !context.is_attended() {
             return Ok(if context.policy().says_yes {
@@ -44,7 +43,7 @@ async fn approved(
         }
         let text = format!("{what}\n\n{draft}\n\nOr write what should change.");
         let reply = context
-            .ask(Question { text, options: vec![verb.to_owned(), CANCEL.to_owned()], is_secret: false })
+            .ask(Question { text, options: vec![verb.to_owned(), CANCEL.to_owned()], ..Question::default() })
             .await?
             .unwrap_or_default();
         let is_one_of = |words: [&str; 4]| words.iter().any(|word| reply.trim().eq_ignore_ascii_case(word));
@@ -101,9 +100,7 @@ async fn commit(context: UserContext, hint: String) -> anyhow::Result<String> {
     let earlier = git(&["log", "--max-count=10", "--format=%s"]).unwrap_or_default();
     let facts = format!("The latest subjects:\n{earlier}\n\nThe user says: {hint}\n\n{shown}\n\n{diff}");
     let question = format!("Commit {}?\n{shown}{left_out}", if is_staged { "what is staged" } else { "these changes" });
-    match approved(&context, ("Commit", &question), include_str!("../../../../../assets/prompts/commit.md"), facts)
-        .await?
-    {
+    match approved(&context, ("Commit", &question), crate::commit_message::INSTRUCTIONS, facts).await? {
         Ok(_) if contents() != seen => bail!("the changes are no longer those that you saw, so nothing was committed"),
         Ok(message) => {
             let made = async {

@@ -179,8 +179,9 @@ async fn objection(hook: &Hook, context: &Context, input: &Value, ran: &Ran) -> 
             "A hook wants you to confirm this call: {reason}\n\n{} {}",
             input["tool_name"], input["tool_input"]
         );
-        let chosen =
-            context.ask(Question { text, options: vec![GO_ON.into(), "Stop it".into()], is_secret: false }).await?;
+        let chosen = context
+            .ask(Question { text, options: vec![GO_ON.into(), "Stop it".into()], ..Question::default() })
+            .await?;
         return Ok((chosen.as_deref() != Some(GO_ON)).then(|| format!("it needs the user's approval: {reason}")));
     }
     Ok(None)

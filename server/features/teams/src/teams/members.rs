@@ -30,7 +30,7 @@ pub(super) fn add(feature: Feature) -> Feature {
 
 /// Merges what the caller has done in its copy, and gives it what the others have merged.
 async fn catch_up(call: &Call) -> anyhow::Result<Merge> {
-    let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_copy()) else {
+    let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_subagents_copy()) else {
         return Ok(Merge::default());
     };
     let merge = call.subagents().copies().merge(&[call.session().chat().subagent(id)?]).await?;
@@ -82,7 +82,7 @@ async fn complete(Completion { task_id, result }: Completion, call: &Call) -> an
     }
     let answer = format!(
         "Task {id} is complete.{}",
-        if call.session().is_in_copy() { format!(" {merge}") } else { String::new() }
+        if call.session().is_in_subagents_copy() { format!(" {merge}") } else { String::new() }
     );
     store::act(call, move |team, name| {
         if !merge.troubles.is_empty() {
@@ -95,7 +95,7 @@ async fn complete(Completion { task_id, result }: Completion, call: &Call) -> an
 }
 
 async fn hand_back(call: &Call, task: TaskId, mut why: String) -> anyhow::Result<String> {
-    if let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_copy()) {
+    if let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_subagents_copy()) {
         why.extend(call.subagents().copies().set_aside(id).await?.map(|patch| format!("\n{patch}")));
         call.subagents().copies().refresh(id).await?;
     }

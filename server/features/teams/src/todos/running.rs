@@ -65,8 +65,8 @@ impl Tool for Approve {
 async fn put_to_user(call: &Call, list: &TodoList) -> anyhow::Result<Option<String>> {
     ensure!(call.is_attended(), "denied: the list needs the user's approval, and nobody is there to give it");
     let ask = async |text: String, options: &[&str]| {
-        let options = options.iter().map(|&option| option.to_owned()).collect();
-        let answer = call.ask(Question { text, options, is_secret: false }).await?;
+        let (is_plan, options) = (!options.is_empty(), options.iter().map(|&option| option.to_owned()).collect());
+        let answer = call.ask(Question { text, options, is_plan, ..Question::default() }).await?;
         ensure!(!call.cancel().is_cancelled(), "interrupted before the user answered");
         Ok(answer.unwrap_or_default().trim().to_owned())
     };

@@ -134,7 +134,7 @@ async fn asked_for(call: &Call, given: Tokens) -> anyhow::Result<Tokens> {
         "Paste a refresh token of your Google OAuth client, with the scope gmail.modify. The model will not see it."
             .to_owned();
     let answer = call
-        .ask(Question { text, options: Vec::new(), is_secret: true })
+        .ask(Question { text, is_secret: true, ..Question::default() })
         .await?
         .filter(|token| !token.trim().is_empty());
     Ok(Tokens {

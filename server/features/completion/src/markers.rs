@@ -1,0 +1,18 @@
+//! The special tokens of completion models, which must never reach the user's text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let forms = [
+        r"<\|[\w./-]+\|>|<｜|<\[[\w▁-]+\]>|<(fim_\w+|file_sep|filename|repo_?name|PRE|SUF|MID|EOT|CURSOR)>",
+        r"\[(PREFIX|SUFFIX|MIDDLE)\]|(?m)^(<<<<<<< |>>>>>>> |=======$)",
+    ];
+    Regex::new(&forms.join("|")).ok()
+});
+
+/// Where the first one starts.
+pub(crate) fn find(text: &str) -> Option<usize> {
+    Some(MARKER.as_ref()?.find(text)?.start())
+}
