@@ -3,6 +3,7 @@
 mod answer_schema;
 mod asking;
 mod auth;
+mod following;
 mod history;
 mod index;
 mod inspect;

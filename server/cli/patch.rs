@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pairls_changes::{Snapshot, git_patch, prefix_in_repository};
+use pairls_changes::{Differences, Snapshot, git_patch, prefix_in_repository};
 use pairls_protocol::ErrorKind;
 use pairls_workspace::{Unread, Workspace, resolve};
 use tempfile::TempDir;
@@ -21,6 +21,8 @@ pub(super) struct Patch {
     is_continued: bool,
     /// A patch is passed around, and must not carry secrets.
     unread: Unread,
+    /// The whole change of a chat that works in a copy, and so has changed nothing in the project.
+    in_copy: Option<Differences>,
     _objects: TempDir,
 }
 
@@ -35,12 +37,20 @@ impl Patch {
         let (project, objects) = (launcher.current_folder()?, TempDir::new()?);
         let unread = Unread::of(&project);
         let before = Snapshot::take(&project, objects.path(), &|path| !unread.covers(path, false))?;
-        Ok(Self { file: resolve(file), project, before, is_continued, unread, _objects: objects })
+        Ok(Self { file: resolve(file), project, before, is_continued, unread, in_copy: None, _objects: objects })
+    }
+
+    pub(super) fn hold(&mut self, mut in_copy: Differences) {
+        in_copy.changed.retain(|file| !self.unread.covers(&self.project.root().join(&file.name), false));
+        (self.in_copy, self.is_continued) = (Some(in_copy), false);
     }
 
     pub(super) fn write(self) -> anyhow::Result<()> {
         let is_wanted = |path: &Path| path != self.file && !self.unread.covers(path, false);
-        let found = self.before.differences(&self.project, std::iter::empty(), &is_wanted)?;
+        let found = match self.in_copy {
+            Some(found) => found,
+            None => self.before.differences(&self.project, std::iter::empty(), &is_wanted)?,
+        };
         found.left_out.iter().for_each(|what| terminal::note(&format!("warning: the patch leaves out {what}")));
         let patch = git_patch(&found.changed, &prefix_in_repository(self.project.root()));
         let earlier =

@@ -1,28 +1,21 @@
 //! `pairls run`: a client of the engine for one turn.
 
-use pairls_protocol::request::Mode;
-use std::{
-    collections::{HashSet, VecDeque},
-    num::NonZero,
-    path::PathBuf,
-};
+use std::{num::NonZero, path::PathBuf};
 
-use futures::future::OptionFuture;
-use pairls_agent::{Effort, Engine, Options, Subscription, describe};
-use pairls_os::signals::StopSignals;
+use pairls_agent::{Effort, Engine, Options, describe};
 use pairls_protocol::{
     ErrorKind, Event, Limits, Outcome, SessionId, code_block,
-    request::{CancelTurn, CreateSession, ResumeTurn, SendMessage, Sent},
+    request::{CreateSession, Mode, ResumeTurn, SendMessage, Sent},
 };
 
 use super::{
     Launcher, Status,
     answer_schema::AnswerSchema,
-    asking,
+    following::{follow_all, turns_started},
     history::latest_session,
     patch::Patch,
     piped,
-    report::{Report, with_answer},
+    report::with_answer,
     terminal,
 };
 
@@ -144,37 +137,28 @@ pub(super) async fn run(arguments: Arguments, launcher: &Launcher) -> anyhow::Re
         return arguments.choices.dry_run(launcher, arguments.json).await;
     }
     let is_continued = arguments.choices.continue_latest || arguments.choices.session.is_some();
-    let patch = arguments.patch.as_ref().map(|file| Patch::begin(file, is_continued, launcher)).transpose()?;
-    let status = run_turn(arguments, launcher).await?;
+    let mut patch = arguments.patch.as_ref().map(|file| Patch::begin(file, is_continued, launcher)).transpose()?;
+    let status = run_turn(arguments, launcher, patch.as_mut()).await?;
     // What a run that stopped short has done is worth having too.
     patch.map(Patch::write).transpose()?;
     Ok(status)
 }
 
-async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<Status> {
+async fn run_turn(arguments: Arguments, launcher: &Launcher, patch: Option<&mut Patch>) -> anyhow::Result<Status> {
     let is_json = arguments.json;
     let finished = |outcome, reason, answer: &str| with_answer(&Event::TurnFinished { outcome, reason }, answer);
     let started = async {
         let schema = arguments.schema.as_deref().map(AnswerSchema::read).transpose()?;
-        anyhow::Ok((start(&arguments, schema.as_ref(), launcher).await?, schema))
+        let (engine, session, sent) = start(&arguments, schema.as_ref(), launcher).await?;
+        anyhow::Ok((turns_started(&engine, session, &sent).await?, engine, sent, schema))
     };
     match started.await {
-        Ok(((engine, session, Sent::Accepted { after }), schema)) => {
-            let events = engine.session(&session).await?.subscribe(after);
-            let status = follow(&engine, &session, events, Report::new(is_json, schema)).await;
-            // After a second signal the turn may still be running, and is not waited for.
-            if !engine.session(&session).await?.is_running() || !matches!(status, Ok(Status::Interrupted)) {
-                engine.shutdown().await;
-                engine.unshown_warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
-            }
-            status
-        }
-        Ok(((_, _, Sent::CommandAnswered { view, .. }), Some(_))) => {
+        Ok((_, _, Sent::CommandAnswered { view, .. }, Some(_))) => {
             terminal::note(&view.to_markdown());
             Err(pairls_protocol::Error::invalid("--schema is for a model's answer, and that command asks no model")
                 .into())
         }
-        Ok(((_, _, ref answered @ Sent::CommandAnswered { ref view, .. }), _)) => {
+        Ok((turns, _, ref answered @ Sent::CommandAnswered { ref view, .. }, _)) if turns.is_empty() => {
             let answer = view.to_markdown();
             terminal::print(&match is_json {
                 true => {
@@ -183,6 +167,22 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher) -> anyhow::Result<S
                 false => answer,
             });
             Ok(Status::Done)
+        }
+        Ok((turns, engine, sent, schema)) => {
+            if let Sent::CommandAnswered { view, .. } = sent {
+                terminal::note(&view.to_markdown());
+            }
+            let status = follow_all(&engine, &turns, is_json, schema).await;
+            let chat = engine.session(&turns[0].chat).await?;
+            // After a second signal the turn may still be running, and is not waited for.
+            if !chat.is_running() || !matches!(status, Ok(Status::Interrupted)) {
+                engine.shutdown().await;
+                engine.unshown_warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
+            }
+            if let Some(patch) = patch.filter(|_| chat.has_own_copy()) {
+                patch.hold(engine.work_in_copy(&chat).await?);
+            }
+            status
         }
         Err(error) if is_json => {
             terminal::print(&finished(Outcome::Failed, Some(describe(&error).message), "").to_string());
@@ -226,55 +226,4 @@ async fn start(
         (None, _) => engine.request(ResumeTurn { session: session.clone() }).await?,
     };
     Ok((engine, session, sent))
-}
-
-async fn follow(
-    engine: &Engine,
-    session: &SessionId,
-    mut events: Subscription,
-    mut report: Report,
-) -> anyhow::Result<Status> {
-    let mut signals = StopSignals::of_command_line()?;
-    let turn = async {
-        // A prompt is withdrawn by the event that closes it, which must not wait for the answer.
-        // Subagents may ask at the same time, and are answered in turn.
-        let (mut prompts, mut asked) = (VecDeque::new(), HashSet::new());
-        loop {
-            let batch = tokio::select! {
-                batch = events.next() => batch?,
-                Some(()) = OptionFuture::from(prompts.front_mut().map(|(_, asking)| asking)) => {
-                    prompts.pop_front();
-                    continue;
-                }
-            };
-            for numbered in batch {
-                let outcome = report.show(numbered);
-                let open = report.prompts();
-                prompts.retain(|(id, _)| open.iter().any(|prompt| prompt.id == *id));
-                for prompt in open.iter().filter(|prompt| asked.insert(prompt.id.clone())) {
-                    prompts.push_back((prompt.id.clone(), Box::pin(asking::answer(engine, prompt.clone()))));
-                }
-                if let Some(outcome) = outcome {
-                    return Ok(status(outcome));
-                }
-            }
-        }
-    };
-    let signals = async {
-        signals.next().await;
-        engine.request(CancelTurn { session: session.clone() }).await?;
-        // A second signal does not wait for the turn to close.
-        signals.next().await;
-        Ok(Status::Interrupted)
-    };
-    tokio::select! { status = turn => status, status = signals => status }
-}
-
-fn status(outcome: Outcome) -> Status {
-    match outcome {
-        Outcome::Completed => Status::Done,
-        Outcome::Failed => Status::Failed,
-        Outcome::Limited => Status::Limited,
-        Outcome::Cancelled => Status::Interrupted,
-    }
 }

@@ -131,3 +131,51 @@ fn several_models_do_one_task_and_are_compared() {
     assert_eq!([&rows[4], &rows[5]], [&json!(["a", "+1 −0 created", ""]), &json!(["b", "", "+1 −0 created"])]);
     assert_eq!((home.names(), home.model.requests().len()), (vec!["f".to_owned()], 4));
 }
+
+#[test]
+fn a_branch_never_has_ignored_or_secret_files() {
+    let home = Home::new([("f", TEXT), (".gitignore", "local\nCLAUDE.local.md\n*.csv\n")]);
+    home.git("init -qb main && git config user.name T && git config user.email t@example.com && git add . && git commit -qm one");
+    home.write("CLAUDE.local.md", "Speak of herons.\n");
+    home.write("helper", "not committed\n");
+    let editor = Editor::start(&home);
+    let script = [edit("f", "five", "5"), write("local", "x\n"), bash("echo 1 > results.csv")];
+    let chat = work_in_copy(&home, &editor, script);
+    assert_has(home.model.last_request(), "Speak of herons.");
+    assert_has(editor.error_of("pairls/session/delete", json!({ "session": chat })), "holds work that is nowhere else");
+    assert_has(editor.error_of("pairls/session/send", json!({ "session": chat, "content": "/commit" })), "`/branch`");
+    let said = answer(&editor, &chat, "/branch work");
+    ["changes to helper", "not committed: local", "Left out: results.csv"]
+        .iter()
+        .for_each(|part| assert_has(&said, part));
+    assert_eq!(home.run_program("git", &["diff", "--name-only", "main", "work"]).stdout, "f\n");
+}
+
+#[test]
+fn a_job_ends_with_its_copy() {
+    let home = Home::new([("f", TEXT)]);
+    let editor = Editor::start(&home);
+    let name = format!("job-of-{}", std::process::id());
+    let job = call("bash", json!({ "command": format!("sh -c 'sleep 600; :' {name}"), "background": true }));
+    let chat = work_in_copy(&home, &editor, [job]);
+    let is_running = || !home.run_program("pgrep", &["-f", &name]).stdout.is_empty();
+    wait("the job", is_running);
+    answer(&editor, &chat, "/discard");
+    wait("the job's end", || !is_running());
+}
+
+#[test]
+fn a_run_waits_for_the_work_in_a_copy_and_a_conflict_keeps_that() {
+    let home = Home::new([("f", TEXT)]);
+    home.model.script([edit("f", "one", "ONE"), say("Changed it.")]);
+    assert_has(home.run(&["run", "--patch", "../work.patch", "/workcopy Change things."]).stdout, "Changed it.");
+    assert_has(home.read("../work.patch"), "+ONE");
+    home.write("f", TEXT.replace("one", "mine"));
+    assert_has(home.run(&["run", "--continue", "/merge"]).stderr, "somebody must decide on f");
+    assert_has(home.run(&["run", "--continue", "/discard"]).stdout, "is kept for 30 days");
+
+    home.run(&["run", "/workcopy"]);
+    home.model.script([write("new", "text\n"), say("Made it.")]);
+    assert_has(home.run(&["run", "--continue", "--yes", "Go."]).stdout, "Made it.");
+    assert_eq!(home.names(), ["f"]);
+}

@@ -29,6 +29,8 @@ use crate::{
     panel::Panel,
 };
 
+/// A longer answer would be cut off, so it goes into the chat.
+const TOAST_BYTES: usize = 120;
 const TOAST_TIME: Duration = Duration::from_secs(4);
 const SPINNER_STEP: Duration = Duration::from_millis(120);
 
@@ -307,7 +309,8 @@ impl App {
             }
             // The status bar has the lasting word on these.
             View::Markdown { text }
-                if is_switch || ["/mode ", "/model "].iter().any(|start| command.starts_with(start)) =>
+                if (is_switch && text.len() <= TOAST_BYTES)
+                    || ["/mode ", "/model "].iter().any(|start| command.starts_with(start)) =>
             {
                 self.tell(text.replace('`', ""))
             }

@@ -14,6 +14,7 @@ use crate::render::{Highlighter, Lines, Theme, boxed, diff, draw_lines, hints, m
 
 /// The others are for the review screen.
 const SHOWN_HUNKS: usize = 10;
+const LEAST_TEXT_LINES: usize = 4;
 
 pub(crate) struct Prompt {
     pub(crate) id: PromptId,
@@ -164,9 +165,14 @@ impl Prompt {
                 if self.chosen == Some(index) { ("❯ ", theme.selected) } else { ("  ", Style::new()) };
             Margin::hanging(mark, theme.accent).wrap(&[span(label, style), span(key, theme.dim)], width)
         };
-        let choices: Lines = choices.iter().enumerate().flat_map(choice).collect();
-        let (mut text, height) =
-            (self.text(width, theme, highlighter), usize::from(room.height).saturating_sub(choices.len() + 3).max(1));
+        let (mut text, room) = (self.text(width, theme, highlighter), usize::from(room.height).saturating_sub(3));
+        let all: Lines = choices.iter().enumerate().flat_map(choice).collect();
+        // On a tiny screen, what is asked matters more than the middle choices, which Tab still brings up.
+        let is_main = |(index, _): &(usize, _)| *index == self.chosen.unwrap_or(0) || index + 1 == choices.len();
+        let is_tight = all.len() + text.len().min(LEAST_TEXT_LINES) > room;
+        let choices =
+            if is_tight { choices.iter().enumerate().filter(is_main).flat_map(choice).collect() } else { all };
+        let height = room.saturating_sub(choices.len()).max(1);
         let hidden = text.len().saturating_sub(height);
         (self.skipped, self.is_cut) = (self.skipped.min(hidden), hidden > 0);
         text = text.drain(self.skipped..).take(height).collect();

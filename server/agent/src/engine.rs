@@ -29,7 +29,7 @@ use std::{ops::Deref, sync::Arc};
 
 pub(crate) use budget::TurnLimits;
 pub use call::{AnyTool, Call, Consent, Offered, Output, Prepared};
-pub use chat_copies::Rivals;
+pub use chat_copies::{MergedAt, Rivals};
 pub use context::Context;
 pub use feature::{Attachment, Command, CommandSource, Feature, Interceptor, PromptSize, Topic, Usage, next_word};
 pub use models::{Models, SideAnswer};

@@ -14,9 +14,9 @@ mod tool;
 mod turn;
 
 pub use engine::{
-    AnyTool, Attachment, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor, Models,
-    Observer, Offered, Options, Output, Prepared, Project, PromptSize, Rivals, SideAnswer, ToolSource, ToolVisibility,
-    Topic, Usage, UserContext, describe, next_word,
+    AnyTool, Attachment, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor, MergedAt,
+    Models, Observer, Offered, Options, Output, Prepared, Project, PromptSize, Rivals, SideAnswer, ToolSource,
+    ToolVisibility, Topic, Usage, UserContext, describe, next_word,
 };
 pub use log::{Autopilot, Choice, Effort, Harmless, PastTurn, Role, Secrets, Subagent, Subscription, Verdict};
 pub use permission::{

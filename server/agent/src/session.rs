@@ -291,6 +291,11 @@ impl Session {
         self.running.borrow().is_some()
     }
 
+    /// If a turn is running, the number after which its events come.
+    pub fn running_after(&self) -> Option<u64> {
+        self.is_running().then(|| self.turns().last().map_or(0, |turn| turn.number.saturating_sub(1)))
+    }
+
     pub fn cancel(&self) {
         self.running.borrow().iter().for_each(CancellationToken::cancel);
     }

@@ -15,7 +15,7 @@ use anyhow::Context;
 pub use chat::ChatCopy;
 pub use merge::{Conflict, Merged, merge};
 use pairls_os::files::{permissions, symlink};
-use pairls_workspace::Workspace;
+use pairls_workspace::{Ignores, Workspace, Worth};
 pub use patch::git_patch;
 pub use repository::prefix_in_repository;
 use snapshot::Kind;
@@ -62,8 +62,7 @@ impl WorkingCopy {
         // A refresh that is cut short must not look like work.
         let _ = fs::remove_file(&self.base);
         fs::create_dir_all(&self.root)?;
-        let packages = PACKAGES.into_iter().filter(|name| project.root().join(name).is_dir() && !now.has_under(name));
-        let packages: Vec<_> = packages.collect();
+        let packages = packages_of(project.root(), &now);
         repository::imitate(project.root(), &self.top, &packages)?;
         let outdated = now.outdated_in(&Workspace::on_disk(&self.root, &[]), earlier.names());
         for path in outdated.iter().map(|name| self.root.join(name)) {
@@ -109,6 +108,18 @@ impl WorkingCopy {
         self.load()?.differences(&Workspace::on_disk(&self.root, &[]), written, &|_| true)
     }
 
+    /// The ignored files and folders that have been made in it, less what tools can make again.
+    pub fn ignored_work(&self) -> Vec<String> {
+        let (base, mut ignores) = (self.load().unwrap_or_else(|_| Snapshot::empty(&self.objects)), Ignores::default());
+        let mut names = repository::untracked_and_ignored(&self.root);
+        names.retain(|name| {
+            let path = self.root.join(name.trim_end_matches('/'));
+            let is_work = ignores.worth(&self.top, &path, path.is_dir()) != Worth::Bulk;
+            is_work && !path.is_symlink() && !base.has_under(name)
+        });
+        names
+    }
+
     /// What it shares with other copies stays.
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.base);
@@ -120,6 +131,14 @@ impl WorkingCopy {
     fn load(&self) -> anyhow::Result<Snapshot> {
         Snapshot::from_json(&fs::read_to_string(&self.base)?, &self.objects)
     }
+}
+
+/// The folders of installed packages that `copied` lacks. In a JavaScript workspace each member has its own.
+fn packages_of(project: &Path, copied: &Snapshot) -> Vec<String> {
+    let members =
+        copied.names().filter_map(|name| Some(format!("{}/node_modules", name.strip_suffix("/package.json")?)));
+    let names = PACKAGES.map(str::to_owned).into_iter().chain(members);
+    names.filter(|name| project.join(name).is_dir() && !copied.has_under(name)).collect()
 }
 
 #[cfg(test)]
@@ -151,14 +170,14 @@ mod tests {
         let project = folder.path().join("top/app");
         let copy = WorkingCopy::new(&project, &folder.path().join("data"), "1");
         write(&project, &[("a", "a"), ("b", "b"), ("d/c", "c"), ("out/x", ""), ("secret", "")]);
-        write(&project, &[("node_modules/m", "m")]);
+        write(&project, &[("node_modules/m", "m"), ("ui/package.json", ""), ("ui/node_modules/n", "n")]);
         let project = Workspace::on_disk(&project, &[]);
         project.buffers().open(&project.resolve("a"), 1, "typed");
         let refresh = || copy.refresh(&project, &|path| !path.ends_with("secret")).unwrap();
         let read = |name| fs::read_to_string(copy.root().join(name)).unwrap_or_default();
 
         refresh();
-        assert_eq!(["a", "d/c", "node_modules/m"].map(read), ["typed", "c", "m"]);
+        assert_eq!(["a", "d/c", "node_modules/m", "ui/node_modules/n"].map(read), ["typed", "c", "m", "n"]);
         assert!(names(&copy).is_empty() && !copy.root().join("secret").exists() && !copy.root().join("out").exists());
 
         fs::remove_dir_all(copy.root().join("d")).unwrap();

@@ -98,8 +98,10 @@ impl Store {
 
     /// Makes a session its project's latest, and gives it `title` if it has none.
     pub async fn touch(&self, session: &str, title: String, now_ms: i64) -> anyhow::Result<()> {
-        let (session, sql) =
-            (session.to_owned(), "UPDATE sessions SET title = coalesce(title, ?2), updated_ms = ?3 WHERE id = ?1");
+        let (session, sql) = (
+            session.to_owned(),
+            "UPDATE sessions SET title = coalesce(nullif(title, ''), ?2), updated_ms = ?3 WHERE id = ?1",
+        );
         self.run(move |connection| connection.execute(sql, (session, title, now_ms)).map(drop)).await
     }
 

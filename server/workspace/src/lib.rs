@@ -8,6 +8,7 @@ mod buffers;
 mod bulk;
 pub mod disk;
 mod editor;
+pub mod instruction_files;
 mod languages;
 mod paths;
 mod recent;

@@ -27,7 +27,7 @@ impl App {
             [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(draft_height), Constraint::Length(1)];
         let [upper, activity, draft, bar] = Layout::vertical(heights).areas(screen);
 
-        let room = Rect { height: upper.height.min((upper.height * 3 / 4).max(14)), ..upper };
+        let room = Rect { height: upper.height.min((upper.height * 3 / 4).max(19)), ..upper };
         let asked = self
             .chat
             .prompts

@@ -46,6 +46,10 @@ impl App {
     }
 
     fn key(&mut self, key: KeyEvent) {
+        // A warning to press a key again holds only for the very next one.
+        if !matches!((key.modifiers, key.code), (_, KeyCode::Esc) | (CONTROL, KeyCode::Char('c' | 'd'))) {
+            self.toast.take_if(|(text, _)| text.contains("Press that again"));
+        }
         let is_taken = self.overlay_key(key)
             || self.search_key(key)
             || self.menu_key(key)

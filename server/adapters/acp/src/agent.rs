@@ -115,9 +115,16 @@ impl Agent {
             Sent::Accepted { after } => thread.follow(after).await?,
             Sent::CommandAnswered { view, switch_to } => {
                 thread.say(&view.to_markdown())?;
-                switch_to.into_iter().for_each(|chat| thread.switch_to(chat));
+                let mut running_after = None;
+                if let Some(chat) = switch_to {
+                    running_after = thread.engine.session(&chat).await?.running_after();
+                    thread.switch_to(chat);
+                }
                 thread.show_mode().await?;
-                (Outcome::Completed, None)
+                match running_after {
+                    Some(after) => thread.follow(after).await?,
+                    None => (Outcome::Completed, None),
+                }
             }
         };
         let stop_reason = match (outcome, reason) {

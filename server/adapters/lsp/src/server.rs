@@ -128,7 +128,10 @@ impl LanguageServer for Server {
         let Some(connection) = self.connection() else { return Ok(None) };
         let mut fixes = connection.fixes(&params);
         let Some(plain) = self.plain() else { return Ok(Some(fixes)) };
-        fixes.extend(connection.suggestion_as_action(&params).await);
+        // Some editors ask at each move of the cursor, which is no reason to send code to a model.
+        if params.context.trigger_kind != Some(lsp_types::CodeActionTriggerKind::AUTOMATIC) {
+            fixes.extend(connection.suggestion_as_action(&params).await);
+        }
         Ok(Some(plain.actions(&params, fixes).await))
     }
 

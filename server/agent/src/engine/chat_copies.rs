@@ -31,6 +31,14 @@ impl Choice for Rivals {
     const KEY: &str = "rivals";
 }
 
+/// Where the chat's log ended when the work in its copy was merged. The turns before that have no checkpoints of their own.
+#[derive(Default, Serialize, Deserialize)]
+pub struct MergedAt(pub u64);
+
+impl Choice for MergedAt {
+    const KEY: &str = "merged_at";
+}
+
 impl Project {
     fn folder_of_chat_copies(&self) -> PathBuf {
         self.folders().data.join("chat-copies")
@@ -72,6 +80,8 @@ impl Engine {
         let session = self.keep(self.blank_session(id));
         // Its row is what tells later that the copy is somebody's.
         session.log.append([]).await?;
+        // Unless it is listed at once, `--continue` goes on in another chat, which works in the user's own files.
+        self.note_use(&session, "").await?;
         Ok(session)
     }
 
@@ -102,7 +112,12 @@ impl Engine {
         for entry in self.folder_of_chat_copies().read_dir().into_iter().flatten().flatten() {
             let age = entry.metadata()?.modified()?.elapsed().unwrap_or_default();
             let chat = self.store.session(&entry.file_name().to_string_lossy()).await?;
-            if age > KEPT_UNUSED && chat.is_some_and(|chat| chat.title.is_none()) {
+            let untitled = chat.filter(|chat| age > KEPT_UNUSED && chat.title.as_deref().is_none_or(str::is_empty));
+            if let Some(chat) = untitled.map(|chat| SessionId(chat.id))
+                && self.session(&chat).await.is_ok_and(|chat| chat.turns().is_empty())
+            {
+                self.store.delete(&chat.0).await?;
+                self.forget_session(&chat);
                 tokio::task::spawn_blocking(move || fs::remove_dir_all(entry.path())).await??;
             }
         }

@@ -173,7 +173,7 @@ impl Secrets {
     }
 
     /// A mask that `new` has more often than `old`.
-    pub fn added_mask(&self, old: &str, new: &str) -> Option<String> {
+    pub(crate) fn added_mask(&self, old: &str, new: &str) -> Option<String> {
         let masks = self.masks();
         let mut all = masks.iter().map(|(_, mask)| mask.as_str()).chain([tokens::MASK]);
         all.find(|mask| new.matches(mask).count() > old.matches(mask).count()).map(str::to_owned)

@@ -101,6 +101,11 @@ async fn rename(engine: Engine, RenameSession { session, title }: RenameSession)
 async fn delete(engine: Engine, DeleteSession { session }: DeleteSession) -> anyhow::Result<()> {
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
+    if session.has_own_copy() && !engine.work_in_copy(&session).await?.changed.is_empty() {
+        let why =
+            "that chat's copy holds work that is nowhere else; end it first with `/merge`, `/branch` or `/discard`";
+        return Err(pairls_protocol::Error::invalid(why).into());
+    }
     engine.leave_copy(&session).await?;
     engine.store().delete(&session.id().0).await?;
     let (own_copy, copies) = (engine.copy_of(session.id()), engine.copies_of(session.id()));

@@ -59,6 +59,10 @@ impl ChatCopy {
         self.files.differences(written)
     }
 
+    pub fn ignored_work(&self) -> Vec<String> {
+        self.files.ignored_work()
+    }
+
     pub fn leave(&self) -> std::io::Result<()> {
         if Self::is_in_use_at(&self.folder) { fs::remove_file(self.folder.join(IN_USE)) } else { Ok(()) }
     }

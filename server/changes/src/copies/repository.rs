@@ -33,8 +33,13 @@ pub(super) fn tracked_though_ignored(project: &Path) -> Vec<PathBuf> {
     names.iter().map(|name| project.join(name)).collect()
 }
 
+/// A folder that is ignored as a whole is one name.
+pub(super) fn untracked_and_ignored(copy: &Path) -> Vec<String> {
+    listed(copy, &["--others", "--ignored", "--exclude-standard", "--directory"])
+}
+
 /// `copy` stands for the repository's top. Even without git, this keeps out the ignore rules of the folders above it.
-pub(super) fn imitate(project: &Path, copy: &Path, also_ignored: &[&str]) -> io::Result<()> {
+pub(super) fn imitate(project: &Path, copy: &Path, also_ignored: &[String]) -> io::Result<()> {
     let (own, top, prefix) = (copy.join(".git"), top_of(project), prefix_in_repository(project));
     let _ = fs::remove_dir_all(&own);
     ["info", "objects/info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(own.join(folder)))?;

@@ -1,5 +1,6 @@
 //! A project's files at one moment, and how a folder differs from them.
 
+use pairls_workspace::instruction_files::{AT_THE_TOP, IN_ANY_FOLDER};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -104,6 +105,9 @@ impl Snapshot {
         ensure!(paths.len() <= MAX_ENTRIES, "the project has more than {MAX_ENTRIES} files that are not ignored");
         paths.extend(project.buffers().paths().into_iter().filter(|path| !path.exists() && !project.is_private(path)));
         paths.extend(super::repository::tracked_though_ignored(project.root()));
+        // People keep their own instructions out of git, and an agent in a copy must follow them too.
+        let instructions = IN_ANY_FOLDER.iter().chain(&AT_THE_TOP).map(|name| project.root().join(name));
+        paths.extend(instructions.filter(|path| path.is_file()));
         paths.retain(|path| allowed(path));
         let sizes = paths.iter().filter_map(|path| Stamp::of(path)).map(|stamp| stamp.bytes);
         let total: u64 = sizes.filter(|bytes| *bytes <= MAX_FILE_BYTES).sum();

@@ -1,7 +1,7 @@
 //! Going back: the checkpoint requests, and `/undo`, `/redo`, `/rewind` and `/restore`.
 
 use async_trait::async_trait;
-use pairls_agent::{Command, Context, Engine, Feature, Session, Usage, UserContext};
+use pairls_agent::{Command, Context, Engine, Feature, MergedAt, Session, Usage, UserContext};
 use pairls_changes::{Direction, Removed};
 use pairls_protocol::{
     Choice, ErrorKind, Event, SessionId, View,
@@ -45,6 +45,11 @@ async fn rewind(engine: Engine, Rewind { session, turn, what }: Rewind) -> anyho
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
     session.turn(turn)?;
+    let is_first = session.turns().first().is_some_and(|first| first.number == turn);
+    if what != Rewound::Chat && !is_first && turn <= session.choice::<MergedAt>().0 {
+        let why = "that turn ran in a copy whose work was merged as a whole; `/revert` takes back a part of it";
+        return Err(ErrorKind::Invalid.because(why).into());
+    }
     // The code goes first, since it can fail, and must then leave the chat as it is.
     let restored = if what == Rewound::Chat {
         Restored::default()

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use crate::{
     cursor::{Cursor, is_word},
+    masking,
     setup::{Sending, Setup},
     tally::Tallies,
 };
@@ -65,8 +66,7 @@ impl Background {
 
     fn gather(sending: &Sending) -> Self {
         let workspace = sending.context.workspace();
-        let mut edits = workspace.buffers().recent();
-        edits.retain(|edit| sending.may_send(&edit.path));
+        let mut edits = sending.recent_edits();
         // The model sees the lines that are being typed anyway.
         let typing = edits.iter().rposition(|edit| !edit.is_agents).map(|at| edits.remove(at));
         let cursor = typing.and_then(|typing| {
@@ -102,7 +102,7 @@ fn open_files(sending: &Sending, edits: &[Revision], current: Option<&Path>) -> 
     let workspace = sending.context.workspace();
     let last_edit = |path: &Path| edits.iter().rposition(|edit| edit.path == path);
     let mut paths = workspace.buffers().paths();
-    paths.retain(|path| Some(&**path) != current && sending.may_send(path));
+    paths.retain(|path| Some(&**path) != current && sending.may_send_as_context(path));
     paths.sort_by_key(|path| {
         (std::cmp::Reverse(last_edit(path)), current.and_then(Path::extension) != path.extension(), path.clone())
     });
@@ -113,7 +113,8 @@ fn open_files(sending: &Sending, edits: &[Revision], current: Option<&Path>) -> 
         let file = Cursor::new(workspace, &path, 0).ok()?;
         let start = file.line_start(first);
         let text = file.slice(start..file.line_start(first + OPEN_FILE_LINES).min(start + EXCERPT_BYTES));
-        Some((path, sending.masked(&text))).filter(|(_, text)| !text.trim().is_empty())
+        let lines = text.split_inclusive('\n').filter(|line| !masking::looks_secret(sending.context.secrets(), line));
+        Some((path, sending.masked(&lines.collect::<String>()))).filter(|(_, text)| !text.trim().is_empty())
     };
     paths.into_iter().filter_map(excerpt).collect()
 }
@@ -162,6 +163,11 @@ pub(crate) async fn keep_up(engine: Engine) {
         }
         // A fault in the settings is told to whoever asks for a suggestion.
         let Ok(setup) = Setup::of(&engine).await else { continue };
+        if let Some(sending) = &setup.sending
+            && pairls_shell::mask_secret_files(&sending.context).await.is_err()
+        {
+            continue;
+        }
         let gather = move || setup.sending.as_ref().map(Background::gather).unwrap_or_default();
         *engine.state::<Latest>().0.lock() = Arc::new(tokio::task::spawn_blocking(gather).await.unwrap_or_default());
     }

@@ -1,5 +1,6 @@
 //! Ghost text: what the user would type at the cursor.
 
+mod brackets;
 mod cache;
 mod cleaning;
 mod formats;
@@ -19,6 +20,7 @@ use self::cache::Cache;
 use crate::{
     background::Background,
     cursor::{Around, Cursor, is_word},
+    masking,
     setup::{Line, Sending, Setup, Snooze},
     syntax,
     tally::Tallies,
@@ -97,8 +99,7 @@ async fn ask(
     cursor: &Cursor,
     around: &Around,
 ) -> anyhow::Result<Option<String>> {
-    let (background, tallies, secrets) =
-        (Background::latest(engine), engine.state::<Tallies>(), sending.context.secrets());
+    let (background, tallies) = (Background::latest(engine), engine.state::<Tallies>());
     let mut files = background.excerpts(sending);
     files.extend(
         Some(background.edits(sending))
@@ -121,7 +122,7 @@ async fn ask(
     tallies.ghost_text.lock().count_answer(model, reply.usage, started.elapsed());
     let language = syntax::language_of(&cursor.path, &around.before);
     let line = cleaning::clean(&reply.text, reply.is_cut, around, language);
-    Ok(line.filter(|line| secrets.added_mask(around.rest_of_line(), line).is_none()))
+    Ok(line.filter(|line| !masking::adds_mask(around.rest_of_line(), line)))
 }
 
 /// The least that turns the rest of the cursor's line into `line`.

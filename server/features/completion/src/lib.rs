@@ -7,6 +7,7 @@ mod command;
 mod cursor;
 mod ghost;
 mod markers;
+mod masking;
 mod next;
 mod quick_edit;
 mod settings;

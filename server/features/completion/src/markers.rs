@@ -6,8 +6,8 @@ use regex::Regex;
 
 static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let forms = [
-        r"<\|[\w./-]+\|>|<｜|<\[[\w▁-]+\]>|<(fim_\w+|file_sep|filename|repo_?name|PRE|SUF|MID|EOT|CURSOR)>",
-        r"\[(PREFIX|SUFFIX|MIDDLE)\]|(?m)^(<<<<<<< |>>>>>>> |=======$)",
+        r"<\|[\w./-]+(\|>|$)|<｜|<\[[\w▁-]+\]>|</s>|<(fim_\w+|file_sep|repo_?name|PRE|SUF|MID|EOT|CURSOR|eos|end_of_turn)>",
+        r"(?m)^(<<<<<<< |>>>>>>> |=======$|<filename>)",
     ];
     Regex::new(&forms.join("|")).ok()
 });

@@ -1,11 +1,14 @@
 //! The next edit: first what the user's own edits show, and else what a model predicts.
 
+mod arguments;
 mod change;
 mod lesson;
 mod models;
 mod names;
 mod places;
+mod repeat;
 mod source;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -77,9 +80,9 @@ async fn predict_at(engine: Engine, cursor: Arc<Cursor>) -> anyhow::Result<Optio
 }
 
 async fn repeated(engine: &Engine, cursor: &Arc<Cursor>) -> anyhow::Result<Option<Offer>> {
-    let changes = change::latest(&engine.workspace().buffers().recent(), &cursor.path);
-    let Some(gist) = changes.last().map(change::Change::gist) else { return Ok(None) };
-    if engine.state::<Predictions>().dismissed.lock().contains(&gist) {
+    let mut changes = change::latest(&engine.workspace().buffers().recent(), &cursor.path);
+    changes.retain(|change| !engine.state::<Predictions>().dismissed.lock().contains(&change.gist()));
+    if changes.is_empty() {
         return Ok(None);
     }
     let (engine, cursor, runtime) = (engine.clone(), Arc::clone(cursor), tokio::runtime::Handle::current());
@@ -90,16 +93,14 @@ async fn repeated(engine: &Engine, cursor: &Arc<Cursor>) -> anyhow::Result<Optio
             let found = pairls_code::ask_index(context.as_ref()?, INDEX_PATIENCE, |view| {
                 let definitions =
                     view.definitions(name, 2)?.into_iter().map(|symbol| engine.workspace().resolve(symbol.path));
-                Ok(places::Known {
+                Ok(target::Known {
                     definitions: definitions.collect(),
                     files: view.files_naming(name, language, MAX_OTHER_FILES)?,
                 })
             });
             found.inspect_err(|error| tracing::debug!("other files are not searched: {error:#}")).ok()
         };
-        let (suggestion, file_bytes) =
-            Search { workspace: engine.workspace(), look_up: &look_up }.next(&changes, &cursor)?;
-        Some(Offer { suggestion, gist, file_bytes })
+        Search { workspace: engine.workspace(), look_up: &look_up }.next(&changes, &cursor)
     };
     Ok(tokio::task::spawn_blocking(search).await?)
 }

@@ -51,7 +51,11 @@ pub(crate) async fn edit(
     let selected = first_line.min(last_line).saturating_sub(1)..first_line.max(last_line).max(1);
     let (lines, earlier) = with_earlier_edits(&engine, &path, selected).await?;
     let starts: Vec<_> = pairls_text::lines(&text).map(|line| line.start).collect();
-    ensure!(lines.start <= starts.len(), Error::invalid(format!("{name} has only {} lines", starts.len())));
+    let has_empty_last_line = text.is_empty() || text.ends_with(['\n', '\r']);
+    ensure!(
+        lines.start < starts.len() + usize::from(has_empty_last_line),
+        Error::invalid(format!("{name} has only {} lines", starts.len()))
+    );
     let bytes =
         |lines: Range<usize>| [lines.start, lines.end].map(|line| starts.get(line).copied().unwrap_or(text.len()));
     let [start, end] = bytes(lines.clone());
@@ -70,6 +74,7 @@ pub(crate) async fn edit(
     let mut instructions: Vec<_> = earlier.iter().flat_map(|(_, origin)| origin.instructions.clone()).collect();
     let rewrite =
         Rewrite { secrets: context.secrets(), name: &name, text: &text, range: start..end, present: &present };
+    pairls_shell::mask_secret_files(&context).await?;
     let question = rewrite.question(&instructions, &instruction, &problems);
 
     changes.withdraw(&earlier.into_iter().map(|(hunk, _)| hunk).collect::<Vec<_>>()).await;

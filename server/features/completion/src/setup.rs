@@ -1,7 +1,8 @@
 //! The settings, rules and models as last read, kept at hand so that no keystroke waits for them.
 
 use std::{
-    path::Path,
+    collections::HashSet,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -11,10 +12,11 @@ use std::{
 
 use pairls_agent::{Context, Engine, Models};
 use pairls_llm::Model;
+use pairls_workspace::{Ignores, Revision, Worth};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::Settings;
+use crate::{masking, settings::Settings};
 
 /// One that is older is read again in the background, and one that is much older is not used meanwhile.
 const FRESH: Duration = Duration::from_secs(2);
@@ -65,6 +67,10 @@ impl Setup {
         let mut sending = None;
         if settings.model.is_some() || settings.edit_model.is_some() {
             let (context, models) = (engine.without_chat().await?, engine.models().await?);
+            // From then on, each pause in the typing looks for them again.
+            if earlier.as_ref().is_none_or(|earlier| earlier.sending.is_none() || earlier.read_at.elapsed() > USABLE) {
+                pairls_shell::mask_secret_files(&context).await?;
+            }
             // Finding a model can take a request, so one that was found stays for as long as the settings do.
             let unchanged = earlier.as_ref().filter(|earlier| earlier.config.values() == config.values());
             let known = unchanged.and_then(|earlier| earlier.sending.as_ref());
@@ -103,10 +109,29 @@ impl Sending {
         !workspace.is_private(path) && !self.context.policy().is_secret(path) && self.context.may_read(path)
     }
 
-    /// For text that was cut out of a file at both ends.
-    pub(crate) fn masked(&self, text: &str) -> String {
-        let secrets = self.context.secrets();
-        secrets.before_cut(&secrets.after_cut(text))
+    /// For other files than the one that the user is typing in. What git ignores is often local settings, with passwords.
+    pub(crate) fn may_send_as_context(&self, path: &Path) -> bool {
+        let tops = self.context.workspace().tops();
+        let is_source =
+            |top: &PathBuf| path.starts_with(top) && Ignores::default().worth(top, path, false) == Worth::Source;
+        self.may_send(path) && tops.iter().any(is_source)
+    }
+
+    /// The latest edits that a model may be told of, the oldest first.
+    pub(crate) fn recent_edits(&self) -> Vec<Revision> {
+        let (secrets, mut edits) = (self.context.secrets(), self.context.workspace().buffers().recent());
+        let paths: HashSet<_> = edits.iter().map(|edit| edit.path.clone()).collect();
+        let allowed: HashSet<_> = paths.into_iter().filter(|path| self.may_send_as_context(path)).collect();
+        // An edit may have been made just to take a password out.
+        edits.retain(|edit| {
+            allowed.contains(&edit.path)
+                && ![&edit.old, &edit.new].iter().any(|text| masking::looks_secret(secrets, text))
+        });
+        edits
+    }
+
+    pub(crate) fn masked(&self, piece: &str) -> String {
+        masking::masked(self.context.secrets(), piece)
     }
 }
 

@@ -1,6 +1,7 @@
 //! `/branch`: a copy's work becomes a git branch. The user's files, index and checked-out branch stay as they are.
 
 use std::{
+    collections::HashSet,
     io::{Seek, Write},
     path::{Path, PathBuf},
     process::Command as Process,
@@ -10,8 +11,9 @@ use anyhow::{Context as _, ensure};
 use async_trait::async_trait;
 use pairls_agent::{Command, Usage, UserContext};
 use pairls_changes::Difference;
-use pairls_protocol::{Error, Field, View, code_span, request::Sent};
+use pairls_protocol::{Error, Field, View, changes::name_some, code_span, request::Sent};
 use pairls_text::Node;
+use pairls_workspace::Unread;
 
 use crate::ending::Work;
 
@@ -28,8 +30,10 @@ impl Command for Branch {
 
     async fn run(&self, context: &UserContext, name: &str) -> anyhow::Result<Sent> {
         let _idle = context.session().hold_idle().await?;
-        let (work, title) = (Work::of(context).await?, context.engine().title_of(context.session()).await?);
-        ensure!(work.patch.is_some(), Error::invalid("nothing has changed in this copy; `/discard` drops it"));
+        let (work, title) =
+            (Work::of(context).await?.sparing_ignored().await?, context.engine().title_of(context.session()).await?);
+        let patch =
+            work.patch.as_ref().context(Error::invalid("nothing has changed in this copy; `/discard` drops it"))?;
         let base =
             work.copy.commit().context("the project had no git commit when this copy was made; `/merge` needs none")?;
         if name.is_empty() {
@@ -39,14 +43,14 @@ impl Command for Branch {
             );
         }
         let (git, changed, branch) = (Git::new(context)?, work.differences.changed.clone(), name.to_owned());
-        let has_two = tokio::task::spawn_blocking(move || git.make_branch(&branch, &base, &changed, &title)).await??;
+        let made = tokio::task::spawn_blocking(move || git.make_branch(&branch, &base, &changed, &title)).await??;
         let left_out = work
             .end(context, &format!("The user has put your work on the git branch {name}, which is not checked out."))
             .await?;
-        let first = if has_two { " Its first commit has your uncommitted changes to the same files." } else { "" };
         let text = format!(
-            "The work is on the branch {}.{first} Your files are as they were, and this chat now works in them.{left_out}",
-            code_span(name)
+            "The work is on the branch {}.{} Your files are as they were, and this chat now works in them.{left_out}",
+            code_span(name),
+            made.remarks(patch)
         );
         Ok(View::markdown(text).into())
     }
@@ -55,6 +59,29 @@ impl Command for Branch {
 fn name_from(title: &str) -> String {
     let words = title.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty());
     words.take(NAME_WORDS).collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+struct Made {
+    /// Whether the work rests on uncommitted changes, which then get a commit of their own.
+    has_two_commits: bool,
+    /// The ignored or secret files among the work. Checking them out would overwrite the user's own.
+    withheld: Vec<String>,
+    /// The user's other uncommitted files, which the work may need.
+    uncommitted: Vec<String>,
+}
+
+impl Made {
+    fn remarks(&self, patch: &Path) -> String {
+        let first =
+            self.has_two_commits.then(|| " Its first commit has your uncommitted changes to the same files.".into());
+        let uncommitted = (!self.uncommitted.is_empty())
+            .then(|| format!(" It lacks your uncommitted changes to {}.", name_some(&self.uncommitted)));
+        let withheld = (!self.withheld.is_empty()).then(|| {
+            let (names, patch) = (name_some(&self.withheld), code_span(&patch.to_string_lossy()));
+            format!(" Ignored and secret files are not committed: {names}. The whole change is in {patch}.")
+        });
+        [first, uncommitted, withheld].into_iter().flatten().collect()
+    }
 }
 
 /// The project's repository, with an index of our own.
@@ -70,17 +97,35 @@ impl Git {
         Ok(Self { context: context.clone(), root, scratch: tempfile::tempdir()? })
     }
 
-    /// Returns whether the work rests on uncommitted changes, which then get a commit of their own.
-    fn make_branch(&self, name: &str, base: &str, changed: &[Difference], message: &str) -> anyhow::Result<bool> {
+    fn make_branch(&self, name: &str, base: &str, work: &[Difference], message: &str) -> anyhow::Result<Made> {
         self.run(&["check-ref-format", "--branch", name], &[])?;
         self.run(&["read-tree", base], &[])?;
+        let (ignored, secret) = (self.ignored_among(work), Unread::of(self.context.engine().workspace()));
+        let (withheld, changed): (Vec<_>, Vec<_>) = work
+            .iter()
+            .partition(|file| ignored.contains(&file.name) || secret.covers(&self.root.join(&file.name), false));
+        ensure!(!changed.is_empty(), Error::invalid("only ignored or secret files have changed; `/merge` takes those"));
         let committed = self.run(&["write-tree"], &[])?;
         let before = self.tree_with(changed.iter().map(|difference| (&*difference.name, &difference.old)))?;
         let after = self.tree_with(changed.iter().map(|difference| (&*difference.name, &difference.new)))?;
         let commit = |tree, parent, message: &str| self.run(&["commit-tree", tree, "-p", parent], message.as_bytes());
         let parent = if before == committed { base.to_owned() } else { commit(&before, base, UNCOMMITTED)? };
+        let others = self.run(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], &[])?;
+        let others = others.split_terminator('\0').filter(|name| work.iter().all(|file| file.name != *name));
         self.run(&["branch", "--", name, &commit(&after, &parent, message)?], &[])?;
-        Ok(before != committed)
+        Ok(Made {
+            has_two_commits: before != committed,
+            withheld: withheld.into_iter().map(|file| file.name.clone()).collect(),
+            uncommitted: others.map(str::to_owned).collect(),
+        })
+    }
+
+    /// By the index, so a file that the commit has is never ignored.
+    fn ignored_among(&self, files: &[Difference]) -> HashSet<String> {
+        let names: String = files.iter().flat_map(|file| ["./", &file.name, "\0"]).collect();
+        // It fails when it finds none.
+        let ignored = self.run(&["check-ignore", "-z", "--stdin"], names.as_bytes()).unwrap_or_default();
+        ignored.split_terminator('\0').map(|name| name.trim_start_matches("./").to_owned()).collect()
     }
 
     fn tree_with<'a>(&self, files: impl Iterator<Item = (&'a str, &'a Option<Node>)>) -> anyhow::Result<String> {
@@ -119,6 +164,6 @@ impl Git {
             "no branch was made: {}{advice}",
             complaint.lines().last().unwrap_or_default()
         );
-        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 }

@@ -9,12 +9,12 @@ use pairls_agent::{Command, Engine, Rivals, Usage, UserContext, next_word};
 use pairls_protocol::{
     Body, Error, Outcome, View,
     changes::{Fate, FileDiff, GetDiff},
-    copies::{CreateCopy, Rival},
+    copies::Rival,
     request::{SendMessage, Sent},
 };
 use pairls_transcript::Transcript;
 
-use crate::{HOW_IT_ENDS, delete};
+use crate::{HOW_IT_ENDS, create, delete};
 
 const MAX_MODELS: usize = 6;
 const MAX_FILES: usize = 50;
@@ -42,7 +42,7 @@ impl Command for Compare {
         let names: Vec<_> = names.split(',').collect();
         let is_whole = (2..=MAX_MODELS).contains(&names.len()) && !names.contains(&"") && !task.is_empty();
         ensure!(is_whole, Error::invalid(USAGE));
-        let rivals = start(context.engine(), &names, task).await?;
+        let rivals = start(context, &names, task).await?;
         let text = format!(
             "{} models are at work, each in a chat with a copy of its own. This is the first. `/compare` shows their results side by side. In each chat, {HOW_IT_ENDS}",
             rivals.len()
@@ -52,20 +52,18 @@ impl Command for Compare {
 }
 
 /// No model is asked unless all can be.
-async fn start(engine: &Engine, names: &[&str], task: &str) -> anyhow::Result<Vec<Rival>> {
-    let models = engine.models().await?;
+async fn start(context: &UserContext, names: &[&str], task: &str) -> anyhow::Result<Vec<Rival>> {
+    let (engine, models) = (context.engine(), context.engine().models().await?);
     let names =
         try_join_all(names.iter().map(async |name| models.find(Some(name)).await.map(|model| model.name()))).await?;
-    let create = async |model: String| {
-        let session = engine.request(CreateCopy { model: Some(model.clone()) }).await?.id;
-        Ok::<_, Error>(Rival { session, model })
-    };
-    let created = join_all(names.into_iter().map(create)).await;
-    if let Some(error) = created.iter().find_map(|created| created.clone().err()) {
-        delete(engine, created.into_iter().flatten().map(|rival| rival.session)).await?;
-        return Err(error.into());
-    }
+    let rival = async |model: String| anyhow::Ok(Rival { session: create(context, Some(model.clone())).await?, model });
+    let (created, failed): (Vec<_>, Vec<_>) =
+        join_all(names.into_iter().map(rival)).await.into_iter().partition(Result::is_ok);
     let rivals: Vec<_> = created.into_iter().flatten().collect();
+    if let Some(error) = failed.into_iter().find_map(Result::err) {
+        delete(engine, rivals.into_iter().map(|rival| rival.session)).await?;
+        return Err(error);
+    }
     for Rival { session, model } in &rivals {
         let chat = engine.session(session).await?;
         engine.user_context(&chat).await?.choose(Rivals(rivals.clone())).await?;

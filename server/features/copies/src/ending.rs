@@ -35,6 +35,15 @@ impl Work {
         Ok(Self { copy, differences, patch })
     }
 
+    /// Counts the ignored files that commands have made as left out, so that the copy stays for their sake.
+    pub(crate) async fn sparing_ignored(mut self) -> anyhow::Result<Self> {
+        let copy = self.copy.clone();
+        let mut names = tokio::task::spawn_blocking(move || copy.ignored_work()).await?;
+        names.retain(|name| !self.differences.changed.iter().any(|changed| changed.name.starts_with(name)));
+        self.differences.left_out.extend(names.into_iter().map(|name| format!("{name}, which git ignores")));
+        Ok(self)
+    }
+
     /// Deletes the copy, and tells the model its `fate`. Returns what the user must know of files that were left out.
     pub(crate) async fn end(&self, context: &UserContext, fate: &str) -> anyhow::Result<String> {
         let (engine, chat, copy) = (context.engine(), context.session(), self.copy.clone());
@@ -69,13 +78,18 @@ impl Command for Discard {
         );
         let _idle = context.session().hold_idle().await?;
         let work = Work::of(context).await?;
-        let left = work.end(context, "The user has discarded your copy, with all your changes.").await?;
+        let (fate, merged) = if context.session().has_own_copy() {
+            ("The user has discarded your copy, with all your changes.", "")
+        } else {
+            ("The user has merged a part of your copy, and discarded the rest.", " What was already merged stays.")
+        };
+        let left = work.end(context, fate).await?;
         let kept = work.patch.as_ref().map(|patch| {
             let (files, patch) = (counted(work.differences.changed.len(), "file"), code_span(&patch.to_string_lossy()));
             format!(" Its change to {files} is kept for 30 days in {patch}, which `git apply` takes.")
         });
         let text = format!(
-            "The copy is discarded, and this chat now works in your own files.{}{left}",
+            "The copy is discarded, and this chat now works in your own files.{merged}{}{left}",
             kept.unwrap_or_default()
         );
         Ok(View::markdown(text).into())

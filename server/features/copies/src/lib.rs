@@ -10,7 +10,7 @@ use pairls_agent::{Command, Context, Engine, Feature, Usage, UserContext};
 use pairls_protocol::{
     SessionId, View,
     copies::CreateCopy,
-    request::{DeleteSession, SendMessage, Sent},
+    request::{DeleteSession, Mode, SendMessage, Sent},
 };
 
 const HOW_IT_ENDS: &str = "`/diff` shows its whole change. `/merge` brings that into your files, `/branch NAME` makes it a git branch, and `/discard` drops it.";
@@ -46,7 +46,7 @@ impl Command for Start {
     }
 
     async fn run(&self, context: &UserContext, task: &str) -> anyhow::Result<Sent> {
-        let chat = context.engine().request(CreateCopy::default()).await?.id;
+        let chat = create(context, None).await?;
         if !task.is_empty()
             && let Err(error) = context.engine().request(SendMessage::new(&chat, task)).await
         {
@@ -57,6 +57,16 @@ impl Command for Start {
             format!("This chat works in a copy of the project, and asks only to leave the sandbox. {HOW_IT_ENDS}");
         Ok(Sent::CommandAnswered { view: View::markdown(text), switch_to: Some(chat) })
     }
+}
+
+/// A user who is only planning goes on planning in the copy.
+async fn create(context: &UserContext, model: Option<String>) -> anyhow::Result<SessionId> {
+    let engine = context.engine();
+    let chat = engine.request(CreateCopy { model }).await?.id;
+    if context.policy().mode() == Mode::Plan {
+        engine.user_context(&engine.session(&chat).await?).await?.choose_mode(Mode::Plan).await?;
+    }
+    Ok(chat)
 }
 
 /// For chats that never began.

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context as _, bail, ensure};
 use async_trait::async_trait;
-use pairls_agent::{Action, Command, Effect, Usage, UserContext};
+use pairls_agent::{Action, Command, Effect, MergedAt, Usage, UserContext};
 use pairls_changes::Merged;
 use pairls_protocol::{Error, Level, changes::name_some, request::Sent};
 use pairls_text::Changeset;
@@ -29,9 +29,12 @@ impl Command for Merge {
             Error::invalid("/merge brings the whole change, and takes nothing; revert afterwards what you do not want")
         );
         let idle = context.session().hold_idle().await?;
-        let work = Work::of(context).await?;
+        let work = Work::of(context).await?.sparing_ignored().await?;
         ensure!(work.patch.is_some(), Error::invalid("nothing has changed in this copy; `/discard` drops it"));
-        context.engine().leave_copy(context.session()).await?;
+        if context.session().has_own_copy() {
+            context.choose(MergedAt(context.session().last_number().await)).await?;
+            context.engine().leave_copy(context.session()).await?;
+        }
         drop(idle);
         let in_project = context.reloaded().await?;
         let merging = async move |context, _| {
@@ -55,12 +58,17 @@ async fn merge(context: &UserContext, work: &Work) -> anyhow::Result<String> {
     if !plain.is_empty() {
         context.change_project(Changeset(plain)).await?;
     }
+    let undecided = guarded.iter().map(|change| workspace.show(change.path()));
+    let undecided: Vec<_> =
+        undecided.chain(conflicts.iter().map(|conflict| conflict.difference.name.clone())).collect();
+    if !undecided.is_empty() && !context.is_attended() {
+        let root = workspace.root().display();
+        context.session().tell_model(format!("The user is merging your copy. You now work at {root}.")).await?;
+        bail!("somebody must decide on {}, in the terminal or an editor; the rest is merged", name_some(&undecided));
+    }
     let mut decide = async |name: String, why: &str, changes| {
-        let mut is_taken = false;
-        if context.is_attended() {
-            context.session().notify(Level::Warning, format!("{name} {why}")).await?;
-            is_taken = context.propose_change(Changeset(changes)).await?;
-        }
+        context.session().notify(Level::Warning, format!("{name} {why}")).await?;
+        let is_taken = context.propose_change(Changeset(changes)).await?;
         if is_taken { &mut merged } else { &mut left }.push(name);
         anyhow::Ok(())
     };
@@ -68,7 +76,7 @@ async fn merge(context: &UserContext, work: &Work) -> anyhow::Result<String> {
         decide(workspace.show(change.path()), "is protected, so its change is only proposed.", vec![change]).await?;
     }
     for conflict in conflicts {
-        let why = "was changed in the same place here and in the copy. Accept the copy's version, or reject it to keep yours.";
+        let why = "was changed in the same place here and in the copy, so the copy's version is only proposed.";
         decide(conflict.difference.name.clone(), why, conflict.changes(workspace)).await?;
     }
     merged.sort();

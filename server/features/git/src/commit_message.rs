@@ -19,6 +19,7 @@ async fn write(engine: Engine, WriteCommitMessage { folder }: WriteCommitMessage
         context.policy().is_in_repository(&folder),
         Error::invalid(format!("{} is outside this project", folder.display()))
     );
+    pairls_shell::mask_secret_files(&context).await?;
     let facts = move || {
         let work = Work::in_folder(&context, &folder)?;
         let change = work.describe(work.git(&["diff", "--staged", "--name-only"]).is_some())?;

@@ -17,6 +17,7 @@ use pairls_os::{
 };
 use pairls_sandbox::{Abilities, Confined, Network, Order, Sandbox, Walls};
 use pairls_workspace::resolve;
+pub use secrets::mask_secret_files;
 pub(crate) use secrets::{LearnSecrets, Secrecy, learn_secrets, without_keys, without_quotes_of_secrets};
 
 use crate::ShellState;

@@ -2,14 +2,13 @@
 
 use pairls_index::Language;
 
+use super::brackets::Brackets;
 use crate::{
     cursor::{Around, indentation, is_word},
     markers, syntax,
 };
 
 const MAX_LINES: usize = 12;
-/// How many of the file's next lines a suggestion must not repeat.
-const COMPARED_LINES: usize = 6;
 /// How many ever shorter versions are parsed.
 const MAX_ATTEMPTS: usize = 3;
 
@@ -18,7 +17,7 @@ pub(super) fn is_enough(reply: &str, around: &Around) -> bool {
     let Some((whole_lines, _)) = reply.rsplit_once('\n') else { return false };
     let lines: Vec<_> = without_echo(whole_lines, around).split('\n').collect();
     let has_begun = lines.iter().any(|line| !line.trim().is_empty());
-    has_begun && (is_within_line(around) || usable_lines(&lines, around) < lines.len())
+    has_begun && (is_within_line(around, lines[0].is_empty()) || usable_lines(&lines, around) < lines.len())
 }
 
 /// What should stand from the cursor to the end of its line, if the reply offers anything.
@@ -35,7 +34,7 @@ pub(super) fn clean(reply: &str, is_cut: bool, around: &Around, language: Option
     let with = |line: &str| [&block.before, line, block.below()].concat();
     let faults = |line: &str| language.map_or(0, |language| syntax::faults(language, &with(line)));
     let faults_now = std::cell::LazyCell::new(|| faults(block.rest_of_line()));
-    let excess = |line: &str| unopened(&with(line));
+    let excess = |line: &str| Brackets::of(&with(line), false).unopened;
     let mut versions = versions.map(|count| with_rest_of_line(lines[..count].join("\n").trim_end(), around));
     let is_no_worse = |line: &String| {
         excess(line) <= excess(block.rest_of_line())
@@ -46,50 +45,49 @@ pub(super) fn clean(reply: &str, is_cut: bool, around: &Around, language: Option
     versions.take(MAX_ATTEMPTS - 1).chain(shortest).filter(|line| line != around.rest_of_line()).find(is_no_worse)
 }
 
-fn is_within_line(around: &Around) -> bool {
-    !around.rest_of_line().trim().is_empty()
+/// Whether the reply must fit before the rest of the line. A body for `{}` need not.
+fn is_within_line(around: &Around, starts_a_line: bool) -> bool {
+    let rest = around.rest_of_line().trim();
+    !(rest.is_empty() || (starts_a_line && around.line_so_far().ends_with('{') && rest.starts_with('}')))
 }
 
-/// Some models first write the cursor's line again, or its indentation.
+/// Some models first write the cursor's line again, its indentation, or the space before the cursor.
 fn without_echo<'a>(reply: &'a str, around: &Around) -> &'a str {
-    let so_far = around.line_so_far();
-    let again = reply.strip_prefix('\n').unwrap_or(reply);
+    let (so_far, again) = (around.line_so_far(), reply.strip_prefix('\n').unwrap_or(reply));
+    let starts_a_line = again.len() < reply.len();
     match so_far.trim_start() {
-        _ if is_within_line(around) && again.len() < reply.len() => reply,
+        _ if starts_a_line && is_within_line(around, starts_a_line) => reply,
         "" => again
             .strip_prefix(so_far)
             .filter(|rest| !rest.starts_with([' ', '\t']) || so_far.is_empty())
             .unwrap_or(reply),
-        typed if typed.len() > 2 || again.len() < reply.len() => {
-            again.trim_start().strip_prefix(typed).unwrap_or(reply)
+        typed => {
+            let echoed = again.trim_start().strip_prefix(typed).filter(|_| typed.len() > 2 || starts_a_line);
+            echoed.unwrap_or(if typed.ends_with(' ') { reply.trim_start_matches(' ') } else { reply })
         }
-        _ => reply,
     }
 }
 
 /// How many of a reply's lines belong here: one, or else the block that the cursor's line is or opens.
 fn usable_lines(lines: &[&str], around: &Around) -> usize {
-    let so_far = around.line_so_far();
+    let (so_far, rest) = (around.line_so_far(), around.rest_of_line());
     let first = [so_far, lines[0]].concat();
-    let depth = indentation(&first);
-    let below: Vec<_> = around.below().lines().filter(|line| !line.trim().is_empty()).take(COMPARED_LINES).collect();
-    let above = around.before.lines().rev().skip(usize::from(!so_far.is_empty())).find(|line| !line.trim().is_empty());
-    let is_known = |line: &str| below.iter().chain(&above).any(|other| other.trim() == line.trim());
-    let is_closed_below = |line: &str| {
-        below.first().is_some_and(|next| next.trim() == line.trim() && indentation(next) == indentation(line))
+    let (depth, is_solid) = (indentation(&first), |line: &&str| !line.trim().is_empty());
+    let next = around.below().lines().find(is_solid);
+    let above = around.before.lines().rev().skip(usize::from(!so_far.is_empty())).find(is_solid);
+    let is_repeat = |line: &str| match syntax::goes_on(line) {
+        true => next.is_some_and(|next| next.trim_end() == line.trim_end()),
+        false => next.iter().chain(&above).any(|other| other.trim() == line.trim()),
     };
-    let is_stray = |line: &str| line.trim_start().starts_with("```") || stutters(line);
-    let is_repeat = |line: &str| if syntax::goes_on(line) { is_closed_below(line) } else { is_known(line) };
     if first.trim().is_empty() || is_stray(lines[0]) || (!lines[0].is_empty() && is_repeat(&first)) {
         return 0;
     }
-    let rest = around.rest_of_line();
-    if is_within_line(around) {
+    if is_within_line(around, lines[0].is_empty()) {
         // A reply that ends the line here has not reckoned with the words that follow.
         return usize::from(lines.len() == 1 || !rest.contains(is_word) || lines[0].ends_with(rest));
     }
     // A block that already has a body gets no second one.
-    if below.first().is_some_and(|next| indentation(next) > depth) {
+    if next.is_some_and(|next| indentation(next) > depth) && rest.trim().is_empty() {
         return 1;
     }
     let is_inside = |at: usize, line: &str| {
@@ -119,6 +117,11 @@ fn leads_on(line: &str) -> bool {
         || words.any(|word| OPENERS.contains(&word))
 }
 
+fn is_stray(line: &str) -> bool {
+    let is_garbled = |char: char| (char.is_control() && char != '\t') || char == char::REPLACEMENT_CHARACTER;
+    line.trim_start().starts_with("```") || line.contains(is_garbled) || stutters(line)
+}
+
 /// Whether a line ends in the same few words over and over.
 fn stutters(line: &str) -> bool {
     const TIMES: usize = 5;
@@ -132,40 +135,20 @@ fn stutters(line: &str) -> bool {
 /// The reply may have written the rest of the line itself, such as a bracket that the editor has closed.
 fn with_rest_of_line(text: &str, around: &Around) -> String {
     let (rest, so_far) = (around.rest_of_line(), around.line_so_far());
-    let line = |text: &str| [so_far, text].concat();
     let joined = |shared: usize| [text, &rest[shared..]].concat();
     let overlaps =
         (1..=rest.len()).rev().filter(|shared| rest.get(..*shared).is_some_and(|start| text.ends_with(start)));
-    let versions = overlaps.map(joined).chain(holds(text, rest).then(|| text.to_owned())).chain([joined(0)]);
+    let has_closed = rest.trim_matches([')', ']', '}', '"', '\'', '`', ' ']).is_empty() && holds(text, rest.trim());
+    let versions = overlaps.chain([0]).map(joined).chain(has_closed.then(|| text.to_owned()));
     // `f(|)` with `g(x)` needs both brackets, and with `x)` only one.
-    versions.min_by_key(|version| imbalance(&line(version)).abs_diff(imbalance(&line(rest)))).unwrap_or_default()
+    let brackets = |end: &str| Brackets::of(&[so_far, end].concat(), rest.starts_with('>'));
+    versions.min_by_key(|version| brackets(version).distance_to(brackets(rest))).unwrap_or_default()
 }
 
-/// Whether `rest` is only closing marks, and `text` has them all in that order.
+/// Whether `rest` has no word, and `text` has all its marks in that order.
 pub(super) fn holds(text: &str, rest: &str) -> bool {
     let mut chars = text.chars();
     !rest.contains(is_word) && rest.chars().all(|mark| chars.any(|char| char == mark))
-}
-
-/// How many more brackets are opened than closed, with each quote that lacks its partner.
-fn imbalance(line: &str) -> isize {
-    let count = |marks: &[char]| line.matches(marks).count() as isize;
-    count(&['(', '[', '{']) - count(&[')', ']', '}'])
-        + 100 * (count(&['"']) % 2 + count(&['\'']) % 2 + count(&['`']) % 2)
-}
-
-/// How many brackets are closed that were never opened.
-fn unopened(text: &str) -> usize {
-    let (mut depths, mut count) = ([0_usize; 3], 0);
-    for char in text.chars() {
-        if let Some(kind) = "([{".find(char) {
-            depths[kind] += 1;
-        } else if let Some(kind) = ")]}".find(char) {
-            count += usize::from(depths[kind] == 0);
-            depths[kind] = depths[kind].saturating_sub(1);
-        }
-    }
-    count
 }
 
 #[cfg(test)]
@@ -187,8 +170,18 @@ mod tests {
         check("python", "print(|)\n", "len(name))", "len(name))");
         check("python", "print(\"|\")\n", "hi\", name)\nmore", "hi\", name)");
         check("javascript", "log(|)\n", "a);", "a);");
+        check("javascript", "function f() {|}\n", "\n  return 1;\n}", "\n  return 1;\n}");
+        check("python", "print(|)\n", "':)'", "':)')");
         check("javascript", "log(|);\n", "a)", "a);");
         check("rust", "fn f() {|\n}\n", "\n    g();\n}\n\nfn h() {}", "\n    g();");
+    }
+
+    #[test]
+    fn the_users_own_marks_stay() {
+        check("python", "x = [\n    |,\n    [2],\n]\n", "f(a, b)", "f(a, b),");
+        check("python", "if |:\n    pass\n", "a[1:]", "a[1:]:");
+        check("rust", "const A: B = |;\n", "[0; 4]", "[0; 4];");
+        check("rust", "struct S {\n    a: Vec<|>,\n}\n", "Option<u8>", "Option<u8>>,");
     }
 
     #[test]
@@ -216,6 +209,7 @@ mod tests {
     fn markers_and_unfinished_lines_go() {
         check("python", "x = |\n", "3<|endoftext|>import os", "3");
         check("python", "x = |\n", "3<｜end▁of▁sentence｜>", "3");
+        check("python", "x = |\n", " table[PREFIX]</s>", "table[PREFIX]");
         check("python", "|\n", "```python", "");
         assert_eq!(clean("a()\nb(", true, &Around::drawn("|"), None).unwrap(), "a()");
         assert_eq!(clean("a(", true, &Around::drawn("|"), None), None);

@@ -5,7 +5,10 @@ use std::{fmt::Write, sync::Arc};
 use pairls_agent::Models;
 use pairls_llm::{Fill, FillApi, Filled, Model};
 
-use crate::{cursor::Around, settings::Format};
+use crate::{
+    cursor::{Around, is_word},
+    settings::Format,
+};
 
 const LINE_TOKENS: u32 = 64;
 const BLOCK_TOKENS: u32 = 192;
@@ -103,12 +106,20 @@ impl Question {
     ) -> anyhow::Result<Filled> {
         let Some(fill) = self.as_fill(format) else { return self.put_in_chat(models, model).await };
         let max_tokens = if self.around.rest_of_line().trim().is_empty() { BLOCK_TOKENS } else { LINE_TOKENS };
-        model.fill(&fill, max_tokens, is_enough).await.map_err(|error| {
+        let mut filled = model.fill(&fill, max_tokens, is_enough).await.map_err(|error| {
             let is_unable =
                 matches!(error.status, Some(404 | 405 | 501)) || error.message.contains("does not support insert");
             let advice = "; if this model cannot fill in the middle, set `completion.format` to `chat`";
             anyhow::anyhow!("{}{}", error.message.trim_end_matches('.'), if is_unable { advice } else { "" })
-        })
+        })?;
+        // Not every server stops where it is told to.
+        if let Fill::Raw { stop, .. } = fill
+            && let Some(end) = stop.iter().filter_map(|token| filled.text.find(token)).min()
+        {
+            filled.text.truncate(end);
+            filled.is_cut = false;
+        }
+        Ok(filled)
     }
 
     fn as_fill(&self, format: Format) -> Option<Fill<'_>> {
@@ -174,8 +185,25 @@ impl Question {
         (model.thinking.enabled, model.limit.output) = (Some(false), Some(4 * u64::from(BLOCK_TOKENS)));
         let instructions = include_str!("../../../../../assets/prompts/completion.md");
         let answer = models.ask(model.into(), instructions, &files.collect::<Vec<_>>().join("\n\n")).await?;
-        Ok(Filled { text: pairls_text::unfenced(&answer.text).to_owned(), is_cut: answer.is_cut, usage: answer.usage })
+        Ok(Filled {
+            text: insertion_in(&answer.text, &self.around.before).to_owned(),
+            is_cut: answer.is_cut,
+            usage: answer.usage,
+        })
     }
+}
+
+/// Chat models introduce their answer, wrap it, and begin with some of what is already there.
+fn insertion_in<'a>(reply: &'a str, before: &str) -> &'a str {
+    let code = pairls_text::unfenced(&reply[reply.find("```").unwrap_or(0)..]);
+    let inline = code.trim().strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+    let code = inline.filter(|inner| !inner.contains(['`', '$', '\n'])).unwrap_or(code);
+    let bare = code.trim_start();
+    let starts = before.char_indices().filter(|&(at, char)| is_word(char) && !before[..at].ends_with(is_word));
+    starts
+        .map(|(at, _)| &before[at..])
+        .find_map(|echo| bare.strip_prefix(echo).filter(|_| echo.len() > 1))
+        .unwrap_or(code)
 }
 
 #[cfg(test)]
@@ -198,6 +226,13 @@ mod tests {
         check(Format::Codestral, &[], "[SUFFIX]S[PREFIX]P");
         check(Format::Codellama, &[], "<PRE> P <SUF>S <MID>");
         check(Format::Seed, &[], "<[fim-suffix]>S<[fim-prefix]>P<[fim-middle]>");
+    }
+
+    #[test]
+    fn a_chat_models_wrapping_and_echo_go() {
+        assert_eq!(insertion_in("Here it is:\n```py\nos.path.join(a)\n```", "x = os.pa"), "th.join(a)\n");
+        assert_eq!(insertion_in("`f(a, b)`", "x = f("), "a, b)");
+        assert_eq!(insertion_in("`${a}`", "x = "), "`${a}`");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pairls_text::EditSet;
 use pairls_workspace::Revision;
 
-use crate::cursor::is_word;
+use crate::cursor::{indentation, is_word};
 
 const MAX_BYTES: usize = 200;
 
@@ -35,12 +35,19 @@ pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|char: char| !char.is_numeric()) && text.chars().all(is_word)
 }
 
-/// Words, runs of spaces, and single marks.
+pub(super) fn is_operator(char: char) -> bool {
+    "=!|+".contains(char)
+}
+
+/// Words, operators, runs of spaces, and single marks.
 pub(super) fn tokens(mut text: &str) -> Vec<&str> {
     let mut all = Vec::new();
     while let Some(first) = text.chars().next() {
-        let is_alike =
-            |char: char| (is_word(first) && is_word(char)) || (first.is_whitespace() && char.is_whitespace());
+        let is_alike = |char: char| {
+            (is_word(first) && is_word(char))
+                || (first.is_whitespace() && char.is_whitespace())
+                || (is_operator(first) && is_operator(char))
+        };
         let token;
         (token, text) = text.split_at(text.find(|char| !is_alike(char)).unwrap_or(text.len()).max(first.len_utf8()));
         all.push(token);
@@ -63,7 +70,18 @@ fn in_revision(Revision { path, lines, old, new, .. }: &Revision) -> Vec<Change>
     let mut changes = Vec::new();
     for run in EditSet::by_line(new, old) {
         let (first, new) = (lines.start + new[..run.range.start].lines().count(), &new[run.range]);
-        if run.text.lines().count() == new.lines().count() {
+        // Such as a parameter on a line of its own.
+        if run.text.is_empty() && new.lines().count() == 1 && new.trim_end().ends_with(',') {
+            let (left, new) = (new[..indentation(new)].to_owned(), new.trim().to_owned());
+            changes.push(Change {
+                path: path.clone(),
+                line: first,
+                left,
+                old: String::new(),
+                new,
+                right: String::new(),
+            });
+        } else if run.text.lines().count() == new.lines().count() {
             for ((old, new), line) in run.text.lines().zip(new.lines()).zip(first..) {
                 let change =
                     |[left, old, new, right]: [String; 4]| Change { path: path.clone(), line, left, old, new, right };
@@ -82,11 +100,9 @@ fn in_line(old: &[&str], new: &[&str]) -> Vec<[String; 4]> {
         [&new[..head], &old[head..old.len() - tail], &new[head..new.len() - tail], &new[new.len() - tail..]]
             .map(<[_]>::concat)
     };
-    // One name may have been changed several times in a line.
+    // Several names may have been changed in one line.
     let differing: Vec<_> = (0..old.len()).filter(|&at| old.len() == new.len() && old[at] != new[at]).collect();
-    if let Some(&first) = differing.first()
-        && differing.iter().all(|&at| (old[at], new[at]) == (old[first], new[first]))
-    {
+    if !differing.is_empty() && differing.iter().all(|&at| is_name(old[at]) && is_name(new[at])) {
         return differing.into_iter().map(|at| parts(at, old.len() - at - 1)).collect();
     }
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();

@@ -9,14 +9,14 @@ use std::{
 use anyhow::{Context as _, anyhow};
 use pairls_agent::Engine;
 use pairls_llm::{Fill, Model};
-use pairls_text::EditSet;
+use pairls_text::{EditSet, Rope};
 use pairls_workspace::Revision;
 
 use super::{Offer, Predictions};
 use crate::{
     background::{Background, MAX_EDITS, as_diff},
     cursor::{Cursor, is_word},
-    markers,
+    markers, masking,
     settings::EditFormat,
     setup::{Sending, Setup},
     syntax,
@@ -33,8 +33,8 @@ const ZETA_CONTEXT_BYTES: usize = 450;
 const MAX_REGION_BYTES: usize = 4_000;
 const ZETA_END: &str = ">>>>>>> UPDATED";
 
-/// A file, its version, and a line by its index.
-pub(super) type Place = (PathBuf, i32, usize);
+/// A file, its version and text, and a line by its index. Versions start anew when a file is opened again.
+pub(super) type Place = (PathBuf, i32, Rope, usize);
 
 pub(crate) fn format_of(model: &Model) -> anyhow::Result<EditFormat> {
     let name = model.id.to_lowercase().replace(['-', '_', ' '], "");
@@ -52,7 +52,8 @@ pub(super) async fn predict(engine: &Engine, setup: &Setup, cursor: &Cursor) -> 
     else {
         return Ok(None);
     };
-    let (predictions, place) = (engine.state::<Predictions>(), (cursor.path.clone(), cursor.version, cursor.line()));
+    let (predictions, place) =
+        (engine.state::<Predictions>(), (cursor.path.clone(), cursor.version, cursor.text.clone(), cursor.line()));
     if let Some((_, offer)) = predictions.predicted.lock().as_ref().filter(|(asked_at, _)| *asked_at == place) {
         return Ok(offer.clone());
     }
@@ -114,8 +115,7 @@ impl<'a> Question<'a> {
         if !region.ends_with('\n') {
             region.push('\n');
         }
-        let mut edits = engine.workspace().buffers().recent();
-        edits.retain(|edit| sending.may_send(&edit.path));
+        let mut edits = sending.recent_edits();
         edits.drain(..edits.len().saturating_sub(MAX_EDITS));
         (region.len() <= MAX_REGION_BYTES && sending.masked(&region) == region).then(|| Self {
             offset: cursor.slice(cursor.line_start(lines.start)..cursor.offset).len(),
@@ -191,7 +191,14 @@ impl<'a> Question<'a> {
         if is_blank || markers::find(&reply).is_some() || !self.is_plausible(&new) {
             return None;
         }
-        let (range, text) = smallest_change(&self.region, &new)?;
+        // The region's last line end may be one that the file lacks.
+        let has_own_end = self
+            .cursor
+            .slice(self.cursor.line_start(self.lines.start)..self.cursor.line_start(self.lines.end))
+            .ends_with('\n');
+        let [old, new] =
+            [&*self.region, &new].map(|text| if has_own_end { text } else { text.strip_suffix('\n').unwrap_or(text) });
+        let (range, text) = smallest_change(old, new)?;
         let [start, end] = [range.start, range.end].map(|offset| {
             let before = &self.region[..offset];
             let line_start = self.cursor.line_start(self.lines.start + before.matches('\n').count());
@@ -208,7 +215,8 @@ impl<'a> Question<'a> {
     /// Whether it neither breaks the code, drops much of it, nor takes back what the user has just done.
     fn is_plausible(&self, new: &str) -> bool {
         let (old, solid) = (&self.region, |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count());
-        let drops_much = 2 * solid(new) < solid(old);
+        // A reply that has only stopped early would delete the rest.
+        let drops_much = 2 * solid(new) < solid(old) || old.lines().take(new.lines().count()).eq(new.lines());
         let is_only_spacing = old.split_whitespace().eq(new.split_whitespace());
         let undoes = |last: &Revision| {
             let [was, is] = [&last.old, &last.new].map(|text| pairls_text::with_lf(text));
@@ -221,8 +229,8 @@ impl<'a> Question<'a> {
         let faults = |region: &str| {
             language.map_or(0, |language| syntax::faults(language, &[&self.above, region, &self.below].concat()))
         };
-        let adds_mask = self.sending.context.secrets().added_mask(old, new).is_some();
-        !(drops_much || is_only_spacing || adds_mask || self.edits.last().is_some_and(undoes))
+
+        !(drops_much || is_only_spacing || masking::adds_mask(old, new) || self.edits.last().is_some_and(undoes))
             && faults(new) <= faults(old)
     }
 }

@@ -10,8 +10,11 @@ use pairls_index::{Language, MAX_FILE_BYTES, is_code};
 use pairls_workspace::Workspace;
 use tree_sitter::{Node, Tree};
 
-use super::change::Change;
+use super::change::{Change, is_operator};
 use crate::{cursor::is_word, syntax};
+
+/// How much text around an edit is parsed again with it.
+const PARSED_BYTES: usize = 8_000;
 
 pub(super) struct Source {
     pub(super) path: PathBuf,
@@ -54,12 +57,16 @@ impl Source {
         self.language.is_none() || self.node_at(range).is_some_and(is_code)
     }
 
-    /// Where some text stands with no word cut at either end.
+    /// Where some text stands with no word or operator cut at either end.
     pub(super) fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         let ranges = self.text.match_indices(text).map(|(at, _)| at..at + text.len());
         ranges.filter(|range| {
-            let cuts_start = text.starts_with(is_word) && self.text[..range.start].ends_with(is_word);
-            !(cuts_start || (text.ends_with(is_word) && self.text[range.end..].starts_with(is_word)))
+            let (before, after) = (&self.text[..range.start], &self.text[range.end..]);
+            let cuts = |is_part: fn(char) -> bool| {
+                (text.starts_with(is_part) && before.ends_with(is_part))
+                    || (text.ends_with(is_part) && after.starts_with(is_part))
+            };
+            !cuts(is_word) && !cuts(is_operator)
         })
     }
 
@@ -67,6 +74,15 @@ impl Source {
     pub(super) fn mentions<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
         self.find(name)
             .filter_map(|range| self.node_at(range.clone()).filter(|node| node.byte_range() == range && is_code(*node)))
+    }
+
+    /// Whether a replacement would leave the syntax no worse.
+    pub(super) fn takes(&self, range: &Range<usize>, new: &str) -> bool {
+        let Some(language) = self.language else { return true };
+        let node = self.node_at(range.clone()).into_iter().flat_map(ancestors);
+        let Some(block) = node.take_while(|outer| outer.byte_range().len() <= PARSED_BYTES).last() else { return true };
+        let (before, after) = (&self.text[block.start_byte()..range.start], &self.text[range.end..block.end_byte()]);
+        syntax::faults(language, &[before, new, after].concat()) <= syntax::faults(language, self.text_of(block))
     }
 
     /// Where a change's new text is now.
@@ -93,7 +109,7 @@ pub(super) fn is_kind(node: Node, parts: &[&str]) -> bool {
 
 /// What its parent calls it.
 pub(super) fn field_of(node: Node) -> &'static str {
-    const FIELDS: [&str; 8] = ["name", "pattern", "left", "declarator", "key", "type", "value", "right"];
+    const FIELDS: [&str; 9] = ["name", "parameter", "pattern", "left", "declarator", "key", "type", "value", "right"];
     let is_it = |field: &&str| {
         node.parent()
             .is_some_and(|parent| parent.children_by_field_name(field, &mut parent.walk()).any(|child| child == node))

@@ -1,14 +1,11 @@
 //! Edits that need no model, from the user's first change to the last place.
 
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use pairls_text::Unit;
 use pairls_workspace::{TextChange, Workspace};
 
-use super::{
-    change,
-    places::{Known, Search},
-};
+use super::{change, places::Search, target::Known};
 use crate::cursor::Cursor;
 
 /// The user makes the `typed` replacements, each at its first place, and then takes whatever is offered.
@@ -30,12 +27,14 @@ fn check(name: &str, text: &str, typed: &[(&str, &str)], expected: &str) {
             .iter()
             .map(|word| text.matches(&format!("{word}{name}(")).count())
             .sum();
-        Some(Known { definitions: vec![PathBuf::new(); count], files: Vec::new() })
+        Some(Known { definitions: vec![path.clone(); count], files: Vec::new() })
     };
     for _ in 0..20 {
         let (changes, cursor) =
             (change::latest(&workspace.buffers().recent(), &path), Cursor::new(&workspace, &path, offset).unwrap());
-        let Some((edit, _)) = (Search { workspace: &workspace, look_up: &look_up }).next(&changes, &cursor) else {
+        let Some(super::Offer { suggestion: edit, .. }) =
+            (Search { workspace: &workspace, look_up: &look_up }).next(&changes, &cursor)
+        else {
             break;
         };
         text.replace_range(edit.start..edit.end, &edit.text);
@@ -83,6 +82,37 @@ fn a_function_and_a_member_are_renamed_where_they_are_meant() {
 }
 
 #[test]
+fn a_member_is_known_by_the_type_of_what_it_is_reached_through() {
+    check_rename(
+        "a.rs",
+        "struct S { @: u8 }\nimpl S {\n    fn f(&self, t: T) -> S { S { @: self.@ + t.# } }\n}\n",
+        ["count", "total"],
+    );
+    check_rename("a.rs", "enum C { @ }\nfn f() -> C { D::#; C::@ }\n", ["Red", "Pink"]);
+    check_rename(
+        "a.go",
+        "package a\ntype S struct{}\nfunc (s *S) @() {}\nfunc (s *S) F() { s.@(); t.#() }\n",
+        ["Run", "Go"],
+    );
+    check_rename("a.ts", "class A {\n  @ = '';\n  f(el: Element) { el.# = this.@; }\n}\n", ["className", "kind"]);
+    check_rename("a.py", "class P:\n    @: str\np = P(@='a')\nprint(p.@)\nother(#=1)\n", ["name", "title"]);
+}
+
+#[test]
+fn shadows_shorthands_and_libraries_are_told_apart() {
+    check_rename("a.rs", "fn f(@: &str) {\n    let # = @.trim();\n    g(#);\n}\n", ["s", "raw"]);
+    check_rename("a.py", "import pandas as pd\ndef @(p):\n    return pd.#(p)\n@(1)\n", ["read_csv", "load"]);
+    check_rename("a.py", "def bill(@):\n    return [# for # in a] + @\nbill(@=1)\n", ["cost", "price"]);
+    check("a.ts", "const f = (a) => ({ a });\n", &[("(a", "(b")], "const f = (b) => ({ a: b });\n");
+    check(
+        "a.py",
+        "def f():\n    a = 1\n    g(a)\ndef h(a): pass\n",
+        &[("g(a", "g(b")],
+        "def f():\n    b = 1\n    g(b)\ndef h(a): pass\n",
+    );
+}
+
+#[test]
 fn using_another_name_is_no_rename() {
     check("a.py", "def f(a, b):\n    g(a)\n    h(a)\n", &[("g(a", "g(b")], "def f(a, b):\n    g(b)\n    h(a)\n");
     check("a.py", "def f(a):\n    a = 1\n    h(a)\n", &[("a = 1", "b = 1")], "def f(a):\n    b = 1\n    h(a)\n");
@@ -105,8 +135,35 @@ fn a_new_parameter_is_offered_to_each_call() {
         &format!("def f(a, b=1): pass\n{calls}"),
     );
     check("a.rs", "fn f() {}\nfn g() { f(); }\n", &[("f()", "f(n: u8)")], "fn f(n: u8) {}\nfn g() { f(n); }\n");
+    let class = "class A:\n    def __init__(\n        self,\n    ): pass\nA()\n";
+    check(
+        "a.py",
+        class,
+        &[("self,", "self,\n        b,")],
+        &class.replace("self,", "self,\n        b,").replace("A()", "A(b)"),
+    );
+    let typed = [("get(a", "get(a, timeout=5"), ("get(b", "get(b, timeout=5")];
+    check(
+        "a.py",
+        "r.get(a)\nr.get(b)\nr.get(c)\nd.get(e)\n",
+        &typed,
+        "r.get(a, timeout=5)\nr.get(b, timeout=5)\nr.get(c, timeout=5)\nd.get(e)\n",
+    );
     let typed = [("(a)", "(c, a)"), ("f(1)", "f(db, 1)")];
     check("a.js", "function f(a) {}\nf(1);\nf(2);\n", &typed, "function f(c, a) {}\nf(db, 1);\nf(db, 2);\n");
+}
+
+#[test]
+fn what_differs_from_place_to_place_or_breaks_the_syntax_is_not_repeated() {
+    let typed = [("a = None", "a: str = None"), ("b = None", "b: str = None")];
+    check("a.py", "a = None\nb = None\nc = None\n", &typed, "a: str = None\nb: str = None\nc = None\n");
+    let typed = [("A(1", "A.new(1"), ("A(2", "A.new(2")];
+    check(
+        "a.py",
+        "class A(B): pass\nA(1)\nf(A(2))\nA(3)\n",
+        &typed,
+        "class A(B): pass\nA.new(1)\nf(A.new(2))\nA.new(3)\n",
+    );
 }
 
 #[test]

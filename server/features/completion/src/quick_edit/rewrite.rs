@@ -7,10 +7,14 @@ use pairls_agent::{Secrets, SideAnswer};
 use pairls_protocol::code_block;
 use pairls_text::{EditSet, unfenced, with_lf};
 
-use crate::cursor::indentation;
+use crate::{
+    cursor::indentation,
+    masking::{adds_mask, masked},
+};
 
 pub(super) const INSTRUCTIONS: &str = include_str!("../../../../../assets/prompts/quick-edit.md");
 const REFUSAL: &str = "CANNOT:";
+const PROSE: [&str; 5] = [".md", ".mdx", ".markdown", ".rst", ".txt"];
 const BYTES_ABOVE: usize = 12_000;
 const BYTES_BELOW: usize = 4_000;
 
@@ -27,10 +31,9 @@ pub(super) struct Rewrite<'a> {
 impl Rewrite<'_> {
     pub(super) fn question(&self, earlier: &[String], instruction: &str, problems: &[String]) -> String {
         let (above, below) = (&self.text[..self.range.start], &self.text[self.range.end..]);
-        let above =
-            self.secrets.after_cut(&above[above.floor_char_boundary(above.len().saturating_sub(BYTES_ABOVE))..]);
-        let below = self.secrets.before_cut(&below[..below.floor_char_boundary(BYTES_BELOW)]);
-        let selected = self.secrets.before_cut(&self.secrets.after_cut(self.present));
+        let above = masked(self.secrets, &above[above.floor_char_boundary(above.len().saturating_sub(BYTES_ABOVE))..]);
+        let below = masked(self.secrets, &below[..below.floor_char_boundary(BYTES_BELOW)]);
+        let selected = masked(self.secrets, self.present);
         let mut question = format!("The file is {}.", self.name);
         for (heading, text) in
             [("Above the selection", &above), ("Below the selection", &below), ("The selected lines", &selected)]
@@ -46,7 +49,7 @@ impl Rewrite<'_> {
 
     /// The whole lines of a reply that is still growing.
     pub(super) fn preview(&self, reply: &str) -> String {
-        let code = code_in(reply);
+        let code = self.code_in(reply);
         self.unmasked(&code[..code.rfind('\n').map_or(0, |at| at + 1)])
     }
 
@@ -57,9 +60,9 @@ impl Rewrite<'_> {
         if let Some(reason) = answer.text.trim().strip_prefix(REFUSAL) {
             bail!("the model says: {}", reason.trim());
         }
-        let (old, new) = (&self.text[self.range.clone()], self.indented(&self.unmasked(code_in(&answer.text))));
-        if let Some(mask) = self.secrets.added_mask(old, &new) {
-            bail!("the model changed a line that holds a secret, which it sees only as `{mask}`");
+        let (old, new) = (&self.text[self.range.clone()], self.indented(&self.unmasked(self.code_in(&answer.text))));
+        if adds_mask(old, &new) {
+            bail!("the model changed a line that holds a secret, which it sees only as a mask; select other lines");
         } else if let Some(line) = pairls_text::elision(old, &new) {
             bail!("the model left code out, and wrote `{}` in its place", line.trim());
         }
@@ -82,40 +85,64 @@ impl Rewrite<'_> {
 
     /// A line that the model has left as it saw it gets its secret back.
     fn unmasked(&self, code: &str) -> String {
-        let masked = |line: &'_ str| {
-            Some(line.to_owned()).and_then(|mut masked| self.secrets.mask(&mut masked).then_some(masked))
-        };
-        let originals: HashMap<_, _> = self.present.lines().filter_map(|line| Some((masked(line)?, line))).collect();
-        code.lines().flat_map(|line| [originals.get(line).copied().unwrap_or(line), "\n"]).collect()
+        let mut originals = HashMap::new();
+        for line in self.present.lines() {
+            // Two secrets with one mask cannot be told apart, so neither is put back.
+            let known = originals.entry(masked(self.secrets, line)).or_insert(Some(line));
+            known.take_if(|known| *known != line);
+        }
+        code.lines().flat_map(|line| [originals.get(line).copied().flatten().unwrap_or(line), "\n"]).collect()
     }
 
-    /// Models like to move a block to the margin.
+    /// Models like to move a block to the margin, or to leave out the indentation of its first line.
     fn indented(&self, code: &str) -> String {
-        let margin = |text| {
-            str::lines(text)
-                .filter(|line| !line.trim().is_empty())
-                .map(|line| &line[..indentation(line)])
-                .min_by_key(|margin| margin.len())
+        let written = |text| str::lines(text).filter(|line| !line.trim().is_empty());
+        let margin = |text| written(text).map(|line| &line[..indentation(line)]).min_by_key(|margin| margin.len());
+        let (Some(first), Some(first_before)) = (written(code).next(), written(self.present).next()) else {
+            return code.to_owned();
         };
-        let first = |text| str::lines(text).map(str::trim).find(|line| !line.is_empty());
-        // If the first line has only lost its indentation while the others kept theirs, it alone is put back.
-        let missing = margin(self.present).filter(|_| margin(code) == Some("")).unwrap_or_default();
-        let kept = |line: &str| !line.trim().is_empty() && self.present.lines().any(|old| old == line);
-        let is_only_first = first(code) == first(self.present) && code.lines().skip(1).any(kept);
-        let lines = code.lines().enumerate();
-        lines
-            .flat_map(|(at, line)| {
-                [if line.trim().is_empty() || (is_only_first && at > 0) { "" } else { missing }, line, "\n"]
-            })
-            .collect()
+        let missing = first_before[..indentation(first_before)].strip_suffix(&first[..indentation(first)]);
+        let Some(missing) = missing.filter(|_| margin(code) == Some("")) else { return code.to_owned() };
+        let kept = |line| written(self.present).any(|old| old == line);
+        let is_only_first = first.trim() == first_before.trim() && written(code).skip(1).any(kept);
+        let indent = |(at, line): (usize, &str)| {
+            format!("{}{line}\n", if line.trim().is_empty() || (is_only_first && at > 0) { "" } else { missing })
+        };
+        let moved: String = code.lines().enumerate().map(indent).collect();
+        // If that undoes the whole change, less indentation was what the user asked for.
+        if written(&moved).eq(written(self.present)) { code.to_owned() } else { moved }
+    }
+
+    /// Models put a sentence or two before the fence, whatever they are told. In prose, those may be the text itself.
+    fn code_in<'reply>(&self, reply: &'reply str) -> &'reply str {
+        let is_prose = PROSE.iter().any(|extension| self.name.ends_with(extension)) || self.present.contains("```");
+        let has_one_block = reply.lines().filter(|line| line.starts_with("```")).count() == 2;
+        let start =
+            reply.find("\n```").filter(|_| has_one_block && !is_prose && !reply.trim_start().starts_with("```"));
+        unfenced(&reply[start.unwrap_or(0)..])
     }
 }
 
-/// Models put a sentence before the fence, whatever they are told.
-fn code_in(reply: &str) -> &str {
-    let has_closed_fence = reply.lines().filter(|line| line.starts_with("```")).count() == 2;
-    let start = reply.find("\n```").filter(|at| {
-        has_closed_fence && !reply.trim_start().starts_with("```") && reply[..*at].trim().lines().count() == 1
-    });
-    unfenced(&reply[start.unwrap_or(0)..])
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(name: &str, text: &str, reply: &str) -> String {
+        let rewrite = Rewrite { secrets: &Secrets::default(), name, text, range: 0..text.len(), present: text };
+        rewrite.indented(rewrite.code_in(reply))
+    }
+
+    #[test]
+    fn only_indentation_that_was_lost_is_put_back() {
+        assert_eq!(read("a.py", "    if a:\n        b\n", "if c:\n    b\n"), "    if c:\n        b\n");
+        for reply in ["    return g()\n\ndef g():\n    return 1\n", "return 1\n"] {
+            assert_eq!(read("a.py", "    return 1\n", reply), reply);
+        }
+    }
+
+    #[test]
+    fn talk_before_a_fence_is_dropped_except_in_prose() {
+        let reply = "Run this.\nIt lists.\n```\nls\n```\n";
+        assert_eq!([read("a.sh", "dir\n", reply), read("a.md", "dir\n", reply)], ["ls\n", reply]);
+    }
 }

@@ -69,6 +69,9 @@ impl Command for Commit {
     }
 
     async fn run(&self, context: &UserContext, hint: &str) -> anyhow::Result<Sent> {
+        if context.session().has_own_copy() {
+            bail!("a commit in this chat's copy would be lost with it; `/branch` commits its work in your repository");
+        }
         let (typed, hint) = (format!("/commit {hint}").trim_end().to_owned(), hint.to_owned());
         context.start_work(typed, |context, _| commit(context, hint)).await
     }

@@ -11,14 +11,13 @@ use pairls_config::{
     Problem, Scope, Setting, Untrusted,
     agent_files::{self, List},
 };
+use pairls_workspace::instruction_files::{AT_THE_TOP, IN_ANY_FOLDER};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(super) const USERS: &str = "The user's instructions";
 pub(super) const PROJECTS: &str = "The project's instructions";
-const NAMES: [&str; 5] = ["AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".ragent.md", "INSTRUCTIONS.md"];
-const AT_THE_TOP: [&str; 3] = [".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules"];
 /// Each with whether a rule that names no files always applies.
 const RULE_FOLDERS: [(&str, bool); 3] =
     [(".claude/rules", true), (".cursor/rules", false), (".github/instructions", false)];
@@ -73,7 +72,7 @@ impl Place {
 }
 
 pub(super) fn is_named_so(file: &Path) -> bool {
-    NAMES.iter().any(|name| file.ends_with(name))
+    IN_ANY_FOLDER.iter().any(|name| file.ends_with(name))
 }
 
 /// The most general first.
@@ -86,7 +85,7 @@ pub(super) fn at_start(context: &Context) -> Vec<Place> {
     let rules = agent_files::files_in(&locations.claude_home().join("rules"), 4).into_iter();
     places.extend(rules.filter(|file| agent_files::has_extension(file, &["md"])).map(Place::users));
     for root in workspace.roots() {
-        let in_folder = |folder| NAMES.iter().chain(&AT_THE_TOP).map(move |name| Path::join(folder, name));
+        let in_folder = |folder| IN_ANY_FOLDER.iter().chain(&AT_THE_TOP).map(move |name| Path::join(folder, name));
         let files = agent_files::down_to(&root).flat_map(in_folder).filter(|file| workspace.exists(file));
         places.extend(files.map(|file| Place::projects(file, &root)));
     }
@@ -115,9 +114,11 @@ pub(super) fn for_file(context: &Context, rules: &[Rule], file: &Path) -> Vec<Pl
     let folders: Vec<_> = file.ancestors().skip(1).take(relative.iter().count()).collect();
     let Some((root, folders)) = folders.split_last() else { return Vec::new() };
     let nested = folders.iter().rev().flat_map(|folder| {
-        NAMES.map(|name| folder.join(name)).into_iter().filter(|file| workspace.exists(file)).map(move |file| Place {
-            title: format!("Instructions for the files under {}", workspace.show(folder)),
-            ..Place::projects(file, root)
+        IN_ANY_FOLDER.map(|name| folder.join(name)).into_iter().filter(|file| workspace.exists(file)).map(move |file| {
+            Place {
+                title: format!("Instructions for the files under {}", workspace.show(folder)),
+                ..Place::projects(file, root)
+            }
         })
     });
     let matching = rules.iter().filter(|rule| {

@@ -237,7 +237,10 @@ fn expands_unset(script: &str, name: &str) -> bool {
         let (before, after) = (&script[..at], &script[at + name.len()..]);
         let is_expanded = before.trim_end_matches(['{', '#', '!']).ends_with('$');
         let is_whole = !before.ends_with(is_word) && !after.starts_with(is_word);
-        (is_whole && (is_expanded || after.starts_with('='))).then_some(is_expanded)
+        let starts_word = before.is_empty() || before.ends_with([' ', '\t', '\n', ';', '&', '|', '(']);
+        let value = after.strip_prefix('=').and_then(|rest| rest.split([' ', '\n', ';']).next());
+        let is_assigned = starts_word && value.is_some_and(|value| !value.contains(name));
+        (is_whole && (is_expanded || is_assigned)).then_some(is_expanded)
     });
     uses.next() == Some(true)
 }
@@ -257,4 +260,19 @@ pub(super) fn disarm(variables: &mut Variables, programs: &[&str], only_reads: b
         Some(function) => !only_reads && !programs.contains(&function.trim_end_matches(['%', '(', ')'])),
         None => !only_reads || name != "BASH_ENV",
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_that_is_only_passed_on_has_not_been_given_a_value() {
+        for script in ["echo $KEY", "KEY=$KEY run", "docker run -e KEY=${KEY} x", "curl \"u?KEY=1&k=$KEY\""] {
+            assert!(expands_unset(script, "KEY"), "{script}");
+        }
+        for script in ["KEY=1; echo $KEY", "export KEY=a && echo $KEY", "echo $KEYS KEY"] {
+            assert!(!expands_unset(script, "KEY"), "{script}");
+        }
+    }
 }

@@ -149,6 +149,13 @@ impl Tool for Background {
     }
 }
 
+/// A chat drops its jobs when it leaves its copy, after which nobody could stop them.
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        self.all().iter().for_each(|job| job.stop.cancel());
+    }
+}
+
 impl Jobs {
     fn all(&self) -> Vec<Arc<Job>> {
         self.0.lock().0.values().cloned().collect()

@@ -8,5 +8,6 @@ mod quotes;
 pub(crate) use hiding::Secrecy;
 pub(super) use hiding::hidden;
 pub(crate) use keys::without_keys;
+pub use known::mask_secret_files;
 pub(crate) use known::{LearnSecrets, learn_secrets};
 pub(crate) use quotes::without_quotes_of_secrets;

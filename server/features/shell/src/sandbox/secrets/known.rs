@@ -54,6 +54,11 @@ pub(crate) struct LearnSecrets;
 
 #[async_trait]
 impl Interceptor for LearnSecrets {
+    /// What goes with a message may quote one.
+    async fn on_message(&self, context: &Context, _: &str) -> anyhow::Result<()> {
+        mask_secret_files(context).await
+    }
+
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
         let is_fresh = with_known(call, |known| known.searched.is_some_and(|then| then.elapsed() < SEARCH_PAUSE));
         let is_command = call.effects.iter().any(|effect| matches!(effect, Effect::Run(_)));
@@ -61,8 +66,25 @@ impl Interceptor for LearnSecrets {
     }
 }
 
-/// Looks for the project's secret files, and has their values masked from now on. Returns those that are new.
+/// Has the values in the project's secret files masked from now on. Call it before any of its text goes to a model.
+pub async fn mask_secret_files(context: &Context) -> anyhow::Result<()> {
+    let searching = context.clone();
+    let (_, warning) = tokio::task::spawn_blocking(move || search(&searching)).await?;
+    warning.into_iter().for_each(|warning| context.project().warn(warning));
+    Ok(())
+}
+
+/// The same around a call. Returns the files that are new.
 pub(crate) async fn learn_secrets(context: &Context) -> anyhow::Result<Vec<PathBuf>> {
+    let (new, warning) = search(context);
+    if let Some(warning) = warning {
+        context.session().chat().notify(Level::Warning, warning).await?;
+    }
+    Ok(new)
+}
+
+/// Returns the files that are new, and a warning if the search has just met its limit.
+fn search(context: &Context) -> (Vec<PathBuf>, Option<String>) {
     let (policy, home) = (context.policy(), context.project().locations().home());
     let (new, is_newly_cut) = with_known(context, |known| {
         let was_cut = known.search.is_cut;
@@ -77,13 +99,10 @@ pub(crate) async fn learn_secrets(context: &Context) -> anyhow::Result<Vec<PathB
             known.search.is_cut && !was_cut,
         )
     });
-    if is_newly_cut {
-        let limit = SecretFiles::MAX_FOLDERS;
-        let warning =
-            format!("secret files are hidden from commands only in the nearest {limit} folders of this project");
-        context.session().chat().notify(Level::Warning, warning).await?;
-    }
-    Ok(new)
+    let limit = SecretFiles::MAX_FOLDERS;
+    let warning =
+        || format!("secret files are hidden from commands only in the nearest {limit} folders of this project");
+    (new, is_newly_cut.then(warning))
 }
 
 impl Known {
