@@ -171,7 +171,9 @@ fn a_run_waits_for_the_work_in_a_copy_and_a_conflict_keeps_that() {
     assert_has(home.run(&["run", "--patch", "../work.patch", "/workcopy Change things."]).stdout, "Changed it.");
     assert_has(home.read("../work.patch"), "+ONE");
     home.write("f", TEXT.replace("one", "mine"));
-    assert_has(home.run(&["run", "--continue", "/merge"]).stderr, "somebody must decide on f");
+    let merge = home.run(&["run", "--continue", "/merge"]);
+    assert_has(&merge.stdout, "somebody must decide on f");
+    assert_eq!(merge.code, Some(1));
     assert_has(home.run(&["run", "--continue", "/discard"]).stdout, "is kept for 30 days");
 
     home.run(&["run", "/workcopy"]);

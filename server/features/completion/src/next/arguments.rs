@@ -109,7 +109,12 @@ impl Source {
     pub(super) fn function_defined_at(&self, name: Node) -> Option<Target> {
         let (text, home) = (self.text_of(name), self.path.clone());
         if CONSTRUCTORS.contains(&text) || name.parent().is_some_and(|parent| is_kind(parent, &["constructor"])) {
-            return Some(Target { name: self.name_of(self.class_around(name)?), new_name: None, scope: Scope::TopLevel, home });
+            return Some(Target {
+                name: self.name_of(self.class_around(name)?),
+                new_name: None,
+                scope: Scope::TopLevel,
+                home,
+            });
         }
         Some(Target { name: text.to_owned(), new_name: None, scope: self.scope_defined_at(name)?, home })
     }

@@ -38,8 +38,11 @@ impl Lesson {
             true => Rename::at_definition(change, source),
             false => Rename::at_definition(change, &Source::read(search.workspace, &change.path)?),
         };
+        let callee =
+            source.node_at(place.clone()).filter(|name| is_label(*name)).and_then(|name| source.callee_of(name));
         // Of several locals with one name, the one that is being worked on counts.
-        let is_in_force = |Rename { target, .. }: &Rename| match &target.scope {
+        let is_in_force = |Rename { target, function, .. }: &Rename| match &target.scope {
+            _ if function.is_some() && callee == function.as_deref() => true,
             Scope::Local(bytes) => target.home == source.path && place.start < bytes.end,
             _ => true,
         };
@@ -145,7 +148,8 @@ impl Rename {
     fn of(change: &Change, definition: Node, scope: Scope, source: &Source) -> Self {
         let list = ancestors(definition).take(2).find(|outer| is_kind(*outer, &["parameters"]));
         let function = list.and_then(|list| source.function_defined_at(list.parent()?.child_by_field_name("name")?));
-        let target = Target { name: change.old.clone(), new_name: Some(change.new.clone()), scope, home: source.path.clone() };
+        let target =
+            Target { name: change.old.clone(), new_name: Some(change.new.clone()), scope, home: source.path.clone() };
         Self { target, new: change.new.clone(), function: function.map(|function| function.name) }
     }
 
