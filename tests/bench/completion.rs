@@ -21,7 +21,9 @@ const LINES: usize = 10_000;
 const SUGGESTIONS: usize = 1_000;
 /// Now and then the user pauses, and pairls gathers definitions and recent edits.
 const PAUSE_EVERY: usize = 50;
-const TYPED: &str = "let total = ";
+const SUGGEST: &str = "textDocument/inlineCompletion";
+/// It shows what the pipes and the waking of threads cost on this machine.
+const DO_NOTHING: &str = "pairls/session/current";
 const REPLY: &str = "values.iter().sum::<usize>();";
 
 /// Answers each request at once.
@@ -66,8 +68,8 @@ fn main() {
     let document = json!({ "uri": uri, "languageId": "rust", "version": 0, "text": lines.join("\n") });
     server.send(json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } }));
     let (mut version, mut random) = (0, fastrand::Rng::with_seed(7));
-    // Types at a line's end, and times the suggestion for what follows.
-    let mut type_on = |[line, character]: [usize; 2], text: &str, cursor: [usize; 2]| {
+    // Types at a line's end, and times the request that follows.
+    let mut type_on = |[line, character]: [usize; 2], text: &str, cursor: [usize; 2], method: &str| {
         std::thread::sleep(Duration::from_millis(10));
         version += 1;
         let (at, started) = (json!({ "line": line, "character": character }), Instant::now());
@@ -76,29 +78,32 @@ fn main() {
         server.send(json!({ "method": "textDocument/didChange", "params": params }));
         let place =
             json!({ "textDocument": { "uri": uri }, "position": { "line": cursor[0], "character": cursor[1] } });
-        let is_offered = server.request("textDocument/inlineCompletion", place)["items"][0].is_object();
+        let is_offered =
+            server.request(method, if method == SUGGEST { place } else { json!({}) })["items"][0].is_object();
         (started.elapsed(), is_offered)
     };
-    let (mut fresh, mut cached) = (Vec::new(), Vec::new());
+    let (mut fresh, mut cached, mut idle) = (Vec::new(), Vec::new(), Vec::new());
     for round in 0..=SUGGESTIONS {
         let is_statement = |at: &usize| {
             lines[*at].ends_with(';') && lines[*at].trim_start().starts_with("let ") && lines[*at].is_ascii()
         };
         let above = std::iter::repeat_with(|| random.usize(..lines.len())).find(is_statement).unwrap();
-        let start = lines[above].split("let ").next().unwrap().to_owned() + TYPED;
-        let (time, is_offered) = type_on([above, lines[above].len()], &format!("\n{start}"), [above + 1, start.len()]);
+        let start = format!("{}let total_{round} = ", lines[above].split("let ").next().unwrap());
+        let (time, is_offered) =
+            type_on([above, lines[above].len()], &format!("\n{start}"), [above + 1, start.len()], SUGGEST);
         // The first one reads the settings, and connects.
         fresh.extend((round > 0).then_some(time));
-        let (time, _) = type_on([above + 1, start.len()], &REPLY[..1], [above + 1, start.len() + 1]);
+        let (time, _) = type_on([above + 1, start.len()], &REPLY[..1], [above + 1, start.len() + 1], SUGGEST);
         cached.extend(is_offered.then_some(time));
         if round % PAUSE_EVERY == 0 {
             std::thread::sleep(Duration::from_millis(1_500));
         }
-        type_on([above + 1, start.len() + 1], &REPLY[1..], [above + 1, start.len() + REPLY.len()]);
+        idle.push(type_on([above + 1, start.len() + 1], &REPLY[1..], [0, 0], DO_NOTHING).0);
         lines.insert(above + 1, start + REPLY);
     }
     println!("{indexed} files are indexed, and {} of {SUGGESTIONS} replies were offered.\n", cached.len() - 1);
     println!("| From the keystroke, in ms | Median | 99th percentile |\n| --- | --- | --- |");
     row("A suggestion from a model that answers at once", fresh);
     row("A suggestion from the cache", cached);
+    row("A request that does no work", idle);
 }
