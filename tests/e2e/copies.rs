@@ -181,3 +181,17 @@ fn a_run_waits_for_the_work_in_a_copy_and_a_conflict_keeps_that() {
     assert_has(home.run(&["run", "--continue", "--yes", "Go."]).stdout, "Made it.");
     assert_eq!(home.names(), ["f"]);
 }
+
+#[test]
+fn the_projects_own_secrets_are_hidden_from_a_command_in_a_copy() {
+    let home = Home::new([("f", TEXT), (".env", "PASSWORD=hunter2hunter2\n"), ("private/notes", "denied words\n")])
+        .with_settings(json!({ "permissions": [{ "permission": "read", "pattern": "private/**", "action": "deny" }] }));
+    let reversed = |name| {
+        let program = format!("print(open('{}/' + '{name}').read()[::-1])", home.project.display());
+        bash(&format!("python3 -c \"{program}\""))
+    };
+    work_in_copy(&home, &Editor::start(&home), ["f", ".env", "private/notes"].map(reversed));
+    let results = home.model.results().concat();
+    assert_has(&results, "eerht");
+    ["2retnuh", "sdrow"].iter().for_each(|secret| assert_lacks(&results, secret));
+}

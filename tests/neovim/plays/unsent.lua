@@ -6,7 +6,7 @@ local KEY = "sk-0123456789abcdefghijklmnop"
 
 user.runs("edit a.txt")
 user.runs("Pairls ask First topic")
-user.sees("Which colour?")
+user.sees("Which colour?", "Type an answer")
 user.runs("Pairls answer")
 user.types("dark")
 user.finds("getcmdline()", "dark")

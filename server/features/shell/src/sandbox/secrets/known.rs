@@ -29,6 +29,8 @@ const SEARCH_PAUSE: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub(super) struct Known {
     search: SecretFiles,
+    /// For a working copy. It has no secret files, but a command in it can reach the project's.
+    search_of_original: SecretFiles,
     searched: Option<Instant>,
     pub(super) found: Vec<PathBuf>,
     /// With the lines by which a quote of each is known.
@@ -88,14 +90,26 @@ fn search(context: &Context) -> (Vec<PathBuf>, Option<String>) {
     let (policy, home) = (context.policy(), context.project().locations().home());
     let (new, is_newly_cut) = with_known(context, |known| {
         let was_cut = known.search.is_cut;
-        let found = known.search.find(context.workspace(), &policy.denied_reads(), &|path| policy.denies_reading(path));
+        let (own, original) = (context.workspace(), context.project().workspace());
+        let mut found = known.search.find(own, &policy.denied_reads(), &|path| policy.denies_reading(path));
+        if own.root() != original.root() {
+            let is_denied = |path: &Path| {
+                let twin = path.strip_prefix(original.root()).map(|name| own.root().join(name));
+                policy.denies_reading(path) || twin.is_ok_and(|twin| policy.denies_reading(&twin))
+            };
+            found.extend(known.search_of_original.find(original, &policy.denied_reads(), &is_denied));
+            found.sort();
+            found.dedup();
+        }
         let earlier = std::mem::replace(&mut known.found, found);
         known.searched = Some(Instant::now());
         let files: Vec<_> = known.found.iter().cloned().chain(MIXED_FILES.map(|name| home.join(name))).collect();
         known.learned.retain(|file, _| files.contains(file));
         files.into_iter().for_each(|file| known.learn(context, file));
+        // What turns up in the original is the user's doing, and not that of a command in the copy.
+        let is_own = |path: &&PathBuf| own.tops().iter().any(|top| path.starts_with(top));
         (
-            known.found.iter().filter(|path| earlier.binary_search(path).is_err()).cloned().collect(),
+            known.found.iter().filter(|path| earlier.binary_search(path).is_err()).filter(is_own).cloned().collect(),
             known.search.is_cut && !was_cut,
         )
     });
