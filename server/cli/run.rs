@@ -153,7 +153,7 @@ async fn run_turn(arguments: Arguments, launcher: &Launcher, patch: Option<&mut 
         anyhow::Ok((turns_started(&engine, session, &sent).await?, engine, sent, schema))
     };
     match started.await {
-        Ok((_, _, Sent::CommandAnswered { view, .. }, Some(_))) => {
+        Ok((turns, _, Sent::CommandAnswered { view, .. }, Some(_))) if turns.is_empty() => {
             terminal::note(&view.to_markdown());
             Err(pairls_protocol::Error::invalid("--schema is for a model's answer, and that command asks no model")
                 .into())

@@ -195,3 +195,11 @@ fn the_projects_own_secrets_are_hidden_from_a_command_in_a_copy() {
     assert_has(&results, "eerht");
     ["2retnuh", "sdrow"].iter().for_each(|secret| assert_lacks(&results, secret));
 }
+
+#[test]
+fn a_run_in_a_copy_is_held_to_its_schema() {
+    let home = Home::new([("schema.json", r#"{ "type": "object" }"#)]);
+    home.model.script([say(r#"{"done":true}"#)]);
+    let run = home.run(&["run", "--schema", "schema.json", "/workcopy Report."]);
+    assert_eq!((run.code, run.stdout.trim()), (Some(0), r#"{"done":true}"#));
+}

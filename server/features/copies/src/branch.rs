@@ -100,7 +100,7 @@ impl Git {
     fn make_branch(&self, name: &str, base: &str, work: &[Difference], message: &str) -> anyhow::Result<Made> {
         self.run(&["check-ref-format", "--branch", name], &[])?;
         self.run(&["read-tree", base], &[])?;
-        let (ignored, secret) = (self.ignored_among(work), Unread::of(self.context.engine().workspace()));
+        let (ignored, secret) = (self.ignored_among(work)?, Unread::of(self.context.engine().workspace()));
         let (withheld, changed): (Vec<_>, Vec<_>) = work
             .iter()
             .partition(|file| ignored.contains(&file.name) || secret.covers(&self.root.join(&file.name), false));
@@ -121,11 +121,11 @@ impl Git {
     }
 
     /// By the index, so a file that the commit has is never ignored.
-    fn ignored_among(&self, files: &[Difference]) -> HashSet<String> {
+    fn ignored_among(&self, files: &[Difference]) -> anyhow::Result<HashSet<String>> {
         let names: String = files.iter().flat_map(|file| ["./", &file.name, "\0"]).collect();
-        // It fails when it finds none.
-        let ignored = self.run(&["check-ignore", "-z", "--stdin"], names.as_bytes()).unwrap_or_default();
-        ignored.split_terminator('\0').map(|name| name.trim_start_matches("./").to_owned()).collect()
+        // It ends with 1 when it finds none.
+        let ignored = self.run_accepting(&[0, 1], &["check-ignore", "-z", "--stdin"], names.as_bytes())?;
+        Ok(ignored.split_terminator('\0').map(|name| name.trim_start_matches("./").to_owned()).collect())
     }
 
     fn tree_with<'a>(&self, files: impl Iterator<Item = (&'a str, &'a Option<Node>)>) -> anyhow::Result<String> {
@@ -151,6 +151,10 @@ impl Git {
     }
 
     fn run(&self, arguments: &[&str], input: &[u8]) -> anyhow::Result<String> {
+        self.run_accepting(&[0], arguments, input)
+    }
+
+    fn run_accepting(&self, statuses: &[i32], arguments: &[&str], input: &[u8]) -> anyhow::Result<String> {
         let mut stdin = tempfile::tempfile_in(self.scratch.path())?;
         stdin.write_all(input).and_then(|()| stdin.rewind())?;
         let mut git = Process::new("git");
@@ -160,7 +164,7 @@ impl Git {
         let complaint = String::from_utf8_lossy(&output.stderr);
         let advice = if complaint.contains("user.email") { "; set git's user.name and user.email" } else { "" };
         ensure!(
-            output.status.success(),
+            output.status.code().is_some_and(|code| statuses.contains(&code)),
             "no branch was made: {}{advice}",
             complaint.lines().last().unwrap_or_default()
         );
