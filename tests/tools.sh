@@ -5,12 +5,13 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/pairls-ci
 # code-server has a folder to itself, since it brings its own Node.js.
 export PATH=$PATH:$cache/tools/bin:$cache/code-server/bin
 
-# fetch PACKAGE [FOLDER]: installs from conda-forge, and fails if nothing here can.
+# fetch PACKAGE [FOLDER [FLAG...]]: installs from conda-forge, and fails if nothing here can.
 fetch() {
     local installer verb=create prefix=$cache/${2:-tools}
     installer=$(command -v micromamba || command -v mamba || command -v conda) || return 1
     [[ ! -d $prefix/conda-meta ]] || verb=install
-    "$installer" "$verb" --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1" || return 1
+    "$installer" "$verb" --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1" "${@:3}" ||
+        return 1
     # The system may have an older program of the same name.
     [[ -n ${2:-} ]] || export PATH=$prefix/bin:$PATH
 }
@@ -111,3 +112,18 @@ import_into_ollama() (
         echo "FROM $PAIRLS_TINY_MODEL" >"$HOME/Modelfile" &&
         "$PAIRLS_OLLAMA" create tiny -f "$HOME/Modelfile" >/dev/null 2>&1
 )
+
+# cargo_for TARGET COMMAND [ARGUMENT...]: for another system. Where rustup cannot add it, its standard library is built.
+cargo_for() {
+    local sources
+    if rustup target add "$1" >/dev/null 2>&1; then
+        cargo "$2" --target "$1" "${@:3}"
+        return
+    fi
+    sources=$(rustc --print sysroot)/lib/rustlib/src/rust/library
+    if [[ ! -d $sources ]]; then
+        sources=$cache/rust-src/lib/rustlib/src/rust/library
+        [[ -d $sources ]] || fetch "rust-src=$(rustc --version | cut -d ' ' -f 2)" rust-src --no-deps || return 1
+    fi
+    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$sources cargo "$2" -Zbuild-std=std,panic_unwind --target "$1" "${@:3}"
+}

@@ -69,7 +69,10 @@ impl View {
                     .iter()
                     .map(|choice| vec![choice.label.clone(), choice.detail.clone(), choice.command.clone()])
                     .collect();
-                table(&[title.clone(), String::new(), "To pick it, send".to_owned()], &rows)
+                let list =
+                    |heading: &str| table(&[heading.to_owned(), String::new(), "To pick it, send".to_owned()], &rows);
+                // A title that goes on to explain is too long for the head of a column.
+                if title.contains('\n') { format!("{title}\n\n{}", list("Choice")) } else { list(title) }
             }
             // Where there is only text, a key would be typed in the open. The title names another way.
             Self::Form { title, fields, .. } if fields.iter().any(|field| field.is_secret) => format!("{title}."),
@@ -157,6 +160,12 @@ mod tests {
     fn a_cell_cannot_break_out_of_its_table() {
         let view = View::Table { columns: vec!["Name".into()], rows: vec![vec!["a|b\nc".into()]] };
         assert_eq!(view.to_markdown(), "| Name   |\n| ------ |\n| a\\|b c |");
+    }
+
+    #[test]
+    fn a_pickers_explanation_stands_above_its_table() {
+        let text = View::Picker { title: "Hello.\nPick one.".into(), choices: Vec::new() }.to_markdown();
+        assert!(text.starts_with("Hello.\nPick one.\n\n| Choice |"), "{text}");
     }
 
     #[test]

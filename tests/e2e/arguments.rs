@@ -65,7 +65,7 @@ fn grep_has_context_case_counts_names_and_pages() {
         "a.py-1-one\na.py:2:Key = 1\na.py-3-three\n",
         "a.py:2\nb.rs:1\n",
         "b.rs\n",
-        "a.py:4:key = 2\n[there is more; narrow the search, or go on with offset=2]",
+        "a.py:4:key = 2\n[there is more; narrow the search, or continue with offset=2]",
         "a.py:2:Key = 1\na.py:3:three\n",
         "b.rs:1:key\n",
     ];
@@ -107,7 +107,7 @@ fn a_search_finds_what_read_shows_wherever_it_lies() {
         "elsewhere/far",
         "plans/may.md:1",
         "plans/may.md (ignored)",
-        "Ignored files were not looked at",
+        "Ignored files were not searched",
         "did you mean app/[slug]/page.tsx?",
         "web/lib/cart.js",
     ];

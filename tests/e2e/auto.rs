@@ -158,18 +158,22 @@ fn the_model_types_into_a_terminal_and_a_denial_holds_there_too() {
     let typed = |text: &str| call("bg", json!({ "action": "input", "id": 1, "text": text }));
     let shell = call("bash", json!({ "command": "bash --norc", "terminal": true }));
     let wait = call("bg", json!({ "action": "wait", "id": 1 }));
+    // Otherwise a key could reach the wrong program on a busy machine.
+    let until_there = |file: &str| bash(&format!("until [ -e {file} ]; do sleep 0.02; done"));
     let script = [
         shell,
         typed("test -t 0 && echo $((6 * 7)) > answer"),
         typed("rm f"),
-        typed("cat"),
+        typed("PROMPT_COMMAND='touch back'; sh -c 'touch reading; exec cat'"),
+        until_there("reading"),
         typed("^C"),
+        until_there("back"),
         typed("exit 3"),
         wait,
     ];
     home.turn_with(&["Go."], script);
     let results = home.model.results();
-    assert_each_has(&[0, 2, 6].map(|index| results[index].clone()), &["job 1 is running", "forbids it", "exit code 3"]);
+    assert_each_has(&[0, 2, 8].map(|index| results[index].clone()), &["job 1 is running", "forbids it", "exit code 3"]);
     assert!(home.read("answer") == "42\n" && home.has("f"));
 }
 

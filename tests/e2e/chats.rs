@@ -67,6 +67,7 @@ fn a_message_that_is_sent_again_with_its_key_runs_once() {
     assert_eq!((editor.request("pairls/session/send", message), home.model.requests().len()), (first, 1));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_row_names_the_tool_that_ran_and_what_came_of_it() {
     let home = Home::new([("f", "one\ntwo\nthree\n")]).with_settings(allow_all());

@@ -40,7 +40,7 @@ fn it_has_the_index_the_sandbox_and_undo_and_never_touches_the_users_files() {
     answer(&editor, &chat, "/revert new");
     assert_lacks(answer(&editor, &chat, "/diff"), "`new`");
     answer(&editor, &chat, "/undo");
-    assert_has(answer(&editor, &chat, "/diff"), "changed nothing");
+    assert_has(answer(&editor, &chat, "/diff"), "no changes to show");
     answer(&editor, &chat, "/redo");
 
     drop(editor);
@@ -142,7 +142,7 @@ fn a_branch_never_has_ignored_or_secret_files() {
     let script = [edit("f", "five", "5"), write("local", "x\n"), bash("echo 1 > results.csv")];
     let chat = work_in_copy(&home, &editor, script);
     assert_has(home.model.last_request(), "Speak of herons.");
-    assert_has(editor.error_of("pairls/session/delete", json!({ "session": chat })), "holds work that is nowhere else");
+    assert_has(editor.error_of("pairls/session/delete", json!({ "session": chat })), "has unmerged work");
     assert_has(editor.error_of("pairls/session/send", json!({ "session": chat, "content": "/commit" })), "`/branch`");
     let said = answer(&editor, &chat, "/branch work");
     ["changes to helper", "not committed: local", "Left out: results.csv"]

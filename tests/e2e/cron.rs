@@ -44,6 +44,7 @@ fn a_run_that_is_due_fires_once_among_several_processes_and_never_overlaps_the_l
     assert_has(home.run(&["session", "list"]).stdout, "Scheduled: often");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_run_has_only_the_rights_that_rules_give_it() {
     let rules = json!([{ "permission": "bash", "pattern": "touch ruled", "action": "allow" }]);

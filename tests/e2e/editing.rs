@@ -1,6 +1,8 @@
 //! The file tools on disk.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
@@ -25,13 +27,14 @@ fn a_file_keeps_its_line_ends_and_its_encoding() {
     check(b"x = 1\ncaf\xE9\n", edit("f", "1", "'日本'"), b"x = 1\ncaf\xE9\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn links_stay_links_and_the_mode_stays() {
     let home = Home::new([("real.sh", "echo one\n")]);
     let path = |name| home.project.join(name);
     fs::set_permissions(path("real.sh"), fs::Permissions::from_mode(0o755)).unwrap();
-    std::os::unix::fs::symlink("real.sh", path("middle.sh")).unwrap();
-    std::os::unix::fs::symlink("middle.sh", path("link.sh")).unwrap();
+    pairls_os::files::symlink("real.sh", path("middle.sh")).unwrap();
+    pairls_os::files::symlink("middle.sh", path("link.sh")).unwrap();
     home.turn([edit("link.sh", "one", "two")]);
     assert!(path("link.sh").is_symlink() && path("middle.sh").is_symlink());
     assert_eq!(
@@ -49,6 +52,7 @@ fn six_edits_in_one_reply_all_land_in_order() {
     assert_has(&results[6], "6|6!");
 }
 
+#[cfg(unix)]
 #[test]
 fn text_that_the_model_has_not_seen_is_never_overwritten() {
     let home = Home::new([("f", "one\ntwo\n")]);
@@ -81,12 +85,13 @@ fn part_of_a_file_is_not_the_whole_and_what_was_seen_outlasts_a_restart() {
     let home = Home::new([("f", "one\ntwo\nthree\n")]);
     let results =
         home.turn([call("read_file", json!({ "file_path": "f", "offset": "2", "limit": 1 })), write("f", "x")]);
-    assert_eq!(results[0], "2|two\n[3 lines in all; start_line=3 reads on]\n");
+    assert_eq!(results[0], "2|two\n[3 lines in all; continue with start_line=3]\n");
     assert_has(&results[1], "have not seen");
     home.turn_with(&["--yes", "--continue", "Again."], [write("f", "x")]);
     assert_eq!(home.read("f"), "x");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_write_that_fails_midway_leaves_the_old_text_and_no_litter() {
     let (home, long) = (Home::new([("f", "old\n"), ("linked", "old\n")]), "x".repeat(3_000_000));
@@ -104,6 +109,7 @@ fn a_write_that_fails_midway_leaves_the_old_text_and_no_litter() {
     assert_eq!(home.names(), ["f", "linked"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn files_that_are_no_ordinary_text_get_short_answers() {
     let home = Home::new([("binary", "\0\x01"), ("one-line", &"x".repeat(5_000_000)), ("folder/a", "")]);

@@ -2,7 +2,6 @@
 
 use std::sync::Barrier;
 
-use async_trait::async_trait;
 use pairls_agent::{
     About, Call, Command, Context, Effect, Engine, Feature, Interceptor, Offered, Options, Output, Tool, Usage,
     UserContext,
@@ -48,7 +47,6 @@ struct Order {
     order: String,
 }
 
-#[async_trait]
 impl Tool for Probe {
     type Arguments = Order;
 
@@ -108,14 +106,12 @@ fn an_interceptor_can_add_to_a_result_or_stop_a_call() {
     struct Adds;
     struct Stops;
 
-    #[async_trait]
     impl Interceptor for Adds {
         async fn after(&self, call: &Call, output: &mut Output) {
             output.remark(&format!("after {}", call.name));
         }
     }
 
-    #[async_trait]
     impl Interceptor for Stops {
         async fn before(&self, _: &Call) -> anyhow::Result<()> {
             anyhow::bail!("stopped")
@@ -139,7 +135,6 @@ impl Setting for Greeting {
 
 struct Everything;
 
-#[async_trait]
 impl Command for Everything {
     fn usage(&self) -> Usage {
         Usage { name: "everything", arguments: "", description: "Uses every part of the handle" }
@@ -226,7 +221,6 @@ fn requests_that_panic_or_never_end_leave_the_server_working() {
 
 struct Panics;
 
-#[async_trait]
 impl Command for Panics {
     fn usage(&self) -> Usage {
         Usage { name: "panic", arguments: "", description: "Starts work that panics" }

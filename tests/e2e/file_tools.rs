@@ -1,6 +1,8 @@
 //! The file tools beyond `read`, `write` and `edit`.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
@@ -57,11 +59,12 @@ fn a_patch_adds_deletes_moves_and_updates_in_either_format() {
     assert_eq!(home.tree(), tree([("b", "X\ny\nZ"), ("deep/er/c", "one\r\n2\r\n"), ("sub/new", "hello\n")]));
 }
 
+#[cfg(unix)]
 #[test]
 fn entries_are_moved_copied_made_and_deleted_but_never_replaced() {
     let home = Home::new([("a", "a\r\n"), ("b", "b"), ("full/x", "x")]);
     fs::set_permissions(home.project.join("a"), fs::Permissions::from_mode(0o750)).unwrap();
-    std::os::unix::fs::symlink("b", home.project.join("link")).unwrap();
+    pairls_os::files::symlink("b", home.project.join("link")).unwrap();
     let refused = [
         (two_paths("move", "a", "b"), "b already exists"),
         (two_paths("copy", "a", "b"), "b already exists"),
@@ -146,6 +149,7 @@ fn an_image_reaches_the_model_and_one_that_is_refused_does_not_end_the_chat() {
     assert_lacks(&requests[2], "base64");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_ignore_file_that_never_ends_is_not_read() {
     let home = Home::new([("a", "plum"), ("inner/b", "plum")]);

@@ -97,7 +97,7 @@ fn what_the_user_did_not_mean_is_not_done() {
     let file = home.project.join("a.txt");
     home.model.script([say("Draft").after(move || std::fs::write(&file, "one\nunseen\n").unwrap())]);
     let refused = home.run(&["run", "--yes", "/commit"]).exited(1);
-    assert_has(refused.stdout + &refused.stderr, "no longer those that you saw");
+    assert_has(refused.stdout + &refused.stderr, "changed after the message was drafted");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `pairls serve` and `/webapi`.
 
+#[cfg(unix)]
 use rustix::process::Signal;
 
 use crate::support::*;
@@ -40,6 +41,7 @@ fn what_is_too_large_too_often_or_malformed_is_refused_with_the_reason() {
     assert_eq!((refused.status, refused.head.contains("retry-after: ")), (429, true));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_turn_is_asked_reviewed_and_undone_and_its_commands_never_get_the_token() {
     let mut home = Home::new([("a", "one\n")]);
@@ -62,6 +64,7 @@ fn a_turn_is_asked_reviewed_and_undone_and_its_commands_never_get_the_token() {
     assert_eq!(home.tree(), tree([("a", "one\n")]));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_listener_goes_on_from_its_last_event_in_another_server() {
     let home = Home::new([]);
@@ -105,6 +108,7 @@ fn webapi_serves_an_editors_buffers_until_it_is_disabled() {
     assert_has(home.run(&["run", "/webapi enable"]).exited(2).stderr, "pairls serve");
 }
 
+#[cfg(unix)]
 #[test]
 fn oracles_schemathesis_finds_no_server_error_and_no_answer_that_the_document_lacks() {
     let no_web = json!([{ "permission": "web", "pattern": "*", "action": "deny" }]);

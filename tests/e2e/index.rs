@@ -1,6 +1,8 @@
 //! The code index, through the model's tools, the command line and an editor.
 
-use std::{fs, os::unix::fs::symlink};
+use std::fs;
+
+use pairls_os::files::symlink;
 
 use crate::support::*;
 
@@ -170,6 +172,7 @@ fn without_watches_answers_are_still_fresh_and_a_notice_says_why_they_are_slow()
     assert_has(editor.request("pairls/index/status", json!({})), "limit on file watches");
 }
 
+#[cfg(unix)]
 #[test]
 fn two_editors_share_the_index_through_a_switch_of_branch_and_a_kill() {
     let home = Home::new([]);

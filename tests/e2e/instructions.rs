@@ -1,6 +1,6 @@
 //! `AGENTS.md` and its kin.
 
-use std::os::unix::fs::symlink;
+use pairls_os::files::symlink;
 
 use crate::support::*;
 
@@ -19,6 +19,7 @@ fn a_large_file_and_a_nearer_one_both_arrive_whole_and_once() {
     assert_eq!([times_sent(&home, "A rule of the root."), times_sent(&home, "A nearer rule.")], [2_000, 3_000]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_link_a_copy_and_an_include_of_one_text_send_it_once_and_a_command_lists_what_was_sent() {
     let files = [
@@ -52,6 +53,7 @@ fn a_link_a_copy_and_an_include_of_one_text_send_it_once_and_a_command_lists_wha
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn includes_stay_in_the_project_and_each_failure_is_named_with_its_line() {
     let text = "@\"my docs/a.md\"\n@@literal\n@../outside.md\n@.env\n@/etc/hostname\n@alice owns this\n```\n@absent.md\n```\n@link.md\n";
@@ -148,6 +150,7 @@ fn a_change_reaches_an_open_chat_once_and_leaves_its_prompt_alone() {
     assert_has(home.model.last_request(), "There are none.");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_glob_finds_ignored_files_and_ends_among_links_that_go_round() {
     let files = [

@@ -20,7 +20,7 @@ fn each_limit_binds_a_run_with_its_subagents_and_the_turn_can_go_on() {
         busy(&home);
         assert_has(
             home.run(&["run", flag, value, "Go."]).exited(3).stderr,
-            &format!("its limit of {named}; `pairls run --continue`"),
+            &format!("its limit of {named}; to resume, run `pairls run --continue`"),
         );
         assert_eq!(home.model.requests().len(), 5, "{flag}");
         home.model.improvise(|_| None);

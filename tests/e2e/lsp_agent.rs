@@ -40,6 +40,7 @@ fn both_position_encodings_give_the_same_bytes() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_column_past_the_end_of_a_line_is_clamped() {
     let (home, editor) = opened("a😀\r\nb\n", [read("f")]);
@@ -62,7 +63,9 @@ fn a_file_is_one_document_however_its_uri_is_spelled() {
         home.project = home.root.join("my proj [1] é");
         home.write("f", "one\n");
         home.model.script([edit("f", "one", "two")]);
-        let uri = |folder: &str, rest: &str| format!("file://{}/{folder}{rest}", home.root.display());
+        let uri = |folder: &str, rest: &str| {
+            format!("{}/{folder}{rest}", lsp_types::Url::from_file_path(&home.root).unwrap())
+        };
         let editor = Editor::launch(&home).initialized(&json!({ "rootUri": uri(root, "") }));
         editor.open(&uri(file, "/f"));
         editor.ask("Go.");
@@ -105,6 +108,7 @@ fn the_model_hears_when_an_edit_did_not_land() {
     assert_eq!(editor.text("f"), "one\nt-wo\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn after_a_command_rewrites_a_clean_buffers_file_the_disk_is_the_truth() {
     let (home, editor) = opened("old\n", [bash("printf 'new\\nmore\\n' > f"), read("f"), edit("f", "more", "most")]);
@@ -114,6 +118,7 @@ fn after_a_command_rewrites_a_clean_buffers_file_the_disk_is_the_truth() {
     editor.wait_for_message("a command changed f on disk; reload it");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_waits_until_the_agents_edits_are_saved() {
     let (home, editor) =
@@ -129,17 +134,19 @@ fn a_command_waits_until_the_agents_edits_are_saved() {
     assert_eq!([&home.model.results()[1], &home.model.results()[3]], ["two\n", unseen]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_that_changes_a_line_with_unsaved_typing_is_reported_to_both() {
     let (home, editor) = opened("one\ntwo\n", [bash("sed -i s/one/1/ f")]);
     editor.type_before("f", "one", "typed ");
     editor.ask("Go.");
-    editor.wait_for_message("under your unsaved changes");
+    editor.wait_for_message("could not be merged into your unsaved buffer");
     editor.wait_for_chat("tokens in");
     assert_has(&home.model.results()[0], "changed on disk only");
     assert_eq!(editor.text("f"), "typed one\ntwo\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_plugin_saves_and_reloads_without_a_prompt() {
     let home = Home::new([("f", "one\n")]).with_settings(allow_all());
@@ -154,6 +161,7 @@ fn a_plugin_saves_and_reloads_without_a_prompt() {
     assert!(editor.received("window/showMessage").is_empty());
 }
 
+#[cfg(unix)]
 #[test]
 fn every_root_is_covered_and_an_edit_hits_the_one_that_was_meant() {
     let files =

@@ -47,6 +47,7 @@ fn changes_apply_in_order_and_before_a_later_request() {
     assert_eq!(home.model.results(), [format!("1|{}\n", editor.text("f"))]);
 }
 
+#[cfg(unix)]
 #[test]
 fn many_turns_waiting_on_the_editor_hold_up_no_request() {
     let home = Home::new([]);

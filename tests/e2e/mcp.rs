@@ -1,8 +1,12 @@
 //! MCP servers: one with the usual faults, the protocol's reference servers, and its conformance suite.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    time::Duration,
+};
 
-use crate::support::*;
+use crate::support::{site::*, *};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp");
 
@@ -163,6 +167,36 @@ fn a_server_is_discovered_added_and_removed() {
     assert_has(run("/mcp list odd"), "Says echo.");
     run("/mcp remove odd");
     assert_has(run("/mcp"), "No MCP server");
+}
+
+#[test]
+fn a_call_waits_for_the_servers_stream_even_in_a_second_session() {
+    let (has_answered, sessions) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let site = Site::start(move |visit| {
+        if visit.method != "POST" {
+            // A server that is slow to open its stream.
+            tokio::task::block_in_place(|| std::thread::sleep(Duration::from_millis(300)));
+            has_answered.store(true, SeqCst);
+            return status(405, "");
+        }
+        let result = match visit.json()["method"].as_str().unwrap() {
+            "initialize" => {
+                sessions.fetch_add(1, SeqCst);
+                has_answered.store(false, SeqCst);
+                let about = json!({ "name": "slow", "version": "1" });
+                json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": about })
+            }
+            "tools/list" => json!({ "tools": [{ "name": "ask", "inputSchema": { "type": "object" } }] }),
+            "tools/call" if !has_answered.load(SeqCst) => return status(500, "too early"),
+            "tools/call" if visit.header("mcp-session-id") == "1" => return status(404, "it has expired"),
+            "tools/call" => json!({ "content": [{ "type": "text", "text": "In time." }] }),
+            _ => return status(202, ""),
+        };
+        let answer = json!({ "jsonrpc": "2.0", "id": visit.json()["id"], "result": result });
+        status(200, ([("mcp-session-id", sessions.load(SeqCst).to_string())], data(answer)))
+    });
+    let home = with_servers([json!({ "name": "slow", "url": site.at("/mcp") })]);
+    assert_has(home.run(&["run", "--yes", "/mcp call slow ask"]).exited(0).stdout, "In time.");
 }
 
 /// `tests/run` fetches these, or says that it cannot.

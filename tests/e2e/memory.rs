@@ -230,6 +230,7 @@ fn an_initiative_is_told_to_later_chats_until_it_is_closed() {
 }
 
 /// `tests/run` fetches the model, or says that it cannot.
+#[cfg(unix)]
 mod embeddings {
     use super::*;
 

@@ -28,6 +28,7 @@ fn a_plain_editor_offers_to_fix_another_servers_diagnostic() {
     ["x = y", "y is undefined"].iter().for_each(|part| assert_has(home.model.last_request(), part));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_chat_goes_on_behind_another_in_a_plain_editor() {
     let home = Home::new([]);
@@ -42,6 +43,7 @@ fn a_chat_goes_on_behind_another_in_a_plain_editor() {
     wait("the first chat's command", || home.has("first"));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_editor_from_the_desktop_gets_the_login_shells_variables() {
     let profile = "echo Welcome; until [ -e ~/started ]; do sleep 0.01; done; export FRUIT=plum GENERIC_OPENAI_API_KEY=from-the-profile";
@@ -80,12 +82,13 @@ fn settings_are_shown_without_keys_and_can_be_saved_and_brought_back() {
     run("/config save");
     std::fs::remove_file(home.settings_file()).unwrap();
     run("/init config");
-    assert_has(home.run(&["config", "check"]).stdout, "settings  in order");
+    assert_has(home.run(&["config", "check"]).stdout, "settings  no problems");
     let listed = run("/config list");
     run(listed[listed.find("/config restore").unwrap()..].trim_end_matches([' ', '|', '\n']));
     assert_eq!((home.read(home.settings_file()), run("/config list").matches("restore").count()), (before, 2));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_hidden_tool_is_neither_offered_nor_run_and_the_todo_list_is_kept() {
     let home = Home::new([]);

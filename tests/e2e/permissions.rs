@@ -86,7 +86,7 @@ fn a_secret_variable_reaches_neither_the_model_nor_the_log_and_its_mask_no_file(
     let results = home.model.results();
     assert!(
         results[0].starts_with("[redacted DEPLOY_TOKEN]\n")
-            && results[1].contains("stands for a secret")
+            && results[1].contains("is a placeholder for a hidden secret")
             && !home.has("f")
     );
     assert_lacks(Value::from(home.model.requests()), secret);

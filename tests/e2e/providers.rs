@@ -82,7 +82,7 @@ fn a_prompt_that_ollama_cuts_or_refuses_is_reported() {
     ollama_model(&home, 30_000_000_000, 1000);
     assert_has(home.run(&["run", "Go."]).exited(1).stderr, "cut the prompt to its window of 1000 tokens");
     home.model.script([Reply::refusal(400, "", "the input length exceeds the context length".into())]);
-    assert_has(home.run(&["run", "Go."]).exited(1).stderr, "does not fit the window");
+    assert_has(home.run(&["run", "Go."]).exited(1).stderr, "does not fit the context window");
 }
 
 #[test]
@@ -99,6 +99,37 @@ fn with_nothing_set_up_the_user_is_told_how_to_get_a_model() {
         stderr.contains("ANTHROPIC_API_KEY") && stderr.contains("--model local") && stderr.lines().count() < 8,
         "{stderr}"
     );
+    assert_has(&stderr, "pairls auth login chatgpt");
+}
+
+#[test]
+fn the_welcome_offers_the_usual_ways_to_a_model_and_leads_to_the_rest() {
+    let home = without_a_model();
+    let view = home.run(&["run", "--json", "/provider"]).events().remove(0)["view"].take();
+    assert_has(&view["title"], "It needs an AI model");
+    let commands: Vec<_> =
+        view["choices"].as_array().unwrap().iter().map(|it| it["command"].as_str().unwrap()).collect();
+    assert_eq!((commands.len(), commands[0], commands[7]), (8, "/provider anthropic", "/provider all"));
+
+    let all = home.run(&["run", "/provider all"]).exited(0).stdout;
+    for command in commands[..7].iter().chain(&["/provider bedrock"]) {
+        assert_has(&all, &format!("| {command} "));
+    }
+}
+
+#[test]
+fn a_chosen_model_that_is_not_ready_is_explained_above_the_providers() {
+    let home = without_a_model().with_settings(json!({ "model": "anthropic/x" }));
+    let text = home.run(&["run", "/provider"]).exited(0).stdout;
+    assert_has(&text, "Your model is not ready: to use anthropic/x, set ANTHROPIC_API_KEY");
+    assert_has(&text, "/provider bedrock");
+}
+
+#[test]
+fn a_server_without_models_is_not_a_dead_end() {
+    let home = without_a_model();
+    home.model.page("/api/tags", json!({ "models": [] }));
+    assert_has(home.run(&["run", "/provider ollama"]).exited(0).stdout, "ollama pull");
 }
 
 #[test]
@@ -146,7 +177,7 @@ fn a_stream_of_pings_is_ended_and_retried_or_cancelled() {
     let stalled = || Reply { breaks_off: true, then_pings: true, ..say("Half") };
     let home = Home::new([]).with_settings(json!({ "stream": { "timeout_secs": 1 } }));
     let finished = home.turn_with(&["Go."], [stalled(), say("Whole.")]);
-    assert_has(finished.stderr, "went silent; the `stream` settings say for how long it may. Retry 1");
+    assert_has(finished.stderr, "went silent for too long; the `stream` settings can raise the timeout. Retry 1");
     assert_eq!(finished.stdout, "Whole.\n");
 
     let home = home.with_settings(json!({ "stream": { "timeout_secs": 0 } }));
@@ -281,7 +312,10 @@ fn the_built_in_model_is_offered_last_and_downloaded_only_with_consent() {
     assert_lacks(home.run(&["models"]).stdout, "local/");
 
     home.write(".pairls/config.json", r#"{"model": "local"}"#);
-    assert_has(home.run(&["run", "--yes", "Go."]).exited(1).stderr, "`--model local` or `/model local` agrees to that");
+    assert_has(
+        home.run(&["run", "--yes", "Go."]).exited(1).stderr,
+        "To download it, pass `--model local` or send `/model local`",
+    );
     let editor = Editor::start(&home);
     editor.say(&editor.new_session(), "Go.");
     let question = editor.event("question_requested", 0);

@@ -128,7 +128,7 @@ fn llama_server_is_understood_in_three_formats_and_its_overflow_too() {
         assert_has(&editor.event("reply_finished", 0)["endpoint"], api);
         editor.event("assistant_chunk", 0);
         drop(editor);
-        assert_has(home.run(&["run", &"word ".repeat(2000)]).exited(1).stderr, "does not fit the window");
+        assert_has(home.run(&["run", &"word ".repeat(2000)]).exited(1).stderr, "does not fit the context window");
     }
 }
 

@@ -157,6 +157,7 @@ fn a_revert_that_would_lose_typing_is_refused() {
     assert_eq!(editor.text("f"), typed);
 }
 
+#[cfg(unix)]
 #[test]
 fn unreviewed_hunks_survive_a_restart_and_typing_in_between() {
     let home = Home::new([("f", &numbered_lines()), ("doomed", "bye\n"), ("moved", "m\n")]);
@@ -201,6 +202,7 @@ fn reverting_a_later_rewrite_goes_back_to_what_was_kept() {
     assert_has(home.model.last_request(), "because: Too terse.");
 }
 
+#[cfg(unix)]
 #[test]
 fn reverting_everything_gives_back_the_very_bytes_and_undo_still_works() {
     let remove = || call("rm", json!({ "path": "f" }));
@@ -226,6 +228,7 @@ fn reverting_everything_gives_back_the_very_bytes_and_undo_still_works() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn committed_hunks_count_as_kept() {
     let home = Home::new([("a", "one\n"), ("b", "one\n")]);
@@ -300,6 +303,7 @@ fn lines_for_the_end_of_a_file_lie_past_its_last_line_and_are_marked_on_it() {
     assert_eq!(editor.text("f"), "one\ntwo\nthree\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn diff_shows_a_turns_or_a_chats_whole_change_even_once_it_is_kept() {
     let home = Home::new([("a", "one\n"), ("old", "gone\n")]);
@@ -311,6 +315,7 @@ fn diff_shows_a_turns_or_a_chats_whole_change_even_once_it_is_kept() {
     ["- `old` +0 −1 deleted", "-one\n+three"].iter().for_each(|part| assert_has(say("/diff chat"), part));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_redo_marks_only_the_hunks_that_were_still_unreviewed() {
     let home = Home::new([("f", "one\n\ntwo\n"), ("old", "old\n"), ("gone", "gone\n")]).with_settings(allow_all());

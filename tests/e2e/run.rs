@@ -4,6 +4,7 @@ use std::io::Write;
 
 use crate::support::*;
 
+#[cfg(unix)]
 #[test]
 fn a_bug_is_found_fixed_and_tested() {
     let home = Home::new([("add.sh", "add() { echo $(($1 - $2)); }\n")]);
@@ -71,6 +72,7 @@ fn wrong_usage_is_named() {
     assert_has(home.run(&["run", "--continue"]).exited(2).stderr, "no unfinished turn");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_models_control_characters_do_not_reach_the_terminal() {
     let finished = Home::new([]).turn_with(&["Go."], [Reply { text: "\x1b[2J".into(), ..bash("echo \x1b]0;x\x07") }]);

@@ -177,7 +177,7 @@ fn without_namespaces_keys_stay_hidden_and_commands_ask() {
         home.model.script([bash("touch ran")]);
         assert_has(home.run_without_namespaces(&["run", "--mode", "auto", "Go."]).stderr, "user namespaces");
         assert!(!home.has("ran"));
-        assert_has(home.run_without_namespaces(&["run", "/status"]).stdout, "no mode `auto`");
+        assert_has(home.run_without_namespaces(&["run", "/status"]).stdout, "the mode `auto` is not available");
     }
 }
 

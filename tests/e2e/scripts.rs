@@ -48,7 +48,7 @@ fn a_schema_has_the_model_try_again_and_lets_nothing_else_out() {
 #[test]
 fn a_script_is_told_of_denied_calls_a_misspelled_command_and_a_failed_check() {
     let home = Home::new([]);
-    assert_has(home.turn_with(&["Go."], [bash("touch a")]).stderr, "nobody is there to ask; `--mode auto`");
+    assert_has(home.turn_with(&["Go."], [bash("touch a")]).stderr, "this run cannot ask; `--mode auto`");
     assert_has(home.run(&["udno"]).exited(2).stderr, "did you mean `undo`?");
     assert_has(home.run(&["Explain this project."]).exited(2).stderr, "needs a terminal");
     assert_has(home.run(&["run", "--model", "absent/x", "/config check"]).exited(1).stderr, "absent");

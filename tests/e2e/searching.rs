@@ -55,6 +55,7 @@ fn a_search_of_the_home_folder_stays_out_of_pairlss_own_data() {
     assert_eq!(home.turn([call("grep", json!({ "pattern": "generic_openai" }))]), ["project/a:1:generic_openai\n"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_tool_that_was_searched_for_can_be_called_and_is_still_judged() {
     let (home, touch) = (project(), json!({ "name": "bash", "arguments": { "command": "touch made" } }));

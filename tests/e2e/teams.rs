@@ -306,6 +306,7 @@ fn eight_teammates_who_are_killed_at_random_complete_each_of_200_dependent_tasks
             wait("the moment to crash", || players.lock().requests >= last);
             running.signal(Signal::KILL);
         }
+        until_within(5 * DEADLINE, "the run to end", || running.0.try_wait().unwrap());
         let finished = running.finish();
         assert!(crashes_left > 0 || finished.code == Some(0), "{}", drained.join().unwrap());
         prompt = vec!["--continue"];

@@ -145,6 +145,7 @@ fn a_panic_restores_the_terminal_and_can_be_read() {
         let start = pairls_tui::Start {
             stop: Box::pin(std::future::pending()),
             suspend: || Ok(()),
+            editor: pairls_os::process::editor,
             project: ".".into(),
             session: SessionId("chat".into()),
             memory: "memory.json".into(),
@@ -233,11 +234,22 @@ fn a_newcomer_is_led_to_a_model() {
     let mut home = Home::new([]);
     std::fs::remove_file(home.settings_file()).unwrap();
     home.variables.retain(|(name, _)| *name != "GENERIC_OPENAI_BASE_URL");
-    let terminal = Tmux::start(&home, (100, 32), "pairls");
-    terminal.shows("Provider");
+    let terminal = Tmux::start(&home, (80, 24), "pairls");
+    terminal.shows("Welcome to pairls");
+    for whole in [
+        "It needs an AI model to read and write code with you.",
+        "Claude models. Needs an API key",
+        "Sign in with your Plus or Pro subscription",
+        "Needs Ollama to be running",
+        "A 6.2 GB download; small tasks only",
+        "OpenRouter, Copilot, Bedrock, LM Studio and more",
+    ] {
+        terminal.shows(whole);
+    }
+    terminal.hides("ANTHROPIC_API_KEY");
     terminal.keep_picture("terminal-newcomer");
     home.model.page("/v1/models", json!({ "data": [{ "id": "quince" }] }));
-    terminal.enter("generic");
+    terminal.enter("other server");
     terminal.shows("address:");
     terminal.enter(&format!("{}/v1", home.model.origin));
     terminal.shows("generic_openai/quince");

@@ -18,8 +18,13 @@ struct Installed {
 impl Installed {
     /// The release has this tag and program, and `tamper` changes its archive after the checksum is made.
     fn with_release(tag: &'static str, program: &str, tamper: fn(&mut Vec<u8>)) -> Self {
-        let home = Home::new([("pairls-99/bin/pairls", program)]);
-        let name = format!("pairls-99.0.0-{}-{}.tar.gz", consts::ARCH, consts::OS);
+        Self::with_release_for(consts::ARCH, tag, program, tamper)
+    }
+
+    fn with_release_for(processor: &str, tag: &'static str, program: &str, tamper: fn(&mut Vec<u8>)) -> Self {
+        let home = Home::new([("pairls-99/pairls", program), ("pairls-99/completions/pairls.bash", "")]);
+        let system = if consts::OS == "macos" { "apple-darwin" } else { "unknown-linux-gnu" };
+        let name = format!("pairls-{processor}-{system}.tar.gz");
         let pack = format!(r#"tar czf {name} pairls-99; mkdir bin; cp "$(command -v pairls)" bin; sha256sum {name}"#);
         let checksums = home.run_program("sh", &["-ec", &pack]).exited(0).stdout;
         let mut archive = fs::read(home.project.join(&name)).unwrap();
@@ -73,9 +78,9 @@ fn a_release_that_is_old_damaged_or_cannot_run_changes_nothing() {
     check(Installed::with_release("v0.0.9", NEW, |_| {}), 0, "is the latest");
     check(Installed::with_release("v99.0.0", NEW, |archive| archive.truncate(40)), 1, "does not match its checksum");
     check(Installed::with_release("v99.0.0", "#!/bin/sh\nexit 1\n", |_| {}), 1, "does not run here");
-    let for_other_machines = Installed::with_release("v99.0.1", NEW, |_| {});
-    assert_has(for_other_machines.run(&["update", "--check"], 1).0, "has no pairls-99.0.1-");
-    check(for_other_machines, 1, "has no pairls-99.0.1-");
+    let for_other_machines = Installed::with_release_for("sparc", "v99.0.0", NEW, |_| {});
+    assert_has(for_other_machines.run(&["update", "--check"], 1).0, "has no archive for");
+    check(for_other_machines, 1, "has no archive for");
 }
 
 #[test]

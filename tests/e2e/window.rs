@@ -104,7 +104,7 @@ fn when_instructions_fill_the_window_it_gives_up_soon_and_names_them() {
     });
     assert_has(
         home.run(&["run", "Go."]).exited(1).stderr,
-        "Tokens go to: The project's instructions, from AGENTS.md: 2",
+        "The largest parts, in tokens: The project's instructions, from AGENTS.md: 2",
     );
     assert!(asides(&home).len() <= 3 && home.model.requests().len() < 12, "{}", home.model.requests().len());
 }
@@ -128,7 +128,7 @@ fn a_failed_summary_loses_nothing_and_a_rewind_brings_back_what_one_replaced() {
     assert_has(command("/context").stdout.lines().nth(2).unwrap(), "Output of read");
 
     home.model.improvise(|request| is_aside(request).then(|| say(" ")));
-    assert_has(command("/compact").exited(1).stderr, "it is as it was");
+    assert_has(command("/compact").exited(1).stderr, "nothing in it was lost");
     home.model.improvise(|request| is_aside(request).then(|| say(SUMMARY)));
     assert_has(command("/compress the pages").exited(0).stderr, "were summarised");
     assert_has(home.model.last_request(), "dwell on: the pages");

@@ -29,7 +29,11 @@ pub struct Start<'a> {
     pub stop: LocalBoxFuture<'a, ()>,
     /// Does what Ctrl-Z does, and returns once the shell has brought us back.
     pub suspend: fn() -> std::io::Result<()>,
+    pub editor: Editor,
 }
+
+/// Gives the command that opens a file in the user's editor.
+type Editor = fn(&std::path::Path) -> std::io::Result<std::process::Command>;
 
 type Answered = Box<dyn FnOnce(&mut App)>;
 
@@ -39,6 +43,7 @@ struct Runtime<'a> {
     connection: &'a dyn Connection,
     memory: PathBuf,
     suspend: fn() -> std::io::Result<()>,
+    editor: Editor,
     /// `None` while another program has the terminal.
     input: Option<EventStream>,
     pending: FuturesUnordered<LocalBoxFuture<'a, Answered>>,
@@ -59,6 +64,7 @@ pub async fn run(connection: &dyn Connection, start: Start<'_>) -> anyhow::Resul
         connection,
         memory: start.memory,
         suspend: start.suspend,
+        editor: start.editor,
         input: None,
         pending: FuturesUnordered::new(),
         has_focus: None,
@@ -116,7 +122,7 @@ impl Runtime<'_> {
             news = self.connection.next() => match news {
                 Some(pairls_protocol::Notification::Transcript(changed)) => Box::new(|app| app.receive(*changed)),
                 Some(_) => Box::new(|_| {}),
-                None => bail!("the other pairls has exited; `pairls --continue` goes on"),
+                None => bail!("the pairls that you attached to has exited; to resume the chat, run `pairls --continue`"),
             },
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => Box::new(|_| {}),
         };
@@ -139,7 +145,7 @@ impl Runtime<'_> {
             }
             Effect::Edit { text, then } => {
                 self.input = None;
-                then(&mut self.app, self.screen.edit(&text).await?);
+                then(&mut self.app, self.screen.edit(&text, self.editor).await?);
             }
             // Where it is not known whether the user is looking, only what holds up the turn is worth a sound.
             Effect::Notify { text, is_urgent } if self.has_focus.map_or(is_urgent, |has_focus| !has_focus) => {

@@ -79,7 +79,10 @@ pub(crate) fn draw_greeting(frame: &mut Frame, area: Rect, project: &str, proble
         Line::from(vec![span(&format!("{key:11}"), theme.key), Span::styled(action.to_owned(), theme.dim)])
     };
     match problem {
-        Some(problem) => lines.extend(Margin::default().text(problem, theme.warning, width.into())),
+        Some(problem) => lines.extend(problem.lines().flat_map(|line| match line.strip_prefix("  - ") {
+            Some(item) => Margin::hanging("- ", theme.warning).text(item, theme.warning, width.into()),
+            None => Margin::default().text(line, theme.warning, width.into()),
+        })),
         None => lines.extend(KEYS.map(key)),
     }
     let widest = lines.iter().map(Line::width).max().unwrap_or(0) as u16;

@@ -12,6 +12,7 @@ mod call;
 mod chat_copies;
 mod context;
 mod feature;
+mod interceptor;
 mod model_choice;
 mod models;
 mod moving;
@@ -31,7 +32,9 @@ pub(crate) use budget::TurnLimits;
 pub use call::{AnyTool, Call, Consent, Offered, Output, Prepared};
 pub use chat_copies::{MergedAt, Rivals};
 pub use context::Context;
-pub use feature::{Attachment, Command, CommandSource, Feature, Interceptor, PromptSize, Topic, Usage, next_word};
+pub use feature::{AnyCommand, Attachment, Command, CommandSource, Feature, PromptSize, Topic, Usage, next_word};
+pub(crate) use interceptor::AnyInterceptor;
+pub use interceptor::Interceptor;
 pub use models::{Models, SideAnswer};
 pub use observer::Observer;
 use pairls_changes::Changes;
@@ -71,6 +74,7 @@ impl Engine {
     }
 
     /// Answers a request as it comes over a wire.
+    #[crate::boxed]
     pub async fn call(&self, method: &str, params: Value) -> Result<Value, Error> {
         let mut handlers = self.features.iter().flat_map(|feature| &feature.handlers);
         let Some(handler) = handlers.find(|handler| handler.method == method) else {
@@ -100,12 +104,12 @@ impl Engine {
         self.features.iter().flat_map(|feature| &feature.handlers).map(|handler| handler.method)
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = &dyn Command> {
+    pub fn commands(&self) -> impl Iterator<Item = &dyn AnyCommand> {
         self.features.iter().flat_map(|feature| &feature.commands).map(Box::as_ref)
     }
 
     /// Each with its feature's heading, which may be empty.
-    pub fn commands_by_heading(&self) -> impl Iterator<Item = (&'static str, &dyn Command)> {
+    pub fn commands_by_heading(&self) -> impl Iterator<Item = (&'static str, &dyn AnyCommand)> {
         self.features.iter().flat_map(|feature| feature.commands.iter().map(|command| (feature.heading, &**command)))
     }
 
@@ -115,7 +119,7 @@ impl Engine {
         sources.flat_map(|source| source.list(self)).filter(|other| !self.has_command(&other.name)).collect()
     }
 
-    pub fn command(&self, name: &str) -> Option<&dyn Command> {
+    pub fn command(&self, name: &str) -> Option<&dyn AnyCommand> {
         self.commands().find(|command| command.is_named(name))
     }
 

@@ -13,10 +13,11 @@ mod subagents;
 mod tool;
 mod turn;
 
+use async_recursion::async_recursion as boxed;
 pub use engine::{
-    AnyTool, Attachment, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor, MergedAt,
-    Models, Observer, Offered, Options, Output, Prepared, Project, PromptSize, Rivals, SideAnswer, ToolSource,
-    ToolVisibility, Topic, Usage, UserContext, describe, next_word,
+    AnyCommand, AnyTool, Attachment, Call, Command, CommandSource, Consent, Context, Engine, Feature, Interceptor,
+    MergedAt, Models, Observer, Offered, Options, Output, Prepared, Project, PromptSize, Rivals, SideAnswer,
+    ToolSource, ToolVisibility, Topic, Usage, UserContext, describe, next_word,
 };
 pub use log::{Autopilot, Choice, Effort, Harmless, PastTurn, Role, Secrets, Subagent, Subscription, Verdict};
 pub use permission::{

@@ -122,7 +122,7 @@ impl Baseline {
             None => {
                 pairls_os::files::create_private_folder(&self.folder)
                     .with_context(|| format!("cannot make {}", self.folder.display()))?;
-                (Watcher::new(Arc::clone(&self.workspace), &self.folder), Shelf::open(&self.folder, root)?)
+                (Watcher::exact(Arc::clone(&self.workspace), &self.folder), Shelf::open(&self.folder, root)?)
             }
         };
         // After a failure the tools stay dropped, so that the next attempt looks at everything.

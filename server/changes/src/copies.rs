@@ -14,7 +14,7 @@ use std::{
 use anyhow::Context;
 pub use chat::ChatCopy;
 pub use merge::{Conflict, Merged, merge};
-use pairls_os::files::{permissions, symlink};
+use pairls_os::files::{set_mode, symlink};
 use pairls_workspace::{Ignores, Workspace, Worth};
 pub use patch::git_patch;
 pub use repository::prefix_in_repository;
@@ -71,7 +71,10 @@ impl WorkingCopy {
         for (name, kind) in outdated.iter().filter_map(|name| Some((name, now.kind(name)?))) {
             self.write(name, kind).with_context(|| format!("cannot copy {name}"))?;
         }
-        packages.iter().for_each(|name| drop(symlink(project.root().join(name), self.root.join(name))));
+        for name in packages.iter().filter(|name| self.root.join(name).symlink_metadata().is_err()) {
+            let linked = symlink(project.root().join(name), self.root.join(name));
+            linked.unwrap_or_else(|error| tracing::warn!("a working copy goes without {name}: {error}"));
+        }
         self.save(&now)
     }
 
@@ -92,7 +95,7 @@ impl WorkingCopy {
         match kind {
             Kind::File { hash, mode } => {
                 fs::copy(self.objects.join(hash), &path)?;
-                fs::set_permissions(path, permissions(*mode))
+                set_mode(&path, *mode)
             }
             Kind::Link(target) => symlink(target, path),
             Kind::Large => Ok(()),
@@ -104,8 +107,8 @@ impl WorkingCopy {
         if !self.exists() || !self.root.is_dir() {
             return Ok(Differences::default());
         }
-        let written = written.iter().filter_map(|path| path.strip_prefix(&self.root).ok()?.to_str());
-        self.load()?.differences(&Workspace::on_disk(&self.root, &[]), written, &|_| true)
+        let written: Vec<_> = written.iter().filter_map(|path| snapshot::name_in(&self.root, path)).collect();
+        self.load()?.differences(&Workspace::on_disk(&self.root, &[]), written.iter().map(AsRef::as_ref), &|_| true)
     }
 
     /// The ignored files and folders that have been made in it, less what tools can make again.

@@ -34,7 +34,10 @@ fn commit_at(root: &Path) -> Option<String> {
 /// A file's bytes in the last commit, or `None` if it is not in it.
 pub(crate) fn committed(path: &Path) -> Option<Vec<u8>> {
     let folder = path.ancestors().skip(1).find(|folder| folder.is_dir())?;
-    git(folder, &["cat-file", "blob", &format!("HEAD:./{}", path.strip_prefix(folder).ok()?.to_str()?)])
+    git(
+        folder,
+        &["cat-file", "blob", &format!("HEAD:./{}", pairls_os::paths::slashed(path.strip_prefix(folder).ok()?))],
+    )
 }
 
 pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {

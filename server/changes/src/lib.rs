@@ -20,6 +20,7 @@ mod undo;
 mod witnessed;
 
 use anyhow::Context;
+use async_recursion::async_recursion as boxed;
 use std::sync::Arc;
 
 pub use aside::Removed;
@@ -128,6 +129,7 @@ impl Changes {
     }
 
     /// Makes a change, marks it for review, and adds it to the author's checkpoint.
+    #[crate::boxed]
     pub async fn apply(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Landed> {
         let claim = self.claims.for_changes(&changeset.0).await;
         // These stay if we die midway. Undo passes over those of them that were not made.
@@ -171,7 +173,8 @@ impl Changes {
 pub fn move_paths(database: &Connection, old: &str, new: &str) -> pairls_store::rusqlite::Result<()> {
     // How a path starts in JSON, after its key.
     let start = |parameter: &str| {
-        format!("':' || substr(json_quote({parameter}), 1, length(json_quote({parameter})) - 1) || '/'")
+        let quoted = format!("json_quote({parameter} || '{}')", std::path::MAIN_SEPARATOR);
+        format!("':' || substr({quoted}, 1, length({quoted}) - 1)")
     };
     let in_json = |column: &str| format!("replace({column}, {}, {})", start("?1"), start("?2"));
     let steps = format!(

@@ -71,7 +71,7 @@ impl<'a> Plan<'a> {
         }
         if !plan.conflicts.is_empty() {
             bail!(
-                "nothing was changed, since later work is in the way in {}; `/changes` lets you revert hunks one by one",
+                "nothing was changed, since later edits conflict with it in {}; `/changes` lets you revert hunks one by one",
                 name_some(&Vec::from_iter(plan.conflicts))
             );
         }
@@ -154,6 +154,7 @@ impl<'a> Plan<'a> {
     fn rename(&mut self, from: PathBuf, to: PathBuf) -> Option<()> {
         match (self.exists(&from), self.exists(&to)) {
             (true, false) => {}
+            (true, true) if pairls_os::paths::is_respelling(&from, &to) => {}
             (false, true) => return Some(()),
             _ => return None,
         }

@@ -49,6 +49,7 @@ struct Chosen {
 
 impl Changes {
     /// Every unreviewed hunk, other processes' included.
+    #[crate::boxed]
     pub async fn hunks(&self) -> anyhow::Result<Vec<Hunk>> {
         self.catch_up().await?;
         let mut review = self.review.lock().await;
@@ -63,6 +64,7 @@ impl Changes {
     }
 
     /// Offers a change hunk by hunk. Nothing is changed until one is accepted.
+    #[crate::boxed]
     pub async fn propose(&self, author: &Author, changeset: Changeset) -> anyhow::Result<Proposal> {
         let _claim = self.claims.for_changes(&changeset.0).await;
         let (mut review, (sender, decisions)) = (self.review.lock().await, mpsc::unbounded_channel());
@@ -115,6 +117,7 @@ impl Changes {
     }
 
     /// Returns the hunks that were decided on.
+    #[crate::boxed]
     pub async fn resolve(&self, ResolveHunks { scope, action }: &ResolveHunks) -> anyhow::Result<Vec<Hunk>> {
         let folder = if let Scope::File(path) = scope { self.workspace.resolve(path) } else { PathBuf::new() };
         let is_meant = |hunk: &Hunk| hunk.path.starts_with(&folder) && action.is_for(hunk.state) && is_in(scope, hunk);
@@ -124,7 +127,7 @@ impl Changes {
         hunks.retain(is_meant);
         if hunks.is_empty() {
             return Err(ErrorKind::NotFound
-                .because(format!("there is no such hunk to be {}", action.past_tense()))
+                .because(format!("there is no such hunk to be {}; `/changes` lists the hunks", action.past_tense()))
                 .into());
         }
         if hunks.iter().any(|hunk| hunk.is_streaming) && !matches!(action, Action::Reject { .. }) {

@@ -68,7 +68,7 @@ impl Changes {
             match direction {
                 Direction::Undo => {
                     bail!(
-                        "this chat has nothing to undo (build output and installed packages are not followed); `/resume` lists the others"
+                        "this chat has nothing to undo (build output and installed packages are not tracked); `/resume` lists other chats"
                     )
                 }
                 Direction::Redo => bail!("this chat has nothing to redo"),
@@ -109,7 +109,10 @@ impl Changes {
             let mut checkpoint = self.load(session, turn, direction.standing()).await?;
             if checkpoint.heads.iter().any(|then| *then != head) {
                 let is_own_move = self.has_been_at(session, &head, &checkpoint).await?;
-                ensure!(is_own_move, "nothing was changed: git's HEAD has moved, and undo does not cross that");
+                ensure!(
+                    is_own_move,
+                    "nothing was changed: git's HEAD has moved since that turn, as after a commit or a checkout; use git to go back"
+                );
                 not_restored.insert("git's HEAD, which pairls never moves".to_owned());
             }
             if direction == Direction::Undo && self.has_lost_since(session, &checkpoint).await? {
@@ -225,7 +228,8 @@ impl Changes {
         ensure!(
             is_decided,
             "nothing was changed, since {names} changed while a program ran outside the sandbox, and that may be your work. \
-             `/undo all` takes that back too, and `/undo known` leaves it; so do `pairls undo --all` and `--known`"
+             Send `/undo all` to undo those changes too, or `/undo known` to keep them. In a shell, use \
+             `pairls undo --all` or `--known`"
         );
         let author = Author { session: session.clone(), turn: checkpoint.turn, settings: Default::default() };
         self.set_aside(&author, unknown, false).await?;

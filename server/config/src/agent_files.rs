@@ -1,5 +1,6 @@
 //! Files that people write for an agent: where they are, and how their text is read.
 
+use pairls_os::paths::canonical;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -37,7 +38,7 @@ pub fn homes(locations: &Locations, scope: Scope) -> Vec<PathBuf> {
 /// The top of the repository that a project is in, or else the project itself. The home folder is no repository's top.
 pub fn repository(project: &Path) -> &Path {
     let is_home =
-        |top: &Path| std::env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| top == home);
+        |top: &Path| std::env::home_dir().and_then(|home| canonical(home).ok()).is_some_and(|home| top == home);
     project.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| !is_home(top)).unwrap_or(project)
 }
 
@@ -75,7 +76,7 @@ pub fn stem(path: &Path) -> String {
 
 /// A clone's link must not bring a file from elsewhere into a prompt. Only a file from above the project may lead there.
 pub fn ensure_inside(project: &Path, scope: Scope, file: &Path) -> Result<(), Problem> {
-    let target = file.canonicalize().map_err(|error| Problem::in_file(file, error))?;
+    let target = canonical(file).map_err(|error| Problem::in_file(file, error))?;
     let bound = project.ancestors().find(|folder| file.starts_with(folder) && folder.starts_with(repository(project)));
     match scope {
         Scope::Project if !target.starts_with(bound.unwrap_or(project)) => {

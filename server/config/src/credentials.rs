@@ -115,8 +115,8 @@ impl Credentials {
     }
 
     fn lock(&self) -> anyhow::Result<File> {
-        let lock = pairls_os::files::create_private_folder(&self.data).and_then(|()| File::open(&self.data));
-        lock.and_then(|folder| folder.lock().map(|()| folder))
+        pairls_os::files::create_private_folder(&self.data)
+            .and_then(|()| pairls_os::files::lock_folder(&self.data))
             .with_context(|| format!("cannot write in {}", self.data.display()))
     }
 

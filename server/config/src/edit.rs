@@ -1,7 +1,7 @@
 //! Changes one value in a settings file, and leaves its comments and layout alone.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::Path,
 };
@@ -63,8 +63,7 @@ fn change(path: &Path, key: &[&str], edit: impl FnOnce(&CstObject, &str)) -> Res
     let folder = target.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder).map_err(failed)?;
     // The folder is locked rather than the file, because saving replaces the file.
-    let lock = File::open(folder).map_err(failed)?;
-    lock.lock().map_err(failed)?;
+    let _lock = pairls_os::files::lock_folder(folder).map_err(failed)?;
 
     let text = read_text(path)?.unwrap_or_default();
     if text.contains(char::REPLACEMENT_CHARACTER) {
@@ -94,7 +93,8 @@ pub(crate) fn replace(folder: &Path, target: &Path, content: impl AsRef<[u8]>) -
     if let Ok(existing) = fs::metadata(target) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
-    draft.persist(target).map(drop).map_err(|failure| failure.error)
+    let draft = draft.into_temp_path();
+    pairls_os::files::patiently(|| fs::rename(&draft, target))
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -121,7 +121,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let (real, link) = (home.path().join("real.json"), home.path().join("config.json"));
         fs::write(&real, "// mine\n{\n  \"model\": \"a/b\", // the usual\n}\n").unwrap();
-        std::os::unix::fs::symlink(&real, &link).unwrap();
+        pairls_os::files::symlink(&real, &link).unwrap();
 
         std::thread::scope(|scope| {
             for n in 0..8 {

@@ -21,7 +21,7 @@ pub struct Environment {
 
 impl Environment {
     pub fn of_process() -> Self {
-        std::env::vars_os().collect()
+        pairls_os::process::variables().into_iter().collect()
     }
 
     /// Returns a way to supply the whole of it later. That may add variables, and change none but `PATH`.

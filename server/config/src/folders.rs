@@ -18,8 +18,9 @@ pub struct Folders {
 }
 
 impl Folders {
+    /// The same places on every system, so that one set of dotfiles serves them all.
     pub fn of_user() -> anyhow::Result<Self> {
-        let base = etcetera::choose_base_strategy().context("cannot find your home folder; set HOME")?;
+        let base = etcetera::base_strategy::Xdg::new().context("cannot find your home folder; set HOME")?;
         let state = base.state_dir().unwrap_or_else(|| base.data_dir());
         let [config, data, cache, state] =
             [base.config_dir(), base.data_dir(), base.cache_dir(), state].map(|folder| folder.join("pairls"));

@@ -62,7 +62,8 @@ pub struct Config {
 impl Config {
     pub fn get<S: Setting>(&self) -> S {
         // Each layer passed this type's check, and merging keeps the shape.
-        self.values.get(S::KEY).and_then(|value| S::deserialize(value).ok()).unwrap_or_default()
+        // Read as it was when it was checked, so that the program holds one parser for each setting.
+        self.values.get(S::KEY).and_then(|value| serde_path_to_error::deserialize(value).ok()).unwrap_or_default()
     }
 
     pub fn values(&self) -> &Map<String, Value> {
@@ -294,7 +295,7 @@ impl Loader<'_> {
             for name in trust::sensitive(&values, &self.sections.all).keys() {
                 let message = format!(
                     "this project is not trusted, so what could be unsafe in `{name}` is skipped; \
-                     `/trust` or `pairls trust` allows it"
+                     to apply it, send `/trust` or run `pairls trust`"
                 );
                 warnings.push(layer.problem(&Key::default().name(name), message));
             }

@@ -101,6 +101,6 @@ impl Plugin {
 
     /// With its folder in place of the variable that stands for it.
     pub fn filled(&self, text: &str) -> String {
-        text.replace(ROOT_VARIABLE, &self.root.to_string_lossy())
+        text.replace(ROOT_VARIABLE, &pairls_os::paths::slashed(&self.root))
     }
 }

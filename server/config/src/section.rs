@@ -1,5 +1,6 @@
 //! How the owner of a top-level key describes it.
 
+use pairls_os::paths::{has_drive, slashed};
 use std::{path::Path, sync::OnceLock};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
@@ -31,12 +32,12 @@ pub struct Above<'a> {
 impl Above<'_> {
     /// A path or a glob that starts in that folder, as one that starts in the project.
     pub fn rebased(&self, path: &str) -> String {
-        if path.starts_with(['/', '~', '$']) || path.starts_with("**") {
+        if path.starts_with(['/', '~', '$']) || has_drive(path.as_ref()) || path.starts_with("**") {
             return path.to_owned();
         }
         let path = path.trim_start_matches("./");
         match Path::new(path).strip_prefix(self.below) {
-            Ok(inside) if !inside.as_os_str().is_empty() => format!("./{}", inside.display()),
+            Ok(inside) if !inside.as_os_str().is_empty() => format!("./{}", slashed(inside)),
             _ => "../".repeat(self.below.iter().count()) + path,
         }
     }

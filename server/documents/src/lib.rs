@@ -119,7 +119,7 @@ mod tests {
 
     fn picture(name: &str) -> anyhow::Result<Vec<u8>> {
         let mut bytes = std::io::Cursor::new(Vec::new());
-        image::RgbImage::new(40, 20).write_to(&mut bytes, image::ImageFormat::from_path(name)?)?;
+        pairls_images::RgbImage::new(40, 20).write_to(&mut bytes, pairls_images::ImageFormat::from_path(name)?)?;
         Ok(bytes.into_inner())
     }
 

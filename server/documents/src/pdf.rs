@@ -252,14 +252,14 @@ fn name_of(picture: &Picture) -> String {
 
 /// What is transparent becomes the white of the page.
 fn write_picture(picture: &Picture, id: Ref, pdf: &mut Pdf) -> anyhow::Result<()> {
-    let on_white = |&image::Rgba([red, green, blue, alpha]): &image::Rgba<u8>| {
+    let on_white = |[red, green, blue, alpha]: [u8; 4]| {
         [red, green, blue].map(|value| 255 - (u16::from(255 - value) * u16::from(alpha) / 255) as u8)
     };
     let (samples, filter) = if picture.is_jpeg {
         (picture.bytes.clone(), Filter::DctDecode)
     } else {
-        let pixels: Vec<_> =
-            image::load_from_memory(&picture.bytes)?.into_rgba8().pixels().flat_map(on_white).collect();
+        let image = pairls_images::decode(&picture.bytes, pairls_images::ImageFormat::Png)?.into_rgba8();
+        let pixels: Vec<_> = image.pixels().flat_map(|pixel| on_white(pixel.0)).collect();
         (compressed(&pixels), Filter::FlateDecode)
     };
     let mut image = pdf.image_xobject(id, &samples);

@@ -1,8 +1,6 @@
 //! The pictures of a new document, in the two forms that every format takes.
 
-use std::io::Cursor;
-
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, codecs::jpeg::JpegEncoder};
+use pairls_images::{ImageFormat, decode_within, guess_format, jpeg, png};
 
 /// Across a page, this is about 300 dots to the inch.
 const MAX_SIDE: u32 = 2_400;
@@ -23,21 +21,11 @@ pub(crate) struct Picture {
 impl Picture {
     /// It is encoded afresh, which turns a photograph upright and leaves out where it was taken.
     pub(crate) fn new(number: usize, description: &str, bytes: &[u8]) -> anyhow::Result<Self> {
-        let Some(format) = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled) else {
+        let Some(format) = guess_format(bytes).ok().filter(ImageFormat::reading_enabled) else {
             anyhow::bail!("it is no PNG, JPEG, GIF, WebP, BMP or TIFF");
         };
-        let reader = || ImageReader::with_format(Cursor::new(bytes), format);
-        let mut image = reader().decode()?;
-        if image.width().max(image.height()) > MAX_SIDE {
-            image = image.thumbnail(MAX_SIDE, MAX_SIDE);
-        }
-        image.apply_orientation(reader().into_decoder()?.orientation()?);
-        let (mut bytes, is_jpeg) = (Vec::new(), format == ImageFormat::Jpeg);
-        if is_jpeg {
-            JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&image.to_rgb8())?;
-        } else {
-            DynamicImage::from(image.to_rgba8()).write_to(Cursor::new(&mut bytes), ImageFormat::Png)?;
-        }
+        let (image, is_jpeg) = (decode_within(bytes, format, MAX_SIDE)?, format == ImageFormat::Jpeg);
+        let bytes = if is_jpeg { jpeg(&image, JPEG_QUALITY)? } else { png(&image)? };
         let pixels = (image.width(), image.height());
         Ok(Self { number, description: description.to_owned(), bytes, is_jpeg, pixels })
     }

@@ -1,5 +1,6 @@
 //! The files that there are now, and which of them the store does not have as they are.
 
+use pairls_os::paths::{as_text, slashed};
 use std::{
     collections::BTreeMap,
     path::Path,
@@ -105,7 +106,7 @@ impl File {
     }
 
     pub(crate) fn entry(&self, workspace: &Workspace, text: Result<&str, &'static str>) -> Entry {
-        Entry::new(&self.path, workspace.relative(self.as_path()).and_then(Path::to_str).unwrap_or(&self.path), text)
+        Entry::new(&self.path, &slashed(workspace.relative(self.as_path()).unwrap_or(self.as_path())), text)
     }
 }
 
@@ -129,7 +130,9 @@ impl Catalog {
         }
         self.is_cut |= scan.is_cut;
         let mut gone: HashSet<_> = match scan.is_reported {
-            true => scan.places.iter().filter_map(|place| place.to_str()).flat_map(|place| self.under(place)).collect(),
+            true => {
+                scan.places.iter().filter_map(|place| as_text(place)).flat_map(|place| self.under(&place)).collect()
+            }
             false => self.files.keys().copied().collect(),
         };
         let found = scan
@@ -137,7 +140,7 @@ impl Catalog {
             .iter()
             .filter(|found| !found.is_ignored && found.metadata.is_file() && !self.unread.covers(&found.path, false));
         let files: Vec<_> = found
-            .filter_map(|found| Some(File::new(found.path.to_str()?, Some(Stamp::from(&found.metadata)))))
+            .filter_map(|found| Some(File::new(&as_text(&found.path)?, Some(Stamp::from(&found.metadata)))))
             .collect();
         files.iter().for_each(|file| _ = gone.remove(&file.key.id));
         gone.into_iter().for_each(|id| self.remove(id));

@@ -226,7 +226,7 @@ impl State {
         let with_text = |path: PathBuf| {
             let text = buffers.snapshot(&path)?.text;
             let text = (text.len_bytes() as u64 <= MAX_FILE_BYTES).then(|| without_lone_returns(text.to_string()));
-            Some((path.into_os_string().into_string().ok()?, text.unwrap_or_default()))
+            Some((pairls_os::paths::as_text(&path)?.into_owned(), text.unwrap_or_default()))
         };
         paths.into_iter().filter_map(with_text).collect()
     }
@@ -255,8 +255,8 @@ impl State {
             let files = self.catalog.files.len();
             format!("Only the {files} files nearest the top are indexed. Start in a project's folder, or raise `codeindex.max_files`.")
         });
-        let unwatched = (pairls_os::HAS_FILE_EVENTS && self.watcher.alarm().is_none()).then(|| {
-            "The system's limit on file watches is used up (fs.inotify), so each query walks the project first."
+        let unwatched = self.watcher.alarm().is_none().then(|| {
+            "Each query walks the project first, because the system's limit on file watches is used up (fs.inotify on Linux)."
                 .to_owned()
         });
         cut.into_iter().chain(unwatched).collect()

@@ -102,7 +102,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn file(&self, path: &Path) -> Option<&'a File> {
-        self.catalog.files.get(&id_of(path.to_str()?)).filter(|file| self.allows(file))
+        self.catalog.files.get(&id_of(&pairls_os::paths::as_text(path)?)).filter(|file| self.allows(file))
     }
 
     /// Whether a segment's file is the present version.

@@ -1,6 +1,5 @@
 //! JSON-RPC with a child process.
 
-use pairls_os::socket::Stream;
 use std::{
     collections::HashMap,
     sync::{
@@ -11,7 +10,7 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use futures::StreamExt;
-use pairls_os::process::Child;
+use pairls_os::process::{Child, Conversation};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -51,10 +50,11 @@ struct Calls {
 impl Link {
     /// `hear` gets each method and its parameters. For a request, what it returns is the result.
     pub(crate) fn open(
-        (child, stream): (Child, Stream),
+        (child, stream): (Child, Conversation),
         hear: impl Fn(&str, &Value) -> Value + Send + 'static,
     ) -> anyhow::Result<Self> {
-        let ((reader, mut writer), (outbox, mut to_send)) = (stream.into_split(), mpsc::unbounded_channel::<Value>());
+        let ((reader, mut writer), (outbox, mut to_send)) =
+            (tokio::io::split(stream), mpsc::unbounded_channel::<Value>());
         let (calls, stop) = (Arc::<Mutex<Calls>>::default(), CancellationToken::new());
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
             while let Some(mut message) = to_send.recv().await {

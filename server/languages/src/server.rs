@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
-use pairls_os::{process::Child, socket::Stream};
+use pairls_os::process::{Child, Conversation};
 use pairls_text::{Rope, Unit};
 use pairls_workspace::{Knowledge, Problem, Query, Workspace};
 use parking_lot::Mutex;
@@ -40,7 +40,7 @@ const CONTENT_MODIFIED: i64 = -32801;
 const SERVER_CANCELLED: i64 = -32802;
 
 pub struct Launch {
-    pub process: (Child, Stream),
+    pub process: (Child, Conversation),
     /// Extensions, each with LSP's name for its language.
     pub languages: Vec<(String, String)>,
     /// Its `initializationOptions`, and the answers to its requests for settings.

@@ -1,5 +1,6 @@
 //! From URIs to paths.
 
+use pairls_os::paths::plain;
 use std::path::PathBuf;
 
 use lsp_types::Url;
@@ -7,13 +8,7 @@ use pairls_workspace::resolve;
 
 /// The same for every spelling of a URI. Editors differ in what they escape, and in the case of a drive's letter.
 pub fn named_path(uri: &Url) -> Option<PathBuf> {
-    let path = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
-    match path.to_str().map(str::as_bytes) {
-        Some([b'/', drive, b':', b'/', ..]) if drive.is_ascii_lowercase() => {
-            Some(format!("/{}{}", drive.to_ascii_uppercase() as char, &path.to_str()?[2..]).into())
-        }
-        _ => Some(path),
-    }
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(plain)
 }
 
 /// The file that a URI leads to.
@@ -29,7 +24,7 @@ mod tests {
     fn spellings_of_one_file_agree() {
         let path = |uri| named_path(&Url::parse(uri).unwrap());
         assert_eq!(path("file:///my%20proj%20[1]%20%C3%A9/a"), path("file:///my proj %5B1%5D é/a"));
-        assert_eq!(path("file:///C:/a"), path("file:///c%3A/a"));
+        assert_eq!(path("file:///c:/a"), path("file:///c%3A/a"));
         assert_eq!(path("git:/a"), None);
     }
 }

@@ -93,7 +93,7 @@ impl Error {
     }
 
     pub(crate) fn silence() -> Self {
-        let message = "the model went silent; the `stream` settings say for how long it may".to_owned();
+        let message = "the model went silent for too long; the `stream` settings can raise the timeout".to_owned();
         Self { remedy: Remedy::Wait, status: None, message }
     }
 

@@ -1,9 +1,7 @@
 //! Makes an image one that every provider takes.
 
-use std::io::Cursor;
-
 use base64::{Engine, prelude::BASE64_STANDARD};
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder};
+use pairls_images::{ImageFormat, ImageResult, decode_within, guess_format, jpeg, png, size};
 
 use crate::Image;
 
@@ -17,7 +15,7 @@ const TAKEN: [ImageFormat; 4] = [ImageFormat::Png, ImageFormat::Jpeg, ImageForma
 impl Image {
     /// Shrinks or converts it if need be. `None` if the bytes are no image, and an error if it cannot be read.
     pub fn new(bytes: &[u8]) -> Option<Result<Self, String>> {
-        let format = image::guess_format(bytes)
+        let format = guess_format(bytes)
             .ok()
             .filter(|format| TAKEN.contains(format) || !format.reading_enabled() || size(bytes, *format).is_some());
         let is_heic = bytes.get(4..10).is_some_and(|mark| mark == b"ftyphe" || mark == b"ftypmi");
@@ -42,47 +40,35 @@ impl Image {
     }
 }
 
-fn size(bytes: &[u8], format: ImageFormat) -> Option<(u32, u32)> {
-    ImageReader::with_format(Cursor::new(bytes), format).into_dimensions().ok()
-}
-
-/// The decoder refuses what would take over 512 MiB.
 fn shrunk(bytes: &[u8], format: ImageFormat) -> ImageResult<Image> {
-    let reader = || ImageReader::with_format(Cursor::new(bytes), format);
-    let mut image = reader().decode()?;
-    if image.width().max(image.height()) > MAX_SIDE {
-        image = image.thumbnail(MAX_SIDE, MAX_SIDE);
-    }
-    // A camera's note of which way is up would be lost.
-    image.apply_orientation(reader().into_decoder()?.orientation()?);
-    let mut encoded = Vec::new();
+    let image = decode_within(bytes, format, MAX_SIDE)?;
     // PNG keeps a screenshot's text sharp.
-    if format != ImageFormat::Jpeg {
-        DynamicImage::from(image.to_rgba8()).write_to(Cursor::new(&mut encoded), ImageFormat::Png)?;
-        if encoded.len() <= MAX_BYTES {
-            return Ok(Image::of(ImageFormat::Png, &encoded));
-        }
-        encoded.clear();
-    }
-    JpegEncoder::new_with_quality(&mut encoded, JPEG_QUALITY).encode_image(&image.to_rgb8())?;
-    Ok(Image::of(ImageFormat::Jpeg, &encoded))
+    let lossless = (format != ImageFormat::Jpeg).then(|| png(&image)).transpose()?;
+    Ok(match lossless.filter(|encoded| encoded.len() <= MAX_BYTES) {
+        Some(encoded) => Image::of(ImageFormat::Png, &encoded),
+        None => Image::of(ImageFormat::Jpeg, &jpeg(&image, JPEG_QUALITY)?),
+    })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Cursor;
+
+    use pairls_images::{DynamicImage, RgbImage};
+
     use super::*;
 
     /// The media type and the size that noise of this size is sent with.
     fn sent(width: u32, height: u32, format: ImageFormat) -> (String, (u32, u32)) {
         let (mut pixels, mut bytes) = (vec![0; 3 * (width * height) as usize], Vec::new());
         fastrand::Rng::with_seed(7).fill(&mut pixels);
-        DynamicImage::from(image::RgbImage::from_raw(width, height, pixels).unwrap())
+        DynamicImage::from(RgbImage::from_raw(width, height, pixels).unwrap())
             .write_to(Cursor::new(&mut bytes), format)
             .unwrap();
         let image = Image::new(&bytes).unwrap().unwrap();
         let bytes = BASE64_STANDARD.decode(image.base64).unwrap();
         assert!(bytes.len() <= MAX_BYTES);
-        (image.media_type, size(&bytes, image::guess_format(&bytes).unwrap()).unwrap())
+        (image.media_type, size(&bytes, guess_format(&bytes).unwrap()).unwrap())
     }
 
     #[test]

@@ -40,6 +40,7 @@ mod trial;
 mod written_calls;
 
 pub use account::{SignIn, deliver_redirect};
+use async_recursion::async_recursion as boxed;
 pub use body::Encoded;
 pub use client::Progress;
 pub use discovery::Examination;
@@ -50,6 +51,6 @@ pub use fill::{Fill, FillApi, Filled};
 pub use message::{Block, Image, Message, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec};
 pub use model::Model;
 pub use provider::Provider;
-pub use providers::Providers;
+pub use providers::{NO_MODEL, Providers};
 pub use router::{Route, Task};
 pub use settings::{ChosenModel, FallbackModels, SmallModel, sections};

@@ -147,7 +147,7 @@ impl Model {
             return Ok(target);
         }
         if own.is_none() && !self.may_download {
-            return Err(Error::fatal(format!("{OFFER}. `--model local` or `/model local` agrees to that")));
+            return Err(Error::fatal(format!("{OFFER}. To download it, pass `--model local` or send `/model local`")));
         }
         let lock = lock(&models, listener)
             .await

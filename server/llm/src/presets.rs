@@ -75,7 +75,7 @@ pub(crate) const PRESETS: &[Preset] = &[
     },
     Preset {
         name: "generic_openai",
-        description: "Any chat-completions server",
+        description: "Any OpenAI-compatible server",
         address_variable: Some("GENERIC_OPENAI_BASE_URL"),
         key_variables: &["GENERIC_OPENAI_API_KEY"],
         ..CUSTOM

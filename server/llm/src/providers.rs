@@ -14,11 +14,13 @@ use crate::{
     settings::{FallbackModels, ProviderSettings, ProviderTable, StreamSettings},
 };
 
-const NO_MODEL: &str = "no model is set up. Any one of these gives pairls one:
-  - set a key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY
-  - start Ollama and pull a model, or start llama-server
-  - set GENERIC_OPENAI_BASE_URL to a chat-completions server, /v1 included
-  - choose `local`, with `--model local` or `/provider`: a 6.2 GB download that needs no key, and suits only small tasks";
+/// The error when no model is named and none can be found.
+pub const NO_MODEL: &str = "no model is set up. pairls needs an AI model to read and write code. Use any one of these:
+  - An API key: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY.
+  - A ChatGPT Plus or Pro plan: run `pairls auth login chatgpt`.
+  - A local server: start Ollama or llama-server with a model, or set GENERIC_OPENAI_BASE_URL to any OpenAI-compatible URL.
+  - The built-in model: pass `--model local`. It needs no account, downloads 6.2 GB, and suits only small tasks.
+For a guided setup and more providers, send /provider in a chat. `pairls` alone opens one.";
 
 /// The built-in providers as configured, then the user's own, then `local`.
 #[derive(Debug, Clone)]
@@ -93,6 +95,7 @@ impl Providers {
     }
 
     /// The model called `provider/model`, or a provider's usual one. `task` matters only to the router.
+    #[crate::boxed]
     pub async fn model(&self, name: &str, task: &Task<'_>) -> Result<Model, Error> {
         let mut model = match self.locate(name).await? {
             (router, _) if router.name == ROUTER => self.route(router, task).await?,
@@ -105,6 +108,7 @@ impl Providers {
     }
 
     /// The first of `names` that can be used, with the others as its fallbacks. The error is the first one's.
+    #[crate::boxed]
     pub async fn first_of(&self, names: &[String]) -> Result<Model, Error> {
         let mut first_error = None;
         for (at, name) in names.iter().enumerate() {
@@ -117,6 +121,7 @@ impl Providers {
     }
 
     /// A model for a user who has chosen none: the router's, else from a key, else from a server that is running.
+    #[crate::boxed]
     pub async fn discover(&self, task: &Task<'_>) -> Result<Model, Error> {
         // A chat keeps its model while that lasts, unless the router is to choose.
         if !self.get(ROUTER)?.is_in_use()
@@ -144,6 +149,7 @@ impl Providers {
     }
 
     /// Those of the providers that are in use and answer. `local` is offered if there is nothing better.
+    #[crate::boxed]
     pub async fn describe_models(&self) -> Result<Vec<ModelInfo>, Error> {
         let listings =
             join_all(self.iter().filter(|provider| provider.is_in_use()).map(Provider::describe_models)).await;
@@ -162,7 +168,11 @@ impl Providers {
 
     /// The provider, and its model's name. A provider's name alone stands for its usual model, or else its first.
     async fn locate(&self, name: &str) -> Result<(&Provider, String), Error> {
-        let malformed = || Error::fatal(format!("`{name}` is not a model's name; write it as provider/model"));
+        let malformed = || {
+            Error::fatal(format!(
+                "`{name}` is not a model name; write it as provider/model. `pairls models` lists them"
+            ))
+        };
         let (provider, alias) = match name.split_once('/').filter(|(_, alias)| !alias.is_empty()) {
             Some((provider, alias)) => (self.get(provider)?, Some(alias)),
             None => self.get(name).map(|provider| (provider, provider.usual_model())).map_err(|_| malformed())?,

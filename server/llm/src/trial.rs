@@ -1,6 +1,6 @@
 //! A short real conversation that tries each thing that pairls needs of a provider.
 
-use std::{io::Cursor, time::Instant};
+use std::time::Instant;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pairls_protocol::{
@@ -123,10 +123,9 @@ impl Examiner {
         if !self.model.sees_images {
             return found(Verdict::Skipped, "the model takes no images");
         }
-        let mut png = Cursor::new(Vec::new());
-        let square = image::RgbImage::from_pixel(64, 64, image::Rgb([0, 160, 0]));
-        square.write_to(&mut png, image::ImageFormat::Png).map_err(|error| Error::fatal(error.to_string()))?;
-        let image = Image { media_type: "image/png".to_owned(), base64: BASE64_STANDARD.encode(png.into_inner()) };
+        let square = pairls_images::RgbImage::from_pixel(64, 64, pairls_images::Rgb([0, 160, 0]));
+        let png = pairls_images::png(&square.into()).map_err(|error| Error::fatal(error.to_string()))?;
+        let image = Image { media_type: "image/png".to_owned(), base64: BASE64_STANDARD.encode(png) };
         match self.ask(SYSTEM, &[], &[Message::Images(vec![image]), said("Which colour is this image?")]).await {
             Ok(reply) if Block::text_of(&reply.blocks).to_lowercase().contains("green") => {
                 found(Verdict::Passed, "it named the colour")

@@ -1,27 +1,29 @@
-//! Files' identity, modes and owners.
+//! Files' identity, modes, owners and locks.
 
 pub mod lossless;
+#[cfg_attr(unix, path = "files/unix.rs")]
+#[cfg_attr(windows, path = "files/windows.rs")]
+mod system;
 
 use std::{
-    ffi::OsStr,
-    fs::{DirBuilder, File, Metadata, Permissions},
+    fs::File,
     io,
-    os::unix::{
-        ffi::OsStrExt,
-        fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt},
-    },
     path::Path,
     time::{Duration, SystemTime},
 };
 
-use rustix::fs::{Access, access};
+pub use system::*;
+
+/// A virus scanner or an indexer holds a file that has just changed for about this long.
+const HOLD: Duration = Duration::from_millis(1500);
+const PAUSE_WHILE_HELD: Duration = Duration::from_millis(20);
 
 /// What tells, without reading a file, that it may have changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
     pub inode: u64,
     pub bytes: u64,
-    /// Unlike the modification time, no program can set this back.
+    /// Except on Windows, no program can set this back, as it can the modification time.
     pub changed_ns: i64,
 }
 
@@ -35,92 +37,33 @@ impl Stamp {
     }
 }
 
-impl From<&Metadata> for Stamp {
-    fn from(found: &Metadata) -> Self {
-        let changed_ns = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
-        Self { inode: found.ino(), bytes: found.len(), changed_ns }
+/// Whether an open file still has this name.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    let own = file.try_clone().and_then(same_file::Handle::from_file);
+    own.is_ok_and(|own| same_file::Handle::from_path(path).is_ok_and(|named| named == own))
+}
+
+/// Tries again for a moment while another program holds the file.
+pub fn patiently<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    retrying(HOLD, is_held, attempt)
+}
+
+fn retrying<T>(
+    patience: Duration,
+    may_pass: fn(&io::Error) -> bool,
+    mut attempt: impl FnMut() -> io::Result<T>,
+) -> io::Result<T> {
+    for _ in 0..patience.as_millis() / PAUSE_WHILE_HELD.as_millis() {
+        match attempt() {
+            Err(error) if may_pass(&error) => std::thread::sleep(PAUSE_WHILE_HELD),
+            ended => return ended,
+        }
     }
-}
-
-/// The name that [`OsStr::as_encoded_bytes`] or another program gave these bytes for.
-pub fn name_from_bytes(bytes: &[u8]) -> &OsStr {
-    OsStr::from_bytes(bytes)
-}
-
-/// The permission bits.
-pub fn mode_of(found: &Metadata) -> u32 {
-    found.mode() & 0o7777
-}
-
-pub fn permissions(mode: u32) -> Permissions {
-    Permissions::from_mode(mode)
-}
-
-pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
-/// With its parents. Only this user can enter those that it makes.
-pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// If it is new, only this user can read it.
-pub fn open_private_for_appending(path: &Path) -> io::Result<File> {
-    File::options().create(true).append(true).mode(0o600).open(path)
-}
-
-pub fn has_other_names(found: &Metadata) -> bool {
-    found.nlink() > 1
-}
-
-pub fn give_owner_of(model: &Metadata, file: &File) -> io::Result<()> {
-    std::os::unix::fs::fchown(file, Some(model.uid()), Some(model.gid()))
-}
-
-/// The length of the list of a file's extended attributes.
-pub fn attribute_bytes(path: &Path) -> usize {
-    rustix::fs::listxattr(path, &mut [0_u8; 0]).unwrap_or(0)
-}
-
-pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
-    file.read_exact_at(bytes, offset)
-}
-
-pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
-    file.write_all_at(bytes, offset)
-}
-
-/// On the disk that holds this folder.
-pub fn free_bytes(folder: &Path) -> io::Result<u64> {
-    let space = rustix::fs::statvfs(folder)?;
-    Ok(space.f_bavail.saturating_mul(space.f_frsize))
-}
-
-pub fn is_writable(path: &Path) -> bool {
-    access(path, Access::WRITE_OK).is_ok()
-}
-
-pub fn is_program(path: &Path) -> bool {
-    path.is_file() && access(path, Access::EXEC_OK).is_ok()
-}
-
-/// Whether it is certain that no process has this regular file open for writing.
-pub fn is_closed(path: &Path) -> bool {
-    #[cfg(target_os = "linux")]
-    return rustix::fs::open(
-        path,
-        rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::CLOEXEC,
-        rustix::fs::Mode::empty(),
-    )
-    .is_ok_and(|file| crate::unchecked::can_lease(std::os::fd::AsFd::as_fd(&file)));
-    #[cfg(not(target_os = "linux"))]
-    !path.exists()
+    attempt()
 }
 
 /// A name for a folder that stays the same when it is renamed or moved on its disk, and is never another's.
 pub fn identity(folder: &Path) -> Option<String> {
-    let found = folder.metadata().ok()?;
-    let born = found.created().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-    Some(format!("{}-{}", found.ino(), born.as_nanos()))
+    let born = folder.metadata().ok()?.created().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", number_of(folder).ok()?, born.as_nanos()))
 }

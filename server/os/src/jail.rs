@@ -1,8 +1,10 @@
 //! The walls that the system can put around a program: namespaces, Landlock and seccomp on Linux, Seatbelt on macOS.
+//! Windows has none.
 
 mod access;
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod seatbelt;
+#[cfg(unix)]
 #[cfg_attr(target_os = "linux", path = "jail/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "jail/macos.rs")]
 mod system;
@@ -11,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use access::{Access, Endpoint, Refusal};
 use serde::{Deserialize, Serialize};
+#[cfg(unix)]
 pub use system::{Calls, Held, Jail, StandIns, is_listening, may_hold};
 
 use crate::files::lossless;
@@ -64,6 +67,7 @@ pub struct Interests {
     pub proxy_port: Option<u16>,
 }
 
+#[cfg(unix)]
 pub struct Started {
     pub child: std::process::Child,
     /// `None` where the system cannot report them.

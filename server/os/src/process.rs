@@ -1,57 +1,93 @@
 //! Child processes that cannot outlive pairls, and a few facts about this one.
 
-mod child;
-mod supervisor;
+#[cfg_attr(unix, path = "process/unix.rs")]
+#[cfg_attr(windows, path = "process/windows.rs")]
+mod system;
 
 use std::{
+    collections::BTreeMap,
     ffi::{OsStr, OsString},
     io,
-    path::PathBuf,
-    process::Stdio,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Duration,
 };
 
-pub use child::{Child, Ends, Exit, Keyboard, Program, Streams, Variables, own_binary};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-pub use supervisor::{Guardian, SUPERVISE, supervise};
+use serde::{Deserialize, Serialize};
+pub use system::*;
 
-use crate::{
-    files::name_from_bytes,
-    socket::{BlockingStream, Descriptor},
-};
+use crate::files::{lossless, name_from_bytes};
 
-/// Whether [`fork`] works. Elsewhere the system's own libraries do not survive it.
-pub const FORKS: bool = cfg!(target_os = "linux");
+const READ_BYTES: usize = 64 * 1024;
+/// The most that is read from a pipe after the program's exit, since a background job may go on filling it.
+const DRAINED_BYTES: usize = 1024 * 1024;
+const MAX_REPORT_BYTES: usize = 4 * 1024 * 1024;
+const LAST_WORDS_BYTES: usize = 1000;
+/// How long to wait for a stopped program to be gone. One stuck in the kernel is left behind.
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Returns whether this is the child. It fails in a process with several threads.
-pub fn fork() -> io::Result<bool> {
-    while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
-    #[cfg(target_os = "linux")]
-    return Ok(crate::unchecked::fork()?.is_none());
-    #[cfg(not(target_os = "linux"))]
-    Err(io::ErrorKind::Unsupported.into())
+pub type Variables = BTreeMap<OsString, OsString>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Program {
+    #[serde(with = "lossless::list")]
+    pub command_line: Vec<OsString>,
+    #[serde(with = "lossless")]
+    pub directory: PathBuf,
+    /// The whole environment; nothing is inherited.
+    #[serde(with = "lossless::map")]
+    pub environment: Variables,
 }
 
-/// Starts our own binary with no variables, and with a socket to us as its standard input.
-pub fn start_helper(arguments: &[&str]) -> io::Result<BlockingStream> {
-    let ((ours, theirs), mut command) = (BlockingStream::pair()?, std::process::Command::new(own_binary()?));
-    command.args(arguments).env_clear().current_dir("/");
-    let mut helper = command.stdin(Descriptor::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    std::thread::spawn(move || helper.wait());
-    Ok(ours)
+/// What a program's standard input and output are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Streams {
+    /// No input, and a pipe for the output.
+    Output,
+    /// One stream for both. See [`Child::conversation`].
+    Conversation,
+    /// See [`Child::keyboard`].
+    Terminal,
 }
 
-/// From here on, this process and its children can neither prompt on the user's terminal nor get its Ctrl-C.
-pub fn leave_terminal() {
-    let _ = rustix::process::setsid();
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    Cancelled,
 }
 
-/// macOS starts a program with room for 256 open files, which a few servers and jobs use up.
-pub fn raise_file_limit() {
-    const WANTED: u64 = 1024;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < WANTED) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(WANTED).min(WANTED)), maximum });
+impl Child {
+    /// With an empty standard input.
+    pub fn spawn(program: Program) -> anyhow::Result<Self> {
+        Self::start(program, Streams::Output)
     }
+
+    /// With one stream as both its standard input and output.
+    pub fn converse(program: Program) -> anyhow::Result<(Self, Conversation)> {
+        Self::start(program, Streams::Conversation)?.conversation()
+    }
+}
+
+fn add_to_report(report: &mut Vec<u8>, bytes: &[u8]) {
+    report.extend(bytes.iter().take(MAX_REPORT_BYTES.saturating_sub(report.len())));
+}
+
+/// How a program ended, and the end of what it said.
+fn farewell(exit: anyhow::Result<Exit>, said: &[u8]) -> String {
+    let how = match exit {
+        Ok(Exit::Code(code)) => format!("exit status {code}"),
+        Ok(_) => "a signal ended it".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    let said = String::from_utf8_lossy(&said[said.len().saturating_sub(LAST_WORDS_BYTES)..]);
+    format!("{how}\n{said}").trim_end().to_owned()
+}
+
+/// On Linux this name still works after an upgrade has replaced the file.
+pub fn own_binary() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 /// Looks in a list of folders such as `PATH`. Relative ones do not count, since a project could fill them.
@@ -63,42 +99,23 @@ pub fn find_program(name: &str, folders: &str) -> Option<PathBuf> {
 /// The name and the value in `NAME=VALUE`, as `env -0` prints it.
 pub fn parse_variable(field: &[u8]) -> Option<(OsString, OsString)> {
     let (name, value) = field.split_at(field.iter().position(|&byte| byte == b'=')?);
-    Some((name_from_bytes(name).to_owned(), name_from_bytes(&value[1..]).to_owned()))
+    Some((name_from_bytes(name), name_from_bytes(&value[1..])))
 }
 
 /// The desktop's own way to open a file or an address.
-pub fn opener(target: &OsStr) -> Option<std::process::Command> {
+pub fn opener(target: &OsStr) -> Option<Command> {
     open::commands(target).into_iter().next()
 }
 
-/// Starts a program that is the user's from then on: it has no supervisor, and gets none of our input or signals.
-pub fn spawn_detached(command: std::process::Command) -> io::Result<tokio::process::Child> {
-    let mut command = tokio::process::Command::from(command);
-    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+/// The user's text editor, on this file. It goes through a shell, as in git, since the variable may hold arguments.
+pub fn editor(file: &Path) -> io::Result<Command> {
+    let mut command = Command::new(find_sh()?);
+    command.args(["-c", &format!(r#"${{VISUAL:-${{EDITOR:-{EDITOR}}}}} "$1""#), "sh", &crate::paths::slashed(file)]);
+    Ok(command)
 }
 
-pub fn is_alive(id: u32) -> bool {
-    rustix::process::Pid::from_raw(id as i32).is_some_and(|id| rustix::process::test_kill_process(id).is_ok())
-}
-
-pub fn parent_id() -> u32 {
-    std::os::unix::process::parent_id()
-}
-
-pub fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
-}
-
-/// For this thread and those that it starts. Other systems than Linux would slow the whole process, so nothing is done.
-pub fn lower_thread_priority() -> io::Result<()> {
-    if cfg!(target_os = "linux") {
-        rustix::process::nice(5)?;
-    }
-    Ok(())
-}
-
-/// Has this process fail, without a core dump, rather than take more.
-pub fn limit_memory(bytes: u64) -> io::Result<()> {
-    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-    Ok(setrlimit(Resource::Data, Rlimit { current: Some(bytes), maximum: Some(bytes) })?)
+/// Starts a program that is the user's from then on: it may outlive pairls, and gets none of our input or signals.
+pub fn spawn_detached(mut command: Command) -> io::Result<tokio::process::Child> {
+    set_apart(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+    tokio::process::Command::from(command).spawn()
 }

@@ -5,8 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pairls_os::{files::lossless, jail::Walls, process::Program};
+use pairls_os::{
+    files::lossless,
+    jail::Walls,
+    process::{Child, Program},
+};
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
 use crate::Protected;
 
@@ -19,6 +24,13 @@ pub struct Order {
     pub network: Network,
     /// What a [`crate::Witness`] is made from.
     pub witness: Option<serde_json::Value>,
+}
+
+/// What becomes of an [`Order`].
+pub struct Confined {
+    pub child: Child,
+    /// They come with the command's exit, unless its supervisor is killed.
+    pub findings: oneshot::Receiver<Findings>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

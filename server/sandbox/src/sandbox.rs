@@ -22,19 +22,21 @@ use tokio::{
 };
 
 use crate::{
-    Destination, Findings, Gate, Network, Order,
+    Confined, Destination, Findings, Gate, Network, Order,
     keeper::Keeper,
     messages::{Place, Report, Verdict, line},
     proxy,
 };
 
-/// Why this system cannot give the whole sandbox, if it cannot.
+/// What a keeper has found out about this system, and that keeper until a chat takes it.
+static TRIAL: LazyLock<(Option<String>, Mutex<Option<Keeper>>)> = LazyLock::new(|| match Keeper::start(true) {
+    Ok(keeper) => (keeper.abilities.shortfall.clone(), Mutex::new(Some(keeper))),
+    Err(error) => (Some(format!("the sandbox cannot be started: {error:#}")), Mutex::default()),
+});
+
+/// Why this system cannot give the whole sandbox, if it cannot. The first call also readies one for the next chat.
 pub fn shortfall() -> Option<&'static str> {
-    static SHORTFALL: LazyLock<Option<String>> = LazyLock::new(|| match Keeper::start(true) {
-        Ok(keeper) => keeper.abilities.shortfall,
-        Err(error) => Some(format!("the sandbox cannot be started: {error:#}")),
-    });
-    SHORTFALL.as_deref()
+    TRIAL.0.as_deref()
 }
 
 /// One chat's. Nothing is started before its first command.
@@ -47,12 +49,6 @@ pub struct Sandbox {
 
 /// Where the chat's commands listen, with how many of them say so.
 type Servers = Mutex<HashMap<Place, usize>>;
-
-pub struct Confined {
-    pub child: Child,
-    /// They come with the command's exit, unless its supervisor is killed.
-    pub findings: oneshot::Receiver<Findings>,
-}
 
 impl Sandbox {
     pub fn abilities(&self, network: Network) -> anyhow::Result<Abilities> {
@@ -82,7 +78,8 @@ impl Sandbox {
 
 fn started(keepers: &mut [Option<Keeper>; 2], network: Network) -> anyhow::Result<&Keeper> {
     let slot = &mut keepers[usize::from(network.is_isolated())];
-    let keeper = slot.take().map_or_else(|| Keeper::start(network.is_isolated()), Ok);
+    let spare = || network.is_isolated().then(|| TRIAL.1.lock().take())?;
+    let keeper = slot.take().or_else(spare).map_or_else(|| Keeper::start(network.is_isolated()), Ok);
     Ok(slot.insert(keeper.context("cannot start the sandbox")?))
 }
 

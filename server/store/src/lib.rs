@@ -5,7 +5,7 @@
 mod log;
 mod migration;
 
-use pairls_os::files::Stamp;
+use pairls_os::files::is_at;
 use std::{
     fs::{self, File, TryLockError},
     panic::{AssertUnwindSafe, catch_unwind},
@@ -109,16 +109,12 @@ impl Database {
         let file = file.with_context(|| format!("cannot write in {}", folder.display()))?;
         match file.try_lock() {
             // Its last holder may have removed it since we opened it.
-            Ok(()) if !is_named(&file, &folder.join(session)) => self.try_lock(session),
+            Ok(()) if !is_at(&file, &folder.join(session)) => self.try_lock(session),
             Ok(()) => Ok(Some(SessionLock(file, folder.join(session)))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).context("cannot lock the chat"),
         }
     }
-}
-
-fn is_named(file: &File, path: &Path) -> bool {
-    file.metadata().is_ok_and(|own| Stamp::of(path).is_some_and(|named| named.inode == Stamp::from(&own).inode))
 }
 
 /// The database is the user's history, so whatever is wrong with it, it is theirs to move or delete.

@@ -6,7 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use similar::{Algorithm, DiffTag, TextDiff};
+use similar::{
+    ChangeTag, DiffOp, DiffTag,
+    algorithms::{Capture, Compact, Replace, myers},
+    udiff::UnifiedHunkHeader,
+};
 
 use crate::{
     Edit, EditSet, Line, Overlap,
@@ -137,20 +141,41 @@ fn merge_lines(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> 
 
 /// The hunks of a unified diff, without file headers, for people and models to read.
 pub fn unified_diff(old: &str, new: &str, context_lines: usize) -> String {
-    let (old, new) = (Normalized::new(old).text, Normalized::new(new).text);
-    TextDiff::configure()
-        .timeout(PATIENCE)
-        .diff_lines(&old, &new)
-        .unified_diff()
-        .context_radius(context_lines)
-        .to_string()
+    exact_unified_diff(&Normalized::new(old).text, &Normalized::new(new).text, context_lines)
+}
+
+/// The same for git, to which only `\n` ends a line.
+pub fn exact_unified_diff(old: &str, new: &str, context_lines: usize) -> String {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut text = String::new();
+    for group in similar::group_diff_ops(operations(&old, &new), context_lines) {
+        text += &format!("{}\n", UnifiedHunkHeader::new(&group));
+        for change in group.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
+            let mark = match change.tag() {
+                ChangeTag::Equal => " ",
+                ChangeTag::Delete => "-",
+                ChangeTag::Insert => "+",
+            };
+            let ending = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            text.extend([mark, change.value(), ending]);
+        }
+    }
+    text
+}
+
+/// The library's shorter ways to do this would put all six of its algorithms in the program.
+fn operations<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    let mut found = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) =
+        myers::diff_deadline(&mut found, old, 0..old.len(), new, 0..new.len(), Some(Instant::now() + PATIENCE));
+    found.into_inner().into_inner().into_ops()
 }
 
 /// The index ranges, in `old` and in `new`, of each run of items that differ.
 pub(crate) fn changed_runs<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
     let mut runs = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE));
+    let operations = operations(old, new);
     let same = operations.iter().filter(|operation| operation.tag() == DiffTag::Equal);
     let end = (old.len()..old.len(), new.len()..new.len());
     for (old_same, new_same) in same.map(|operation| (operation.old_range(), operation.new_range())).chain([end]) {

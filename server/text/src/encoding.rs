@@ -24,7 +24,7 @@ pub struct Decoded {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unwritable {
-    #[error("the file is in {encoding}, which has no {character:?}")]
+    #[error("the file's encoding is {encoding}, which cannot represent {character:?}")]
     Character { character: char, encoding: &'static str },
     #[error("the file is not valid {encoding} next to the change, so writing it would damage other text")]
     Damaged { encoding: &'static str },

@@ -18,7 +18,7 @@ mod screen;
 mod typography;
 
 pub use changeset::{Change, Changeset, Node};
-pub use diff::{merge, merge_apart, unified_diff};
+pub use diff::{exact_unified_diff, merge, merge_apart, unified_diff};
 pub use edit::{Edit, EditSet, Overlap};
 pub use elision::{comment_for_code, elision};
 pub use encoding::{Decoded, Format, Unwritable};

@@ -1,5 +1,6 @@
 //! Carries out a Changeset: through the editor for an open file, on disk for any other.
 
+use pairls_os::{files::patiently, paths::is_respelling};
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -37,6 +38,7 @@ impl Writer {
     ///
     /// In the result, a change on disk is a `Swap` with the exact bytes, and each folder that was made has its own.
     /// The future must be run to its end: dropping it would skip the rollback.
+    #[crate::boxed]
     pub async fn apply(&self, changeset: Changeset) -> anyhow::Result<Changeset> {
         self.0.apply(changeset).await
     }
@@ -174,7 +176,7 @@ impl Workspace {
         let deleted_by_editor =
             new.is_none() && self.is_open(&path) && self.editor.delete(&path).await && !path.exists();
         if !deleted_by_editor {
-            let _lock = disk::lock_beside(&path);
+            let _lock = disk::lock_beside(&path)?;
             ensure!(disk::node(&path)? == old, "it has changed meanwhile");
             disk::swap(&path, old.as_ref(), new.as_ref())?;
         }
@@ -190,14 +192,14 @@ impl Workspace {
 
     async fn rename(&self, from: &Path, to: &Path) -> anyhow::Result<()> {
         ensure!(from.symlink_metadata().is_ok(), "{} does not exist", self.show(from));
-        ensure!(!self.exists(to), "it already exists");
+        ensure!(!self.exists(to) || is_respelling(from, to), "it already exists");
         let mut open = self.buffers.paths().into_iter().filter(|path| path.starts_with(from));
         if let Some(unsaved) = open.find(|path| self.buffers.is_unsaved(path)) {
             bail!("{} has unsaved changes in the editor", self.show(&unsaved));
         }
         let moved_by_editor = self.is_open(from) && self.editor.rename(from, to).await && to.exists();
         if !moved_by_editor {
-            fs::rename(from, to)?;
+            patiently(|| fs::rename(from, to))?;
         }
         Ok(())
     }
@@ -209,7 +211,7 @@ impl Workspace {
 }
 
 fn edit_on_disk(path: PathBuf, base: &str, edits: &EditSet) -> anyhow::Result<Change> {
-    let _lock = disk::lock_beside(&path);
+    let _lock = disk::lock_beside(&path)?;
     let is_overtaken = |error: &anyhow::Error| {
         error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::Interrupted)
     };

@@ -1,13 +1,13 @@
 //! Reads and writes of single files that either succeed or leave things as they were.
 
 use std::{
-    fs::{self, Metadata, OpenOptions},
+    fs::{self, OpenOptions},
     io::{self, ErrorKind, Write},
     path::Path,
 };
 
 pub use pairls_os::files::Stamp;
-use pairls_os::files::{self, mode_of, permissions, symlink, write_all_at};
+use pairls_os::files::{self, mode_of, patiently, set_mode, symlink, write_all_at};
 use pairls_text::Node;
 use tempfile::NamedTempFile;
 
@@ -34,7 +34,7 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
             MAX_FILE_BYTES >> 20
         )));
     }
-    unless_absent(fs::read(path))
+    unless_absent(patiently(|| fs::read(path)))
 }
 
 /// For a file that is optional, and that another program may have replaced with anything.
@@ -55,33 +55,36 @@ pub fn node(path: &Path) -> io::Result<Option<Node>> {
 /// Keeps other pairls processes from changing the files beside `path`, until it is dropped.
 ///
 /// `None` on a file system that has no locks.
-pub(crate) fn lock_beside(path: &Path) -> Option<fs::File> {
-    fs::File::open(path.parent()?).ok().filter(|folder| folder.lock().is_ok())
+pub(crate) fn lock_beside(path: &Path) -> io::Result<Option<fs::File>> {
+    match path.parent().map(files::lock_folder) {
+        Some(Err(error)) if error.kind() == io::ErrorKind::TimedOut => Err(error),
+        locked => Ok(locked.and_then(Result::ok)),
+    }
 }
 
 /// Removes the draft that a process which was killed may have left beside `path`.
 pub fn sweep_beside(path: &Path) {
-    if let Some(_lock) = path.with_file_name(DRAFT).exists().then(|| lock_beside(path)) {
+    if let Some(Ok(_lock)) = path.with_file_name(DRAFT).exists().then(|| lock_beside(path)) {
         let _ = fs::remove_file(path.with_file_name(DRAFT));
     }
 }
 
 /// Turns `old`, which the caller has just found at `path` while it held [`lock_beside`], into `new`.
 pub(crate) fn swap(path: &Path, old: Option<&Node>, new: Option<&Node>) -> io::Result<()> {
-    let set_mode = || {
+    let change_mode = || {
         let mode = new.and_then(Node::mode).filter(|&mode| old.and_then(Node::mode) != Some(mode));
-        mode.map_or(Ok(()), |mode| fs::set_permissions(path, permissions(mode)))
+        mode.map_or(Ok(()), |mode| set_mode(path, mode))
     };
     match (old, new) {
         (None, None) => Ok(()),
         (None, Some(Node::File { bytes, mode })) => create(path, bytes, *mode),
         (None, Some(Node::Link { target })) => symlink(target, path),
-        (None, Some(Node::Folder { .. })) => fs::create_dir(path).and_then(|()| set_mode()),
+        (None, Some(Node::Folder { .. })) => fs::create_dir(path).and_then(|()| change_mode()),
         (Some(Node::Folder { .. }), None) => fs::remove_dir(path),
-        (Some(_), None) => fs::remove_file(path),
-        (Some(old), Some(new)) if old.has_content_of(new) => set_mode(),
+        (Some(_), None) => files::remove(path),
+        (Some(old), Some(new)) if old.has_content_of(new) => change_mode(),
         (Some(Node::File { bytes: before, .. }), Some(Node::File { bytes, .. })) => {
-            replace(path, before, bytes).and_then(|()| set_mode())
+            replace(path, before, bytes).and_then(|()| change_mode())
         }
         (Some(_), Some(_)) => {
             swap(path, old, None)?;
@@ -95,16 +98,18 @@ fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     let mut draft = draft_beside(path, if mode.is_some() { 0o600 } else { 0o666 })?;
     draft.as_file_mut().write_all(bytes)?;
     if let Some(mode) = mode {
-        draft.as_file().set_permissions(permissions(mode))?;
+        set_mode(draft.path(), mode)?;
     }
-    draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+    draft.persist_noclobber(path).map_err(|failure| failure.error)?;
+    // On Windows that has made it writable again.
+    mode.filter(|mode| mode & 0o200 == 0).map_or(Ok(()), |mode| set_mode(path, mode))
 }
 
 /// Renames a finished copy over the file, so that a crash cannot leave half of it, unless that would make it another
 /// file to the system.
 fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let found = path.metadata()?;
-    let Some(mut draft) = twin(path, &found) else { return overwrite(path, old, new) };
+    let Some(mut draft) = twin(path) else { return overwrite(path, old, new) };
     draft.as_file_mut().write_all(new)?;
     draft.as_file().set_permissions(found.permissions())?;
     draft.as_file().sync_data()?;
@@ -112,22 +117,21 @@ fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     if read(path)?.as_deref() != Some(old) {
         return Err(io::Error::new(ErrorKind::Interrupted, "another program keeps changing it"));
     }
-    match draft.persist(path) {
-        // A file that is mounted into a container cannot be renamed over.
-        Err(failure) if failure.error.kind() == ErrorKind::ResourceBusy => overwrite(path, old, new),
-        renamed => renamed.map(drop).map_err(|failure| failure.error),
+    match files::replace(path, &draft.into_temp_path()) {
+        // As when it is mounted into a container, or open in another program on Windows.
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => overwrite(path, old, new),
+        replaced => replaced,
     }
 }
 
 /// An empty file that could take the place of the one at `path` unnoticed.
-fn twin(path: &Path, found: &Metadata) -> Option<NamedTempFile> {
-    let draft = (!files::has_other_names(found)).then(|| draft_beside(path, 0o600))?.ok()?;
-    files::give_owner_of(found, draft.as_file()).ok()?;
-    (files::attribute_bytes(path) == files::attribute_bytes(draft.path())).then_some(draft)
+fn twin(path: &Path) -> Option<NamedTempFile> {
+    let draft = (!files::has_other_names(path)).then(|| draft_beside(path, 0o600))?.ok()?;
+    files::imitate(path, draft.path()).then_some(draft)
 }
 
 fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
-    let file = OpenOptions::new().write(true).open(path)?;
+    let file = patiently(|| OpenOptions::new().write(true).open(path))?;
     // Grow the file first, so that a full disk shows before anything is lost.
     let (head, growth) = new.split_at(old.len().min(new.len()));
     let written = write_all_at(&file, growth, head.len() as u64).and_then(|()| write_all_at(&file, head, 0));
@@ -140,7 +144,7 @@ fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("/"));
     let _ = fs::remove_file(folder.join(DRAFT));
-    tempfile::Builder::new().prefix(DRAFT).rand_bytes(0).permissions(permissions(mode)).tempfile_in(folder)
+    tempfile::Builder::new().prefix(DRAFT).rand_bytes(0).make_in(folder, |draft| files::create_new(draft, mode))
 }
 
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -163,7 +167,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
         write(&file, "first").unwrap();
-        fs::set_permissions(&file, permissions(0o750)).unwrap();
+        set_mode(&file, 0o750).unwrap();
         write(&file, "second").unwrap();
         fs::hard_link(&file, &link).unwrap();
         for text in ["a much longer third", "4th"] {

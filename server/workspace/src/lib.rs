@@ -25,6 +25,7 @@ use std::{
 
 use anyhow::Context;
 pub use apply::Writer;
+use async_recursion::async_recursion as boxed;
 pub use buffers::{Buffers, Snapshot, TextChange};
 pub use bulk::{Ignores, Worth, is_bulk};
 pub use editor::{Editor, NoEditor};

@@ -1,5 +1,6 @@
 //! Turns the paths that people and models write into real ones, and back.
 
+use pairls_os::paths::{IGNORES_CASE, as_meant, as_stored, slashed};
 use std::{
     ffi::OsStr,
     path::{Component, Path, PathBuf},
@@ -15,10 +16,20 @@ const HOME_NAMES: [&str; 3] = ["~", "$HOME", "${HOME}"];
 const MAX_LINKS: usize = 40;
 
 /// The absolute path with every `..` and link resolved. It need not exist, and a link may dangle.
+///
+/// Where case does not count, every spelling of a file gives the same path.
 pub fn resolve(path: &Path) -> PathBuf {
     let (mut resolved, mut links_left) = (PathBuf::new(), MAX_LINKS);
     follow(&mut resolved, &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), &mut links_left);
-    resolved
+    as_stored(resolved)
+}
+
+/// The same, except that a link at its end stays a link.
+pub(crate) fn resolve_entry(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => as_stored(resolve(folder).join(name)),
+        _ => resolve(path),
+    }
 }
 
 fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize) {
@@ -76,11 +87,18 @@ impl Workspace {
 
     /// The folder entry that `path` names, which may itself be a link.
     pub fn resolve_entry(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = self.located(path.as_ref());
-        match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => resolve(folder).join(name),
-            _ => resolve(&path),
-        }
+        resolve_entry(&self.located(path.as_ref()))
+    }
+
+    /// Whether an absolute path leads through no link.
+    pub fn is_direct(&self, path: &Path) -> bool {
+        resolve_entry(path) == path || self.has_in_other_case(path)
+    }
+
+    /// Whether a name in this absolute path is on disk only in another case.
+    pub fn has_in_other_case(&self, path: &Path) -> bool {
+        let (stored, lower) = (resolve_entry(path), |path: &Path| slashed(path).to_lowercase());
+        IGNORES_CASE && stored != path && lower(&stored) == lower(path)
     }
 
     /// Absolute, with `~` as the home folder, and with each name spelled as it is on disk.
@@ -89,7 +107,7 @@ impl Workspace {
             .iter()
             .find_map(|home| path.strip_prefix(home).ok())
             .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = at_home.unwrap_or_else(|| self.root.join(path));
+        let path = at_home.unwrap_or_else(|| self.root.join(as_meant(path, &self.roots())));
         let is_plain = path.to_str().is_none_or(|text| text.is_ascii() && !text.contains([' ', '\'']));
         if is_plain || path.symlink_metadata().is_ok() {
             return path;
@@ -119,17 +137,17 @@ impl Workspace {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
             Ok(relative) if HOME_NAMES.iter().any(|home| relative.starts_with(home)) => {
-                format!("./{}", relative.display())
+                format!("./{}", slashed(relative))
             }
-            Ok(relative) => relative.display().to_string(),
-            Err(_) => path.display().to_string(),
+            Ok(relative) => slashed(relative).into(),
+            Err(_) => slashed(path).into(),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use pairls_os::files::symlink;
 
     use super::*;
 

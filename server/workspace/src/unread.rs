@@ -77,6 +77,7 @@ fn read_list(folder: &Path) -> Result<Gitignore, String> {
     let bytes = disk::read(&file).map_err(|error| unreadable(&error))?.unwrap_or_default();
     let text = with_lf(&Decoded::new(&bytes).ok_or_else(|| unreadable(&"it is not text"))?.text);
     let mut list = GitignoreBuilder::new(folder);
+    list.case_insensitive(pairls_os::paths::IGNORES_CASE).map_err(|error| unreadable(&error))?;
     for line in composed(&text).lines().map(str::trim) {
         // People on Windows write `\` between folders.
         let with_slashes = line.replace('\\', "/");

@@ -3,6 +3,7 @@
 mod events;
 
 use std::{
+    collections::BTreeSet,
     fs::Metadata,
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
@@ -12,6 +13,7 @@ use std::{
 pub(crate) use events::Events;
 use events::Subscription;
 use ignore::IncrementalIgnore;
+use pairls_os::WATCHES_TREES;
 use tokio::sync::watch;
 
 use crate::{
@@ -59,8 +61,16 @@ pub struct Found {
 impl Watcher {
     /// `scratch` is a folder of ours, outside the project.
     pub fn new(workspace: Arc<Workspace>, scratch: &Path) -> Self {
-        // Elsewhere, watching folders one by one is slow, and events from two of them come in any order.
-        let events = pairls_os::HAS_FILE_EVENTS.then(|| Subscription::new(&workspace.events, scratch).ok()).flatten();
+        Self::with_events(workspace, scratch, WATCHES_TREES)
+    }
+
+    /// For a reader that must know whether a change came before a scan or after it. Where events cannot tell, it walks.
+    pub fn exact(workspace: Arc<Workspace>, scratch: &Path) -> Self {
+        if WATCHES_TREES { Self::without_events(workspace) } else { Self::new(workspace, scratch) }
+    }
+
+    fn with_events(workspace: Arc<Workspace>, scratch: &Path, watches_trees: bool) -> Self {
+        let events = Subscription::new(&workspace.events, scratch, watches_trees).ok();
         Self { events, ..Self::without_events(workspace) }
     }
 
@@ -86,12 +96,9 @@ impl Watcher {
         let roots = self.workspace.roots();
         let has_same_roots = self.rules.iter().map(|(root, _)| root).eq(&roots);
         let changes_rules = |path: &PathBuf| RULE_FILES.iter().any(|name| path.ends_with(name));
-        let reported = self
-            .events
-            .as_ref()
-            .and_then(Subscription::take)
-            .filter(|paths| has_same_roots && !paths.iter().any(changes_rules));
+        let reported = self.reported().filter(|paths| has_same_roots && !paths.iter().any(changes_rules));
         if reported.is_none() {
+            self.events.take_if(|events| !events.watch_roots(&roots));
             self.tracked = Tracked::default();
             self.rules = roots
                 .iter()
@@ -101,9 +108,8 @@ impl Watcher {
         let is_reported = reported.is_some();
         let mut places: Vec<_> = reported.unwrap_or_else(|| roots.into_iter().collect()).into_iter().collect();
         places.dedup_by(|inner, outer| inner.starts_with(outer));
-        // Below a link, a path that was reported earlier is no longer in the project.
-        let reachable =
-            places.iter().filter(|path| path.parent().is_none_or(|folder| crate::resolve(folder) == folder));
+        // A path that was reported may now lead through a link, or to a file whose name has changed its case.
+        let reachable = places.iter().filter(|path| crate::paths::resolve_entry(path) == **path);
         let reachable: Vec<_> = reachable.filter(|path| !self.is_under_endless_rules(path)).collect();
         let starts: Vec<_> = reachable
             .into_iter()
@@ -113,14 +119,30 @@ impl Watcher {
         Scan { places, found, is_reported, is_cut }
     }
 
+    /// A watch on a tree also reports what is in ignored folders.
+    fn reported(&mut self) -> Option<BTreeSet<PathBuf>> {
+        let mut paths = self.events.as_ref()?.take()?;
+        if self.events.as_ref()?.watches_trees() {
+            let roots = self.workspace.roots();
+            let mut is_entered =
+                |folder: &Path| roots.iter().any(|root| root == folder) || !self.ignores_entry(folder, true);
+            paths.retain(|path| roots.contains(path) || path.parent().is_some_and(&mut is_entered));
+        }
+        Some(paths)
+    }
+
     /// Whether a file at `path`, which need not exist, is or would be left out by the last scan's rules.
     pub fn ignores(&mut self, path: &Path) -> bool {
+        self.ignores_entry(path, false)
+    }
+
+    fn ignores_entry(&mut self, path: &Path, is_folder: bool) -> bool {
         let is_in_hidden =
             self.workspace.relative(path).is_none_or(|inside| inside.iter().any(|name| self.hides(name)));
         is_in_hidden
             || self.workspace.is_private(path)
             || self.is_under_endless_rules(path)
-            || self.rules_ignore(path, false)
+            || self.rules_ignore(path, is_folder)
     }
 
     fn is_under_endless_rules(&self, path: &Path) -> bool {
@@ -150,7 +172,7 @@ impl Watcher {
             scope.spawn(move || {
                 folders.chunks(FOLDERS_AT_ONCE).try_for_each(|some| {
                     // Watched before they are listed, so that a new file shows in one way or the other.
-                    events.take_if(|events| !events.watch(some));
+                    events.take_if(|events| !events.watch_folders(some));
                     let entries = some.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
                     let entries = entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)));
                     sender.send(entries.take(room.saturating_add(1)).collect::<Vec<_>>()).ok()
@@ -186,13 +208,35 @@ impl Watcher {
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests {
-    use std::{collections::BTreeSet, fs};
+    use std::fs;
 
     use super::*;
 
     #[test]
+    fn a_watch_on_the_whole_tree_reports_nothing_from_ignored_folders() {
+        let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let workspace = Arc::new(Workspace::on_disk(project.path(), &[]));
+        let write = |name: &str| {
+            fs::create_dir_all(workspace.resolve(name).parent().unwrap()).unwrap();
+            fs::write(workspace.resolve(name), "target/\n").unwrap();
+        };
+        let changing = ["target/deep/.gitignore", ".git/objects/a", "src/deep/a"];
+        [".gitignore", "src/deep/b"].into_iter().chain(changing).for_each(write);
+        let mut watcher = Watcher::with_events(Arc::clone(&workspace), scratch.path(), true);
+        assert!(!watcher.scan().is_reported);
+        // macOS may still report what came just before the watch.
+        watcher.scan();
+
+        changing.into_iter().for_each(write);
+        let Scan { found, is_reported, .. } = watcher.scan();
+        assert_eq!(found.iter().map(|found| workspace.show(&found.path)).collect::<Vec<_>>(), ["src/deep/a"]);
+        assert!(is_reported);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
     fn only_what_changed_and_is_not_ignored_is_looked_at() {
         let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let workspace = Arc::new(Workspace::on_disk(project.path(), &[]));

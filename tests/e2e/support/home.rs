@@ -7,7 +7,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use rustix::process::{Pid, Signal};
+use pairls_os::paths::{canonical, slashed};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -77,7 +77,7 @@ impl Home {
     }
 
     fn within<const N: usize>(folder: TempDir, files: [(&str, &str); N]) -> Self {
-        let (root, model) = (folder.path().canonicalize().unwrap(), Model::start());
+        let (root, model) = (canonical(folder.path()).unwrap(), Model::start());
         let variables = vec![
             ("GENERIC_OPENAI_BASE_URL", format!("{}/v1", model.origin)),
             // So that looking for a local server finds only this test's.
@@ -150,11 +150,12 @@ impl Home {
     }
 
     pub(crate) fn tree(&self) -> Tree {
-        let listed = self.run_program("find", &[".", "-not", "-type", "d"]).stdout;
-        listed
-            .lines()
-            .map(|path| (path[2..].to_owned(), fs::read(self.project.join(path)).unwrap().escape_ascii().to_string()))
-            .collect()
+        let entries = ignore::WalkBuilder::new(&self.project).standard_filters(false).build().map(Result::unwrap);
+        let named = |path: &Path| {
+            let content = fs::read(path).unwrap().escape_ascii().to_string();
+            (slashed(path.strip_prefix(&self.project).unwrap()).into_owned(), content)
+        };
+        entries.filter(|entry| !entry.file_type().unwrap().is_dir()).map(|entry| named(entry.path())).collect()
     }
 
     /// Runs `git` and the rest of a shell line, under an identity that pairls itself does not get.
@@ -167,10 +168,15 @@ impl Home {
 
     /// A program as this user would run it, with pairls on the path.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let binary = binary();
-        let path = format!("{}:{}", Path::new(&binary).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let (own, usual) = (Path::new(&binary()).parent().unwrap().to_owned(), std::env::var_os("PATH").unwrap());
+        let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&usual))).unwrap();
         let mut command = Command::new(program);
         command.current_dir(&self.project).env_clear().env("HOME", &self.root).env("PATH", path).env("LANG", "C.UTF-8");
+        if cfg!(windows) {
+            let needed = ["SystemRoot", "ProgramFiles", "PATHEXT", "TEMP", "TMP"];
+            command.envs(needed.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            command.env("USERPROFILE", &self.root);
+        }
         command.envs(self.variables.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -223,8 +229,14 @@ impl Home {
 }
 
 impl Running {
-    pub(crate) fn signal(&self, signal: Signal) {
-        rustix::process::kill_process(Pid::from_child(&self.0), signal).unwrap();
+    pub(crate) fn without_input(mut self) -> Self {
+        self.0.stdin = None;
+        self
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
     }
 
     #[track_caller]

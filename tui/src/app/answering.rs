@@ -52,7 +52,7 @@ impl App {
             _ => return false,
         };
         if self.chat.answered_at.is_some_and(|at| self.now < at + STRAGGLER) {
-            self.tell("This is another prompt. Read it, and answer again.");
+            self.tell("The prompt has changed. Read it, and answer again.");
         } else {
             self.respond(taken);
         }

@@ -23,14 +23,14 @@ const COMMANDS: &[Command] = &[
     }),
     ("/copy", "Copy the last reply, or with `code` its last code block", App::copy),
     ("/theme", "Pick the light or the dark theme", App::choose_theme),
-    ("/profile", "Show thinking and tool calls compact, or in detail", App::choose_profile),
+    ("/profile", "Choose a compact or a detailed view of thinking and tool calls", App::choose_profile),
     ("/mouse", "Let pairls have the mouse, or leave it to the terminal", |app, _| {
         app.preferences.uses_mouse ^= true;
         app.effects.push(Effect::SavePreferences);
         app.tell(if app.preferences.uses_mouse {
-            "The mouse scrolls, unfolds and copies."
+            "Mouse support is on: scroll, click to expand, and drag to copy."
         } else {
-            "The mouse is the terminal's."
+            "Mouse support is off, so your terminal handles the mouse."
         });
     }),
     ("/scrollback", "Keep the chat in the terminal's own scrollback, or on a screen of its own", |app, _| {
@@ -39,15 +39,19 @@ const COMMANDS: &[Command] = &[
         app.tell(if app.preferences.uses_scrollback {
             "Scroll, search and copy as you do in this terminal."
         } else {
-            "The chat has a screen of its own."
+            "The chat now uses the full screen."
         });
     }),
     ("/vim", "Turn Vim's keys on or off for the draft", |app, _| {
         app.preferences.uses_vim ^= true;
         app.effects.push(Effect::SavePreferences);
-        app.tell(if app.preferences.uses_vim { "Esc in a draft enters normal mode." } else { "Vim's keys are off." });
+        app.tell(if app.preferences.uses_vim {
+            "Vim's keys are on. Esc enters normal mode."
+        } else {
+            "Vim's keys are off."
+        });
     }),
-    ("/keys", "List the keys, or give an action another: /keys review Alt+R", App::choose_keys),
+    ("/keys", "List the keys, or rebind one: /keys review Alt+R", App::choose_keys),
     ("/quit", "Leave", |app, _| app.effects.push(Effect::Quit)),
 ];
 

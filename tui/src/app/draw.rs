@@ -77,7 +77,10 @@ impl App {
             .areas(area);
         if self.chat.content.entries.is_empty() {
             let problem = self.status.as_ref().and_then(|status| status.problem.as_deref());
-            status::draw_greeting(frame, chat, &self.project.display().to_string(), problem, &self.look.theme);
+            // The dialogs that set up a model explain themselves, and would cover half of the problem.
+            if problem.is_none() || self.overlay.is_none() {
+                status::draw_greeting(frame, chat, &self.project.display().to_string(), problem, &self.look.theme);
+            }
         }
         if !chat.is_empty() {
             self.chat.viewport.uses_scrollback = self.preferences.uses_scrollback;
@@ -132,7 +135,7 @@ impl App {
                 .flat_map(|work| {
                     [span(&format!(" {work}"), theme.warning)]
                         .into_iter()
-                        .chain(hints(&[("/continue", "goes on")], theme))
+                        .chain(hints(&[("/continue", "resume")], theme))
                 })
                 .collect(),
         };

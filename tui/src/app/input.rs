@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use pairls_protocol::{
     changes::{Action, ListHunks, ResolveHunks, Scope},
     request::{CancelTurn, Complete, Completions, Mode},
@@ -15,6 +15,9 @@ use crate::{
     panel::Panel,
 };
 
+/// Windows's console does not mark a paste, so more keys than this in one batch count as one.
+const MAX_TYPED_AT_ONCE: usize = 8;
+
 const NONE: KeyModifiers = KeyModifiers::NONE;
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 const WHEEL_LINES: isize = 3;
@@ -24,6 +27,7 @@ impl App {
     /// Takes all the input that has arrived at once.
     pub fn input(&mut self, events: Vec<Event>) {
         let completing = self.composer.to_complete();
+        let events: Vec<_> = events.into_iter().filter(|event| !event.is_key_release()).map(without_alt_gr).collect();
         match pasted(&events) {
             Some(text) => self.paste(&text),
             None => events.into_iter().for_each(|event| self.event(event)),
@@ -38,7 +42,7 @@ impl App {
 
     fn event(&mut self, event: Event) {
         match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+            Event::Key(key) => self.key(key),
             Event::Paste(text) => self.paste(&text),
             Event::Mouse(mouse) if self.overlay.is_none() => self.mouse(mouse),
             _ => {}
@@ -239,7 +243,7 @@ impl App {
         match (&mut self.overlay, &mut self.query) {
             (Some(overlay), _) => overlay.paste(text),
             (_, Some(query)) => query.push_str(text.lines().next().unwrap_or_default()),
-            _ if is_image && path.starts_with('/') && Path::new(&path).is_file() => {
+            _ if is_image && Path::new(&path).is_absolute() && Path::new(&path).is_file() => {
                 self.effects.push(Effect::AttachImage(Some(path.into())))
             }
             _ => {
@@ -296,5 +300,17 @@ fn pasted(events: &[Event]) -> Option<String> {
         .filter(|event| event.is_key() || event.is_paste())
         .map(char_of)
         .collect::<Option<String>>()
-        .filter(|text| text.trim().contains('\n'))
+        .filter(|text| text.trim().contains('\n') || (cfg!(windows) && text.len() > MAX_TYPED_AT_ONCE))
+}
+
+/// Windows reports AltGr, with which many keyboards type `@` and `{`, as Ctrl and Alt.
+fn without_alt_gr(event: Event) -> Event {
+    match event {
+        Event::Key(KeyEvent { code: code @ KeyCode::Char(char), modifiers, .. })
+            if modifiers.contains(CONTROL | KeyModifiers::ALT) && !char.is_ascii_alphanumeric() =>
+        {
+            Event::Key(code.into())
+        }
+        other => other,
+    }
 }

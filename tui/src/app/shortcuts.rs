@@ -13,10 +13,14 @@ type Shortcut = (&'static str, &'static [&'static str], &'static str, fn(&mut Ap
 const SHORTCUTS: &[Shortcut] = &[
     ("send", &["Enter"], "Send; during a turn, this steers it", App::send_draft),
     ("newline", &["Shift+Enter", "Alt+Enter", "Ctrl+Enter", "Ctrl+J"], "New line", |app| app.composer.insert("\n")),
-    ("stop", &["Esc"], "Stop the turn; else, pressed twice, rewind", App::stop_or_rewind),
+    ("stop", &["Esc"], "Stop the turn; when idle, press twice to rewind", App::stop_or_rewind),
     ("mode", &["Shift+Tab"], "Switch the mode", App::next_mode),
-    ("older", &["Up"], "Up, and then to an earlier message", |app| app.composer.step(true, &app.preferences.history)),
-    ("newer", &["Down"], "Down, and then to a later one", |app| app.composer.step(false, &app.preferences.history)),
+    ("older", &["Up"], "Move up, or recall an earlier message", |app| {
+        app.composer.step(true, &app.preferences.history)
+    }),
+    ("newer", &["Down"], "Move down, or recall a later message", |app| {
+        app.composer.step(false, &app.preferences.history)
+    }),
     ("editor", &["Ctrl+G"], "Write the message in $EDITOR", |app| {
         let then = Box::new(|app: &mut App, text: String| app.composer.set_text(text.trim_end()));
         app.effects.push(Effect::Edit { text: app.composer.text(), then });
@@ -54,7 +58,7 @@ const SHORTCUTS: &[Shortcut] = &[
 /// These cannot be given another job, so that a prompt can always be answered and pairls can always be left.
 const FIXED: [(&[&str], &str); 4] = [
     (&["Tab"], "Move through a prompt's choices"),
-    (&["Ctrl+Y", "Ctrl+N"], "Take its first or last choice"),
+    (&["Ctrl+Y", "Ctrl+N"], "Pick a prompt's first or last choice"),
     (&["Alt+Y"], "Allow it always"),
     (&["Ctrl+C"], "Clear the draft, stop the turn, or leave"),
 ];

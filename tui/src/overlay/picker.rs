@@ -10,6 +10,7 @@ use ratatui::{
     Frame,
     layout::{Constraint, Layout},
     style::Style,
+    text::Line,
 };
 use ratatui_textarea::TextArea;
 use unicode_width::UnicodeWidthStr;
@@ -17,7 +18,10 @@ use unicode_width::UnicodeWidthStr;
 use super::{Outcome, dialog};
 use crate::{
     composer::{draw_text_area, text_area},
-    render::{Theme, boxed, draw_lines, hints, span, wrap::filled},
+    render::{
+        Theme, boxed, draw_lines, hints, span,
+        wrap::{Margin, filled},
+    },
 };
 
 const MAX_ROWS: usize = 14;
@@ -68,12 +72,34 @@ impl Picker {
         self.chosen = 0;
     }
 
+    /// The title's first line goes on the border if it fits there, and the rest goes above the list.
+    fn split_title(&self, width: usize) -> (Option<&str>, Option<&str>) {
+        let title = self.title.as_str();
+        match title.split_once('\n') {
+            Some((first, rest)) if first.width() <= width => (Some(first.trim_end_matches('.')), Some(rest)),
+            None if title.width() <= width => (Some(title), None),
+            _ => (None, Some(title)),
+        }
+    }
+
     pub(super) fn draw(&self, frame: &mut Frame, theme: &Theme) {
-        let place = dialog(frame, self.choices.len().min(MAX_ROWS) + 4, theme);
+        let width = usize::from(dialog(frame, 0, theme).width.saturating_sub(4));
+        let (heading, explanation) = self.split_title(width);
+        let mut explanation =
+            explanation.map(|text| Margin::default().text(text, Style::new(), width)).unwrap_or_default();
+        if !explanation.is_empty() {
+            explanation.push(Line::default());
+        }
+        let place = dialog(frame, explanation.len() + self.choices.len().min(MAX_ROWS) + 4, theme);
         let keys = hints(&[("↑↓", "move"), ("Enter", "pick"), ("Esc", "close")], theme);
-        let inside = boxed(frame, place, span(&format!(" {} ", self.title), theme.key).into(), keys, theme.accent);
-        let [filter, _, list] =
-            Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+        let heading = heading.map(|text| Line::from(span(&format!(" {text} "), theme.key))).unwrap_or_default();
+        let inside = boxed(frame, place, heading, keys, theme.accent);
+        // On a small screen, the filter and a choice come before the explanation.
+        let explained = explanation.len().min(usize::from(inside.height.saturating_sub(3))) as u16;
+        let heights =
+            [Constraint::Length(explained), Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)];
+        let [above, filter, _, list] = Layout::vertical(heights).areas(inside);
+        draw_lines(frame, above, &explanation);
         draw_text_area(frame, filter, &self.filter, true);
         if self.filter.is_empty() {
             frame.render_widget(span("Type to narrow the list", theme.dim), filter);

@@ -1,7 +1,10 @@
 //! Changed lines, with the changed words in them marked.
 
 use ratatui::{style::Style, text::Span};
-use similar::{ChangeTag, TextDiff};
+use similar::{
+    ChangeTag, DiffOp,
+    algorithms::{Capture, Compact, Replace, myers},
+};
 
 use super::{Lines, Theme, span, wrap::Margin};
 
@@ -13,18 +16,24 @@ pub(crate) fn change(old: &str, new: &str, width: usize, theme: &Theme) -> Lines
     let [mut gone, mut come] = [vec![span(old, theme.removed[0])], vec![span(new, theme.added[0])]];
     if old.len() + new.len() <= MAX_COMPARED_BYTES {
         let (old_words, new_words) = (words(old), words(new));
-        let compared = TextDiff::from_slices(&old_words, &new_words);
+        let compared = compare(&old_words, &new_words);
         // Where little is left of the old text, marking nearly every word helps nobody.
-        if compared.ratio() > 0.5 {
+        if similar::diff_ratio(&compared, old_words.len(), new_words.len()) > 0.5 {
             let side = |own: ChangeTag, styles: [Style; 2]| {
-                let changes =
-                    compared.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag()));
+                let changes = compared.iter().flat_map(|operation| operation.iter_changes(&old_words, &new_words));
+                let changes = changes.filter(|change| [own, ChangeTag::Equal].contains(&change.tag()));
                 changes.map(|change| span(change.value(), styles[usize::from(change.tag() == own)])).collect()
             };
             (gone, come) = (side(ChangeTag::Delete, theme.removed), side(ChangeTag::Insert, theme.added));
         }
     }
     [marked("- ", gone, theme.removed[0], width), marked("+ ", come, theme.added[0], width)].concat()
+}
+
+fn compare(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let mut found = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut found, old, 0..old.len(), new, 0..new.len());
+    found.into_inner().into_inner().into_ops()
 }
 
 /// A hunk between the lines around it.

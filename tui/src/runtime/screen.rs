@@ -19,6 +19,9 @@ use crate::{
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 
+/// Windows's console gives keys and the mouse as records, and is not asked for them by escape sequences.
+const IS_CONSOLE: bool = cfg!(windows);
+
 /// Whether we draw on the terminal's main screen. A panic must know that too.
 static USES_SCROLLBACK: AtomicBool = AtomicBool::new(false);
 
@@ -48,21 +51,24 @@ impl Screen {
 
     fn take_over(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
-        // These let Shift+Enter be told from Enter. A terminal that lacks them ignores the request.
-        let keys = event::PushKeyboardEnhancementFlags(event::KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
         if uses_scrollback() {
             // What the shell has printed goes up into the scrollback.
             stdout().write_all(&b"\n".repeat(terminal::size()?.1.saturating_sub(1).into()))?;
         } else {
             queue!(stdout(), terminal::EnterAlternateScreen)?;
         }
-        queue!(stdout(), event::EnableBracketedPaste, event::EnableFocusChange, keys)?;
+        queue!(stdout(), event::EnableFocusChange)?;
+        if !IS_CONSOLE {
+            // These let Shift+Enter be told from Enter. A terminal that lacks them ignores the request.
+            let keys = event::PushKeyboardEnhancementFlags(event::KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
+            queue!(stdout(), event::EnableBracketedPaste, keys)?;
+        }
         self.set_mouse()?;
         self.clear()
     }
 
     fn set_mouse(&self) -> io::Result<()> {
-        stdout().write_all(if self.uses_mouse && !uses_scrollback() { MOUSE_ON } else { MOUSE_OFF }.as_bytes())
+        report_mouse(self.uses_mouse && !uses_scrollback())
     }
 
     pub(super) fn follow(&mut self, preferences: &Preferences) -> io::Result<()> {
@@ -125,23 +131,24 @@ impl Screen {
 
     pub(super) fn suspend(&mut self, suspend: fn() -> io::Result<()>) -> io::Result<()> {
         restore()?;
-        suspend()?;
-        self.take_over()
+        let suspended = suspend();
+        self.take_over().and(suspended)
     }
 
     /// The text as the user leaves it in their editor.
-    pub(super) async fn edit(&mut self, text: &str) -> anyhow::Result<String> {
+    pub(super) async fn edit(&mut self, text: &str, editor: super::Editor) -> anyhow::Result<String> {
         let mut file = tempfile::Builder::new().suffix(".md").tempfile()?;
         file.write_all(text.as_bytes())?;
+        let file = file.into_temp_path();
+        let mut editor = tokio::process::Command::from(editor(&file)?);
         // A Ctrl-C in an editor that leaves the terminal cooked is not meant for us.
-        futures::FutureExt::now_or_never(tokio::signal::ctrl_c()).transpose()?;
+        let mut caught = std::pin::pin!(tokio::signal::ctrl_c());
+        futures::FutureExt::now_or_never(&mut caught).transpose()?;
         restore()?;
-        // Through a shell, as git does, since the variable may hold arguments.
-        let mut editor = tokio::process::Command::new("sh");
-        let status = editor.args(["-c", r#"${VISUAL:-${EDITOR:-vi}} "$1""#, "sh"]).arg(file.path()).status().await;
+        let status = editor.status().await;
         self.take_over()?;
         ensure!(status?.success(), "the editor failed, so nothing has changed");
-        std::fs::read_to_string(file.path()).context("cannot read the edited text")
+        std::fs::read_to_string(file).context("cannot read the edited text")
     }
 }
 
@@ -153,6 +160,15 @@ impl Drop for Screen {
 
 fn uses_scrollback() -> bool {
     USES_SCROLLBACK.load(Ordering::Relaxed)
+}
+
+fn report_mouse(is_wanted: bool) -> io::Result<()> {
+    match (IS_CONSOLE, is_wanted) {
+        (true, true) => queue!(stdout(), event::EnableMouseCapture),
+        // It fails if it was never turned on.
+        (true, false) => queue!(stdout(), event::DisableMouseCapture).or(Ok(())),
+        (false, _) => stdout().write_all(if is_wanted { MOUSE_ON } else { MOUSE_OFF }.as_bytes()),
+    }
 }
 
 /// Row by row, since some terminals keep in their scrollback a screen that is cleared at once.
@@ -174,13 +190,16 @@ fn restore_modes() -> io::Result<()> {
     if !terminal::is_raw_mode_enabled()? {
         return Ok(());
     }
+    report_mouse(false)?;
     terminal::disable_raw_mode()?;
-    stdout().write_all(MOUSE_OFF.as_bytes())?;
-    queue!(stdout(), terminal::EndSynchronizedUpdate, event::PopKeyboardEnhancementFlags, event::DisableFocusChange)?;
+    queue!(stdout(), terminal::EndSynchronizedUpdate, event::DisableFocusChange)?;
+    if !IS_CONSOLE {
+        queue!(stdout(), event::PopKeyboardEnhancementFlags, event::DisableBracketedPaste)?;
+    }
     if !uses_scrollback() {
         queue!(stdout(), terminal::LeaveAlternateScreen)?;
     }
-    execute!(stdout(), event::DisableBracketedPaste, cursor::Show)
+    execute!(stdout(), cursor::Show)
 }
 
 /// A desktop notification where the terminal has those, and its bell. `text` must be our own.

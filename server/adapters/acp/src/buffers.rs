@@ -147,7 +147,6 @@ impl Editor for AcpEditor {
 /// Fetches the files that a call names.
 pub(crate) struct PullFirst(pub(crate) Arc<AcpEditor>);
 
-#[async_trait]
 impl Interceptor for PullFirst {
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
         let runs_commands = call.effects.iter().any(|effect| matches!(effect, Effect::Run(_)));

@@ -84,7 +84,7 @@ impl Thread {
             }
         }
         self.show_state(transcript.state(), &mut told, None)?;
-        session.unfinished().map_or(Ok(()), |work| self.say(&format!("{work} `/continue` goes on with it.")))
+        session.unfinished().map_or(Ok(()), |work| self.say(&format!("{work} Send `/continue` to resume it.")))
     }
 
     /// Passes on a turn, and returns how it ended.

@@ -1,6 +1,5 @@
 //! `/webapi`: serves the engine of an editor or a terminal, with its buffers and its chats.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Usage, UserContext};
 use pairls_config::TOKEN_VARIABLE;
 use pairls_protocol::{ErrorKind, View, request::Sent};
@@ -17,7 +16,6 @@ struct Serving(tokio::sync::Mutex<Option<(String, DropGuard)>>);
 
 pub(crate) struct WebApi;
 
-#[async_trait]
 impl Command for WebApi {
     fn usage(&self) -> Usage {
         Usage {

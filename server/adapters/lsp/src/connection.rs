@@ -1,5 +1,6 @@
 //! An initialized editor: its engine, its documents, and the protocol's requests and events.
 
+use pairls_os::paths::canonical;
 use std::sync::Arc;
 
 use lsp_types::{
@@ -66,7 +67,7 @@ const IN_ORDER: &[(&str, Handler)] = &[
 /// Helix names the repository's top wherever it was started, but leaves its shell's variable as it was.
 fn helixs_folder(params: &InitializeParams) -> Option<std::path::PathBuf> {
     params.client_info.as_ref().filter(|client| client.name == "helix")?;
-    std::fs::canonicalize(std::env::var_os("PWD")?).ok()
+    canonical(std::env::var_os("PWD")?).ok()
 }
 
 impl Connection {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fs, path::Path};
 use async_trait::async_trait;
 use futures::{SinkExt, StreamExt};
 use pairls_config::Folders;
-use pairls_os::socket::{Stream, is_own_user};
+use pairls_os::socket::{Stream, connect, is_own_user};
 use pairls_protocol::{Connection, Error, ErrorKind, Notification};
 use serde_json::Value;
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -33,7 +33,7 @@ impl Remote {
             (is_editor, socket.metadata().and_then(|metadata| metadata.modified()).ok())
         });
         for path in sockets.iter().rev().map(fs::DirEntry::path) {
-            match Stream::connect(&path).await {
+            match connect(&path).await {
                 Ok(stream) if is_own_user(&stream) => return Some(Self::over(stream)),
                 // Its process was killed.
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionRefused => drop(fs::remove_file(path)),

@@ -26,7 +26,7 @@ pub async fn listen(engine: Engine, kind: &str) {
     loop {
         match listener.accept().await {
             // A command in the sandbox could otherwise answer its own prompts.
-            Ok((stream, _)) if is_own_user(&stream) && !may_be_confined(&stream) => {
+            Ok(stream) if is_own_user(&stream) && !may_be_confined(&stream) => {
                 tokio::spawn(serve(Client::new(engine.clone()), stream));
             }
             Ok(_) => tracing::debug!("the socket refused a caller"),

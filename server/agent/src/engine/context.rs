@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{budget::Budget, model_choice::ModelUse, settings::Settings};
 use crate::{
-    engine::{Engine, Feature, Interceptor, Models, Project},
+    engine::{AnyInterceptor, Engine, Feature, Models, Project},
     log::Secrets,
     permission::{Circumstances, Effect, Policy},
     session::Session,
@@ -42,11 +42,13 @@ struct Shared {
 
 impl Engine {
     /// For a look at a session, under the cached settings.
+    #[crate::boxed]
     pub async fn context(&self, session: &Arc<Session>) -> anyhow::Result<Context> {
         Context::under(self, session, self.cached_settings()).await
     }
 
     /// For work that belongs to no chat: the settings and rules that a new one would have.
+    #[crate::boxed]
     pub async fn without_chat(&self) -> anyhow::Result<Context> {
         self.context(&Arc::new(self.blank_session(SessionId(super::fresh_id())))).await
     }
@@ -140,7 +142,7 @@ impl Context {
         self.project().features.iter().filter(move |feature| !(is_in_copy && feature.is_only_in_project))
     }
 
-    pub(crate) fn interceptors(&self) -> Vec<&dyn Interceptor> {
+    pub(crate) fn interceptors(&self) -> Vec<&dyn AnyInterceptor> {
         self.features().flat_map(|feature| &feature.interceptors).map(Box::as_ref).collect()
     }
 

@@ -14,13 +14,13 @@ use pairls_store::Migrations;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::engine::{AnyTool, Call, Context, Engine, Observer, Output, ToolSource, UserContext};
+use crate::engine::{AnyInterceptor, AnyTool, Context, Engine, Interceptor, Observer, ToolSource, UserContext};
 
 /// All that one capability adds to pairls. The engine is built from a list of these.
 #[derive(Default)]
 pub struct Feature {
     pub(crate) tools: Vec<Arc<dyn AnyTool>>,
-    pub(crate) commands: Vec<Box<dyn Command>>,
+    pub(crate) commands: Vec<Box<dyn AnyCommand>>,
     pub(crate) tool_sources: Vec<Box<dyn ToolSource>>,
     pub(crate) command_sources: Vec<Box<dyn CommandSource>>,
     pub(crate) importers: Vec<Importer>,
@@ -32,7 +32,7 @@ pub struct Feature {
     pub(crate) topics: Vec<Topic>,
     pub(crate) settings: Vec<Section>,
     pub(crate) migrations: Vec<Migrations>,
-    pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
+    pub(crate) interceptors: Vec<Box<dyn AnyInterceptor>>,
     pub(crate) observers: Vec<Box<dyn Observer>>,
     pub(crate) checks: Vec<Checker>,
     pub(crate) handlers: Vec<Handler>,
@@ -108,7 +108,6 @@ pub enum PromptSize {
 }
 
 /// A slash command. It answers with a view, so it works in every front end.
-#[async_trait]
 pub trait Command: Send + Sync {
     fn usage(&self) -> Usage;
 
@@ -125,7 +124,20 @@ pub trait Command: Send + Sync {
         None
     }
 
-    async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent>;
+    fn run(&self, context: &UserContext, arguments: &str) -> impl Future<Output = anyhow::Result<Sent>> + Send
+    where
+        Self: Sized;
+}
+
+/// A [`Command`] of any type.
+pub trait AnyCommand: Command {
+    fn answer<'a>(&'a self, context: &'a UserContext, arguments: &'a str) -> BoxFuture<'a, anyhow::Result<Sent>>;
+}
+
+impl<C: Command> AnyCommand for C {
+    fn answer<'a>(&'a self, context: &'a UserContext, arguments: &'a str) -> BoxFuture<'a, anyhow::Result<Sent>> {
+        self.run(context, arguments).boxed()
+    }
 }
 
 /// The first word of a command's arguments, and the rest.
@@ -149,38 +161,6 @@ pub struct Usage {
     pub name: &'static str,
     pub arguments: &'static str,
     pub description: &'static str,
-}
-
-/// Sees each tool call that permissions have let through. They run in the order of the features, and `after` in reverse.
-#[async_trait]
-pub trait Interceptor: Send + Sync {
-    /// Runs before a message of the user's is logged. An error refuses it.
-    async fn on_message(&self, _context: &Context, _message: &str) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    /// Runs when a chat's turn begins, before the model hears the `message`, which is empty if the turn is resumed.
-    async fn at_start(&self, _context: &Context, _message: &str) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    /// Runs in every turn, a subagent's too, whenever no call is open and the turn could go on or end.
-    async fn between_steps(&self, _context: &Context) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    /// An error stops the call, and the model is told it.
-    async fn before(&self, _call: &Call) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    /// Runs if this interceptor's `before` succeeded, whatever happened since.
-    async fn after(&self, _call: &Call, _output: &mut Output) {}
-
-    /// Runs when a chat's own agent has finished, and its subagents too. What it returns is told to the model, and the turn goes on.
-    async fn at_end(&self, _context: &Context) -> anyhow::Result<Option<String>> {
-        Ok(None)
-    }
 }
 
 impl Feature {

@@ -78,6 +78,7 @@ impl Context {
     /// The first there is of: `--model`, the turn's role's, the chat's choice, its agent's, the settings', one that is found.
     ///
     /// A subagent has its parent's, unless it is another agent with a model of its own.
+    #[crate::boxed]
     pub async fn model(&self) -> anyhow::Result<Arc<Model>> {
         self.model_for(None, false).await
     }
@@ -113,11 +114,13 @@ impl Context {
     }
 
     /// A helper's own model, else `small_model`. `None` leaves it to the chat's.
+    #[crate::boxed]
     pub async fn side_model(&self, helper: &Agent) -> anyhow::Result<Option<Arc<Model>>> {
         self.models().for_helper(helper).await
     }
 
     /// Asks `small_model`, or else the chat's, something aside from the chat. It counts toward the turn's cost.
+    #[crate::boxed]
     pub async fn query(&self, instructions: &str, text: &str) -> anyhow::Result<String> {
         let model = match self.side_model(&Agent::default()).await? {
             Some(model) => model,
@@ -126,6 +129,7 @@ impl Context {
         self.query_model(model, instructions, text).await
     }
 
+    #[crate::boxed]
     pub async fn query_model(&self, model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<String> {
         let asking = self.cancel().run_until_cancelled(self.models().ask(model, instructions, text));
         let SideAnswer { text, model, endpoint, usage, .. } = asking.await.context("cancelled")??;

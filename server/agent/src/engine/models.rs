@@ -45,6 +45,7 @@ impl Models {
     }
 
     /// The model of this name, or else the one that a new chat would get.
+    #[crate::boxed]
     pub async fn find(&self, name: Option<&str>) -> anyhow::Result<Model> {
         let found = match name.or(self.project.options.model.as_deref()) {
             Some(name) => self.providers().model(name, &Task::default()).await,
@@ -65,6 +66,7 @@ impl Models {
     }
 
     /// A helper's own model, else `small_model`.
+    #[crate::boxed]
     pub async fn for_helper(&self, helper: &Agent) -> anyhow::Result<Option<Arc<Model>>> {
         let small = ("small_model", self.config().get::<SmallModel>().0);
         Ok(self.in_settings(helper, small, &Task::default()).await?.map(Arc::new))
@@ -88,6 +90,7 @@ impl Models {
     }
 
     /// One request with no tools, and with secrets masked both ways. Dropping the future ends the request.
+    #[crate::boxed]
     pub async fn ask(&self, model: Arc<Model>, instructions: &str, text: &str) -> anyhow::Result<SideAnswer> {
         self.ask_watching(model, instructions, text, |_| {}).await
     }

@@ -41,6 +41,7 @@ fn is_decision(answer: &Answer) -> bool {
 
 impl Context {
     /// The user's answer, or `None` if they dismissed the question or nobody is there.
+    #[crate::boxed]
     pub async fn ask(&self, question: Question) -> anyhow::Result<Option<String>> {
         self.ask_until(question, pending()).await
     }

@@ -35,6 +35,7 @@ impl Engine {
         self.keep(self.blank_session(SessionId(fresh_id())))
     }
 
+    #[crate::boxed]
     pub async fn session(&self, id: &SessionId) -> anyhow::Result<Arc<Session>> {
         if let Some(session) = self.open_session(id) {
             // Another process may have merged its copy.

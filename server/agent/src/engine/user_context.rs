@@ -28,6 +28,7 @@ impl Deref for UserContext {
 
 impl Engine {
     /// Reads the settings afresh.
+    #[crate::boxed]
     pub async fn user_context(&self, session: &Arc<Session>) -> anyhow::Result<UserContext> {
         Ok(UserContext { context: Context::new(self, session).await?, engine: self.clone() })
     }
@@ -48,6 +49,7 @@ impl UserContext {
     }
 
     /// The same chat, under the settings as they are now.
+    #[crate::boxed]
     pub async fn reloaded(&self) -> anyhow::Result<Self> {
         self.engine.user_context(self.session()).await
     }

@@ -172,6 +172,7 @@ impl Log {
         self.feed.send_modify(|feed| feed.push(writer.last_number, event));
     }
 
+    #[crate::boxed]
     async fn claim_for(&self, writer: &mut Writer) -> anyhow::Result<Claim> {
         if let Some(claim) = writer.lock.upgrade() {
             return Ok(claim);
@@ -197,6 +198,7 @@ impl Log {
         self.writer.lock().await.lock.upgrade().ok_or_else(|| anyhow::anyhow!("the subagent's turn has ended"))
     }
 
+    #[crate::boxed]
     async fn catch_up(&self, writer: &mut Writer) -> anyhow::Result<()> {
         let (known, mut feed) = (writer.last_number, Feed::starting_after(writer.last_number));
         let fold = |entry: &Entry, record| {

@@ -40,7 +40,7 @@ const BUILT_IN: &[(&str, Kind, &str, &str)] = &[
     ("code-review", Kind::Reader, "Finds the faults in a change", prompt!("code-review")),
     ("title", Kind::Helper, "Names a chat", prompt!("title")),
     ("summary", Kind::Helper, "Summarises a chat that has filled the window", prompt!("summary")),
-    ("handover", Kind::Helper, "Writes the document that work goes on from", prompt!("handover")),
+    ("handover", Kind::Helper, "Writes a handover document, from which a full chat continues", prompt!("handover")),
 ];
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -34,7 +34,8 @@ const PROTECTED_IN_HOME: &str = "\
     .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .zlogout \
     .config/fish .gitconfig .config/git .ssh .vimrc .config/nvim .config/helix .config/zed .config/Code/User \
     .config/autostart .config/systemd .config/environment.d Library/LaunchAgents .claude .claude.json .codex .gemini \
-    .ragent .config/ragent .config/opencode .cursor/mcp.json";
+    .ragent .config/ragent .config/opencode .cursor/mcp.json AppData/Local/nvim AppData/Roaming/helix \
+    AppData/Roaming/Zed AppData/Roaming/Code/User Documents/PowerShell Documents/WindowsPowerShell";
 
 pub(super) struct Places {
     pub(super) workspace: Arc<Workspace>,

@@ -256,7 +256,7 @@ impl Policy {
             return ruling;
         }
         if self.says_yes && !effect.kind().is_some_and(Kind::needs_naming) && !self.is_approved_to_change_user(effect) {
-            return Basis::Waived.allows("every question is answered with yes");
+            return Basis::Waived.allows("`--yes` or `/yolo` approves it");
         }
         match self.approval_of(effect) {
             Some(saved) => Basis::Approved.allows(format!("the user has approved `{saved}`")),
@@ -322,7 +322,7 @@ impl Policy {
                 Some("this chat is read-only (plan mode)")
             }
             _ if is_planning && effect.runs_a_writer() => {
-                Some("this chat is read-only (plan mode), and that is not known only to read")
+                Some("this chat is read-only (plan mode), and this command might change something")
             }
             Effect::Write(path) => self.places.write_guard(path),
             _ => None,
@@ -349,14 +349,14 @@ impl Policy {
         let is_named = rule.is_some_and(|rule| !rule.is_for_everything());
         match (effect, rule, mode) {
             (Effect::Write(path) | Effect::Protected(path), ..) if !is_named && self.places.is_protected(path) => {
-                Action::Ask.because("it can run a program, or decides what an agent may do")
+                Action::Ask.because("this file can run programs, or controls what an agent may do")
             }
             (Effect::Write(_), _, Some(mode @ (Mode::Apply | Mode::Auto))) if !is_named => {
                 Action::Allow.because(format!("the mode is `{}`", mode.name()))
             }
             (Effect::Write(_), _, Some(Mode::Ask)) if !is_named => Action::Ask.because("the mode is `ask`"),
             (_, Some(rule), _) => {
-                Ruling { basis: Basis::Written, ..rule.action.because(format!("the rule `{rule}` says so")) }
+                Ruling { basis: Basis::Written, ..rule.action.because(format!("it matches the rule `{rule}`")) }
             }
             (Effect::Read(path), ..) if self.is_inside(path) => Action::Allow.because("it is in the project"),
             (Effect::Read(path), ..) if self.is_in_repository(path) => Action::Allow.because("it is in the repository"),
@@ -365,17 +365,24 @@ impl Policy {
             }
             (Effect::Read(_), ..) => Action::Ask.because("it is outside the project"),
             (Effect::Run(command), ..) if command.only_reads => Action::Allow.because("it only reads"),
-            (Effect::Private(_), ..) => Action::Ask.because("what is there may trust whoever can reach it"),
+            (Effect::Private(_), ..) => {
+                Action::Ask.because("services on a private network often trust anyone who can reach them")
+            }
             (Effect::Send(_), ..) => Action::Ask.because("it cannot be taken back"),
-            (Effect::Schedule(_), ..) => Action::Ask.because("it outlasts this chat"),
+            (Effect::Schedule(_), ..) => Action::Ask.because("a schedule stays in effect after this chat ends"),
             (Effect::Remember(Memories::Matching), ..) => Action::Ask.because("that cannot be undone"),
-            (Effect::Remember(Memories::Global), ..) => Action::Ask.because("every project's chats would be told it"),
+            (Effect::Remember(Memories::Global), ..) => {
+                Action::Ask.because("it would be shared with the chats of all your projects")
+            }
             (Effect::Internal | Effect::Resumable | Effect::Remember(Memories::Project) | Effect::Skill(_), ..) => {
                 Action::Allow.because("it changes nothing outside pairls")
             }
-            (Effect::Unsandboxed(_), ..) => Action::Ask.because("it could then read, write and reach whatever you can"),
-            (Effect::SecretFile(_) | Effect::SecretVariable(_), ..) => Action::Ask
-                .because("it is hidden from commands, though they may need it; the model is never shown its values"),
+            (Effect::Unsandboxed(_), ..) => {
+                Action::Ask.because("outside the sandbox it has the same access to files and the network as you")
+            }
+            (Effect::SecretFile(_) | Effect::SecretVariable(_), ..) => Action::Ask.because(
+                "it may hold secrets, so commands get it only if you allow that; the model is never shown its values",
+            ),
             (Effect::Run(command), ..) if command.needs_credentials => {
                 Action::Ask.because("it needs your credentials, and so runs outside the sandbox")
             }

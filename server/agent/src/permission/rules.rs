@@ -1,5 +1,7 @@
 //! The user's rules, as they stand in the settings.
 
+use pairls_os::paths::{IGNORES_CASE, as_meant, slashed};
+use pairls_workspace::resolve;
 use std::{fmt, path::Path};
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -121,7 +123,7 @@ impl Rule {
         let exactly = |text: &String| rule(text.clone(), true);
         match effect {
             Effect::Read(path) | Effect::Write(path) | Effect::Protected(path) | Effect::SecretFile(path) => {
-                vec![rule(globset::escape(&path.to_string_lossy()), false)]
+                vec![rule(globset::escape(&slashed(path)), false)]
             }
             Effect::Run(command) => {
                 let family = command.family.iter().map(|family| rule(format!("{family} *"), false));
@@ -248,7 +250,7 @@ impl Rule {
             return from_root.is_ok_and(|path| covers(&path));
         }
         // A relative pattern allows nothing outside the project, but forbids there too.
-        let is_absolute = glob.glob().glob().starts_with('/');
+        let is_absolute = Path::new(glob.glob().glob()).has_root();
         let subject = workspace
             .relative(path)
             .filter(|_| !is_absolute)
@@ -275,21 +277,36 @@ struct Pattern {
 
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
-        let trimmed = text.trim_end_matches('/');
-        let home = std::env::home_dir().unwrap_or_default();
+        let slashed_text = slashed(text.as_ref());
+        let trimmed = slashed_text.trim_end_matches('/');
         let anchored = match (
             ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| trimmed.strip_prefix(home)),
             trimmed.strip_prefix("./"),
         ) {
-            (Some(rest), _) => format!("{}/{rest}", globset::escape(&home.to_string_lossy())),
+            (Some(rest), _) => format!("{}/{rest}", escaped(&std::env::home_dir().unwrap_or_default())),
             (_, Some(rest)) => rest.to_owned(),
+            _ if trimmed.starts_with('/') => from_real_top(trimmed),
             _ if trimmed.contains('/') => trimmed.to_owned(),
             _ => format!("**/{trimmed}"),
         };
-        let build = |glob: &str| GlobBuilder::new(&composed(glob)).literal_separator(true).build().ok();
+        let build = |glob: &str| {
+            GlobBuilder::new(&composed(glob)).literal_separator(true).case_insensitive(IGNORES_CASE).build().ok()
+        };
         let glob = build(&anchored).or_else(|| build(&globset::escape(&anchored)));
         Self { glob: glob.map(|glob| glob.compile_matcher()), text }
     }
+}
+
+/// A glob for just this folder. Paths are judged with their links resolved, so it is too.
+fn escaped(folder: &Path) -> String {
+    globset::escape(slashed(&resolve(folder)).trim_end_matches('/'))
+}
+
+/// On macOS, `/tmp`, `/etc` and `/var` are links. Deeper ones are not followed, since a command could make them.
+fn from_real_top(glob: &str) -> String {
+    let (top, rest) = glob.split_at(glob[1..].find('/').map_or(glob.len(), |slash| slash + 1));
+    let is_name = top.len() > 1 && globset::escape(top) == top;
+    if is_name { escaped(&as_meant(top.as_ref(), &[])) + rest } else { glob.to_owned() }
 }
 
 impl From<Pattern> for String {

@@ -103,7 +103,7 @@ async fn delete(engine: Engine, DeleteSession { session }: DeleteSession) -> any
     let _idle = session.hold_idle().await?;
     if session.has_own_copy() && !engine.work_in_copy(&session).await?.changed.is_empty() {
         let why =
-            "that chat's copy holds work that is nowhere else; end it first with `/merge`, `/branch` or `/discard`";
+            "that chat's working copy has unmerged work; resume the chat, and send `/merge`, `/branch` or `/discard`";
         return Err(pairls_protocol::Error::invalid(why).into());
     }
     engine.leave_copy(&session).await?;

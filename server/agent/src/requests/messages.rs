@@ -91,7 +91,7 @@ async fn run_command(context: &UserContext, name: &str, arguments: &str) -> anyh
             .because(format!("there is no command /{name}{}", advice.unwrap_or_default()))
             .into());
     };
-    let sent = command.run(context, arguments).await?;
+    let sent = command.answer(context, arguments).await?;
     if let Sent::CommandAnswered { switch_to: Some(next), .. } = &sent {
         engine.turn_to(next);
     }

@@ -30,7 +30,7 @@ async fn check_all(engine: Engine, _: CheckReadiness) -> anyhow::Result<Readines
 fn settings(context: &Context) -> Vec<Check> {
     let problems = context.config().warnings.iter().map(ToString::to_string);
     let warnings: Vec<_> = problems.chain(Agent::fault_of_default(context.config())).collect();
-    let in_order = warnings.is_empty().then(|| CheckState::Ok.of("settings", "in order"));
+    let in_order = warnings.is_empty().then(|| CheckState::Ok.of("settings", "no problems"));
     let unused = context.config().unused.iter().map(|unused| CheckState::Warning.of("not used", unused));
     warnings.iter().map(|warning| CheckState::Warning.of("settings", warning)).chain(in_order).chain(unused).collect()
 }

@@ -7,7 +7,7 @@ use pairls_protocol::{
 };
 
 use crate::{
-    engine::{Command, Engine, Feature, Rivals},
+    engine::{AnyCommand, Engine, Feature, Rivals},
     log::{Autopilot, Routed},
     permission::Agent,
 };
@@ -52,7 +52,7 @@ async fn status(engine: Engine, GetStatus { session }: GetStatus) -> anyhow::Res
 }
 
 async fn list_commands(engine: Engine, _: ListCommands) -> anyhow::Result<Vec<Named>> {
-    let named = |command: &dyn Command| Named {
+    let named = |command: &dyn AnyCommand| Named {
         name: command.usage().name.into(),
         aliases: command.aliases().iter().map(|&alias| alias.into()).collect(),
         description: command.usage().description.into(),

@@ -99,6 +99,7 @@ impl Copies<'_> {
     }
 
     /// Saves unfinished work as a patch, and says where. `None` if there is none.
+    #[crate::boxed]
     pub async fn set_aside(&self, id: &SubagentId) -> anyhow::Result<Option<String>> {
         let work = self.work_of(id).await?.changed;
         (!work.is_empty()).then(|| self.save_patch(id, &work)).transpose()
@@ -114,6 +115,7 @@ impl Copies<'_> {
     /// Brings these writers' work into the project as one change. Where two meet, the user decides.
     ///
     /// It fails if the turn is stopped, and can then be run again.
+    #[crate::boxed]
     pub async fn merge(&self, writers: &[Subagent]) -> anyhow::Result<Merge> {
         let (mut merge, mut works) = (Merge::default(), Vec::new());
         for writer in writers {
@@ -175,7 +177,7 @@ impl Copies<'_> {
             };
             // A conflict would show the model what is there.
             may_write
-                && project.workspace().resolve_entry(path) == path
+                && project.workspace().is_direct(path)
                 && (!path.exists() || policy.allows(&Effect::Read(path.to_owned())))
         };
         let (allowed, refused): (Vec<_>, Vec<_>) = found

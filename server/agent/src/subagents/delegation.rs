@@ -27,6 +27,7 @@ pub struct Assignment {
 
 impl Call {
     /// Logs a new subagent, which [`Subagents::start`] sets going. Run again after a crash, it gives the same one.
+    #[crate::boxed]
     pub async fn delegate(&self, assignment: Assignment) -> anyhow::Result<Subagent> {
         if let Some(known) = self.own_subagent() {
             return Ok(known);
@@ -39,6 +40,7 @@ impl Call {
     }
 
     /// Logs all of them or none.
+    #[crate::boxed]
     pub async fn delegate_all(&self, assignments: Vec<Assignment>) -> anyhow::Result<Vec<Subagent>> {
         let subagents = assignments
             .into_iter()
@@ -57,10 +59,12 @@ impl Call {
     }
 
     /// Makes this call the one that a subagent works for.
+    #[crate::boxed]
     pub async fn take_on(&self, subagent: Subagent) -> anyhow::Result<Subagent> {
         Ok(self.take_on_all(vec![subagent]).await?.remove(0))
     }
 
+    #[crate::boxed]
     pub async fn take_on_all(&self, subagents: Vec<Subagent>) -> anyhow::Result<Vec<Subagent>> {
         let taken = |subagent| Subagent { call: self.id.clone(), is_reported: false, ..subagent };
         let subagents: Vec<_> = subagents.into_iter().map(taken).collect();
@@ -105,6 +109,7 @@ impl Subagents<'_> {
     }
 
     /// Logs a subagent that belongs to no call. The turn waits for it, and leaves starting and hearing it to the caller.
+    #[crate::boxed]
     pub async fn enlist(&self, assignment: Assignment) -> anyhow::Result<Subagent> {
         let subagent = self.next_subagent(assignment, 0)?;
         self.0
@@ -127,6 +132,7 @@ impl Subagents<'_> {
     }
 
     /// Stops a subagent if it is working, and waits for that.
+    #[crate::boxed]
     pub async fn dismiss(&self, subagent: &Subagent) -> anyhow::Result<Report> {
         let child = self.0.session().descendant(&subagent.id).await?;
         child.cancel();
@@ -136,6 +142,7 @@ impl Subagents<'_> {
     }
 
     /// Looks at any subagent below this session, without starting it or waiting.
+    #[crate::boxed]
     pub async fn report_on(&self, id: &SubagentId) -> anyhow::Result<Report> {
         Ok(self.0.session().descendant(id).await?.report())
     }

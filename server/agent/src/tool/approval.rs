@@ -13,8 +13,7 @@ use crate::{
 };
 
 const REMEMBERED: usize = 30;
-const UNATTENDED: &str =
-    "a call was denied, since nobody is there to ask; `--mode auto`, `--yes` or a rule may allow it";
+const UNATTENDED: &str = "a tool call was denied, since it needs approval and this run cannot ask";
 /// A glob can name thousands of files.
 const NAMED: usize = 5;
 
@@ -48,6 +47,7 @@ impl Context {
     /// The error is worded for the model.
     ///
     /// `command` is the whole line that the effects come from, if they are a command's.
+    #[crate::boxed]
     pub async fn authorize(&self, effects: &[Effect], command: Option<&str>) -> anyhow::Result<Consent> {
         let (policy, mut asked, mut basis) = (self.policy(), Vec::<Decided>::new(), Basis::Default);
         for effect in effects {
@@ -123,7 +123,8 @@ impl Context {
             None if !self.is_attended() => {
                 // The answer may well claim more than was done.
                 if !self.project().is_lasting() {
-                    self.project().warn(UNATTENDED.to_owned());
+                    let auto = self.policy().sandbox_shortfall().map_or("`--mode auto`, ", |_| "");
+                    self.project().warn(format!("{UNATTENDED}; {auto}`--yes` or a permission rule may allow it"));
                 }
                 bail!("denied: you need the user's approval to {action}, and nobody is there to give it ({reason})")
             }
@@ -141,7 +142,7 @@ impl Context {
         let mut edited = Vec::new();
         for rule in rules {
             let text =
-                format!("What should always be allowed in place of `{}`? A `*` stands for anything.", rule.pattern());
+                format!("Edit the pattern `{}`, which will always be allowed. A `*` matches any text.", rule.pattern());
             let question = Question { text, options: rule.wider_patterns(), ..Question::default() };
             let typed = self.ask(question).await?.filter(|typed| !typed.trim().is_empty());
             edited.extend(typed.map(|pattern| rule.with_pattern(pattern.trim())));

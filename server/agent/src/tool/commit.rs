@@ -29,6 +29,7 @@ pub enum Committed {
 
 impl Call {
     /// Changes the project, at once or hunk by hunk as the rules say. Only paths that the call declared can be written.
+    #[crate::boxed]
     pub async fn commit(&self, changeset: Changeset) -> anyhow::Result<Committed> {
         let paths: Vec<_> = changeset.0.iter().flat_map(|change| change.paths()).map(PathBuf::from).collect();
         for path in &paths {
@@ -96,7 +97,7 @@ impl Call {
         };
         match self.secrets().added_mask(old, &new) {
             Some(mask) => bail!(
-                "nothing was changed: `{mask}` only stands for a secret. Edit around it, or read it from the variable"
+                "nothing was changed: `{mask}` is a placeholder for a hidden secret. Edit around it, or read it from the variable"
             ),
             None => Ok(()),
         }
@@ -111,11 +112,13 @@ fn files_changed(paths: &[PathBuf]) -> Event {
 
 impl UserContext {
     /// Makes a change that the user has asked for. It can be reviewed and undone as the agent's can.
+    #[crate::boxed]
     pub async fn change_project(&self, changeset: Changeset) -> anyhow::Result<()> {
         Landing(self).land(changeset, false).await.map(drop)
     }
 
     /// Has the user decide on a change hunk by hunk. Returns whether they took all of it as it was.
+    #[crate::boxed]
     pub async fn propose_change(&self, changeset: Changeset) -> anyhow::Result<bool> {
         Ok(matches!(Landing(self).land(changeset, true).await?, Committed::Whole))
     }
@@ -178,7 +181,8 @@ impl Landing<'_> {
                 fate(hunk).map_or_else(|| format!("{}: {undecided}", hunk.title), |action| hunk.outcome(action))
             })
             .collect();
-        let mut report = Output::from(format!("The user did not take the change as it was.\n{}", lines.join("\n")));
+        let mut report =
+            Output::from(format!("The user did not accept the change as you proposed it.\n{}", lines.join("\n")));
         report.is_error = hunks.iter().all(|hunk| !matches!(fate(hunk), Some(Action::Accept | Action::Amend { .. })));
         Ok(Committed::Otherwise(report))
     }
@@ -223,7 +227,7 @@ impl Landing<'_> {
                 return Ok(Some(failure));
             }
             self.warn(
-                format!("{} is still proposed, and the rest is made: {failure:#}", stale[0].title)
+                format!("{} is still proposed, and the other changes were applied: {failure:#}", stale[0].title)
                     .replace(", so nothing was changed", ""),
             )
             .await?;

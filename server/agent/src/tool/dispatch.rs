@@ -20,6 +20,7 @@ const MAX_SHOWN_PATHS: usize = 20;
 
 impl Call {
     /// Calls another tool as part of this call, permissions included, unless the user made this call.
+    #[crate::boxed]
     pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
         let inner = ToolCall { id: self.id.clone(), ..ToolCall::new(name, arguments.clone()) };
         if self.consent == Consent::Manual {
@@ -172,6 +173,7 @@ fn spelled_out(tool: &str, arguments: &Value) -> String {
 
 impl Context {
     /// Calls a tool as the model would, permissions included.
+    #[crate::boxed]
     pub async fn call_tool(&self, name: &str, arguments: &Value) -> anyhow::Result<Output> {
         self.call(&ToolCall::new(name, arguments.clone())).await
     }
@@ -189,6 +191,7 @@ impl Context {
 
 impl UserContext {
     /// Makes a call that the user has just seen and agreed to.
+    #[crate::boxed]
     pub async fn call_approved(&self, name: &str, arguments: Value) -> anyhow::Result<Output> {
         Ok(Pending::new(self, &ToolCall::new(name, arguments))?.manual().run(self).await)
     }

@@ -18,6 +18,7 @@ enum Way {
 
 impl Context {
     /// For a program that is about to run. If its supervisor `can_report` writes, this also gives what that needs.
+    #[crate::boxed]
     pub async fn follow_command(&self, can_report: bool) -> anyhow::Result<(Following, Option<Value>)> {
         let (changes, author) = (self.session().changes(), Landing(self).author());
         if can_report && author.settings.enabled {
@@ -43,6 +44,7 @@ impl Context {
 
 impl Following {
     /// Returns the command's output, with what the model should know of its changes.
+    #[crate::boxed]
     pub async fn finish(self, context: &Context, mut output: Output) -> anyhow::Result<Output> {
         let (changes, workspace, landing) = (context.session().changes(), context.workspace(), Landing(context));
         let changed = match self.0 {
@@ -60,14 +62,18 @@ impl Following {
             if changes.bring_into_buffer(&landing.author(), change).await.is_ok() {
                 landing
                     .warn(format!(
-                        "a command changed {name} on disk, and your unsaved text now has that too; save over the file"
+                        "a command changed {name} on disk, and that change was merged into your unsaved buffer; overwrite the file when you save"
                     ))
                     .await?;
             } else {
                 output.remark(&format!(
-                    "[{name} changed on disk only: the user's unsaved text, which you read and edit, lacks this]"
+                    "[{name} changed on disk only. You read and edit the user's unsaved buffer, which does not have this change]"
                 ));
-                landing.warn(format!("a command changed {name} on disk, under your unsaved changes")).await?;
+                landing
+                    .warn(format!(
+                        "a command changed {name} on disk, and that change could not be merged into your unsaved buffer"
+                    ))
+                    .await?;
             }
         }
         landing.announce(changed.iter().map(|change| change.path().to_owned()).collect()).await?;

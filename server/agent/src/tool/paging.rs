@@ -17,7 +17,7 @@ pub fn page(context: &Context, text: &str, offset: usize) -> anyhow::Result<Stri
     }
     let part = &room[..room.rfind('\n').filter(|end| *end > room.len() / 2).map_or(room.len(), |end| end + 1)];
     Ok(format!(
-        "{}\n[{} bytes in all; offset={} reads on]",
+        "{}\n[{} bytes in all; continue with offset={}]",
         context.secrets().before_cut(part).trim_end(),
         text.len(),
         start + part.len()

@@ -1,7 +1,6 @@
 //! The model's ways into and out of plan mode. The policy enforces the mode; only the user lifts one that they chose.
 
 use anyhow::{bail, ensure};
-use async_trait::async_trait;
 use pairls_protocol::{Question, request::Mode};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,7 +26,6 @@ fn only_for_the_chat(context: &Context) -> anyhow::Result<Vec<Effect>> {
 
 pub(super) struct Enter;
 
-#[async_trait]
 impl Tool for Enter {
     type Arguments = Nothing;
 
@@ -63,7 +61,6 @@ pub(super) struct Plan {
     plan: String,
 }
 
-#[async_trait]
 impl Tool for Exit {
     type Arguments = Plan;
 

@@ -13,6 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Has the buffers that the agent has edited saved, unless the user would rather go on without.
+#[crate::boxed]
 pub async fn save_edits(context: &Context, purpose: &str) -> anyhow::Result<()> {
     // What the user types meanwhile need not be saved too.
     let unsaved = || context.workspace().unsaved_edits();

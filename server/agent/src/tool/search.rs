@@ -2,7 +2,6 @@
 
 use std::{cmp::Reverse, sync::Arc, time::Duration};
 
-use async_trait::async_trait;
 use pairls_protocol::CallKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,7 +42,6 @@ pub(super) struct SearchArguments {
     query: String,
 }
 
-#[async_trait]
 impl Tool for ToolSearch {
     type Arguments = SearchArguments;
 
@@ -114,7 +112,6 @@ pub(super) struct CallArguments {
     arguments: Map<String, Value>,
 }
 
-#[async_trait]
 impl Tool for ToolCall {
     type Arguments = CallArguments;
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use futures::FutureExt;
 use pairls_llm::ToolSpec;
 use pairls_protocol::CallKind;
@@ -16,7 +15,6 @@ use crate::{
     permission::Effect,
 };
 
-#[async_trait]
 pub trait Tool: Send + Sync + 'static {
     /// The doc comments on its fields are what the model reads.
     type Arguments: DeserializeOwned + JsonSchema + Send + Sync;
@@ -36,7 +34,7 @@ pub trait Tool: Send + Sync + 'static {
     fn subject(&self, arguments: &Self::Arguments) -> String;
 
     /// Runs on a thread of its own, so it may block. An error goes to the model, and the turn goes on.
-    async fn run(&self, arguments: Self::Arguments, call: &Call) -> anyhow::Result<Output>;
+    fn run(&self, arguments: Self::Arguments, call: &Call) -> impl Future<Output = anyhow::Result<Output>> + Send;
 }
 
 #[derive(Debug, Clone, Copy)]

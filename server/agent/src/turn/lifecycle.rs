@@ -83,7 +83,9 @@ fn run_to_end(context: Context, mut work: Box<dyn Work>, claim: Claim) -> BoxFut
         let has_message = || !session.log.history().inbox.is_empty();
         let (end, _guard) = loop {
             let end = AssertUnwindSafe(work.run()).catch_unwind().await;
-            let end = end.unwrap_or_else(|_| Err(anyhow!("internal error; the chat is intact and can go on")));
+            let end = end.unwrap_or_else(|_| {
+                Err(anyhow!("internal error; the chat is intact, so you can continue it. `/log` may show more"))
+            });
             context.subagents().end_all().await;
             let guard = session.gate.clone().lock_owned().await;
             if !(matches!(end, Ok(End::Completed)) && work.hears_messages() && has_message()) {

@@ -93,6 +93,7 @@ impl UserContext {
     /// Starts the call, which needs no permission, and returns at once. The model hears of it when it is next asked.
     ///
     /// `typed` is what the user wrote.
+    #[crate::boxed]
     pub async fn start_call(&self, typed: String, tool: &str, arguments: Value) -> anyhow::Result<Sent> {
         let call = ToolCall::new(tool, arguments);
         let pending = Pending::new(self, &call).map_err(|error| ErrorKind::Invalid.because(error.to_string()))?;

@@ -31,6 +31,7 @@ impl UserContext {
     }
 
     /// As [`Self::say`], for a turn that has a role.
+    #[crate::boxed]
     pub async fn say_in_role(&self, role: Role, typed: String, means: String) -> anyhow::Result<Sent> {
         self.take_up(&role).map_err(|error| ErrorKind::Invalid.because(format!("{typed}: {error}")))?;
         self.send(UserMessage { content: typed, means: Some(means), role, ..UserMessage::default() }).await

@@ -69,7 +69,7 @@ impl Turn {
         let parts = self.log().history().parts().into_iter().take(NAMED_PARTS);
         let parts: Vec<_> = parts.map(|(name, tokens)| format!("{name}: {tokens}")).collect();
         anyhow!(
-            "the chat does not fit the window of {}, even compacted{refusal}. Tokens go to: {}. Shorten the largest, \
+            "the chat does not fit the context window of {}, even compacted{refusal}. The largest parts, in tokens: {}. Shorten one, \
              pick a larger model with `/model`, or correct its window with `/windowSize`",
             self.model.name(),
             parts.join("; ")

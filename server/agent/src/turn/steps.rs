@@ -78,7 +78,7 @@ impl Turn {
             opening.push(Record::Shown(Event::AgentNotice { level: Level::Warning, text }));
         }
         if let Some(why) = context.policy().why_not_auto().filter(|_| context.parent().is_none()) {
-            let text = format!("The mode `auto` is not available, so commands ask: {why}");
+            let text = format!("The mode `auto` is not available, so commands need your approval: {why}");
             opening.push(Record::Shown(Event::AgentNotice { level: Level::Warning, text }));
         }
         let (guard, pressure, encoded) = Default::default();

@@ -17,6 +17,7 @@ const STOPPED_BY_USER: &str = "The user stopped it. Do not resume or repeat its 
 
 impl Subagents<'_> {
     /// Has a subagent begin or go on, unless it has been started in this turn or has finished.
+    #[crate::boxed]
     pub async fn start(&self, subagent: &Subagent) -> anyhow::Result<Arc<Session>> {
         if let Some(started) = self.0.session().children.lock().get(&subagent.id) {
             return Ok(Arc::clone(started));
@@ -25,6 +26,7 @@ impl Subagents<'_> {
     }
 
     /// Gives a subagent that is not working another turn.
+    #[crate::boxed]
     pub async fn wake(&self, subagent: &Subagent, message: String) -> anyhow::Result<()> {
         ensure!(!self.0.session().is_working(&subagent.id), "subagent {} is working", subagent.id);
         self.start_with(subagent, Some(message)).await.map(drop)
@@ -59,6 +61,7 @@ impl Subagents<'_> {
     }
 
     /// Starts a subagent if need be, and waits for it. Fails if the turn is stopping, so that it can be resumed.
+    #[crate::boxed]
     pub async fn join(&self, subagent: &Subagent) -> anyhow::Result<Report> {
         let child = self.start(subagent).await?;
         child.until_idle().await;

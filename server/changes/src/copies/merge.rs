@@ -65,6 +65,10 @@ impl Conflict {
 
 /// What cannot be read is taken for a folder, which is in the way of anything.
 fn present(project: &Workspace, path: &Path) -> Option<Node> {
+    // A file whose name has changed its case is deleted under the old name, and so must be made under the new.
+    if project.has_in_other_case(path) {
+        return None;
+    }
     let saved = disk::node(path).unwrap_or(Some(Node::Folder { mode: None }));
     let Some(buffer) = project.buffers().current(path).map(|buffer| buffer.text.to_string()) else { return saved };
     if decoded(saved.as_ref()).map_or(buffer.trim().is_empty(), |saved| same_lines(&saved.text, &buffer)) {

@@ -1,9 +1,6 @@
 //! Differences as a patch that `git apply` takes, byte for byte.
 
-use std::fmt::Write;
-
-use pairls_text::Node;
-use similar::{Algorithm, ChangeTag};
+use pairls_text::{Node, exact_unified_diff};
 
 use super::Difference;
 
@@ -57,7 +54,12 @@ fn file_patch(name: &str, old: Option<Blob>, new: Option<Blob>) -> String {
     match as_text(before).zip(as_text(after)) {
         _ if before == after => head,
         Some((before, after)) => {
-            format!("{head}--- {}\n+++ {}\n{}", or_none(from, old), or_none(to, new), hunks(before, after))
+            format!(
+                "{head}--- {}\n+++ {}\n{}",
+                or_none(from, old),
+                or_none(to, new),
+                exact_unified_diff(before, after, CONTEXT_LINES)
+            )
         }
         None => format!("{head}GIT binary patch\n{}{}", literal(after), literal(before)),
     }
@@ -76,27 +78,6 @@ fn object_name(blob: Option<Blob>) -> String {
     let object = [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat();
     let digest = ring::digest::digest(&ring::digest::SHA1_FOR_LEGACY_USE_ONLY, &object);
     digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// To git, only `\n` ends a line.
-fn hunks(before: &str, after: &str) -> String {
-    let [before, after] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(deadline));
-    let mut text = String::new();
-    for group in similar::group_diff_ops(operations, CONTEXT_LINES) {
-        let _ = writeln!(text, "{}", similar::udiff::UnifiedHunkHeader::new(&group));
-        for change in group.iter().flat_map(|operation| operation.iter_changes(&before, &after)) {
-            let mark = match change.tag() {
-                ChangeTag::Equal => " ",
-                ChangeTag::Delete => "-",
-                ChangeTag::Insert => "+",
-            };
-            let ending = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            text.extend([mark, change.value(), ending]);
-        }
-    }
-    text
 }
 
 /// Compressed, and in base 85, with a letter for the length of each line.

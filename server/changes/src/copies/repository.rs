@@ -10,7 +10,7 @@ use crate::git::git;
 /// What the folders above a project say about it.
 const FROM_ABOVE: [&str; 3] = [".gitignore", "AGENTS.md", "CLAUDE.md"];
 /// How many names one command line takes.
-const NAMES_AT_ONCE: usize = 1_000;
+const NAMES_AT_ONCE: usize = if cfg!(windows) { 100 } else { 1_000 };
 
 fn top_of(project: &Path) -> &Path {
     project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project)
@@ -51,6 +51,11 @@ pub(super) fn imitate(project: &Path, copy: &Path, also_ignored: &[String]) -> i
         own.join("info/exclude"),
         pairls_workspace::disk::text(&top.join(".git/info/exclude")).unwrap_or_default() + &ignored,
     )?;
+
+    if cfg!(windows) {
+        // What `git init` would find out there.
+        fs::write(own.join("config"), "[core]\nfilemode = false\nsymlinks = false\nignorecase = true\n")?;
+    }
 
     let asked = top.join(".git").exists().then(|| git(top, &["rev-parse", "--git-common-dir", "HEAD"])).flatten();
     let answer = String::from_utf8(asked.unwrap_or_default()).unwrap_or_default();

@@ -1,6 +1,8 @@
 //! A project's files at one moment, and how a folder differs from them.
 
+use pairls_os::paths::as_text;
 use pairls_workspace::instruction_files::{AT_THE_TOP, IN_ANY_FOLDER};
+use std::borrow::Cow;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -115,9 +117,9 @@ impl Snapshot {
 
         fs::create_dir_all(&self.objects).with_context(|| format!("cannot make {}", self.objects.display()))?;
         let mut now = Self::empty(&self.objects);
-        for (path, name) in paths.iter().filter_map(|path| Some((path, name_in(project, path)?))) {
-            if let Some(entry) = self.entry_for(project, path, name)? {
-                now.entries.insert(name.to_owned(), entry);
+        for (path, name) in paths.iter().filter_map(|path| Some((path, name_in(project.root(), path)?))) {
+            if let Some(entry) = self.entry_for(project, path, &name)? {
+                now.entries.insert(name.into(), entry);
             }
         }
         Ok(now)
@@ -150,7 +152,7 @@ impl Snapshot {
 
     /// The names that `folder` lacks, has in another form, or has besides. Of those that are ignored, only `also` count.
     pub(super) fn outdated_in<'a>(&self, folder: &Workspace, also: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
-        let present = files_of(folder).filter_map(|path| Some(name_in(folder, &path)?.to_owned()));
+        let present = files_of(folder).filter_map(|path| Some(name_in(folder.root(), &path)?.into_owned()));
         let mut names: BTreeSet<_> =
             present.chain(self.entries.keys().cloned()).chain(also.map(str::to_owned)).collect();
         names.retain(|name| match self.kind(name) {
@@ -170,7 +172,7 @@ impl Snapshot {
         also: impl Iterator<Item = &'a str>,
         allowed: &dyn Fn(&Path) -> bool,
     ) -> anyhow::Result<Differences> {
-        let unnamed = files_of(folder).filter(|path| name_in(folder, path).is_none());
+        let unnamed = files_of(folder).filter(|path| name_in(folder.root(), path).is_none());
         let left_out = unnamed.map(|path| format!("{}: its name is not UTF-8", folder.show(&path))).collect();
         let mut found = Differences { changed: Vec::new(), left_out };
         for name in self.outdated_in(folder, also).into_iter().filter(|name| allowed(&folder.root().join(name))) {
@@ -202,8 +204,8 @@ fn files_of(workspace: &Workspace) -> impl Iterator<Item = PathBuf> {
     entries.filter(move |entry| entry.file_type().is_some_and(is_file)).map(|entry| entry.into_path())
 }
 
-fn name_in<'a>(workspace: &Workspace, path: &'a Path) -> Option<&'a str> {
-    path.strip_prefix(workspace.root()).ok()?.to_str()
+pub(super) fn name_in<'a>(root: &Path, path: &'a Path) -> Option<Cow<'a, str>> {
+    as_text(path.strip_prefix(root).ok()?)
 }
 
 /// A folder counts as nothing, and so does what lies behind a link.

@@ -1,7 +1,6 @@
 //! `ask_user`.
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::CallKind;
 use pairls_protocol::Question;
@@ -58,7 +57,6 @@ impl Arguments {
     }
 }
 
-#[async_trait]
 impl Tool for AskUser {
     type Arguments = Arguments;
 

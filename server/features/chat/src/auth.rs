@@ -1,6 +1,5 @@
 //! `/auth`: stores a provider's key.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Feature, Usage, UserContext};
 use pairls_config::KeyPlace;
 use pairls_llm::SignIn;
@@ -20,7 +19,7 @@ pub fn store_key(engine: &Engine, provider: &str, key: &str, wish: KeyPlace) -> 
     let key = key.trim();
     if key.is_empty() || key.len() > MAX_KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(ErrorKind::Invalid
-            .because("that is no key: a key is one word of visible ASCII, up to 8 KiB")
+            .because("that is not a valid key: it must be printable ASCII with no spaces, and at most 8 KiB")
             .into());
     }
     store_secret(engine, provider, key, wish)
@@ -33,7 +32,7 @@ pub fn store_secret(engine: &Engine, provider: &str, key: &str, wish: KeyPlace) 
         KeyPlace::Keyring => "your system's keyring".to_owned(),
         KeyPlace::File => credentials.key_file().display().to_string(),
     };
-    Ok(format!("The key of {provider} is stored, encrypted. What opens it is in {place}."))
+    Ok(format!("The key for {provider} is stored, encrypted. The encryption key is in {place}."))
 }
 
 /// A form, or else what to do in the browser. The chat is told when that sign-in ends.
@@ -60,7 +59,7 @@ pub(crate) async fn ask_for_key(context: &UserContext, name: &str) -> anyhow::Re
 fn key_form(provider: &str) -> View {
     View::Form {
         title: format!(
-            "{provider} needs a key. It is stored encrypted, as by `pairls auth login {provider}` in a terminal"
+            "{provider} needs an API key, which pairls stores encrypted. You can also run `pairls auth login {provider}` in a terminal"
         ),
         command: format!("/auth {provider}"),
         fields: vec![Field { label: "key".into(), value: String::new(), is_secret: true }],
@@ -69,7 +68,6 @@ fn key_form(provider: &str) -> View {
 
 struct Auth;
 
-#[async_trait]
 impl Command for Auth {
     fn usage(&self) -> Usage {
         Usage { name: "auth", arguments: "PROVIDER", description: "Store a provider's key, encrypted, or sign in" }
@@ -91,7 +89,7 @@ impl Command for Auth {
             return Ok(ask_for_key(context, provider).await?.into());
         }
         if pairls_llm::deliver_redirect(key).await? {
-            return Ok(View::markdown("The sign-in goes on.").into());
+            return Ok(View::markdown("The address was accepted. Finishing the sign-in…").into());
         }
         store_key(context.engine(), provider, key, KeyPlace::Keyring)?;
         Ok(crate::models::set_up(&context.reloaded().await?, provider).await?.into())

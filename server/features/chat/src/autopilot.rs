@@ -1,6 +1,5 @@
 //! `/autopilot`: the agent works on by itself until it is done, within limits.
 
-use async_trait::async_trait;
 use pairls_agent::{Autopilot, Command, Context, Feature, Usage, UserContext, next_word};
 use pairls_protocol::{
     Error, ErrorKind, Limits, View,
@@ -20,7 +19,6 @@ fn is_on(context: &Context) -> bool {
 
 struct Switch;
 
-#[async_trait]
 impl Command for Switch {
     fn usage(&self) -> Usage {
         Usage {

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,7 +20,6 @@ pub(super) struct Arguments {
     expression: String,
 }
 
-#[async_trait]
 impl Tool for Calculator {
     type Arguments = Arguments;
 

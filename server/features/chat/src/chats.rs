@@ -1,6 +1,5 @@
 //! Moving between chats, and stopping or continuing a turn.
 
-use async_trait::async_trait;
 use jiff::{Timestamp, tz::TimeZone};
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_protocol::{
@@ -18,10 +17,9 @@ pub(crate) fn feature() -> Feature {
 
 struct Continue;
 
-#[async_trait]
 impl Command for Continue {
     fn usage(&self) -> Usage {
-        Usage { name: "continue", arguments: "", description: "Go on with a turn or a todo list that was stopped" }
+        Usage { name: "continue", arguments: "", description: "Resume an interrupted turn or an unfinished todo list" }
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
@@ -31,13 +29,12 @@ impl Command for Continue {
 
 struct Fork;
 
-#[async_trait]
 impl Command for Fork {
     fn usage(&self) -> Usage {
         Usage {
             name: "fork",
             arguments: "[TURN]",
-            description: "Go on in a copy of this chat, whole or from before a turn",
+            description: "Continue in a copy of this chat, from now or from an earlier turn",
         }
     }
 
@@ -46,7 +43,7 @@ impl Command for Fork {
         let original = context.session().id();
         let copy = context.engine().request(ForkSession { session: original.clone(), turn }).await?.id;
         let text = format!(
-            "This is chat {copy}, a copy. The files are shared; `/resume {original}` can undo earlier changes."
+            "You are now in chat {copy}, a fork that works on the same files. To undo changes from before the fork, go back with `/resume {original}`."
         );
         Ok(Sent::CommandAnswered { view: View::markdown(text), switch_to: Some(copy) })
     }
@@ -54,10 +51,9 @@ impl Command for Fork {
 
 struct Delete;
 
-#[async_trait]
 impl Command for Delete {
     fn usage(&self) -> Usage {
-        Usage { name: "delete", arguments: "[ID]", description: "Delete a chat and its checkpoints for good" }
+        Usage { name: "delete", arguments: "[ID]", description: "Permanently delete a chat and its checkpoints" }
     }
 
     async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
@@ -87,7 +83,6 @@ impl Command for Delete {
 
 struct Cancel;
 
-#[async_trait]
 impl Command for Cancel {
     fn usage(&self) -> Usage {
         Usage { name: "cancel", arguments: "", description: "Stop the running turn" }
@@ -102,7 +97,6 @@ impl Command for Cancel {
 
 struct New;
 
-#[async_trait]
 impl Command for New {
     fn usage(&self) -> Usage {
         Usage { name: "new", arguments: "", description: "Start a new chat" }
@@ -120,7 +114,6 @@ impl Command for New {
 
 struct Resume;
 
-#[async_trait]
 impl Command for Resume {
     fn usage(&self) -> Usage {
         Usage { name: "resume", arguments: "[ID]", description: "Go back to an earlier chat of this project" }
@@ -136,7 +129,7 @@ impl Command for Resume {
         }
         let session = context.engine().session(&SessionId(id.to_owned())).await?;
         let offer =
-            session.unfinished().map(|work| format!(" {work} `/continue` goes on with it.")).unwrap_or_default();
+            session.unfinished().map(|work| format!(" {work} Send `/continue` to resume it.")).unwrap_or_default();
         let view = View::markdown(format!("Back in chat {id}.{offer}"));
         Ok(Sent::CommandAnswered { view, switch_to: Some(session.id().clone()) })
     }

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use anyhow::bail;
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Session, Usage, UserContext};
 use pairls_changes::{Difference, Direction, FileChange};
 use pairls_protocol::{
@@ -63,7 +62,6 @@ fn described(FileChange { path, fate, texts }: FileChange, context: &Context, ro
 
 struct Diff;
 
-#[async_trait]
 impl Command for Diff {
     fn usage(&self) -> Usage {
         Usage {
@@ -95,7 +93,7 @@ impl Command for Diff {
             }
         }
         match files.len() {
-            0 => list.push_str("This chat has changed nothing that is still there."),
+            0 => list.push_str("This chat has no changes to show."),
             1..=MAX_LISTED_FILES => {}
             count => writeln!(list, "- and {} more", count - MAX_LISTED_FILES)?,
         }

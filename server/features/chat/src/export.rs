@@ -3,7 +3,6 @@
 use std::{io::Write, path::PathBuf};
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Feature, Usage, UserContext};
 use pairls_protocol::{
     CostSummary, ErrorKind, Event, Numbered, View,
@@ -68,7 +67,6 @@ fn total_cost(events: &[Numbered]) -> Option<CostSummary> {
 
 struct Export;
 
-#[async_trait]
 impl Command for Export {
     fn usage(&self) -> Usage {
         Usage {

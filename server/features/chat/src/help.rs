@@ -1,6 +1,5 @@
 //! `/help`.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_protocol::{View, request::Sent};
 
@@ -16,7 +15,6 @@ pub(crate) fn feature() -> Feature {
 
 struct Help;
 
-#[async_trait]
 impl Command for Help {
     fn usage(&self) -> Usage {
         Usage { name: "help", arguments: "", description: "List the commands" }

@@ -1,9 +1,8 @@
 //! `/provider` and `/model`, and the lists behind them.
 
-use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{Command, Context, Engine, Feature, Usage, UserContext};
-use pairls_llm::{Provider, Task};
+use pairls_llm::{NO_MODEL, Provider, Task};
 use pairls_protocol::{
     Choice, ErrorKind, Field, View, code_span,
     models::{ListModels, ListProviders, ModelInfo, ProviderInfo, TestProvider, Trial},
@@ -11,6 +10,21 @@ use pairls_protocol::{
 };
 
 const FIRST_OFFERED: usize = 4;
+
+const WELCOME: &str = "Welcome to pairls.\nIt needs an AI model to read and write code with you. Choose where that model \
+                       comes from. You can change it later with /provider.";
+
+/// What the welcome offers: a label, what that needs, and the argument of `/provider`. Each fits a terminal of 80 columns.
+const USUAL_WAYS: [(&str, &str, &str); 8] = [
+    ("Anthropic", "Claude models. Needs an API key", "anthropic"),
+    ("OpenAI", "GPT models. Needs an API key", "openai"),
+    ("Google", "Gemini models. Needs an API key", "gemini"),
+    ("ChatGPT plan", "Sign in with your Plus or Pro subscription", "chatgpt"),
+    ("Ollama", "Local models. Needs Ollama to be running", "ollama"),
+    ("Other server", "Needs the URL of an OpenAI-compatible server", "generic_openai"),
+    ("Built-in model", "No account. A 6.2 GB download; small tasks only", "local"),
+    ("All providers", "OpenRouter, Copilot, Bedrock, LM Studio and more", "all"),
+];
 
 pub(crate) fn feature() -> Feature {
     Feature::default()
@@ -64,24 +78,25 @@ async fn offer_test(context: &UserContext, model: String) -> anyhow::Result<View
 
 struct ChooseProvider;
 
-#[async_trait]
 impl Command for ChooseProvider {
     fn usage(&self) -> Usage {
         Usage {
             name: "provider",
-            arguments: "[NAME [URL]|check|test [MODEL]]",
-            description: "Pick a provider, save its address, check their health, or test one",
+            arguments: "[NAME [URL]|all|check|test [MODEL]]",
+            description: "Set up a model provider, list them all, or check that they work",
         }
     }
 
     async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {
         let view = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => {
-                let mut providers: Vec<_> = context.providers().iter().collect();
-                // The first few that need a key are what most people look for, and then whatever needs none.
-                providers[FIRST_OFFERED..].sort_by_key(|provider| provider.missing().is_some());
-                View::Picker { title: "Provider".into(), choices: providers.into_iter().map(provider_choice).collect() }
-            }
+            [] => match context.model().await.map_err(|error| error.to_string()) {
+                Ok(_) => all_providers(context, "Provider".into()),
+                Err(problem) if problem == NO_MODEL => welcome(),
+                Err(problem) => {
+                    all_providers(context, format!("Choose a provider.\nYour model is not ready: {problem}."))
+                }
+            },
+            ["all"] => all_providers(context, "Provider".into()),
             ["check"] => {
                 let checked = context
                     .engine()
@@ -113,11 +128,27 @@ impl Command for ChooseProvider {
     }
 }
 
+fn welcome() -> View {
+    let choice = |(label, detail, name): (&str, &str, &str)| Choice {
+        label: label.to_owned(),
+        detail: detail.to_owned(),
+        command: format!("/provider {name}"),
+    };
+    View::Picker { title: WELCOME.to_owned(), choices: USUAL_WAYS.into_iter().map(choice).collect() }
+}
+
+fn all_providers(context: &UserContext, title: String) -> View {
+    let mut providers: Vec<_> = context.providers().iter().collect();
+    // The first few that need a key are what most people look for, and then whatever needs none.
+    providers[FIRST_OFFERED..].sort_by_key(|provider| provider.missing().is_some());
+    View::Picker { title, choices: providers.into_iter().map(provider_choice).collect() }
+}
+
 fn provider_choice(provider: &Provider) -> Choice {
     let lack = if provider.needs_address() {
         "; needs its address"
     } else if provider.needs_key() {
-        if provider.has_sign_in() { "; needs a sign-in" } else { "; needs a key" }
+        if provider.has_sign_in() { "; needs a sign-in" } else { "; needs an API key" }
     } else if provider.missing().is_some() {
         "; needs setting up"
     } else {
@@ -137,7 +168,7 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
         fields: vec![Field { label: "address".into(), value: value.into(), is_secret: false }],
     };
     if provider.needs_address() {
-        return Ok(address_form(format!("{name} needs a server"), "http://127.0.0.1:8000/v1"));
+        return Ok(address_form(format!("{name} needs the URL of your server"), "http://127.0.0.1:8000/v1"));
     }
     if provider.needs_key() {
         return crate::auth::ask_for_key(context, name).await;
@@ -147,6 +178,10 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
     }
     // A wrong address or key must not be the end of the way.
     Ok(match provider.describe_models().await {
+        Ok(models) if models.is_empty() => {
+            let how = if name == "ollama" { "Download one with `ollama pull MODEL`" } else { "Add one there" };
+            View::markdown(format!("{name} has no models yet. {how}, and then send `/provider {name}` again."))
+        }
         Ok(models) => {
             let mut view = picker(context, models).await;
             if let View::Picker { choices, .. } = &mut view
@@ -159,14 +194,14 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
         }
         Err(error) if error.is_about_the_key() => return crate::auth::ask_for_key(context, name).await,
         Err(error) => {
-            address_form(format!("{error}. Give its address again, or store a key with /auth {name}"), "http://")
+            let advice = "Check that the server is running, or give another address";
+            address_form(format!("{error}. {advice}. If it needs a key, send /auth {name}"), "http://")
         }
     })
 }
 
 struct ChooseModel;
 
-#[async_trait]
 impl Command for ChooseModel {
     fn usage(&self) -> Usage {
         Usage {
@@ -192,7 +227,7 @@ impl Command for ChooseModel {
             providers.model(name, &Task::default()).await.map_err(|error| ErrorKind::Invalid.because(error.message))?;
         let is_unknown = model.limit.context.is_none() && model.price.is_none();
         let remark = match model.download() {
-            Some(download) => format!("\n\nYour next message starts this: {download}."),
+            Some(download) => format!("\n\nYour next message starts the download. {download}."),
             None if is_unknown && model.provider.usual_model().is_some() => {
                 " Its provider does not list it; check the name.".to_owned()
             }

@@ -1,6 +1,5 @@
 //! `/mode`, `/yolo`, `/agent` and `/agents`: how freely the agent works.
 
-use async_trait::async_trait;
 use pairls_agent::{Agent, Command, DefaultMode, Feature, Usage, UserContext, Yolo};
 use pairls_config::Setting;
 use pairls_protocol::{
@@ -19,13 +18,12 @@ fn choice(command: &str, name: &str, description: &str, is_in_use: bool) -> Choi
 
 struct ChooseMode;
 
-#[async_trait]
 impl Command for ChooseMode {
     fn usage(&self) -> Usage {
         Usage {
             name: "mode",
             arguments: "[ask|apply|auto|plan]",
-            description: "Ask before each edit, apply edits, also run commands unasked, or only plan",
+            description: "Choose how much the agent may do without asking",
         }
     }
 
@@ -40,7 +38,9 @@ impl Command for ChooseMode {
         let mode = Mode::named(name)
             .ok_or_else(|| ErrorKind::Invalid.because("the modes are `ask`, `apply`, `auto` and `plan`"))?;
         if let Some(why) = (mode == Mode::Auto).then(|| policy.sandbox_shortfall()).flatten() {
-            return Err(ErrorKind::Invalid.because(format!("`auto` needs the whole sandbox, and {why}")).into());
+            return Err(ErrorKind::Invalid
+                .because(format!("the mode `auto` needs the full sandbox, but {why}"))
+                .into());
         }
         if policy.agent.read_only && mode != Mode::Plan {
             return Err(ErrorKind::Invalid
@@ -58,13 +58,12 @@ impl Command for ChooseMode {
 
 struct ToggleYolo;
 
-#[async_trait]
 impl Command for ToggleYolo {
     fn usage(&self) -> Usage {
         Usage {
             name: "yolo",
             arguments: "[on|off]",
-            description: "Answer every question about this project with yes, or stop that",
+            description: "Approve permission prompts in this project automatically",
         }
     }
 
@@ -78,10 +77,10 @@ impl Command for ToggleYolo {
         context.engine().reconsider_rules();
         Ok(View::markdown(match (is_on, context.policy().says_yes) {
             (true, true) => {
-                "YOLO is on for this project, until `/yolo off`. Denials, path guards and the sandbox still hold."
+                "YOLO is on for this project, so permission prompts are approved for you until `/yolo off`. Deny rules, protected paths and the sandbox still apply."
             }
             (false, false) => "YOLO is off.",
-            _ => "That is saved, but `--yes`, `--config` or the editor's options overrule it.",
+            _ => "The setting is saved, but `--yes`, `--config` or the editor's options override it.",
         })
         .into())
     }
@@ -89,10 +88,9 @@ impl Command for ToggleYolo {
 
 struct ListAgents;
 
-#[async_trait]
 impl Command for ListAgents {
     fn usage(&self) -> Usage {
-        Usage { name: "agents", arguments: "", description: "List the agents, with what limits each" }
+        Usage { name: "agents", arguments: "", description: "List the agents and their restrictions" }
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
@@ -118,13 +116,12 @@ impl Command for ListAgents {
 
 struct ChooseAgent;
 
-#[async_trait]
 impl Command for ChooseAgent {
     fn usage(&self) -> Usage {
         Usage {
             name: "agent",
             arguments: "[NAME]",
-            description: "Pick this chat's agent, with its brief and its rules",
+            description: "Pick this chat's agent, which has its own instructions and rules",
         }
     }
 

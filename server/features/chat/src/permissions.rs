@@ -1,6 +1,5 @@
 //! `/permissions` and `/dirs`: seeing and changing what is allowed.
 
-use async_trait::async_trait;
 use pairls_agent::{
     Approved, Command, Context, Decided, Decisions, Dirs, Effect, Feature, Rule, Rules, Usage, UserContext,
 };
@@ -16,13 +15,12 @@ pub(crate) fn feature() -> Feature {
 
 struct Permissions;
 
-#[async_trait]
 impl Command for Permissions {
     fn usage(&self) -> Usage {
         Usage {
             name: "permissions",
             arguments: "[remove N|why [COMMAND]]",
-            description: "List the rules, remove one, or see what decides a command",
+            description: "List or remove permission rules, or see why a command is allowed or not",
         }
     }
 
@@ -65,7 +63,9 @@ fn list(context: &Context) -> View {
     };
     let rows: Vec<_> = written(context, &context.policy().agent.name).iter().zip(1..).map(row).collect();
     if rows.is_empty() {
-        return View::markdown("There are no rules. Reading the project is allowed, and the rest asks.");
+        return View::markdown(
+            "There are no rules. The agent may read the project, and the mode decides what else needs your approval.",
+        );
     }
     View::Table { columns: ["N", "Rule", "From"].map(String::from).into(), rows }
 }
@@ -96,21 +96,20 @@ fn explain(context: &Context, subject: &str) -> anyhow::Result<View> {
     }
     if decided.is_empty() {
         return Ok(View::markdown(
-            "Nothing has been decided yet. `/permissions why COMMAND` judges one without running it.",
+            "No permission has been checked in this chat yet. `/permissions why COMMAND` checks a command without running it.",
         ));
     }
     let row = |Decided { effect, ruling }| {
         vec![effect.describe(context.workspace()), ruling.action.name().to_owned(), ruling.reason.into()]
     };
     Ok(View::Table {
-        columns: ["To", "Ruling", "Because"].map(String::from).into(),
+        columns: ["Action", "Decision", "Reason"].map(String::from).into(),
         rows: decided.into_iter().map(row).collect(),
     })
 }
 
 struct Folders;
 
-#[async_trait]
 impl Command for Folders {
     fn usage(&self) -> Usage {
         Usage {

@@ -2,7 +2,6 @@
 
 use std::{fmt::Write, sync::Arc};
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Effect, Engine, Feature, Usage, UserContext};
 use pairls_changes::Changes;
 use pairls_protocol::{
@@ -24,12 +23,12 @@ pub(crate) fn feature() -> Feature {
         .request(list_hunks)
         .request(resolve_hunks)
         .command(ListChanges)
-        .command(decide("accept", "WHICH", "Make proposed changes: a hunk's id, a path, `turn` or `all`", |_| {
+        .command(decide("accept", "WHICH", "Apply proposed changes: a hunk's id, a path, `turn` or `all`", |_| {
             Action::Accept
         }))
-        .command(decide("reject", "WHICH [REASON]", "Refuse proposed changes", |reason| Action::Reject { reason }))
+        .command(decide("reject", "WHICH [REASON]", "Reject proposed changes", |reason| Action::Reject { reason }))
         .command(decide("keep", "WHICH", "Mark applied changes as reviewed", |_| Action::Keep))
-        .command(decide("revert", "WHICH [REASON]", "Take applied changes back", |reason| Action::Revert { reason }))
+        .command(decide("revert", "WHICH [REASON]", "Revert applied changes", |reason| Action::Revert { reason }))
         .command(Amend)
 }
 
@@ -86,7 +85,6 @@ async fn resolve_hunks(engine: Engine, request: ResolveHunks) -> anyhow::Result<
 
 struct ListChanges;
 
-#[async_trait]
 impl Command for ListChanges {
     fn usage(&self) -> Usage {
         Usage { name: "changes", arguments: "", description: "List the changes that you have not reviewed" }
@@ -123,7 +121,6 @@ struct Decide {
     action: fn(Option<String>) -> Action,
 }
 
-#[async_trait]
 impl Command for Decide {
     fn usage(&self) -> Usage {
         self.usage
@@ -161,10 +158,9 @@ impl Command for Decide {
 
 struct Amend;
 
-#[async_trait]
 impl Command for Amend {
     fn usage(&self) -> Usage {
-        Usage { name: "amend", arguments: "ID", description: "Put the lines below this command in place of a hunk's" }
+        Usage { name: "amend", arguments: "ID", description: "Replace a hunk's text with the lines below this command" }
     }
 
     async fn run(&self, context: &UserContext, arguments: &str) -> anyhow::Result<Sent> {

@@ -1,6 +1,5 @@
 //! `think`: the call itself is the note, since it stays in the chat.
 
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::CallKind;
 use schemars::JsonSchema;
@@ -14,7 +13,6 @@ pub(super) struct Arguments {
     thought: String,
 }
 
-#[async_trait]
 impl Tool for Think {
     type Arguments = Arguments;
 

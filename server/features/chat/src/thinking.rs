@@ -1,6 +1,5 @@
 //! `/thinking`: how much the chat's model reasons.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_llm::{Level, Model};
 use pairls_protocol::{Choice, ErrorKind, View, code_span, request::Sent};
@@ -12,7 +11,6 @@ pub(crate) fn feature() -> Feature {
 
 struct ChooseThinking;
 
-#[async_trait]
 impl Command for ChooseThinking {
     fn usage(&self) -> Usage {
         Usage {
@@ -40,7 +38,8 @@ impl Command for ChooseThinking {
         Ok(View::markdown(match now.level() {
             taken if taken == level => format!("Thinking is now `{name}` for {shown}."),
             _ if now.thinking.level != level => {
-                "That is saved, but the project's settings, the editor's or `--config` overrule it.".to_owned()
+                "The setting is saved, but the project's settings, the editor's options or `--config` override it."
+                    .to_owned()
             }
             taken => format!("{shown} has no `{name}`, so it gets the nearest level, `{}`.", taken.name()),
         })

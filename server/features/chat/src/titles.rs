@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use pairls_agent::{Agent, Command, Context, Feature, Interceptor, Usage, UserContext};
 use pairls_llm::Model;
 use pairls_protocol::{ErrorKind, View, code_span, request::Sent};
@@ -29,7 +28,6 @@ async fn have_named(context: &Context, model: std::sync::Arc<Model>, writer: &Ag
         .await
 }
 
-#[async_trait]
 impl Interceptor for Title {
     /// Only with a model that is set aside for such things, so that nobody pays for a title unasked.
     async fn at_end(&self, context: &Context) -> anyhow::Result<Option<String>> {
@@ -49,7 +47,6 @@ impl Interceptor for Title {
     }
 }
 
-#[async_trait]
 impl Command for Title {
     fn usage(&self) -> Usage {
         Usage { name: "title", arguments: "[TITLE]", description: "Name this chat, or have a model name it" }

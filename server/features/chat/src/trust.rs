@@ -1,6 +1,5 @@
 //! `/trust`: lets a project's own files start programs and loosen rules.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Feature, Usage, UserContext};
 use pairls_protocol::{ErrorKind, Question, View, code_block, request::Sent};
 use serde_json::{Map, Value};
@@ -35,16 +34,15 @@ impl TrustOffer {
     pub fn accept(self, engine: &Engine) -> anyhow::Result<&'static str> {
         engine.sources().trust(&self.0).map_err(|error| anyhow::anyhow!("cannot record the trust: {error}"))?;
         engine.reconsider_rules();
-        Ok("The project is trusted, until its settings ask for something else.")
+        Ok("The project is trusted. If the settings that need trust change, you must trust it again.")
     }
 }
 
 struct Trust;
 
-#[async_trait]
 impl Command for Trust {
     fn usage(&self) -> Usage {
-        Usage { name: "trust", arguments: "", description: "See what trusting this project turns on, and do so" }
+        Usage { name: "trust", arguments: "", description: "Trust this project, after seeing what that enables" }
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {
@@ -53,7 +51,9 @@ impl Command for Trust {
             return Ok(View::markdown(format!("This project is trusted.\n\n{}", offer.describe())).into());
         }
         if !context.is_attended() {
-            return Ok(View::markdown(format!("{}\n\n`pairls trust` gives it.", offer.describe())).into());
+            return Ok(
+                View::markdown(format!("{}\n\nTo trust this project, run `pairls trust`.", offer.describe())).into()
+            );
         }
         context
             .start_work("/trust".to_owned(), |context, _| async move {

@@ -1,6 +1,5 @@
 //! Going back: the checkpoint requests, and `/undo`, `/redo`, `/rewind` and `/restore`.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, MergedAt, Session, Usage, UserContext};
 use pairls_changes::{Direction, Removed};
 use pairls_protocol::{
@@ -34,7 +33,9 @@ async fn step(
     let session = engine.session(&session).await?;
     let _idle = session.hold_idle().await?;
     if turn.is_some() && engine.changes_of(&session).turns(session.id(), direction).await?.first() != turn.as_ref() {
-        return Err(ErrorKind::Invalid.because("nothing was changed: that turn is not the next to be undone").into());
+        return Err(ErrorKind::Invalid
+            .because("nothing was changed: turns are undone and redone in order, and that one is not next")
+            .into());
     }
     let restored = engine.changes_of(&session).step(session.id(), direction, unknown_too).await?;
     tell_model(&session, if direction == Direction::Undo { "undid" } else { "brought back" }, &restored).await?;
@@ -76,16 +77,17 @@ async fn tell_model(session: &Session, verb: &str, restored: &Restored) -> anyho
 
 struct Step(Direction);
 
-#[async_trait]
 impl Command for Step {
     fn usage(&self) -> Usage {
         match self.0 {
             Direction::Undo => Usage {
                 name: "undo",
                 arguments: "[all|known]",
-                description: "Take back the last turn's changes to files, and keep yours",
+                description: "Undo the last turn's changes to files, and keep your own edits",
             },
-            Direction::Redo => Usage { name: "redo", arguments: "", description: "Take back the last undo or revert" },
+            Direction::Redo => {
+                Usage { name: "redo", arguments: "", description: "Reapply what the last undo or revert removed" }
+            }
         }
     }
 
@@ -108,7 +110,6 @@ impl Command for Step {
 
 struct ChooseRewind;
 
-#[async_trait]
 impl Command for ChooseRewind {
     fn usage(&self) -> Usage {
         Usage {
@@ -126,7 +127,7 @@ impl Command for ChooseRewind {
                 detail: format!("turn {position}"),
                 command: format!("/rewind {position}"),
             });
-            let picker = View::Picker { title: "Go back to before".into(), choices: choices.collect() };
+            let picker = View::Picker { title: "Rewind to before which message?".into(), choices: choices.collect() };
             return Ok(if turns.is_empty() { View::markdown("This chat has no turns yet.") } else { picker }.into());
         };
         let turn = turn_at(context, position)?;
@@ -163,12 +164,11 @@ fn what_picker(position: &str) -> View {
         detail: String::new(),
         command: format!("/rewind {position} {word}"),
     };
-    View::Picker { title: "Take back".into(), choices: choices.map(choice).into() }
+    View::Picker { title: "What should be rewound?".into(), choices: choices.map(choice).into() }
 }
 
 struct Restore;
 
-#[async_trait]
 impl Command for Restore {
     fn usage(&self) -> Usage {
         Usage {
@@ -189,10 +189,14 @@ impl Command for Restore {
                 let detail = format!("until {}", time.strftime("%F %T"));
                 Choice { label: workspace.show(&removed.path), detail, command: format!("/restore {}", removed.id) }
             };
-            let picker = View::Picker { title: "Bring back".into(), choices: removed.iter().map(choice).collect() };
-            return Ok(
-                if removed.is_empty() { View::markdown("pairls has removed nothing here.") } else { picker }.into()
-            );
+            let picker =
+                View::Picker { title: "Restore which file?".into(), choices: removed.iter().map(choice).collect() };
+            return Ok(if removed.is_empty() {
+                View::markdown("There is nothing to restore in this project.")
+            } else {
+                picker
+            }
+            .into());
         }
         let chosen = removed
             .into_iter()

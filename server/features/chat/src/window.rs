@@ -1,6 +1,5 @@
 //! `/context`, `/compact` and `/windowSize`: what fills the model's window, and making room in it.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_protocol::{ErrorKind, View, code_span, request::Sent};
 
@@ -12,7 +11,6 @@ pub(crate) fn feature() -> Feature {
 
 struct ShowContext;
 
-#[async_trait]
 impl Command for ShowContext {
     fn usage(&self) -> Usage {
         Usage { name: "context", arguments: "", description: "Show what fills the model's window" }
@@ -40,7 +38,6 @@ impl Command for ShowContext {
 
 struct Compact;
 
-#[async_trait]
 impl Command for Compact {
     fn usage(&self) -> Usage {
         Usage { name: "compact", arguments: "[WHAT TO KEEP]", description: "Summarise the chat now, to make room" }
@@ -60,13 +57,12 @@ impl Command for Compact {
 
 struct WindowSize;
 
-#[async_trait]
 impl Command for WindowSize {
     fn usage(&self) -> Usage {
         Usage {
             name: "windowSize",
             arguments: "[TOKENS]",
-            description: "Show or set how much this model is sent at most",
+            description: "Show or set the size of this model's context window",
         }
     }
 
@@ -84,7 +80,10 @@ impl Command for WindowSize {
         let is_taken = context.reloaded().await?.model().await?.window() == tokens;
         Ok(View::markdown(match is_taken {
             true => format!("The window of {shown} is {tokens} tokens from the next turn on."),
-            false => "That is saved, but the project's settings, the editor's or `--config` overrule it.".to_owned(),
+            false => {
+                "The setting is saved, but the project's settings, the editor's options or `--config` override it."
+                    .to_owned()
+            }
         })
         .into())
     }

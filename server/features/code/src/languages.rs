@@ -8,7 +8,6 @@ mod watch;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, PromptSize, Tool};
 use pairls_text::{EditSet, lines, unified_diff};
 use pairls_workspace::{Knowledge, Languages, Query};
@@ -131,7 +130,6 @@ const LOOKUPS: [(&str, &str, Query); 3] = [
     ("hover", "Give a symbol's type and documentation, from the language server.", Query::Hover),
 ];
 
-#[async_trait]
 impl<const INDEX: usize> Tool for Lookup<INDEX> {
     type Arguments = Place;
 
@@ -183,7 +181,6 @@ struct RenameArguments {
     new_name: String,
 }
 
-#[async_trait]
 impl Tool for Rename {
     type Arguments = RenameArguments;
 

@@ -164,7 +164,7 @@ fn quote_file(context: &Context, named: &Path, lines: Option<(usize, usize)>) ->
     let (workspace, path) = (context.workspace(), context.workspace().resolve(named));
     let name = workspace.show(&workspace.resolve_entry(named));
     let quote = || {
-        ensure!(context.may_read(named), "the rules do not let it be read unasked");
+        ensure!(context.may_read(named), "the rules do not allow reading it without approval");
         if path.is_dir() {
             let entries = workspace.walk(&path, Some(2)).skip(1).take(MAX_FOLDER_ENTRIES);
             let names: Vec<_> = entries.map(|entry| workspace.show(entry.path())).collect();

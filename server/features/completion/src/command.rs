@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context as _, bail};
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Usage, UserContext, next_word};
 use pairls_llm::{Fill, Model};
 use pairls_protocol::{Choice, Error, Field, View, code_span, request::Sent};
@@ -27,7 +26,6 @@ const TRIAL_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Completion;
 
-#[async_trait]
 impl Command for Completion {
     fn usage(&self) -> Usage {
         Usage {

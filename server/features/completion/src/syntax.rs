@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_LINES: usize = 24;
 
 pub(crate) fn language_of(path: &Path, text: &str) -> Option<&'static Language> {
-    Language::of(path.to_str()?, text)
+    Language::of(path.file_name()?.to_str()?, text)
 }
 
 pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {

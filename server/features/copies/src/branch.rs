@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Usage, UserContext};
 use pairls_changes::Difference;
 use pairls_protocol::{Error, Field, View, changes::name_some, code_span, request::Sent};
@@ -22,10 +21,13 @@ const UNCOMMITTED: &str = "Add the uncommitted changes that this work builds on"
 
 pub(crate) struct Branch;
 
-#[async_trait]
 impl Command for Branch {
     fn usage(&self) -> Usage {
-        Usage { name: "branch", arguments: "[NAME]", description: "Make the work in this chat's copy a git branch" }
+        Usage {
+            name: "branch",
+            arguments: "[NAME]",
+            description: "Commit the work in this chat's copy to a new git branch",
+        }
     }
 
     async fn run(&self, context: &UserContext, name: &str) -> anyhow::Result<Sent> {
@@ -136,7 +138,11 @@ impl Git {
         for (name, node) in files {
             let (entries, mode, object) = match node {
                 Some(Node::File { bytes, mode }) => {
-                    let mode = if mode.unwrap_or(0) & 0o100 == 0 { "100644" } else { "100755" };
+                    // On Windows only git knows which files are programs.
+                    let listed = || self.run(&["--literal-pathspecs", "ls-files", "--stage", "--", name], &[]);
+                    let is_program =
+                        mode.unwrap_or(0) & 0o100 != 0 || (cfg!(windows) && listed()?.starts_with("100755"));
+                    let mode = if is_program { "100755" } else { "100644" };
                     (&mut added, mode, store(&format!("--path={name}"), bytes)?)
                 }
                 Some(Node::Link { target }) => {

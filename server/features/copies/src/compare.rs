@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use futures::future::{join_all, try_join_all};
 use pairls_agent::{Command, Engine, Rivals, Usage, UserContext, next_word};
 use pairls_protocol::{
@@ -23,7 +22,6 @@ const USAGE: &str = "name two to six models with commas between them, and then t
 
 pub(crate) struct Compare;
 
-#[async_trait]
 impl Command for Compare {
     fn usage(&self) -> Usage {
         Usage {

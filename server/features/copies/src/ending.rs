@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Usage, UserContext};
 use pairls_changes::{ChatCopy, Differences};
 use pairls_protocol::{
@@ -65,7 +64,6 @@ impl Work {
 
 pub(crate) struct Discard;
 
-#[async_trait]
 impl Command for Discard {
     fn usage(&self) -> Usage {
         Usage { name: "discard", arguments: "", description: "Drop this chat's copy, with the work in it" }

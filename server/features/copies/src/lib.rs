@@ -5,7 +5,6 @@ mod compare;
 mod ending;
 mod merge;
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Engine, Feature, Usage, UserContext};
 use pairls_protocol::{
     SessionId, View,
@@ -31,7 +30,6 @@ fn briefing(context: &Context) -> Option<String> {
 
 struct Start;
 
-#[async_trait]
 impl Command for Start {
     fn usage(&self) -> Usage {
         Usage {
@@ -53,8 +51,8 @@ impl Command for Start {
             delete(context.engine(), [chat]).await?;
             return Err(error.into());
         }
-        let text =
-            format!("This chat works in a copy of the project, and asks only to leave the sandbox. {HOW_IT_ENDS}");
+        let asking = context.policy().sandbox_shortfall().map_or(", and asks only to leave the sandbox", |_| "");
+        let text = format!("This chat works in a copy of the project{asking}. {HOW_IT_ENDS}");
         Ok(Sent::CommandAnswered { view: View::markdown(text), switch_to: Some(chat) })
     }
 }

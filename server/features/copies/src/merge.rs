@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Action, Command, Effect, MergedAt, Usage, UserContext};
 use pairls_changes::Merged;
 use pairls_protocol::{Error, Level, changes::name_some, request::Sent};
@@ -13,7 +12,6 @@ use crate::ending::Work;
 
 pub(crate) struct Merge;
 
-#[async_trait]
 impl Command for Merge {
     fn usage(&self) -> Usage {
         Usage {
@@ -38,7 +36,7 @@ impl Command for Merge {
         drop(idle);
         let in_project = context.reloaded().await?;
         let merging = async move |context, _| {
-            merge(&context, &work).await.context("the merge is not finished, and /merge goes on with it")
+            merge(&context, &work).await.context("the merge is not finished; send /merge to continue it")
         };
         in_project.start_work("/merge".to_owned(), merging).await
     }
@@ -49,7 +47,7 @@ async fn merge(context: &UserContext, work: &Work) -> anyhow::Result<String> {
     // A command in the copy can write what no tool may write in the project.
     let (allowed, refused): (Vec<_>, Vec<_>) = work.differences.changed.iter().cloned().partition(|difference| {
         let path = workspace.root().join(&difference.name);
-        workspace.resolve_entry(&path) == path && policy.judge(&Effect::Write(path)).action != Action::Deny
+        workspace.is_direct(&path) && policy.judge(&Effect::Write(path)).action != Action::Deny
     });
     let mut left: Vec<_> = refused.into_iter().map(|difference| difference.name).collect();
     let Merged { clean, conflicts } = pairls_changes::merge(workspace, &[allowed]);

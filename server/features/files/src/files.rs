@@ -105,7 +105,7 @@ async fn commit(call: &Call, changes: Vec<Change>) -> anyhow::Result<Output> {
         let name = call.workspace().show(change.path());
         let known_text = match change {
             Change::Edit { edits, .. } if edits.is_empty() => {
-                bail!("{name} already reads that way, so nothing was changed")
+                bail!("{name} already has that text, so nothing was changed")
             }
             Change::Edit { path, base, edits } => {
                 let edited = edits.apply(base);

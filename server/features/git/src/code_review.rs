@@ -1,7 +1,6 @@
 //! `/review`: the agent looks for faults in a change, and what it finds is marked in the code.
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Call, Command, Context, Effect, Effects, Feature, Output, Usage, UserContext, next_word};
 use pairls_protocol::{
     Choice, Error, View, code_span,
@@ -98,7 +97,6 @@ async fn report(Report { findings }: Report, call: &Call) -> anyhow::Result<Outp
 
 struct Review;
 
-#[async_trait]
 impl Command for Review {
     fn usage(&self) -> Usage {
         Usage {
@@ -165,7 +163,7 @@ async fn settle(context: &UserContext, verb: &str, which: &str) -> anyhow::Resul
                 kept.push(finding);
                 continue;
             }
-            _ => bail!(Error::invalid("that finding has no fix; ask the agent to mend it")),
+            _ => bail!(Error::invalid("that finding has no suggested fix; ask the agent to fix it")),
         }
         count += 1;
     }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use pairls_agent::{Context, Interceptor};
 use pairls_shell::glance_at_git;
 use pairls_workspace::{Repository, disk};
@@ -16,7 +15,6 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Overview;
 
-#[async_trait]
 impl Interceptor for Overview {
     /// It is told again when the branch has changed, or a compaction has taken it.
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
@@ -32,8 +30,9 @@ impl Interceptor for Overview {
             let context = branch.is_some().then(|| context.clone())?;
             tokio::time::timeout(PATIENCE, tokio::task::spawn_blocking(move || look(&context))).await.ok()?.ok()
         };
-        let (changes, commits) = tokio::join!(ask(changes), ask(commits));
-        let parts: String = [changes, commits, folders(context)].into_iter().flatten().collect();
+        // The folders are listed while git runs.
+        let (changes, commits, folders) = tokio::join!(ask(changes), ask(commits), async { folders(context) });
+        let parts: String = [changes, commits, folders].into_iter().flatten().collect();
         if parts.is_empty() && branch.is_none() {
             return Ok(());
         }

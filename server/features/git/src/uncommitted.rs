@@ -25,7 +25,7 @@ pub(crate) struct Work<'a> {
 
 impl<'a> Work<'a> {
     pub(crate) fn in_folder(context: &'a Context, folder: &Path) -> anyhow::Result<Self> {
-        Ok(Self { context, top: Repository::around(folder).context("this project is in no git repository")?.top })
+        Ok(Self { context, top: Repository::around(folder).context("this project is not in a git repository")?.top })
     }
 
     pub(crate) fn git(&self, words: &[&str]) -> Option<String> {

@@ -1,7 +1,6 @@
 //! Goals that outlast a chat. Every chat of the project is told of the active ones.
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{
     About, Call, Command, Context, Effect, Feature, Interceptor, Memories, Offered, Output, Tool, Usage, UserContext,
 };
@@ -197,7 +196,6 @@ async fn change(context: &Context, id: String, change: Arguments) -> anyhow::Res
 
 struct Initiatives;
 
-#[async_trait]
 impl Tool for Initiatives {
     type Arguments = Arguments;
 
@@ -236,7 +234,6 @@ impl Tool for Initiatives {
     }
 }
 
-#[async_trait]
 impl Interceptor for Initiatives {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         let mut lines = listed(context, Status::Active).await?;
@@ -253,7 +250,6 @@ impl Interceptor for Initiatives {
     }
 }
 
-#[async_trait]
 impl Command for Initiatives {
     fn usage(&self) -> Usage {
         Usage {

@@ -5,7 +5,6 @@ mod reader;
 
 use std::path::{Path, PathBuf};
 
-use async_trait::async_trait;
 use pairls_agent::{Call, Command, Context, Effect, Feature, Interceptor, Output, Usage, UserContext};
 use pairls_protocol::{
     View,
@@ -86,7 +85,6 @@ async fn tell_of_changes(context: &Context) -> anyhow::Result<()> {
 
 struct Nested;
 
-#[async_trait]
 impl Interceptor for Nested {
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
         places::forget_rules(context);
@@ -125,13 +123,12 @@ fn for_file(context: &Context, file: &Path) -> Vec<Loaded> {
 
 struct ListInstructions;
 
-#[async_trait]
 impl Command for ListInstructions {
     fn usage(&self) -> Usage {
         Usage {
             name: "instructions",
             arguments: "",
-            description: "List the instruction files, and which the model has",
+            description: "List the instruction files, such as AGENTS.md, and which are loaded",
         }
     }
 

@@ -1,5 +1,6 @@
 //! `/plugin`: adds and removes plugins in Claude Code's form.
 
+use pairls_os::paths::canonical;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -7,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Usage, UserContext, next_word};
 use pairls_config::{
     agent_files,
@@ -29,7 +29,6 @@ pub(crate) fn feature() -> Feature {
 
 struct Plugins;
 
-#[async_trait]
 impl Command for Plugins {
     fn usage(&self) -> Usage {
         Usage {
@@ -150,7 +149,7 @@ async fn clone(context: &Context, url: &str, revision: Option<&str>, folder: &Pa
         git(context, &["-C", name, "fetch", "--quiet", "--depth=1", "--", "origin", revision]).await?;
         git(context, &["-C", name, "checkout", "--quiet", "FETCH_HEAD"]).await?;
     }
-    Ok(folder.canonicalize()?)
+    Ok(canonical(folder)?)
 }
 
 async fn git(context: &Context, words: &[&str]) -> anyhow::Result<()> {
@@ -209,7 +208,7 @@ async fn chosen(
         }
         (None, None) => bail!("its source is neither a folder nor a git repository"),
     };
-    let origin = top.join(inner).canonicalize().ok().filter(|origin| origin.starts_with(&top));
+    let origin = canonical(top.join(inner)).ok().filter(|origin| origin.starts_with(&top));
     Ok((origin.context("its source is no folder of that repository")?, entry.clone()))
 }
 

@@ -1,6 +1,5 @@
 //! `/opt`: sets a request in one of twelve frames. No model is asked.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_protocol::{
     Error, View, code_block,
@@ -41,13 +40,12 @@ fn optimize(OptimizePrompt { method: name, prompt }: &OptimizePrompt) -> Result<
 
 struct Optimise;
 
-#[async_trait]
 impl Command for Optimise {
     fn usage(&self) -> Usage {
         Usage {
             name: "opt",
             arguments: "[METHOD REQUEST]",
-            description: "Set a request in one of twelve frames for prompts",
+            description: "Rewrite a request with one of twelve prompt templates",
         }
     }
 

@@ -110,7 +110,6 @@ impl CommandSource for ByName {
 
 struct UseSkill;
 
-#[async_trait]
 impl Command for UseSkill {
     fn usage(&self) -> Usage {
         Usage { name: "skill", arguments: "[NAME [ARGUMENTS]]", description: "Start a turn with a skill" }
@@ -134,7 +133,6 @@ impl Command for UseSkill {
 
 struct ListSkills;
 
-#[async_trait]
 impl Command for ListSkills {
     fn usage(&self) -> Usage {
         Usage { name: "skills", arguments: "[NAME]", description: "List the skills and your own commands, or read one" }

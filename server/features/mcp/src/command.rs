@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{Command, Context, Usage, UserContext};
 use pairls_protocol::{Choice, ErrorKind, View, code_span, request::Sent};
@@ -25,7 +24,6 @@ const HELP: &str = include_str!("../../../../assets/help/mcp.md");
 
 pub(crate) struct McpCommand;
 
-#[async_trait]
 impl Command for McpCommand {
     fn usage(&self) -> Usage {
         Usage {

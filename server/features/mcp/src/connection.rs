@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{elicitation::Handler, oauth, settings::ServerSettings};
+use crate::{elicitation::Handler, listening::ListeningFirst, oauth, settings::ServerSettings};
 
 const MAX_PAGES: usize = 100;
 
@@ -79,14 +79,11 @@ impl Connection {
         let client = pairls_net::client_for(&url, false)?;
         let service = match oauth::signed_in(project, settings).await? {
             Some(manager) => {
-                handler
-                    .serve_with_lifecycle(
-                        StreamableHttpClientTransport::with_client(AuthClient::new(client, manager), config),
-                        mode,
-                    )
-                    .await
+                let client = ListeningFirst::new(AuthClient::new(client, manager));
+                handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, config), mode).await
             }
             None => {
+                let client = ListeningFirst::new(client);
                 handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, config), mode).await
             }
         };
@@ -100,7 +97,7 @@ impl Connection {
         let task = tokio::spawn(async move { drop(ended.send_replace(Some(child.last_words(hanging_up).await))) });
         let process = Process { ending, has_hung_up, _task: AbortOnDropHandle::new(task) };
         let opening = tokio::select! {
-            opening = handler.serve_with_lifecycle(stream.into_split(), mode) => opening,
+            opening = handler.serve_with_lifecycle(tokio::io::split(stream), mode) => opening,
             words = process.last_words() => bail!("it ended: {words}"),
         };
         match opening {

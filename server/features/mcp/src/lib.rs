@@ -5,6 +5,7 @@ mod connection;
 mod content;
 mod discovery;
 mod elicitation;
+mod listening;
 mod oauth;
 mod prompts;
 mod servers;

@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, anyhow, bail};
-use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use pairls_agent::{AnyTool, Context, Engine, Interceptor, Project, ToolSource};
 use pairls_config::Config;
@@ -236,7 +235,6 @@ fn described(error: &anyhow::Error) -> String {
     }
 }
 
-#[async_trait]
 impl Interceptor for Servers {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         follow(context.project(), context.config());

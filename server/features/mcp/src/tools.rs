@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use futures::FutureExt;
 use pairls_agent::{About, AnyTool, Call, Consent, Context, Effect, Offered, Output, Prepared, Tool};
 use pairls_llm::ToolSpec;
@@ -132,7 +131,6 @@ pub(crate) struct Named {
     arguments: Map<String, Value>,
 }
 
-#[async_trait]
 impl Tool for CallByName {
     type Arguments = Named;
 
@@ -177,7 +175,6 @@ pub(crate) struct Resource {
     uri: Option<String>,
 }
 
-#[async_trait]
 impl Tool for Resources {
     type Arguments = Resource;
 

@@ -112,7 +112,6 @@ impl Observer for Log {
     }
 }
 
-#[async_trait]
 impl Interceptor for Log {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         subscriber::set_level(context.config().get::<LogLevel>().into());
@@ -120,10 +119,9 @@ impl Interceptor for Log {
     }
 }
 
-#[async_trait]
 impl Command for Log {
     fn usage(&self) -> Usage {
-        Usage { name: "log", arguments: "", description: "Show the end of the log of turns and failures" }
+        Usage { name: "log", arguments: "", description: "Show the latest lines of the log file" }
     }
 
     async fn run(&self, context: &UserContext, _: &str) -> anyhow::Result<Sent> {

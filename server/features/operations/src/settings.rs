@@ -3,7 +3,6 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Feature, Secrets, Usage, UserContext};
 use pairls_protocol::{Choice, ErrorKind, View, code_block, code_span, operations::CheckReadiness, request::Sent};
 use serde_json::Value;
@@ -48,13 +47,12 @@ pub fn show_settings(config: &pairls_config::Config, secrets: &Secrets) -> Strin
 
 struct Config;
 
-#[async_trait]
 impl Command for Config {
     fn usage(&self) -> Usage {
         Usage {
             name: "config",
             arguments: "[show|check|save|list]",
-            description: "Show or check the settings, save a copy of yours, or go back to one",
+            description: "Show, check, back up or restore your settings",
         }
     }
 
@@ -130,7 +128,6 @@ fn save(context: &Context) -> anyhow::Result<PathBuf> {
 
 struct Init;
 
-#[async_trait]
 impl Command for Init {
     fn usage(&self) -> Usage {
         Usage {

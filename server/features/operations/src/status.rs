@@ -1,6 +1,5 @@
 //! `/status`, `/tools`, `/debug` and `/startup`: what pairls is working with.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, ToolVisibility, Usage, UserContext, stopwatch};
 use pairls_config::Setting;
 use pairls_protocol::{
@@ -19,7 +18,6 @@ fn table<const N: usize>(columns: [&str; N], rows: impl IntoIterator<Item = [Str
 
 struct ShowStatus;
 
-#[async_trait]
 impl Command for ShowStatus {
     fn usage(&self) -> Usage {
         Usage { name: "status", arguments: "", description: "Show this chat's model, agent, mode and files" }
@@ -38,15 +36,18 @@ impl Command for ShowStatus {
             ("Mode", format!("{}{}", status.mode.name(), if status.yolo { ", with YOLO" } else { "" })),
             (
                 "Sandbox",
-                context
-                    .policy()
-                    .sandbox_shortfall()
-                    .map_or("whole".to_owned(), |why| format!("not whole, so there is no mode `auto`: {why}")),
+                context.policy().sandbox_shortfall().map_or("complete".to_owned(), |why| {
+                    format!("incomplete, so the mode `auto` is not available: {why}")
+                }),
             ),
             (
                 "Trust",
-                if context.config().is_trusted { "given" } else { "not given; `/trust` says what it turns on" }
-                    .to_owned(),
+                if context.config().is_trusted {
+                    "trusted"
+                } else {
+                    "not trusted; `/trust` shows what trusting it enables"
+                }
+                .to_owned(),
             ),
             ("Effort", status.effort),
             ("Limits", format!("{}{}", context.limits(), if status.autopilot { ", on autopilot" } else { "" })),
@@ -59,13 +60,12 @@ impl Command for ShowStatus {
 
 struct Tools;
 
-#[async_trait]
 impl Command for Tools {
     fn usage(&self) -> Usage {
         Usage {
             name: "tools",
             arguments: "[hide|show [NAME]]",
-            description: "List the tools, or keep one or a group from the model",
+            description: "List the tools, or hide a tool or a group from the model",
         }
     }
 
@@ -118,7 +118,6 @@ impl Command for Tools {
 
 struct Debug;
 
-#[async_trait]
 impl Command for Debug {
     fn usage(&self) -> Usage {
         Usage {
@@ -144,7 +143,6 @@ impl Command for Debug {
 
 struct Startup;
 
-#[async_trait]
 impl Command for Startup {
     fn usage(&self) -> Usage {
         Usage { name: "startup", arguments: "", description: "Show how long each stage of the start took" }

@@ -132,7 +132,6 @@ impl Observer for Counting {
     }
 }
 
-#[async_trait]
 impl Interceptor for Counting {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         if let Err(error) = follow(context.project(), context.config()) {
@@ -142,13 +141,12 @@ impl Interceptor for Counting {
     }
 }
 
-#[async_trait]
 impl Command for Counting {
     fn usage(&self) -> Usage {
         Usage {
             name: "telemetry",
             arguments: "[counters|on|off|setup [URL]|help]",
-            description: "See this process's counts, or send them to your collector",
+            description: "Show usage metrics, or export them to your OpenTelemetry collector",
         }
     }
 

@@ -2,7 +2,9 @@
 
 mod release;
 
+use pairls_os::{files, paths::canonical};
 use std::{
+    env::consts::EXE_SUFFIX,
     fs::{self, File},
     io::{self, Read, Seek},
     path::{Path, PathBuf},
@@ -11,7 +13,6 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Feature, Usage, UserContext};
 use pairls_config::{Config, Setting, Untrusted};
 use pairls_protocol::{ErrorKind, View, request::Sent};
@@ -29,7 +30,8 @@ const TRIAL_TIME: Duration = Duration::from_secs(30);
 /// How the name of a new binary starts, until it takes the old one's place.
 const UNFINISHED: &str = ".pairls-update-";
 /// What is in these belongs to a package manager.
-const MANAGED: [&str; 5] = ["/usr/bin", "/bin", "/nix/store", "/opt/homebrew", "/usr/local/Cellar"];
+const MANAGED: [&str; 4] = ["/usr/bin", "/bin", "/nix/store", "/opt/homebrew"];
+const MANAGED_ANYWHERE: [&str; 2] = ["Cellar", "node_modules"];
 
 pub(crate) fn feature() -> Feature {
     Feature::default().setting::<ReleasesUrl>().command(Update)
@@ -75,11 +77,11 @@ pub async fn install(config: &Config) -> anyhow::Result<String> {
         tempfile::tempfile_in(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
     remove_leftovers(&folder);
     latest.download(&mut archive).await?;
-    let old = binary.metadata()?;
+    let (old, aside) = (binary.clone(), folder.join(format!("{UNFINISHED}old-{}", std::process::id())));
     let new = tokio::task::spawn_blocking(move || unpack(archive, &folder, &old)).await?;
     let new = new.context("cannot unpack the release")?;
     try_out(&new, &latest.version).await.context("the release does not run here, so nothing was changed")?;
-    new.persist(&binary).with_context(|| format!("cannot replace {}", binary.display()))?;
+    files::replace_program(&binary, &new, &aside).with_context(|| format!("cannot replace {}", binary.display()))?;
     Ok(format!(
         "{} is now pairls {}. What is running stays {VERSION} until you restart it.",
         binary.display(),
@@ -88,9 +90,10 @@ pub async fn install(config: &Config) -> anyhow::Result<String> {
 }
 
 fn own_binary() -> anyhow::Result<PathBuf> {
-    let binary = std::env::current_exe().and_then(fs::canonicalize);
+    let binary = std::env::current_exe().and_then(canonical);
     let binary = binary.context("this pairls has been replaced or removed since it started; restart it")?;
-    let is_managed = MANAGED.iter().any(|folder| binary.starts_with(folder));
+    let is_managed = MANAGED.iter().any(|folder| binary.starts_with(folder))
+        || binary.iter().any(|name| MANAGED_ANYWHERE.iter().any(|managed| name == *managed));
     ensure!(!is_managed, "{} belongs to your package manager; update it with that", binary.display());
     Ok(binary)
 }
@@ -104,24 +107,25 @@ fn remove_leftovers(folder: &Path) {
 }
 
 /// Takes only the binary, into a file of our own naming, so no path in the archive is ever written.
-fn unpack(mut archive: File, folder: &Path, old: &fs::Metadata) -> anyhow::Result<TempPath> {
+fn unpack(mut archive: File, folder: &Path, old: &Path) -> anyhow::Result<TempPath> {
     archive.rewind()?;
     let mut archive =
         tar::Archive::new(flate2::read::GzDecoder::new(io::BufReader::new(archive)).take(2 * MAX_BINARY_BYTES));
     for entry in archive.entries()? {
         let mut entry = entry?;
-        if entry.header().entry_type().is_file() && entry.path()?.ends_with("bin/pairls") {
+        let is_binary = entry.path()?.ends_with(format!("pairls{EXE_SUFFIX}"));
+        if entry.header().entry_type().is_file() && is_binary {
             ensure!(entry.size() <= MAX_BINARY_BYTES, "a binary is limited to 1 GiB");
-            let mut new = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder)?;
+            let mut new = tempfile::Builder::new().prefix(UNFINISHED).suffix(EXE_SUFFIX).tempfile_in(folder)?;
             ensure!(io::copy(&mut entry, &mut new)? == entry.size(), "it ends early");
             // Only root can give a file away, and only root has to.
-            let _ = pairls_os::files::give_owner_of(old, new.as_file());
-            new.as_file().set_permissions(old.permissions())?;
+            files::imitate(old, new.path());
+            new.as_file().set_permissions(old.metadata()?.permissions())?;
             new.as_file().sync_all()?;
             return Ok(new.into_temp_path());
         }
     }
-    anyhow::bail!("it has no bin/pairls")
+    anyhow::bail!("it has no pairls program")
 }
 
 async fn try_out(binary: &Path, version: &Version) -> anyhow::Result<()> {
@@ -137,7 +141,6 @@ async fn try_out(binary: &Path, version: &Version) -> anyhow::Result<()> {
 
 struct Update;
 
-#[async_trait]
 impl Command for Update {
     fn usage(&self) -> Usage {
         Usage { name: "update", arguments: "[install]", description: "Look for a newer pairls, or install it" }

@@ -11,7 +11,6 @@ mod typing;
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use confinement::{Blocked, Confinement, Remedy};
 use pairls_agent::{
     About, Call, Command, Context, Effect, Feature, Nothing, Offered, Output, Tool, Usage, UserContext,
@@ -111,7 +110,6 @@ impl Arguments {
     }
 }
 
-#[async_trait]
 impl Tool for Bash {
     type Arguments = Arguments;
 
@@ -154,6 +152,7 @@ impl Tool for Bash {
 }
 
 /// The call's effects must be those of this command.
+#[crate::boxed]
 pub async fn run_confined(call: &Call, command: String, timeout: Option<u64>) -> anyhow::Result<Output> {
     run_in(call, command, ShellState::of(call), timeout).await
 }
@@ -203,7 +202,6 @@ async fn run(
 
 struct Reset;
 
-#[async_trait]
 impl Tool for Reset {
     type Arguments = Nothing;
 
@@ -229,13 +227,12 @@ impl Tool for Reset {
 
 struct RunForUser;
 
-#[async_trait]
 impl Command for RunForUser {
     fn usage(&self) -> Usage {
         Usage {
             name: "shell",
             arguments: "COMMAND",
-            description: "Run a command yourself, and show the model; also `!COMMAND`",
+            description: "Run a shell command and share its output with the model; also `!COMMAND`",
         }
     }
 

@@ -112,7 +112,7 @@ impl Study<'_> {
         for (words, inner) in command.disguises() {
             judged.doubts.extend(hazards::of_program(words, command.is_piped_into, self));
             judged.changes_user |= hazards::changes_user(words);
-            judged.disguised.extend(git::without_options(words).into_iter().chain([word::joined_bare(words)]));
+            judged.disguised.extend(git::without_options(words).into_iter().chain(word::bare_lines(words)));
             // What a script within the line reads is not declared, so it is never taken for a reader.
             let (setting, directories) = (self.setting, self.directories.clone());
             for inner in (Study { setting, directories, set_aside: Vec::new(), reads: Vec::new() }).parts(&inner) {

@@ -1,6 +1,5 @@
 //! `get_env`.
 
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Secrets, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,7 +14,6 @@ pub(super) struct Arguments {
     name: Option<String>,
 }
 
-#[async_trait]
 impl Tool for GetEnv {
     type Arguments = Arguments;
 

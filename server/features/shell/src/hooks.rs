@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::bail;
-use async_trait::async_trait;
 use pairls_agent::{Call, Consent, Context, Effect, Feature, Interceptor, Output, Rule, save_edits};
 use pairls_config::{Above, Setting, Untrusted};
 use pairls_protocol::{Error, Level};
@@ -79,7 +78,6 @@ struct Progress {
 
 struct RunHooks;
 
-#[async_trait]
 impl Interceptor for RunHooks {
     async fn on_message(&self, context: &Context, message: &str) -> anyhow::Result<()> {
         let (hooks, progress) = (context.config().get::<Hooks>(), context.session().state::<Progress>());

@@ -7,6 +7,7 @@ mod hooks;
 mod open;
 mod sandbox;
 
+use async_recursion::async_recursion as boxed;
 pub use bash::{ASKPASS, ShellState, ask_password, run_confined};
 pub use hooks::feature as hooks;
 use pairls_agent::Feature;

@@ -3,7 +3,6 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, ShellCommand, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,7 +41,6 @@ impl Arguments {
     }
 }
 
-#[async_trait]
 impl Tool for Open {
     type Arguments = Arguments;
 
@@ -73,7 +71,10 @@ impl Tool for Open {
             Target::File(path) => path.into_os_string(),
         };
         let mut opener = pairls_os::process::opener(&target).context("this system has no way to open it")?;
-        opener.env_clear().envs(ShellState::initial(call).environment);
+        // On Windows the target is in a variable.
+        let own: Vec<_> =
+            opener.get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))).collect();
+        opener.env_clear().envs(ShellState::initial(call).environment).envs(own);
         let name = opener.get_program().display().to_string();
         let mut opener = pairls_os::process::spawn_detached(opener).with_context(|| format!("cannot start {name}"))?;
         let status = tokio::time::timeout(PATIENCE, opener.wait()).await.ok().transpose()?;

@@ -11,10 +11,7 @@ use std::{path::Path, sync::Arc};
 pub(crate) use checkouts::protected_files_in_the_way;
 pub(crate) use gate::{Answers, Gate, Patience};
 use pairls_agent::{Context, UsesSandbox};
-use pairls_os::{
-    process::{Child, Exit, Program, Streams},
-    socket::Stream,
-};
+use pairls_os::process::{Child, Conversation, Exit, Program, Streams};
 use pairls_sandbox::{Abilities, Confined, Network, Order, Sandbox, Walls};
 use pairls_workspace::resolve;
 pub use secrets::mask_secret_files;
@@ -108,7 +105,7 @@ pub(crate) fn machines_network(context: &Context) -> Network {
 }
 
 /// Starts a program that builds the project unasked, as a language server does.
-pub fn start_builder(context: &Context, command: Vec<String>) -> anyhow::Result<(Child, Stream)> {
+pub fn start_builder(context: &Context, command: Vec<String>) -> anyhow::Result<(Child, Conversation)> {
     let grant = Grant { writer: Some(Writer::default()), network: machines_network(context), secrecy: Secrecy::None };
     start_own(context, command, grant, Streams::Conversation)?.conversation()
 }

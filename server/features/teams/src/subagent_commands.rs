@@ -1,6 +1,5 @@
 //! `/effort` and `/tasks`: how deep subagents may nest, and what they have done.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Effort, Feature, Usage, UserContext};
 use pairls_protocol::{Choice, ErrorKind, SubagentId, View, request::Sent};
 
@@ -19,7 +18,6 @@ fn meaning(effort: Effort) -> String {
 
 struct ChooseEffort;
 
-#[async_trait]
 impl Command for ChooseEffort {
     fn usage(&self) -> Usage {
         Usage { name: "effort", arguments: "[NAME|1-5]", description: "Set how deep this chat's subagents may nest" }
@@ -46,7 +44,6 @@ impl Command for ChooseEffort {
 
 struct Unlimited;
 
-#[async_trait]
 impl Command for Unlimited {
     fn usage(&self) -> Usage {
         Usage { name: "unlimitedThinkingMode", arguments: "", description: "Short for /effort unlimited" }
@@ -59,13 +56,12 @@ impl Command for Unlimited {
 
 struct Tasks;
 
-#[async_trait]
 impl Command for Tasks {
     fn usage(&self) -> Usage {
         Usage {
             name: "tasks",
             arguments: "[ID | cancel ID]",
-            description: "List this chat's subagents, read all that one did, or stop it",
+            description: "List this chat's subagents, show one's transcript, or stop it",
         }
     }
 

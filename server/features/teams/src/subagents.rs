@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{About, Assignment, Call, Context, Effect, Feature, Nothing, Offered, Output, Subagent, Tool};
 use pairls_protocol::{CallKind, SubagentId};
 use schemars::JsonSchema;
@@ -59,7 +58,6 @@ struct Task {
     background: bool,
 }
 
-#[async_trait]
 impl Tool for NewTask {
     type Arguments = Task;
 
@@ -106,7 +104,6 @@ struct Wait {
     timeout: Option<u64>,
 }
 
-#[async_trait]
 impl Tool for WaitTasks {
     type Arguments = Wait;
 
@@ -155,7 +152,6 @@ impl Tool for WaitTasks {
 
 struct ListTasks;
 
-#[async_trait]
 impl Tool for ListTasks {
     type Arguments = Nothing;
 
@@ -191,7 +187,6 @@ struct Cancel {
     id: Id,
 }
 
-#[async_trait]
 impl Tool for CancelTask {
     type Arguments = Cancel;
 
@@ -224,7 +219,6 @@ struct Completion {
     summary: String,
 }
 
-#[async_trait]
 impl Tool for TaskComplete {
     type Arguments = Completion;
 

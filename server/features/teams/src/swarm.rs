@@ -1,7 +1,6 @@
 //! A swarm: independent tasks done side by side, each writer in its own copy, and merged into one change.
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use pairls_agent::{
     About, Assignment, Call, Command, Context, Effect, Feature, Offered, Output, Subagent, Tool, Usage, UserContext,
@@ -100,7 +99,6 @@ async fn gather(call: &Call, own: &[Subagent], output: &mut Output) -> anyhow::R
 
 struct Swarm;
 
-#[async_trait]
 impl Tool for Swarm {
     type Arguments = Arguments;
 
@@ -156,7 +154,6 @@ impl Tool for Swarm {
     }
 }
 
-#[async_trait]
 impl Command for Swarm {
     fn usage(&self) -> Usage {
         Usage {

@@ -4,7 +4,6 @@ mod list;
 mod running;
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use list::{Item, checklist};
 use pairls_agent::{
     About, Call, Choice, Command, Context, Effect, Feature, Nothing, Offered, Output, Session, Tool, Usage, UserContext,
@@ -82,7 +81,6 @@ struct Items {
     todos: Vec<Item>,
 }
 
-#[async_trait]
 impl Tool for Write {
     type Arguments = Items;
 
@@ -122,7 +120,6 @@ impl Tool for Write {
 
 struct Read;
 
-#[async_trait]
 impl Tool for Read {
     type Arguments = Nothing;
 
@@ -170,7 +167,6 @@ struct Addition {
     position: Option<usize>,
 }
 
-#[async_trait]
 impl Tool for Add {
     type Arguments = Addition;
 
@@ -216,7 +212,6 @@ struct Marking {
     reason: String,
 }
 
-#[async_trait]
 impl Tool for Mark {
     type Arguments = Marking;
 
@@ -266,7 +261,6 @@ struct Settling {
     reason: String,
 }
 
-#[async_trait]
 impl<const ROW: usize> Tool for Settle<ROW> {
     type Arguments = Settling;
 
@@ -291,7 +285,6 @@ impl<const ROW: usize> Tool for Settle<ROW> {
 
 struct ShowTodos;
 
-#[async_trait]
 impl Command for ShowTodos {
     fn usage(&self) -> Usage {
         Usage { name: "todo", arguments: "[clear]", description: "Show the agent's todo list, or discard it" }
@@ -316,7 +309,6 @@ impl Command for ShowTodos {
 
 struct ShareTodos;
 
-#[async_trait]
 impl Command for ShareTodos {
     fn usage(&self) -> Usage {
         Usage {

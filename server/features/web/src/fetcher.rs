@@ -193,7 +193,10 @@ impl Fetcher {
             (request.method, request.body) = (Method::GET, None);
         }
         if next.origin() != request.url.origin() {
-            anyhow::ensure!(request.body.is_none(), "it wants the same sent to {next}, which is not done unasked");
+            anyhow::ensure!(
+                request.body.is_none(),
+                "it redirects to {next}, and the request is not sent there again automatically"
+            );
             request = Request::get(next.clone());
         }
         Ok((response, Some(Request { url: next, ..request })))

@@ -12,6 +12,7 @@ mod youtube;
 
 pub(crate) use addresses::is_private;
 pub use addresses::web_address;
+use async_recursion::async_recursion as boxed;
 pub use fetcher::{Fetcher, Request, Response};
 use pairls_agent::Feature;
 pub use reading::Page;

@@ -31,6 +31,7 @@ impl Page {
 
 impl Fetcher {
     /// An article, a document, or a video's transcript. With a `selector`, those parts of a page.
+    #[crate::boxed]
     pub async fn read(&self, address: &str, selector: Option<&str>) -> anyhow::Result<Page> {
         let url = web_address(address)?;
         if let Some(video) = youtube::video_in(&url) {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{bail, ensure};
-use async_trait::async_trait;
 use dom_query::Document;
 use pairls_agent::{Command, Context, Effect, Usage, UserContext};
 use pairls_config::{Setting, Untrusted};
@@ -130,7 +129,7 @@ fn duckduckgo(response: &Response) -> anyhow::Result<Vec<[String; 3]>> {
     let page = Document::from(response.text()?);
     ensure!(
         response.status == 200 && !page.select("#challenge-form, .anomaly-modal").exists(),
-        "it takes this for a robot; a key for another engine would help"
+        "it blocked the search as automated; an API key for another engine would help"
     );
     let hit = |result: dom_query::Selection| {
         let link = result.select("a.result__a");
@@ -216,6 +215,7 @@ impl Fetcher {
     }
 
     /// Asks them all at once. A hit ranks by its places in their lists.
+    #[crate::boxed]
     pub async fn search(&self, query: &str, count: usize) -> anyhow::Result<Searched> {
         let answers = futures::future::join_all(
             in_use(&self.context)?.into_iter().map(|engine| engine.search(self, query, count)),
@@ -260,7 +260,6 @@ pub(crate) fn states(context: &Context) -> Vec<Vec<String>> {
 
 pub(crate) struct WebSearch;
 
-#[async_trait]
 impl Command for WebSearch {
     fn usage(&self) -> Usage {
         Usage {

@@ -1,6 +1,6 @@
 //! Where a project's store is.
 //!
-//! A link names the store's folder. A damaged store is replaced by moving the link, so that no process which still has
+//! A small file names the store's folder. A damaged store is replaced by naming another, so that no process which still has
 //! the old one open can write into the new.
 
 use std::{
@@ -11,15 +11,15 @@ use std::{
 };
 
 use anyhow::Context;
-use pairls_os::files::{create_private_folder, symlink};
+use pairls_os::files::create_private_folder;
 
 use super::{Lock, Store, lock::LOCK};
 use crate::Language;
 
 /// Raise this when stored terms or records change their meaning. A changed query needs no raise.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const UNUSED_LIFETIME: Duration = Duration::from_hours(30 * 24);
-const LINK: &str = "current";
+const POINTER: &str = "current";
 
 pub(crate) struct Home(PathBuf);
 
@@ -37,7 +37,7 @@ impl Home {
 
     /// The store's folder. It is made if there is none.
     pub(crate) fn current(&self) -> anyhow::Result<PathBuf> {
-        self.linked().map_or_else(|| self.replace(None), Ok)
+        self.named().map_or_else(|| self.replace(None), Ok)
     }
 
     /// Puts an empty store in the place of `old`, unless another process has just done that.
@@ -46,7 +46,7 @@ impl Home {
             // The terms give away the code.
             create_private_folder(&self.0)?;
             let _lock = Lock::wait_in(&self.0)?;
-            if let Some(newer) = self.linked().filter(|linked| Some(linked.as_path()) != old) {
+            if let Some(newer) = self.named().filter(|named| Some(named.as_path()) != old) {
                 return Ok(newer);
             }
             for entry in self.0.read_dir()?.flatten().filter(|entry| entry.file_name() != LOCK) {
@@ -55,7 +55,7 @@ impl Home {
             }
             let folder = tempfile::Builder::new().prefix("store-").tempdir_in(&self.0)?;
             Store::create(folder.path())?;
-            symlink(folder.path().file_name().unwrap_or_default(), self.0.join(LINK))?;
+            fs::write(self.0.join(POINTER), folder.path().file_name().unwrap_or_default().as_encoded_bytes())?;
             anyhow::Ok(folder.keep())
         };
         replace().with_context(|| format!("cannot make the code index in {}", self.0.display()))
@@ -73,7 +73,7 @@ impl Home {
         Ok(())
     }
 
-    fn linked(&self) -> Option<PathBuf> {
-        self.0.join(LINK).read_link().ok().map(|name| self.0.join(name))
+    fn named(&self) -> Option<PathBuf> {
+        fs::read_to_string(self.0.join(POINTER)).ok().filter(|name| !name.is_empty()).map(|name| self.0.join(name))
     }
 }

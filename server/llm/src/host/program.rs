@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pairls_os::process::{Child, Exit, Program};
+use pairls_os::process::{Child, Exit, Program, find_sh};
 use tokio_util::sync::CancellationToken;
 
 use crate::Provider;
@@ -11,8 +11,9 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a shell command prints, or else its complaint. `argument` is its `$1`.
 pub(super) async fn output_of(provider: &Provider, command: &str, argument: &str) -> Result<String, String> {
+    let shell = find_sh().map_err(|error| error.to_string())?.into();
     let program = Program {
-        command_line: ["/bin/sh", "-c", command, "sh", argument].map(Into::into).into(),
+        command_line: [shell].into_iter().chain(["-c", command, "sh", argument].map(Into::into)).collect(),
         directory: "/".into(),
         environment: provider.machine.environment.exactly().collect(),
     };

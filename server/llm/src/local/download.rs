@@ -93,10 +93,7 @@ pub(crate) async fn all(
         let found = tokio::task::spawn_blocking(move || sha256(&hashed)).await.map_err(io::Error::other).flatten();
         if found.map_err(|error| unwritable(&part, &error))? != file.sha256 {
             let _ = fs::remove_file(&part);
-            return Err(Error::fatal(format!(
-                "{} is not what it should be, by its SHA-256, so it was deleted",
-                file.name
-            )));
+            return Err(Error::fatal(format!("{} failed its SHA-256 check, so it was deleted", file.name)));
         }
         fs::rename(&part, folder.join(file.name)).map_err(|error| unwritable(&part, &error))?;
     }

@@ -20,7 +20,7 @@ impl Name {
     fn into<T: From<OsString>>(self) -> T {
         T::from(match self {
             Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => super::name_from_bytes(&bytes).into(),
+            Self::Bytes(bytes) => super::name_from_bytes(&bytes),
         })
     }
 }

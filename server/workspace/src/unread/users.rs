@@ -1,5 +1,6 @@
 //! Where a user's keys, credentials and browser profiles are.
 
+use pairls_os::paths::canonical;
 use std::{
     env,
     path::{Path, PathBuf},
@@ -18,7 +19,11 @@ const IN_HOME: &str = "\
     .codex/auth.json|.claude/.credentials.json|.claude.json|.gemini/oauth_creds.json|.local/share/opencode/auth.json|\
     .mozilla|.thunderbird|snap/firefox|snap/chromium|.var/app|Library/Keychains|Library/Cookies|Library/Safari|\
     Library/Application Support/Google/Chrome|Library/Application Support/Firefox|\
-    Library/Application Support/BraveSoftware|Library/Application Support/Microsoft Edge";
+    Library/Application Support/BraveSoftware|Library/Application Support/Microsoft Edge|_netrc|\
+    AppData/Local/Google/Chrome/User Data|AppData/Local/Microsoft/Edge/User Data|AppData/Local/BraveSoftware|\
+    AppData/Roaming/Mozilla|AppData/Roaming/GitHub CLI|AppData/Roaming/gcloud|AppData/Roaming/gnupg|\
+    AppData/Roaming/Microsoft/Credentials|AppData/Local/Microsoft/Credentials|AppData/Roaming/Microsoft/Protect|\
+    AppData/Roaming/Microsoft/UserSecrets|AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine|AppData/Roaming/NuGet";
 const IN_CONFIG: &str = "gh|glab-cli|hub|github-copilot|git/credentials|gcloud|doctl|op|sops|rclone|containers/auth.json|\
                          opencode/opencode.json|opencode/opencode.jsonc|google-chrome|chromium|BraveSoftware|\
                          microsoft-edge|vivaldi|mozilla";
@@ -40,7 +45,8 @@ static PLACES: LazyLock<Places> = LazyLock::new(|| {
     let in_config = configs.flat_map(|folder| IN_CONFIG.split('|').map(move |name| folder.join(name)));
     let moved = MOVING.split(' ').filter_map(env::var_os).map(PathBuf::from).filter(|path| path.is_absolute());
     let with_targets = |paths: Vec<PathBuf>| {
-        let mut all: Vec<_> = paths.iter().flat_map(|path| path.canonicalize()).chain(paths.iter().cloned()).collect();
+        let mut all: Vec<_> =
+            paths.iter().flat_map(canonical).chain(paths.iter().map(|path| path.components().collect())).collect();
         all.sort();
         all.dedup();
         all

@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use notify::{EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, UpdatePathsError, Watcher as _};
+use notify::{
+    EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, UpdatePathsError, Watcher as _,
+    event::ModifyKind,
+};
 use parking_lot::{Condvar, Mutex};
 use tempfile::NamedTempFile;
 use tokio::sync::watch;
@@ -22,6 +25,8 @@ pub(crate) struct Events {
     mailboxes: Arc<Mutex<Vec<Weak<Mailbox>>>>,
     /// Shared with other processes.
     marker_folder: PathBuf,
+    /// The roots that are watched with all below them. `None` where each folder has a watch of its own.
+    trees: Option<Mutex<BTreeSet<PathBuf>>>,
 }
 
 pub(super) struct Subscription {
@@ -46,21 +51,35 @@ struct Inbox {
 }
 
 impl Events {
-    fn new(scratch: &Path) -> anyhow::Result<Self> {
-        let (marker_folder, mailboxes) = (scratch.join("markers"), Arc::<Mutex<Vec<Weak<Mailbox>>>>::default());
+    fn new(scratch: &Path, watches_trees: bool) -> anyhow::Result<Self> {
+        let (marker_folder, mailboxes) =
+            (crate::resolve(scratch).join("markers"), Arc::<Mutex<Vec<Weak<Mailbox>>>>::default());
         std::fs::create_dir_all(&marker_folder)?;
         let (markers, subscribed) = (marker_folder.clone(), Arc::clone(&mailboxes));
         let receive = move |event: notify::Result<notify::Event>| {
+            if watches_trees && event.as_ref().is_ok_and(is_noise) {
+                return;
+            }
             subscribed
                 .lock()
                 .retain(|mailbox| mailbox.upgrade().inspect(|mailbox| mailbox.deliver(&event, &markers)).is_some());
         };
         // A write through a memory map shows only when its file is closed.
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-        let mut watcher = RecommendedWatcher::new(receive, notify::Config::default().with_event_kinds(kinds))?;
+        let mut watcher = RecommendedWatcher::new(
+            receive,
+            notify::Config::default().with_event_kinds(kinds).with_follow_symlinks(false),
+        )?;
         watcher.watch(&marker_folder, RecursiveMode::NonRecursive)?;
-        Ok(Self { watcher: Mutex::new(watcher), mailboxes, marker_folder })
+        Ok(Self { watcher: Mutex::new(watcher), mailboxes, marker_folder, trees: watches_trees.then(Mutex::default) })
     }
+}
+
+/// What git does within its own folder, and Windows's note that something in a folder has changed.
+fn is_noise(event: &notify::Event) -> bool {
+    let is_touch = event.kind == EventKind::Modify(ModifyKind::Any);
+    let is_gits = |path: &Path| path.ancestors().skip(1).any(|folder| folder.ends_with(".git"));
+    !event.need_rescan() && event.paths.iter().all(|path| is_gits(path) || (is_touch && path.is_dir()))
 }
 
 impl Mailbox {
@@ -83,9 +102,9 @@ impl Mailbox {
 }
 
 impl Subscription {
-    pub(super) fn new(shared: &Mutex<Weak<Events>>, scratch: &Path) -> anyhow::Result<Self> {
+    pub(super) fn new(shared: &Mutex<Weak<Events>>, scratch: &Path, watches_trees: bool) -> anyhow::Result<Self> {
         let mut shared = shared.lock();
-        let events = shared.upgrade().map_or_else(|| Events::new(scratch).map(Arc::new), Ok)?;
+        let events = shared.upgrade().map_or_else(|| Events::new(scratch, watches_trees).map(Arc::new), Ok)?;
         *shared = Arc::downgrade(&events);
         let mailbox = Arc::default();
         events.mailboxes.lock().push(Arc::downgrade(&mailbox));
@@ -96,8 +115,25 @@ impl Subscription {
         self.mailbox.alarm.subscribe()
     }
 
-    /// Whether events can still be relied on.
-    pub(super) fn watch(&self, folders: &[PathBuf]) -> bool {
+    pub(super) fn watches_trees(&self) -> bool {
+        self.events.trees.is_some()
+    }
+
+    /// This and the next return whether events can still be relied on.
+    pub(super) fn watch_roots(&self, roots: &[PathBuf]) -> bool {
+        let Some(mut trees) = self.events.trees.as_ref().map(Mutex::lock) else { return true };
+        roots.iter().all(|root| {
+            // macOS loses events while a watch is added, so none is added twice.
+            trees.contains(root)
+                || (self.events.watcher.lock().watch(root, RecursiveMode::Recursive).is_ok()
+                    && trees.insert(root.clone()))
+        })
+    }
+
+    pub(super) fn watch_folders(&self, folders: &[PathBuf]) -> bool {
+        if self.watches_trees() {
+            return true;
+        }
         // Each call is a round trip to another thread, so they go together.
         let (mut watcher, mut rest) =
             (self.events.watcher.lock(), folders.iter().map(PathOp::watch_non_recursive).collect());
@@ -113,15 +149,19 @@ impl Subscription {
 
     /// The paths reported since the last call, or `None` if some were lost.
     pub(super) fn take(&self) -> Option<BTreeSet<PathBuf>> {
-        // Events come in order, so once that of a file of our own is here, so are all earlier ones.
-        self.mailbox.inbox.lock().is_flushing = true;
-        let marker = NamedTempFile::new_in(&self.events.marker_folder).map(|file| file.path().to_owned());
-        let mut inbox = self.mailbox.inbox.lock();
-        let is_flushed = marker.is_ok_and(|marker| {
-            let is_awaited = |inbox: &mut Inbox| !inbox.markers.contains(&marker) && !inbox.has_lost_some;
-            !self.mailbox.marked.wait_while_for(&mut inbox, is_awaited, FLUSH_TIMEOUT).timed_out()
-        });
-        let Inbox { paths, has_lost_some, .. } = std::mem::take(&mut *inbox);
+        // Each tree has a queue of its own, which may be one batch behind that of the marker.
+        let is_flushed = (0..=usize::from(self.watches_trees())).all(|_| self.flush());
+        let Inbox { paths, has_lost_some, .. } = std::mem::take(&mut *self.mailbox.inbox.lock());
         (is_flushed && !has_lost_some).then_some(paths)
+    }
+
+    /// Events come in order, so once that of a file of our own is here, so are all earlier ones.
+    fn flush(&self) -> bool {
+        self.mailbox.inbox.lock().is_flushing = true;
+        NamedTempFile::new_in(&self.events.marker_folder).is_ok_and(|marker| {
+            let is_awaited =
+                |inbox: &mut Inbox| !inbox.markers.iter().any(|seen| seen == marker.path()) && !inbox.has_lost_some;
+            !self.mailbox.marked.wait_while_for(&mut self.mailbox.inbox.lock(), is_awaited, FLUSH_TIMEOUT).timed_out()
+        })
     }
 }

@@ -71,7 +71,7 @@ impl Compactor<'_> {
         }
         write(Arc::clone(model), room.window)
             .await
-            .context("the chat is full, and could not be summarised; it is as it was")
+            .context("the context window is full, and the chat could not be summarised; nothing in it was lost")
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Usage, UserContext};
 use pairls_config::Setting;
 use pairls_index::Language;
@@ -21,13 +20,12 @@ const FORMS: &str = "/codeindex takes `status`, `on`, `off`, `reindex`, `lang [N
 
 pub(super) struct CodeIndex;
 
-#[async_trait]
 impl Command for CodeIndex {
     fn usage(&self) -> Usage {
         Usage {
             name: "codeindex",
             arguments: "[on|off|reindex|lang|search TEXT|symbols NAME|…]",
-            description: "Show, switch or query the code index",
+            description: "Query the code index, show its status, or turn it on or off",
         }
     }
 
@@ -80,7 +78,7 @@ fn switch(context: &UserContext, is_on: bool) -> anyhow::Result<View> {
     Ok(View::markdown(match (is_in_force, is_on) {
         (true, true) => "The code index is on.",
         (true, false) => "The code index is off for this project, until `/codeindex on`.",
-        (false, _) => "That is saved, but `--config` or the editor's options overrule it.",
+        (false, _) => "The setting is saved, but `--config` or the editor's options override it.",
     }))
 }
 

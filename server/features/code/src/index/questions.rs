@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Feature, Offered, Output, Tool};
 use pairls_index::{CallNode, Direction, View};
 use pairls_protocol::{
@@ -90,7 +89,6 @@ struct Asking<Q>(PhantomData<Q>);
 #[derive(Default)]
 struct HasWarned(Mutex<bool>);
 
-#[async_trait]
 impl<Q: Question> Tool for Asking<Q> {
     type Arguments = Q;
 
@@ -311,7 +309,7 @@ impl Question for Calls {
         let (nodes, is_whole) =
             view.calls(&self.name, direction, self.depth.unwrap_or(1).clamp(1, MAX_CALL_DEPTH), MAX_LISTED / 2)?;
         let line = |CallNode { depth, name, path, line, is_doubtful, .. }: &CallNode| {
-            let doubt = if *is_doubtful { " (doubtful: it may be a namesake)" } else { "" };
+            let doubt = if *is_doubtful { " (doubtful: it may be another function of that name)" } else { "" };
             format!("{}{} {path}:{line}{doubt}", "  ".repeat(depth - 1), name.as_deref().unwrap_or("(top level)"))
         };
         let more = if is_whole { "" } else { "\n[there are more]" };
@@ -425,7 +423,6 @@ struct Upkeep<const REBUILDS: bool>;
 #[derive(Deserialize, JsonSchema)]
 struct Nothing {}
 
-#[async_trait]
 impl<const REBUILDS: bool> Tool for Upkeep<REBUILDS> {
     type Arguments = Nothing;
 

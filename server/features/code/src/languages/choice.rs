@@ -1,5 +1,6 @@
 //! Which language server suits a file, and where it is installed.
 
+use pairls_os::process::find_program;
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context as _, ensure};
@@ -35,7 +36,8 @@ const KNOWN: &[(&str, &str, &[&str])] = &[
     ("terraform", "tf", &["terraform-ls serve"]),
 ];
 /// Where a project installs its own, which come before those on the `PATH`.
-const PROJECT_FOLDERS: [&str; 4] = ["node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"];
+const PROJECT_FOLDERS: [&str; 6] =
+    ["node_modules/.bin", ".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts", "vendor/bin"];
 
 /// The language servers that pairls starts in a trusted project when no editor lends its own, by language.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -118,9 +120,8 @@ fn installed(context: &Context, program: &str) -> Option<String> {
         true => Some(root.join(program)).filter(|path| path.is_file()),
         false => {
             let in_project =
-                PROJECT_FOLDERS.iter().map(|folder| root.join(folder).join(program)).find(|path| path.is_file());
-            in_project
-                .or_else(|| pairls_os::process::find_program(program, context.project().environment().get("PATH")?))
+                PROJECT_FOLDERS.iter().find_map(|folder| find_program(root.join(folder).join(program).to_str()?, ""));
+            in_project.or_else(|| find_program(program, context.project().environment().get("PATH")?))
         }
     };
     found?.into_os_string().into_string().ok()

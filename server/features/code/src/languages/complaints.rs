@@ -1,7 +1,6 @@
 //! Errors and warnings, when the model or the user asks for them.
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool, Topic};
 use pairls_protocol::request::Screen;
 use pairls_workspace::Problem;
@@ -30,7 +29,6 @@ pub(super) struct Arguments {
     path: Option<String>,
 }
 
-#[async_trait]
 impl Tool for Diagnostics {
     type Arguments = Arguments;
 

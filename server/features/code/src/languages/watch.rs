@@ -6,7 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use async_trait::async_trait;
 use futures::future::join_all;
 use pairls_agent::{Call, Context, Effect, Interceptor, Output};
 use pairls_protocol::{Level, changes::name_some};
@@ -125,7 +124,6 @@ fn sort_out(context: &Context, checked: Vec<(PathBuf, Checked)>, only_errors: bo
     (list(context, problems).map(|listed| listed + doubt), late)
 }
 
-#[async_trait]
 impl Interceptor for NewProblems {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         *context.session().state::<Watch>().0.lock() = Files::default();

@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_text::{Change, EditSet, Replacement, line_number};
 use schemars::JsonSchema;
@@ -41,7 +40,6 @@ impl Swap {
     }
 }
 
-#[async_trait]
 impl Tool for Edit {
     type Arguments = Arguments;
 
@@ -104,7 +102,6 @@ impl ManyArguments {
     }
 }
 
-#[async_trait]
 impl Tool for MultiEdit {
     type Arguments = ManyArguments;
 

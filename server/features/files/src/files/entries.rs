@@ -1,9 +1,9 @@
 //! `rm`, `move`, `copy` and `mkdir`. None of them replaces what is already there.
 
+use pairls_os::paths::is_respelling;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool, save_under};
 use pairls_protocol::CallKind;
 use pairls_text::{Change, Node};
@@ -36,7 +36,6 @@ impl TwoPaths {
 
 pub(super) struct Remove;
 
-#[async_trait]
 impl Tool for Remove {
     type Arguments = OnePath;
 
@@ -75,7 +74,6 @@ pub(super) async fn removal(call: &Call, name: &str) -> anyhow::Result<Change> {
 
 pub(super) struct Move;
 
-#[async_trait]
 impl Tool for Move {
     type Arguments = TwoPaths;
 
@@ -130,7 +128,6 @@ pub(super) async fn relocation(call: &Call, source: &str, destination: &str) -> 
 
 pub(super) struct Copy;
 
-#[async_trait]
 impl Tool for Copy {
     type Arguments = TwoPaths;
 
@@ -163,6 +160,10 @@ impl Tool for Copy {
 /// Where `source` would end up.
 fn target(context: &Context, source: &Path, destination: &str) -> PathBuf {
     let folder = context.workspace().resolve(destination);
+    let respelled = Path::new(destination).file_name().map(|name| source.with_file_name(name));
+    if let Some(respelled) = respelled.filter(|respelled| folder == source && is_respelling(source, respelled)) {
+        return respelled;
+    }
     match source.file_name() {
         Some(name) if folder.is_dir() || destination.ends_with('/') => folder.join(name),
         _ => context.workspace().resolve_entry(destination),
@@ -174,13 +175,12 @@ fn vacant(context: &Context, source: &Path, destination: &str) -> anyhow::Result
     if !workspace.exists(&workspace.resolve_entry(source)) {
         return Err(missing(context, &workspace.resolve_entry(source)));
     }
-    ensure!(!workspace.exists(&to), "{} already exists", workspace.show(&to));
+    ensure!(!workspace.exists(&to) || is_respelling(source, &to), "{} already exists", workspace.show(&to));
     Ok(to)
 }
 
 pub(super) struct MakeFolder;
 
-#[async_trait]
 impl Tool for MakeFolder {
     type Arguments = OnePath;
 

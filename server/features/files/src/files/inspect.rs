@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use anyhow::bail;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_text::{lines, unified_diff};
 use pairls_workspace::Content;
@@ -14,7 +13,6 @@ use super::{entries::OnePath, existing_text, missing};
 
 pub(super) struct FileInfo;
 
-#[async_trait]
 impl Tool for FileInfo {
     type Arguments = OnePath;
 
@@ -92,7 +90,6 @@ pub(super) struct Sides {
     text_b: Option<String>,
 }
 
-#[async_trait]
 impl Tool for DiffFiles {
     type Arguments = Sides;
 

@@ -3,7 +3,6 @@
 use std::{borrow::Cow, path::Path};
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_llm::Image;
@@ -107,7 +106,6 @@ enum Kind {
     Raw,
 }
 
-#[async_trait]
 impl Tool for NotebookEdit {
     type Arguments = Arguments;
 

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_text::{Change, EditSet, FilePatch, comment_for_code};
 use schemars::JsonSchema;
@@ -18,7 +17,6 @@ pub(super) struct Arguments {
     patch: String,
 }
 
-#[async_trait]
 impl Tool for ApplyPatch {
     type Arguments = Arguments;
 
@@ -125,7 +123,11 @@ async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>
                     .and_then(|base| Ok((notebook::edits_of(&path, &base, |text| Ok(hunks.apply(text)?))?, base)))
             });
             let (edit, mut changes) = (edit.transpose().with_context(|| format!("in {name}"))?, Vec::new());
-            if let Some(to) = move_to.filter(|to| workspace.resolve_entry(to) != workspace.resolve_entry(&name)) {
+            let is_another = |to: &String| {
+                workspace.resolve_entry(to) != workspace.resolve_entry(&name)
+                    || (*to != name && workspace.has_in_other_case(&workspace.root().join(to)))
+            };
+            if let Some(to) = move_to.filter(is_another) {
                 changes.push(entries::relocation(call, &name, &to).await?);
                 if workspace.resolve_entry(&name) == path {
                     changes[0].path().clone_into(&mut path);
@@ -143,7 +145,6 @@ async fn changes_for(call: &Call, file: FilePatch) -> anyhow::Result<Vec<Change>
 
 pub(super) struct Patch;
 
-#[async_trait]
 impl Tool for Patch {
     type Arguments = Arguments;
 

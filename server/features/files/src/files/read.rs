@@ -4,7 +4,6 @@ use pairls_protocol::changes::counted;
 use std::{fmt::Write, ops::Range, path::Path};
 
 use anyhow::{bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_llm::Image;
 use pairls_text::{Notebook, lines};
@@ -31,7 +30,6 @@ pub(super) struct Arguments {
     view_range: Option<[i64; 2]>,
 }
 
-#[async_trait]
 impl Tool for Read {
     type Arguments = Arguments;
 
@@ -124,7 +122,7 @@ pub(super) fn page(call: &Call, path: &Path, text: &str, wanted: Range<usize>) -
         whole.end = next;
     }
     if next < total {
-        writeln!(page, "[{total} lines in all; start_line={} reads on]", next + 1)?;
+        writeln!(page, "[{total} lines in all; continue with start_line={}]", next + 1)?;
     }
     let summary = match (wanted.start, next) {
         (0, end) if end == total => counted(total, "line"),

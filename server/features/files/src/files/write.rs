@@ -1,7 +1,6 @@
 //! `write` and `append_to_file`.
 
 use anyhow::{bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_text::{Change, EditSet, comment_for_code, with_typography_of};
 use schemars::JsonSchema;
@@ -17,7 +16,6 @@ pub(super) struct Arguments {
     content: String,
 }
 
-#[async_trait]
 impl Tool for Write {
     type Arguments = Arguments;
 
@@ -77,7 +75,6 @@ impl Tool for Write {
 
 pub(super) struct Append;
 
-#[async_trait]
 impl Tool for Append {
     type Arguments = Arguments;
 

@@ -5,7 +5,6 @@ mod hits;
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context as _, bail};
-use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
 use hits::Hits;
@@ -145,7 +144,6 @@ impl Arguments {
     }
 }
 
-#[async_trait]
 impl Tool for Grep {
     type Arguments = Arguments;
 

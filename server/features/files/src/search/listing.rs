@@ -39,7 +39,7 @@ impl Listing {
         let summary = counted(self.count, "result") + if self.is_full { ", and more" } else { "" };
         let text = match self.count {
             next if self.is_full => {
-                format!("{}[there is more; narrow the search, or go on with offset={next}]", self.text)
+                format!("{}[there is more; narrow the search, or continue with offset={next}]", self.text)
             }
             0 => if_empty.to_owned(),
             count if self.text.is_empty() => format!("There are only {count} results."),

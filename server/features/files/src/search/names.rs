@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::CallKind;
 use schemars::JsonSchema;
@@ -37,7 +36,6 @@ impl GlobArguments {
     }
 }
 
-#[async_trait]
 impl Tool for Glob {
     type Arguments = GlobArguments;
 
@@ -75,7 +73,6 @@ pub(super) struct ListArguments {
     offset: usize,
 }
 
-#[async_trait]
 impl Tool for List {
     type Arguments = ListArguments;
 

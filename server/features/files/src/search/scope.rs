@@ -117,7 +117,7 @@ impl Scope {
         let has_rules = |folder: &Path| folder.join(".gitignore").exists() || folder.join(".ignore").exists();
         let is_whole = self.has_ignored || self.starts().all(|start| start.is_file());
         match !is_whole && call.workspace().tops().into_iter().chain(self.starts()).any(|folder| has_rules(&folder)) {
-            true => " Ignored files were not looked at; `include_ignored` has them too.",
+            true => " Ignored files were not searched; set `include_ignored` to search them.",
             false => "",
         }
     }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Output, Usage, UserContext};
 use pairls_protocol::{Question, changes::name_some, request::Sent};
 use pairls_shell::ask_git;
@@ -58,13 +57,12 @@ async fn approved(
 
 pub(super) struct Commit;
 
-#[async_trait]
 impl Command for Commit {
     fn usage(&self) -> Usage {
         Usage {
             name: "commit",
             arguments: "[HINT]",
-            description: "Draft a message for what is staged, or else for all tracked changes and the chat's new files, and commit",
+            description: "Draft a message and commit the staged changes or, if there are none, all tracked changes and the chat's new files",
         }
     }
 
@@ -79,7 +77,7 @@ impl Command for Commit {
 
 async fn commit(context: UserContext, hint: String) -> anyhow::Result<String> {
     let git = |words: &[&str]| ask_git(&context, words);
-    git(&["rev-parse", "--git-dir"]).context("this project is in no git repository")?;
+    git(&["rev-parse", "--git-dir"]).context("this project is not in a git repository")?;
     if let Some(files) = git(&["diff", "--name-only", "--diff-filter=U"]) {
         bail!("resolve and stage these conflicts first:\n{files}");
     }
@@ -104,7 +102,9 @@ async fn commit(context: UserContext, hint: String) -> anyhow::Result<String> {
     let facts = format!("The latest subjects:\n{earlier}\n\nThe user says: {hint}\n\n{shown}\n\n{diff}");
     let question = format!("Commit {}?\n{shown}{left_out}", if is_staged { "what is staged" } else { "these changes" });
     match approved(&context, ("Commit", &question), crate::commit_message::INSTRUCTIONS, facts).await? {
-        Ok(_) if contents() != seen => bail!("the changes are no longer those that you saw, so nothing was committed"),
+        Ok(_) if contents() != seen => {
+            bail!("the files changed after the message was drafted, so nothing was committed; send `/commit` again")
+        }
         Ok(message) => {
             let made = async {
                 // If they were staged, the next try after a failure would commit them alone.
@@ -159,7 +159,6 @@ async fn run(context: &UserContext, tool: &str, arguments: Value) -> anyhow::Res
 
 pub(super) struct Propose;
 
-#[async_trait]
 impl Command for Propose {
     fn usage(&self) -> Usage {
         Usage {

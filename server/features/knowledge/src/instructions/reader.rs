@@ -165,10 +165,10 @@ mod tests {
         #[test]
         fn fuzzed_includes_bring_each_file_once_and_none_from_outside(texts in [TEXT; 4]) {
             let folder = tempfile::tempdir().unwrap();
-            let root = folder.path().canonicalize().unwrap().join("project");
+            let root = pairls_os::paths::canonical(folder.path()).unwrap().join("project");
             std::fs::create_dir_all(root.join("d")).unwrap();
             std::fs::write(root.join("../secret.md"), "the secret").unwrap();
-            std::os::unix::fs::symlink("..", root.join("link")).unwrap();
+            pairls_os::files::symlink("..", root.join("link")).unwrap();
             for (name, text) in FILES.iter().zip(texts) {
                 std::fs::write(root.join(name), format!("{text}text of <{name}>\n")).unwrap();
             }

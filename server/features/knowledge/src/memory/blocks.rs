@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Action, Call, Committed, Context, Effect, Offered, Output, PromptSize, Tool};
 use pairls_config::agent_files::{self, MAX_BYTES};
 use pairls_text::{Change, Changeset, EditSet, Replacement};
@@ -183,7 +182,6 @@ pub(super) struct Reading {
     scope: Option<Scope>,
 }
 
-#[async_trait]
 impl Tool for Read {
     type Arguments = Reading;
 
@@ -242,7 +240,6 @@ enum Mode {
     Overwrite,
 }
 
-#[async_trait]
 impl Tool for Write {
     type Arguments = Writing;
 
@@ -290,7 +287,6 @@ pub(super) struct Replacing {
     scope: Scope,
 }
 
-#[async_trait]
 impl Tool for Replace {
     type Arguments = Replacing;
 
@@ -373,7 +369,6 @@ fn sections(text: &str) -> Vec<(String, String)> {
     sections
 }
 
-#[async_trait]
 impl Tool for Migrate {
     type Arguments = Migration;
 

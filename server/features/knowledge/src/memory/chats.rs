@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use anyhow::Context as _;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Tool};
 use pairls_protocol::{Channel, Event};
 use pairls_store::{
@@ -154,7 +153,6 @@ impl Query {
     }
 }
 
-#[async_trait]
 impl Tool for SearchOthers {
     type Arguments = Query;
 
@@ -204,7 +202,6 @@ pub(super) struct Within {
     last_turn: Option<usize>,
 }
 
-#[async_trait]
 impl Tool for SearchThis {
     type Arguments = Within;
 

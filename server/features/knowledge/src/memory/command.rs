@@ -1,6 +1,5 @@
 //! `/memory`: the user sees, corrects and forgets everything.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Progress, Usage, UserContext};
 use pairls_protocol::{Choice, ErrorKind, Field, View, code_block, code_span, request::Sent};
 
@@ -17,7 +16,6 @@ const HELP: &str = include_str!("../../../../../assets/help/memory.md");
 
 pub(super) struct MemoryCommand;
 
-#[async_trait]
 impl Command for MemoryCommand {
     fn usage(&self) -> Usage {
         Usage {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use pairls_agent::{Action, Context, Interceptor};
 use pairls_protocol::{Event, Level};
 
@@ -23,7 +22,6 @@ const SUMMARISED_AT_ONCE: usize = 20;
 
 pub(super) struct Extract;
 
-#[async_trait]
 impl Interceptor for Extract {
     async fn at_end(&self, context: &Context) -> anyhow::Result<Option<String>> {
         let settings = Settings::of(context);

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use async_trait::async_trait;
 use pairls_agent::{Context, Interceptor};
 
 use super::{
@@ -71,7 +70,6 @@ pub(super) async fn memories(
 
 pub(super) struct Remind;
 
-#[async_trait]
 impl Interceptor for Remind {
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
         let is_wanted = Settings::of(context).has_store() && !message.is_empty() && !context.has_small_model();

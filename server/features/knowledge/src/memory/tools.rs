@@ -1,7 +1,6 @@
 //! The tools of the store of memories.
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Memories, Offered, Output, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,7 +16,6 @@ const LINKED_RESULTS: usize = 3;
 
 pub(super) struct Store;
 
-#[async_trait]
 impl Tool for Store {
     type Arguments = NewMemory;
 
@@ -89,7 +87,6 @@ impl Query {
 
 pub(super) struct Recall;
 
-#[async_trait]
 impl Tool for Recall {
     type Arguments = Query;
 
@@ -115,7 +112,6 @@ impl Tool for Recall {
 
 pub(super) struct Search;
 
-#[async_trait]
 impl Tool for Search {
     type Arguments = Query;
 
@@ -157,7 +153,6 @@ pub(super) struct Which {
     scope: Scope,
 }
 
-#[async_trait]
 impl Tool for Forget {
     type Arguments = Which;
 

@@ -281,8 +281,13 @@ fn name_by_place(file: &Path) -> String {
 /// One in a folder is `/folder:name`.
 fn commands_in(folder: &Path) -> Vec<(PathBuf, String)> {
     let files = agent_files::files_in(folder, 3).into_iter();
-    let name =
-        |file: &Path| file.strip_prefix(folder).unwrap_or(file).with_extension("").to_string_lossy().replace('/', ":");
+    let name = |file: &Path| {
+        file.strip_prefix(folder)
+            .unwrap_or(file)
+            .with_extension("")
+            .to_string_lossy()
+            .replace(std::path::is_separator, ":")
+    };
     files
         .filter(|file| agent_files::has_extension(file, &["md"]) && agent_files::stem(file) != "README")
         .map(|file| (file.clone(), name(&file)))

@@ -1,5 +1,6 @@
 //! What the model is given when a skill is used.
 
+use pairls_os::paths::slashed;
 use std::{path::Path, sync::LazyLock};
 
 use anyhow::{Context as _, ensure};
@@ -18,8 +19,8 @@ impl Skill {
         let (workspace, folder) = (context.workspace(), self.folder());
         let body = context
             .filled(&self.body)
-            .replace("${CLAUDE_SKILL_DIR}", &folder.unwrap_or(Path::new(".")).to_string_lossy())
-            .replace("${CLAUDE_PROJECT_DIR}", &workspace.root().to_string_lossy())
+            .replace("${CLAUDE_SKILL_DIR}", &slashed(folder.unwrap_or(Path::new("."))))
+            .replace("${CLAUDE_PROJECT_DIR}", &slashed(workspace.root()))
             .replace("${CLAUDE_SESSION_ID}", &context.session().id().0);
         let mut parts = vec![format!(
             "# {}\n{}",

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Context, Effect, Offered, Output, Project, Tool};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -47,7 +46,6 @@ pub(super) struct Arguments {
     include_bodies: Option<bool>,
 }
 
-#[async_trait]
 impl Tool for SkillManage {
     type Arguments = Arguments;
 

@@ -1,6 +1,5 @@
 //! `/cron`.
 
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Usage, UserContext, next_word};
 use pairls_protocol::{Error, View, code_block, code_span, request::Sent};
 
@@ -13,7 +12,6 @@ const ADDING: &str = "/cron add NAME AGENT SCHEDULE \"PROMPT\"";
 
 pub(super) struct Cron;
 
-#[async_trait]
 impl Command for Cron {
     fn usage(&self) -> Usage {
         Usage {

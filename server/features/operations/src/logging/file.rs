@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use pairls_os::files::{Stamp, open_private_for_appending};
+use pairls_os::files::{is_at, open_private_for_appending};
 
 const FULL_BYTES: u64 = 2 * 1024 * 1024;
 const OLDER_FILES: u32 = 4;
@@ -20,12 +20,8 @@ pub(super) fn append(path: &Path, text: &str) -> io::Result<()> {
     let mut file = open()
         .or_else(|_| pairls_os::files::create_private_folder(path.parent().unwrap_or(path)).and_then(|()| open()))?;
     file.write_all(line.as_bytes())?;
-    let written = file.metadata()?;
     // Another process may be moving it aside, or may have done so since it was opened.
-    if written.len() >= FULL_BYTES
-        && file.try_lock().is_ok()
-        && Stamp::from(&path.metadata()?).inode == Stamp::from(&written).inode
-    {
+    if file.metadata()?.len() >= FULL_BYTES && file.try_lock().is_ok() && is_at(&file, path) {
         let older = |age: u32| path.with_added_extension(age.to_string());
         (1..OLDER_FILES).rev().for_each(|age| _ = fs::rename(older(age), older(age + 1)));
         fs::rename(path, older(1))?;

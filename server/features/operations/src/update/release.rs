@@ -67,9 +67,15 @@ impl Release {
     }
 
     /// The name and address of the one for this machine.
-    pub(super) fn archive(&self) -> anyhow::Result<(String, &str)> {
-        let name = format!("pairls-{}-{ARCH}-{OS}.tar.gz", self.version);
-        self.address_of(&name).map(|address| (name, address))
+    pub(super) fn archive(&self) -> anyhow::Result<(&str, &str)> {
+        let is_ours = |name: &str| {
+            let words: Vec<_> = name.strip_suffix(".tar.gz").unwrap_or_default().split('-').collect();
+            let has_system = words.contains(&OS) || (OS == "macos" && words.contains(&"darwin"));
+            words[0] == "pairls" && words.contains(&ARCH) && has_system
+        };
+        let asset = self.assets.iter().find(|asset| is_ours(&asset.name));
+        let asset = asset.with_context(|| format!("release {} has no archive for {OS} on {ARCH}", self.version))?;
+        Ok((&asset.name, &asset.browser_download_url))
     }
 
     fn address_of(&self, name: &str) -> anyhow::Result<&str> {

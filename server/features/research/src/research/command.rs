@@ -1,7 +1,6 @@
 //! `/research`, and the same as requests.
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Engine, Feature, Usage, UserContext, next_word};
 use pairls_protocol::{
     Choice, Error, ErrorKind, View, code_block, code_span,
@@ -124,7 +123,6 @@ async fn create(context: &UserContext, typed: String, asked: CreateResearch) -> 
 
 struct Research;
 
-#[async_trait]
 impl Command for Research {
     fn usage(&self) -> Usage {
         Usage {

@@ -1,7 +1,6 @@
 //! `/spec`.
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Usage, UserContext, next_word};
 use pairls_protocol::{
     Error, Event, Todo, TodoList, View, code_block,
@@ -17,7 +16,6 @@ const FORM: &str = include_str!("../../../../../assets/prompts/spec.md");
 
 pub(super) struct SpecCommand;
 
-#[async_trait]
 impl Command for SpecCommand {
     fn usage(&self) -> Usage {
         Usage {

@@ -5,7 +5,6 @@
 use std::{
     ffi::OsString,
     io::{self, Write},
-    net::Shutdown,
     path::Path,
     process::ExitCode,
 };
@@ -13,7 +12,7 @@ use std::{
 use pairls_agent::Call;
 use pairls_os::{
     files,
-    socket::{BlockingStream, Listener},
+    socket::{self, Listener},
 };
 use pairls_protocol::Question;
 use tempfile::TempDir;
@@ -33,13 +32,16 @@ const MAX_PROMPT_BYTES: u64 = 200;
 
 /// The helper's whole work: it prints the user's answer to `prompt`.
 pub fn ask_password(link: &Path, prompt: &str) -> ExitCode {
-    let ask = || {
-        let mut stream = BlockingStream::connect(link.with_file_name(SOCKET))?;
-        stream.write_all(prompt.as_bytes())?;
-        stream.shutdown(Shutdown::Write)?;
-        io::copy(&mut stream, &mut io::stdout())
+    let ask = async {
+        let (mut stream, mut password) = (socket::connect(&link.with_file_name(SOCKET)).await?, Vec::new());
+        stream.write_all(prompt.as_bytes()).await?;
+        stream.shutdown().await?;
+        stream.read_to_end(&mut password).await?;
+        io::stdout().write_all(&password).map(|()| password.len())
     };
-    if matches!(ask(), Ok(1..)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let asked =
+        tokio::runtime::Builder::new_current_thread().enable_io().build().and_then(|runtime| runtime.block_on(ask));
+    if matches!(asked, Ok(1..)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 pub(super) struct Askpass {
@@ -49,9 +51,10 @@ pub(super) struct Askpass {
 
 impl Askpass {
     pub(super) fn listen() -> anyhow::Result<Self> {
-        let folder = tempfile::Builder::new().permissions(files::permissions(0o700)).tempdir()?;
+        let folder = tempfile::tempdir()?;
+        files::set_mode(folder.path(), 0o700)?;
         files::symlink(std::env::current_exe()?, folder.path().join(ASKPASS))?;
-        Ok(Self { listener: Listener::bind(folder.path().join(SOCKET))?, folder })
+        Ok(Self { listener: Listener::bind(&folder.path().join(SOCKET))?, folder })
     }
 
     pub(super) fn variable(&self) -> (OsString, OsString) {
@@ -66,7 +69,7 @@ impl Askpass {
         patience: &Patience,
         ended: &CancellationToken,
     ) -> anyhow::Result<()> {
-        while let Some(Ok((mut stream, _))) = ended.run_until_cancelled(self.listener.accept()).await {
+        while let Some(Ok(mut stream)) = ended.run_until_cancelled(self.listener.accept()).await {
             let mut prompt = String::new();
             ended.run_until_cancelled((&mut stream).take(MAX_PROMPT_BYTES).read_to_string(&mut prompt)).await;
             let text = format!("{} (the model does not see it)", prompt.trim().trim_end_matches(':'));

@@ -83,8 +83,10 @@ impl Confinement {
         let cell = Cell::new(call, grant(call, command, &unprotected), &state.directory)?;
         anyhow::ensure!(cell.is_some() || call.consent != Consent::Auto, "the sandbox has gone, so this did not run");
         if cell.is_none() && call.config().get::<UsesSandbox>().0 && !HAS_WARNED.swap(true, Ordering::Relaxed) {
-            let warning = "this system has no sandbox (Linux needs Landlock, from 5.19 on), so a command can read and \
-                           write whatever you can; `\"sandbox\": false` silences this";
+            let why = pairls_sandbox::shortfall().unwrap_or("this system has no sandbox");
+            let warning = format!(
+                "Commands can read and write whatever you can, because {why}. Set `\"sandbox\": false` to silence this."
+            );
             call.session().notify(Level::Warning, warning).await?;
         }
         Ok(Self { cell, ..outside })

@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use pairls_agent::{Context, Effect, Interceptor, Secrets};
 use pairls_os::process::{Child, Exit, Program, Variables};
 use tokio::sync::OnceCell;
@@ -62,7 +61,6 @@ struct Users(OnceCell<Functions>);
 /// Has the user's shell start while the model thinks.
 pub(super) struct Prefetch;
 
-#[async_trait]
 impl Interceptor for Prefetch {
     async fn at_start(&self, context: &Context, _: &str) -> anyhow::Result<()> {
         if context.project().is_lasting() {
@@ -126,7 +124,7 @@ impl Functions {
         } else {
             return Ok(Self::default());
         };
-        let command_line = [ShellState::bash(context)].into_iter().chain(words.map(OsString::from)).collect();
+        let command_line = [ShellState::bash(context)?].into_iter().chain(words.map(OsString::from)).collect();
         let mut child =
             Child::spawn(Program { command_line, directory: home, environment: environment.exactly().collect() })?;
         let (mut printed, deadline) = (Vec::<u8>::new(), tokio::time::sleep(PATIENCE));

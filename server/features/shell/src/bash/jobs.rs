@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Call, Command, Context, Effect, Offered, Output, Tool, Usage, UserContext};
 use pairls_os::process::Streams;
 use pairls_protocol::{ErrorKind, View, code_block, request::Sent};
@@ -78,7 +77,6 @@ enum Action {
     Cleanup,
 }
 
-#[async_trait]
 impl Tool for Background {
     type Arguments = Arguments;
 
@@ -267,7 +265,6 @@ impl Job {
 
 pub(super) struct ListJobs;
 
-#[async_trait]
 impl Command for ListJobs {
     fn usage(&self) -> Usage {
         Usage {
@@ -298,7 +295,6 @@ impl Command for ListJobs {
 
 pub(super) struct SendToBackground;
 
-#[async_trait]
 impl Command for SendToBackground {
     fn usage(&self) -> Usage {
         Usage {

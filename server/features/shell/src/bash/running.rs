@@ -6,7 +6,7 @@ use std::{
 };
 
 use pairls_agent::{Call, Consent, Context, Effect, Following, Output, Secrets};
-use pairls_os::process::{Child, Exit, Keyboard, Program, Streams, Variables};
+use pairls_os::process::{Child, Exit, Keyboard, PRINT_DIRECTORY, PRINT_EXPORTS, Program, Streams, Variables};
 use pairls_sandbox::{Confined, Findings, Network, forget_proxy};
 use pairls_text::{Excerpt, Screen};
 use parking_lot::Mutex;
@@ -24,7 +24,10 @@ use crate::sandbox::{Answers, Gate, learn_secrets, without_keys, without_quotes_
 /// Runs its first argument with both outputs merged, and leaves the shell's last state on the original standard error.
 // It is one line, so that bash's messages count the command's own lines.
 static WRAPPER: LazyLock<String> = LazyLock::new(|| {
-    let report = format!(r#"builtin printf "%s\0" "$PWD"; {}; command -p env -0"#, *functions::REPORT);
+    let report = format!(
+        r#"builtin printf "\0"; {PRINT_DIRECTORY}; builtin printf "\0"; {}; {PRINT_EXPORTS}"#,
+        *functions::REPORT
+    );
     format!(
         r#"exec 97>&2 2>&1; trap '{{ set +x; }} 2>/dev/null; {{ {report}; }} >&97 2>/dev/null' EXIT; eval "set --; $1""#
     )
@@ -92,7 +95,8 @@ impl Running {
         confinement: Confinement,
         streams: Streams,
     ) -> anyhow::Result<Self> {
-        let askpass = (confinement.cell.is_none() && changes_user(&call.effects)).then(Askpass::listen).transpose()?;
+        let may_ask = pairls_os::HAS_ASKPASS && confinement.cell.is_none() && changes_user(&call.effects);
+        let askpass = may_ask.then(Askpass::listen).transpose()?;
         let prelude = if askpass.is_some() { super::askpass::PRELUDE } else { "" };
         let mut environment = match call.consent {
             Consent::Manual => state.environment.clone(),
@@ -120,7 +124,7 @@ impl Running {
         environment.extend(defining.unwrap_or_default());
         let defining = if functions.is_empty() { "" } else { functions::PRELUDE };
         let script = format!("{defining}{prelude}{}", if is_plain { PLAIN_WRAPPER } else { WRAPPER.as_str() });
-        let command_line = vec![ShellState::bash(call), "-c".into(), script.into(), "bash".into(), command.into()];
+        let command_line = vec![ShellState::bash(call)?, "-c".into(), script.into(), "bash".into(), command.into()];
         let program = Program { command_line, directory: state.directory.clone(), environment };
         let network = confinement.cell.as_ref().map_or(Network::Open, |cell| cell.network);
         let gate = Gate::new(call, network, command, call.consent == Consent::Answered);
@@ -265,7 +269,10 @@ impl Running {
         if self.confinement.cell.as_ref().is_some_and(|cell| cell.network.has_proxy()) {
             forget_proxy(&mut left.environment, &self.state.environment);
         }
-        left.environment = self.withheld.clone().into_iter().chain(left.environment).collect();
+        // Bash hands on a name such as `ProgramFiles(x86)`, but cannot list or change it.
+        let unlisted =
+            self.state.environment.clone().into_iter().filter(|(name, _)| name.to_string_lossy().ends_with(')'));
+        left.environment = unlisted.chain(self.withheld.clone()).chain(left.environment).collect();
         left
     }
 }

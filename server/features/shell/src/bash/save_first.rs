@@ -1,11 +1,9 @@
 //! A command reads the disk, so the agent's edits must get there first.
 
-use async_trait::async_trait;
 use pairls_agent::{Call, Effect, Interceptor, Output, save_edits};
 
 pub(super) struct SaveFirst;
 
-#[async_trait]
 impl Interceptor for SaveFirst {
     async fn before(&self, call: &Call) -> anyhow::Result<()> {
         if !runs_commands(call) {

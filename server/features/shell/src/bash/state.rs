@@ -10,7 +10,8 @@ use anyhow::ensure;
 use pairls_agent::{Choice, Context, Effect, Harmless, Output};
 use pairls_os::{
     files::name_from_bytes,
-    process::{find_program, parse_variable},
+    paths::as_meant,
+    process::{find_bash, parse_variable},
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -99,16 +100,16 @@ impl ShellState {
     }
 
     /// Found on pairls's own path, so that no export can lose it.
-    pub fn bash(context: &Context) -> OsString {
-        let found = find_program("bash", context.project().environment().get("PATH").unwrap_or_default());
-        found.unwrap_or_else(|| "/bin/bash".into()).into()
+    pub fn bash(context: &Context) -> anyhow::Result<OsString> {
+        Ok(find_bash(context.project().environment().get("PATH").unwrap_or_default())?.into())
     }
 
     /// `None` if the shell left no report, as after `exec`.
     pub(super) fn parse(report: &[u8]) -> Option<Self> {
-        let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0);
-        let (directory, functions) =
-            (PathBuf::from(name_from_bytes(fields.next()?)), Functions::parse(&mut fields, false));
+        // Before it comes whatever bash has warned of as it started, such as a locale that is not installed.
+        let mut fields = report.strip_suffix(b"\0")?.split(|&byte| byte == 0).skip(1);
+        let directory = Path::new(&name_from_bytes(fields.next()?.strip_suffix(b"\n")?)).components().collect();
+        let functions = Functions::parse(&mut fields, false);
         let variables = fields.filter(|field| *field != b"DISPLAY=").filter_map(parse_variable);
         let environment = variables.filter(|(name, _)| name != "SHLVL" && name != super::askpass::VARIABLE).collect();
         Some(Self { directory, environment, functions, returns_to: None, surprises: Vec::new() })
@@ -152,6 +153,7 @@ impl ShellState {
         ensure!(line.len() <= MAX_COMMAND_BYTES, "a command is limited to 128 KiB; write it to a file first");
         let (workspace, policy) = (context.workspace(), &context.policy());
         let home = self.environment.get(OsStr::new("HOME")).map_or(Path::new("/"), Path::new);
+        let home = &as_meant(home, &[context.project().locations().home()]);
         Ok(command_line::effects(line, &Setting { workspace, policy, home, directory: &self.directory }))
     }
 }

@@ -70,7 +70,7 @@ pub(super) fn of(command: &Command) -> Option<String> {
 
 /// Whether it has a word that discards work, or skips what would have protected it.
 pub(super) fn is_forceful(command: &Command) -> bool {
-    let is_git = command.words.first().is_some_and(|program| program.base_name() == "git");
+    let is_git = command.words.first().is_some_and(|program| program.program() == "git");
     let words = || command.words.iter().skip(1).map(|word| word.text.as_str());
     let is_forceful_flag = |word: &str| match word.strip_prefix("--") {
         // git takes any start of a flag's name for the flag.

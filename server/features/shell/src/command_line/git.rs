@@ -85,7 +85,7 @@ fn is_in_bare_repository(directory: &Path) -> bool {
 /// `git push` for `git -C dir -c a=b push`, so that a denial sees through the options.
 pub(super) fn without_options(words: &[Word]) -> Option<String> {
     let mut rest =
-        words.get(1..).filter(|_| words[0].base_name() == "git")?.iter().map(|word| word.text.as_str()).peekable();
+        words.get(1..).filter(|_| words[0].program() == "git")?.iter().map(|word| word.text.as_str()).peekable();
     while let Some(option) = rest.next_if(|word| word.starts_with('-')) {
         rest.next_if(|_| ["-C", "-c", "--git-dir", "--work-tree", "--namespace"].contains(&option));
     }

@@ -22,7 +22,7 @@ fn is_among(names: &str, name: &str) -> bool {
 }
 
 pub(super) fn changes_user(words: &[Word]) -> bool {
-    words.first().is_some_and(|program| is_among(USER_CHANGERS, program.base_name()))
+    words.first().is_some_and(|program| is_among(USER_CHANGERS, &program.program()))
 }
 
 /// What shows in the text as a whole.
@@ -37,7 +37,7 @@ pub(super) fn of_line(line: &str) -> Option<Doubt> {
         body.starts_with(&format!("{name}|{name}&"))
     });
     if forks_for_ever {
-        Some(Layer::Destruction.because("it forks without end"))
+        Some(Layer::Destruction.because("it is a fork bomb"))
     } else if line.contains(is_hidden) {
         Some(Layer::Obfuscation.because("it has characters that cannot be seen"))
     } else {
@@ -51,7 +51,7 @@ pub(super) fn of_line(line: &str) -> Option<Doubt> {
 /// `words` start with the program.
 pub(super) fn of_program(words: &[Word], is_piped_into: bool, study: &Study) -> Option<Doubt> {
     let (program, arguments) = words.split_first()?;
-    let name = program.base_name();
+    let name = &*program.program();
     let has_script = arguments.iter().any(|word| !word.text.starts_with('-'));
     let is_interpreter = SHELLS.contains(&name) || is_among(INTERPRETERS, name) || ["source", "."].contains(&name);
     let runs_made_text = arguments.iter().any(|word| word.text.starts_with("<("))
@@ -60,9 +60,12 @@ pub(super) fn of_program(words: &[Word], is_piped_into: bool, study: &Study) -> 
     if let Some(reason) = destruction(name, arguments, study) {
         Some(Layer::Destruction.because(reason))
     } else if program.is_dynamic || program.glob.is_some() {
-        Some(Layer::Obfuscation.because("which program it runs is only settled as it runs"))
+        Some(
+            Layer::Obfuscation
+                .because("the program's name comes from a variable or a pattern, so it cannot be checked first"),
+        )
     } else if name == "eval" || (is_interpreter && runs_made_text) {
-        Some(Layer::Obfuscation.because("it runs text that is only made as it runs"))
+        Some(Layer::Obfuscation.because("it runs code that is generated as it goes, which cannot be checked first"))
     } else {
         let (_, reason) = PROGRAMS.iter().find(|(names, _)| is_among(names, name))?;
         Some(Doubt { program: Some(name.to_owned()), ..Layer::Program.because(format!("`{name}` {reason}")) })
@@ -125,7 +128,7 @@ pub(super) fn of_output(target: &Word, paths: &[PathBuf], setting: &Setting) -> 
         return Some(Layer::Destruction.because("it would overwrite a disk"));
     }
     if paths.iter().any(|path| setting.policy.is_guarded(&resolve(path))) {
-        return Some(Layer::Reach.because("it writes git's own data, or what decides what the agent may do"));
+        return Some(Layer::Reach.because("it writes git's own data, or a file that controls what the agent may do"));
     }
     let outside = paths.iter().map(|path| resolve(path)).find(|path| is_outside(path, setting))?;
     Some(Layer::Reach.because(format!("it writes {}, which is outside the project", outside.display())))

@@ -67,7 +67,7 @@ impl Sweep {
         let found = entries.by_ref().take(MAX_ENTRIES).find(is_unreadable);
         match found {
             Some(entry) => Some(format!(
-                "it could show {}, which is not to be read and which the search tools leave out",
+                "it could show {}, which the agent may not read; the search tools skip it",
                 setting.workspace.show(entry.path())
             )),
             None if met_endless.load(Ordering::Relaxed) => Some(ENDLESS.to_owned()),

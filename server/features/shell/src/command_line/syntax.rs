@@ -67,7 +67,7 @@ fn parse_at(line: &str, depth: usize) -> Script {
         script.parts.extend(overlooked.map(|(_, part)| (start, part.in_subshell())));
         pending.extend(place.children().into_iter().rev());
     }
-    let unclear = || Layer::Syntax.because("its syntax is not understood");
+    let unclear = || Layer::Syntax.because("pairls cannot analyse its shell syntax");
     let doubt = hazards::of_line(line).or_else(|| (!is_understood).then(unclear));
     script.parts.extend(doubt.map(|doubt| (0, Part::Doubtful { text: line.to_owned(), doubt })));
     if script.parts.is_empty() {
@@ -305,7 +305,7 @@ fn script(words: &[Word]) -> Option<String> {
     }
     let is_flag = |word: &Word| word.text.starts_with('-') && !word.text.starts_with("--") && word.text.contains('c');
     let script = arguments[arguments.iter().position(is_flag)?..].iter().find(|word| !word.text.starts_with('-'))?;
-    SHELLS.contains(&program.base_name()).then(|| script.text.clone())
+    SHELLS.contains(&&*program.program()).then(|| script.text.clone())
 }
 
 #[cfg(test)]
@@ -362,7 +362,7 @@ mod tests {
         {
             let Part::Command(command) = &parse(line).parts[0].1 else { panic!("{line}") };
             let is_rm = |(words, inner): &(&[Word], Parts)| {
-                super::super::word::joined_bare(words) == "rm x" || inner.iter().any(|part| text(part) == "rm x")
+                super::super::word::bare_lines(words) == ["rm x"] || inner.iter().any(|part| text(part) == "rm x")
             };
             assert!(command.disguises().iter().any(is_rm), "{line}");
         }

@@ -1,5 +1,6 @@
 //! One word of a command, and how much of it is known before the shell runs.
 
+use pairls_os::paths::{IGNORES_CASE, as_meant, has_drive, slashed};
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -38,8 +39,14 @@ impl Word {
         }
     }
 
-    pub(super) fn base_name(&self) -> &str {
-        self.text.rsplit('/').next().unwrap_or_default()
+    fn base_name(&self) -> &str {
+        self.text.rsplit(std::path::is_separator).next().unwrap_or_default()
+    }
+
+    /// The usual name of the program that it would start. On Windows, `GIT.exe` starts git.
+    pub(super) fn program(&self) -> String {
+        let name = if IGNORES_CASE { self.base_name().to_lowercase() } else { self.base_name().to_owned() };
+        name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).to_owned()
     }
 
     /// The variable that `NAME=value` sets, if the value is known.
@@ -49,7 +56,7 @@ impl Word {
 
     pub(super) fn path(&self, home: &Path) -> PathBuf {
         match self.text.split_once('/') {
-            _ if !self.starts_at_home => self.text.clone().into(),
+            _ if !self.starts_at_home => as_meant(self.text.as_ref(), &[]).into(),
             Some((_, rest)) => home.join(rest.trim_start_matches('/')),
             None => home.to_owned(),
         }
@@ -57,7 +64,12 @@ impl Word {
 
     /// The arguments that a program gets for it, or `None` if they cannot be known.
     pub(super) fn expand(&self, directory: &Path, home: &Path) -> Option<Vec<String>> {
-        let itself = self.path(home).into_os_string().into_string().ok().filter(|_| !self.is_dynamic)?;
+        let itself = self.path(home);
+        // Git Bash has several ways to write a drive, and to match names below it.
+        if self.glob.is_some() && !self.starts_at_home && (has_drive(&itself) || slashed(&itself) != self.text) {
+            return None;
+        }
+        let itself = itself.into_os_string().into_string().ok().filter(|_| !self.is_dynamic)?;
         let Some(glob) = &self.glob else { return Some(vec![itself]) };
         let mut found = vec![match glob.chars().next() {
             Some('~') if self.starts_at_home => home.to_owned(),
@@ -78,10 +90,13 @@ impl Word {
     }
 }
 
-/// The words as one line, with the program's folder left out.
-pub(super) fn joined_bare(words: &[Word]) -> String {
-    let rest = words.iter().skip(1).map(|word| word.text.as_str());
-    words.first().map(Word::base_name).into_iter().chain(rest).collect::<Vec<_>>().join(" ")
+/// The words as one line, with the program's folder left out, and again with the program under its usual name.
+pub(super) fn bare_lines(words: &[Word]) -> Vec<String> {
+    let Some((first, rest)) = words.split_first() else { return Vec::new() };
+    let rest: String = rest.iter().flat_map(|word| [" ", &word.text]).collect();
+    let mut lines = vec![format!("{}{rest}", first.base_name()), first.program() + &rest];
+    lines.dedup();
+    lines
 }
 
 fn matches(directory: &Path, folder: &Path, pattern: &Pattern) -> Vec<PathBuf> {

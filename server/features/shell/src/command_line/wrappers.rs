@@ -30,14 +30,14 @@ pub(super) fn commands(words: &[Word]) -> Vec<&[Word]> {
 fn wrapped(words: &[Word]) -> Vec<&[Word]> {
     let Some((program, mut rest)) = words.split_first() else { return Vec::new() };
     let is_among = |names: &str, word: &str| names.split(' ').any(|name| name == word);
-    if program.base_name() == "find" {
+    if program.program() == "find" {
         let starts = (1..words.len()).filter(|&at| is_among("-exec -execdir -ok -okdir", &words[at - 1].text));
         return starts
             .filter_map(|at| words[at..].split(|word| is_among("; +", &word.text)).next())
             .take(MAX_COMMANDS)
             .collect();
     }
-    let Some((_, valued, operands)) = WRAPPERS.iter().find(|(names, ..)| is_among(names, program.base_name())) else {
+    let Some((_, valued, operands)) = WRAPPERS.iter().find(|(names, ..)| is_among(names, &program.program())) else {
         return Vec::new();
     };
     while let Some((option, after)) =

@@ -47,7 +47,7 @@ impl Hook {
             Errors::Apart => r#"exec <"$1"; eval "shift 2; $2""#,
         };
         let start = [
-            ShellState::bash(context),
+            ShellState::bash(context)?,
             "-c".into(),
             wrapper.into(),
             "hook".into(),

@@ -1,5 +1,6 @@
 //! Where a command may write.
 
+use pairls_os::paths::canonical;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -92,7 +93,7 @@ fn prepared(folder: &Path, part: &str, should_make: bool) -> PathBuf {
 
 /// Resolved. Most places that are listed do not exist, and one call tells that sooner than one for each folder.
 pub(super) fn existing(path: &Path) -> Option<PathBuf> {
-    path.exists().then(|| path.canonicalize().ok()).flatten()
+    path.exists().then(|| canonical(path).ok()).flatten()
 }
 
 pub(super) fn made(folder: &Path) -> PathBuf {

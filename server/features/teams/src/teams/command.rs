@@ -1,7 +1,6 @@
 //! `/team`.
 
 use anyhow::{Context as _, ensure};
-use async_trait::async_trait;
 use pairls_agent::{Command, Context, Usage, UserContext, next_word};
 use pairls_protocol::{ErrorKind, View, code_span, request::Sent};
 
@@ -20,7 +19,6 @@ const SET_OUT: &str = "The user has made you the lead of a new team, for the goa
 
 pub(super) struct TeamCommand;
 
-#[async_trait]
 impl Command for TeamCommand {
     fn usage(&self) -> Usage {
         Usage {

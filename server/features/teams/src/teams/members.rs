@@ -1,14 +1,14 @@
 //! The tools with which a teammate takes work, ends it, and leaves.
 
 use anyhow::ensure;
-use pairls_agent::{Call, Feature, Merge, Nothing, Output, Verdict};
+use pairls_agent::{Call, Context, Feature, Merge, Nothing, Output, Verdict};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     once, repeatable, store,
     tasks::TaskId,
-    team::{LEAD, PAIRLS, Plan},
+    team::{LEAD, PAIRLS, Plan, Team},
 };
 
 pub(super) fn add(feature: Feature) -> Feature {
@@ -29,12 +29,22 @@ pub(super) fn add(feature: Feature) -> Feature {
 }
 
 /// Merges what the caller has done in its copy, and gives it what the others have merged.
-async fn catch_up(call: &Call) -> anyhow::Result<Merge> {
-    let Some(id) = call.session().subagent_id().filter(|_| call.session().is_in_subagents_copy()) else {
+async fn catch_up(caller: &Context) -> anyhow::Result<Merge> {
+    let Some(id) = caller.session().subagent_id().filter(|_| caller.session().is_in_subagents_copy()) else {
         return Ok(Merge::default());
     };
-    let merge = call.subagents().copies().merge(&[call.session().chat().subagent(id)?]).await?;
-    call.subagents().copies().refresh(id).await.map(|()| merge)
+    let merge = caller.subagents().copies().merge(&[caller.session().chat().subagent(id)?]).await?;
+    caller.subagents().copies().refresh(id).await.map(|()| merge)
+}
+
+/// Returns what went wrong in the merge. The need is stored with the claim, so a crash cannot come between the two.
+pub(super) async fn catch_up_if_behind(caller: &Context, team: &Team) -> anyhow::Result<Vec<String>> {
+    if !team.member_at(caller.session()).is_some_and(|member| member.is_behind) {
+        return Ok(Vec::new());
+    }
+    let troubles = catch_up(caller).await?.troubles;
+    store::act(caller, |team, name| team.member(name).map(|member| member.is_behind = false)).await?;
+    Ok(troubles)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,17 +54,11 @@ struct Claim {
 }
 
 async fn claim(Claim { task_id }: Claim, call: &Call) -> anyhow::Result<String> {
-    let claimed = store::act(call, move |team, name| {
-        let is_new = team.held_by(name).is_none();
-        team.claim(name, task_id)?.map(|id| Ok((team.in_full(id)?, is_new))).transpose()
-    });
-    let Some((mut task, is_new)) = claimed.await? else {
+    let claimed = store::act(call, move |team, name| Ok(team.claim(name, task_id)?.map(|id| (id, team.clone()))));
+    let Some((id, team)) = claimed.await? else {
         return Ok("No task is ready for you. If you have nothing else to do, call team_idle.".to_owned());
     };
-    if is_new {
-        catch_up(call).await?.troubles.iter().for_each(|trouble| task.extend(["\n", trouble]));
-    }
-    Ok(task)
+    Ok([vec![team.in_full(id)?], catch_up_if_behind(call, &team).await?].concat().join("\n"))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -129,6 +129,9 @@ impl Team {
         ensure!(is_free && self.awaited_by(task).is_empty(), "task {id} is {}", self.status_of(task));
         let task = self.task_mut(id)?;
         (task.status, task.assignee) = (Status::Claimed, Some(name.to_owned()));
+        if let Ok(member) = self.member(name) {
+            member.is_behind = true;
+        }
         Ok(Some(id))
     }
 
@@ -236,5 +239,16 @@ mod tests {
         assert!(team.complete("b", TaskId(1), String::new()).is_err());
         team.complete("a", TaskId(3), String::new()).unwrap();
         assert_eq!(team.claim("a", None).unwrap(), Some(TaskId(1)));
+    }
+
+    #[test]
+    fn only_a_new_claim_leaves_a_copy_behind() {
+        let mut team = team_of(&["a"]);
+        team.add_task(NewTask { title: "t".into(), ..NewTask::default() }).unwrap();
+        let mut claim = || {
+            team.claim("a", None).unwrap();
+            std::mem::take(&mut team.member("a").unwrap().is_behind)
+        };
+        assert_eq!([claim(), claim()], [true, false]);
     }
 }

@@ -52,6 +52,9 @@ pub(super) struct Member {
     /// Whether it has been asked to shut down.
     pub(super) is_leaving: bool,
     pub(super) plan: Plan,
+    /// Whether its copy may lack work that others have merged. It is so from a claim until the copy has caught up.
+    #[serde(default)]
+    pub(super) is_behind: bool,
     /// Its answer when it last went idle, or why it is gone.
     pub(super) last_words: String,
 }

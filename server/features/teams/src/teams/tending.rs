@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 
 use anyhow::ensure;
-use async_trait::async_trait;
 use pairls_agent::{Assignment, Call, Context, Effect, Interceptor, Output, Verdict};
 use pairls_protocol::{Event, Level, SubagentId};
 use parking_lot::Mutex;
 
 use super::{
+    members::catch_up_if_behind,
     store,
     team::{LEAD, Member, PAIRLS, Plan, State, Team},
 };
@@ -28,7 +28,6 @@ struct Started(Mutex<HashSet<SubagentId>>);
 
 pub(super) struct Tending;
 
-#[async_trait]
 impl Interceptor for Tending {
     async fn at_start(&self, context: &Context, message: &str) -> anyhow::Result<()> {
         context.session().state::<Started>().0.lock().clear();
@@ -51,6 +50,9 @@ impl Interceptor for Tending {
         };
         if name == LEAD {
             context.keep_model_told(format!("# Your team, {}\n{}", team.name, LEADING.trim())).await?;
+        }
+        for trouble in catch_up_if_behind(context, &team).await? {
+            context.session().remind_model(trouble).await?;
         }
         let read = context.session().note(&team.reading_key()).unwrap_or(0);
         let unread = team.unread(&name, read, context.output_budget());
@@ -132,13 +134,28 @@ async fn care_for(lead: &Context, team: &Team, member: &Member) -> anyhow::Resul
     match &member.subagent {
         _ if member.state == State::Idle && member.is_leaving => lose(lead, member, "it was shut down.").await,
         None => enlist(lead, team, member).await,
-        Some(id) if member.state == State::Idle => wake(lead, team, member, id).await,
+        Some(id) if member.state == State::Idle => wake(lead, member, id).await,
         Some(id) if started.0.lock().insert(id.clone()) => {
+            if member.is_behind && lead.session().has_copy_for(id) {
+                catch_up_for(lead, member, id).await?;
+            }
             store::update(lead, |team| team.owes_summary = true).await?;
             lead.subagents().start(&lead.session().subagent(id)?).await.map(drop)
         }
         Some(id) => hear(lead, team, member, id).await,
     }
+}
+
+/// An interrupted turn first runs the calls that it had left open, before it could catch up by itself.
+async fn catch_up_for(lead: &Context, member: &Member, id: &SubagentId) -> anyhow::Result<()> {
+    let merge = lead.subagents().copies().merge(&[lead.session().subagent(id)?]).await?;
+    lead.subagents().copies().refresh(id).await?;
+    let name = member.name.clone();
+    let note = move |team: &mut Team| {
+        merge.troubles.iter().for_each(|trouble| team.post(PAIRLS, &name, trouble));
+        team.member(&name).map(|member| member.is_behind = false)
+    };
+    store::change(lead, note).await
 }
 
 async fn enlist(lead: &Context, team: &Team, member: &Member) -> anyhow::Result<()> {
@@ -161,12 +178,10 @@ async fn enlist(lead: &Context, team: &Team, member: &Member) -> anyhow::Result<
 }
 
 /// A task is claimed for it here, so that no two are woken for one.
-async fn wake(lead: &Context, team: &Team, member: &Member, id: &SubagentId) -> anyhow::Result<()> {
-    if team.held_by(&member.name).is_none() && lead.session().has_copy_for(id) {
-        lead.subagents().copies().refresh(id).await?;
-    }
+async fn wake(lead: &Context, member: &Member, id: &SubagentId) -> anyhow::Result<()> {
     let name = member.name.clone();
     let rouse = move |team: &mut Team| {
+        team.member(&name)?.is_behind |= team.held_by(&name).is_none();
         let may_claim = team.held_by(&name).is_none() && team.member(&name)?.plan != Plan::Submitted;
         if let Some(task) = may_claim.then(|| team.claim(&name, None)).transpose()?.flatten() {
             let text = format!("This task is now yours. {}", team.in_full(task)?);

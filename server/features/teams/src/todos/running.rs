@@ -1,7 +1,6 @@
 //! Has the user approve a todo list, and then runs it in order, each task in a subagent of its own.
 
 use anyhow::{Context as _, bail, ensure};
-use async_trait::async_trait;
 use pairls_agent::{About, Assignment, Call, Context, Effect, Nothing, Offered, Output, Subagent, Tool, Verdict};
 use pairls_protocol::{CallKind, Question, TodoList, TodoStatus};
 use schemars::JsonSchema;
@@ -20,7 +19,6 @@ fn active_list(call: &Call) -> anyhow::Result<TodoList> {
 
 pub(super) struct Approve;
 
-#[async_trait]
 impl Tool for Approve {
     type Arguments = Nothing;
 
@@ -90,7 +88,6 @@ pub(super) struct Which {
     agent: Option<String>,
 }
 
-#[async_trait]
 impl Tool for Next {
     type Arguments = Which;
 

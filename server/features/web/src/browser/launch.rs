@@ -13,7 +13,7 @@ use tokio_util::codec::{AnyDelimiterCodec, Framed};
 use super::{Settings, sockets::Sockets};
 use crate::{Fetcher, Request};
 
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 10] = [
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -22,9 +22,9 @@ const NAMES: [&str; 8] = [
     "brave-browser",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 ];
-/// A pipe, unlike a port, is out of every other program's reach. Chromium wants it as its descriptors 3 and 4.
-const WRAPPER: &str = r#"exec "$@" --remote-debugging-pipe 3<&0 4>&1 </dev/null >/dev/null"#;
 const FLAGS: &str = "--no-first-run --no-default-browser-check --disable-background-networking --disable-component-update \
                      --disable-sync --disable-dev-shm-usage --password-store=basic --use-mock-keychain --mute-audio about:blank";
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -58,7 +58,7 @@ pub(super) async fn connect(call: &Call) -> anyhow::Result<Line> {
 
 fn start(context: &Context, is_headless: bool, sockets: Sockets) -> anyhow::Result<Line> {
     let profile = TempDir::with_prefix("pairls-browser-")?;
-    let mut command_line = vec!["/bin/sh".into(), "-c".into(), WRAPPER.into(), "sh".into(), program(context)?.into()];
+    let mut command_line = vec![program(context)?.into()];
     command_line.push(format!("--user-data-dir={}", profile.path().display()).into());
     command_line.extend(is_headless.then(|| "--headless".into()));
     // As root, it refuses to start with its sandbox.
@@ -66,7 +66,8 @@ fn start(context: &Context, is_headless: bool, sockets: Sockets) -> anyhow::Resu
     command_line.extend(sockets.flags().map(Into::into));
     command_line.extend(FLAGS.split_whitespace().map(Into::into));
     let environment = context.project().environment().exactly().collect();
-    let (child, pipe) = Child::converse(Program { command_line, directory: profile.path().to_owned(), environment })?;
+    let (child, pipe) =
+        Child::converse_with_browser(Program { command_line, directory: profile.path().to_owned(), environment })?;
     let (sink, stream) = Framed::new(pipe, AnyDelimiterCodec::new_with_max_length(vec![0], vec![0], MAX_MESSAGE_BYTES))
         .split::<String>();
     let stream = stream.scan((), |(), message| ready(message.ok().map(Vec::from)));

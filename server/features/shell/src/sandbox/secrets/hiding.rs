@@ -1,5 +1,6 @@
 //! The files that a command does not see, and what it sees in their place.
 
+use pairls_os::paths::canonical;
 use std::path::{Path, PathBuf};
 
 use pairls_agent::{Context, Effect};
@@ -90,13 +91,13 @@ fn pairls_own(context: &Context) -> Vec<PathBuf> {
     };
     let all = entries.filter(is_settings).chain([made(&folders.cache), folders.state.clone()]);
     let data = resolve(&folders.data);
-    all.filter_map(|path| path.canonicalize().ok()).filter(|path| *path != data).collect()
+    all.filter_map(|path| canonical(path).ok()).filter(|path| *path != data).collect()
 }
 
 fn front_end_sockets(context: &Context) -> Vec<PathBuf> {
     let values = FRONT_END_SOCKETS.split(' ').filter_map(|name| context.project().environment().get(name));
     let paths = values.filter_map(|value| value.trim_start_matches("unix:").split(',').next());
-    paths.filter(|path| path.starts_with('/')).filter_map(|path| Path::new(path).canonicalize().ok()).collect()
+    paths.filter(|path| path.starts_with('/')).filter_map(|path| canonical(Path::new(path)).ok()).collect()
 }
 
 /// Has git ignore the hidden files. It would otherwise commit or stash their stand-ins.

@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use async_trait::async_trait;
 use pairls_agent::{Call, Context, Effect, Interceptor};
 use pairls_os::files::name_from_bytes;
 use pairls_protocol::Level;
@@ -54,7 +53,6 @@ pub(super) fn with_known<T>(context: &Context, work: impl FnOnce(&mut Known) -> 
 /// A secret can be in any result, such as a log that is read.
 pub(crate) struct LearnSecrets;
 
-#[async_trait]
 impl Interceptor for LearnSecrets {
     /// What goes with a message may quote one.
     async fn on_message(&self, context: &Context, _: &str) -> anyhow::Result<()> {
