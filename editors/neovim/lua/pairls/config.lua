@@ -1,7 +1,9 @@
 -- The user's options.
 
+local paths = require("pairls.paths")
+
 ---@class pairls.Options
----@field binary? string The program. Without it, `pairls` is looked for on PATH and in ~/.cargo/bin.
+---@field binary? string The program. Without it, `pairls` is looked for on PATH, in ~/.local/bin and in ~/.cargo/bin.
 ---@field autostart? boolean Whether `setup` starts the server, rather than the first `:Pairls`.
 ---@field side? "left"|"right"
 ---@field width? number Of the panel: columns or, up to 1, a share of the screen.
@@ -41,11 +43,24 @@ function M.set(options)
   M.options = vim.tbl_deep_extend("force", DEFAULTS, options)
 end
 
+---Windows would also look in the project for a bare name, so there each folder of PATH is named in full.
+---@return string[]
+local function usual_places()
+  local places = { "pairls" }
+  if paths.IS_WINDOWS then
+    local folders = vim.iter((vim.env.PATH or ""):gmatch('[^;"]+')):filter(paths.is_absolute)
+    places = vim.tbl_map(function(folder)
+      return vim.fs.joinpath(folder, "pairls")
+    end, folders:totable())
+  end
+  return vim.list_extend(places, { "~/.local/bin/pairls", "~/.cargo/bin/pairls" })
+end
+
 ---@return string? path
 ---@return string? problem What to do, if there is no program.
 function M.find_binary()
   local chosen = M.options.binary
-  for _, name in ipairs(chosen and { chosen } or { "pairls", "~/.cargo/bin/pairls" }) do
+  for _, name in ipairs(chosen and { chosen } or usual_places()) do
     local path = vim.fn.exepath(vim.fs.normalize(name))
     if path ~= "" then
       return path
@@ -54,7 +69,7 @@ function M.find_binary()
   if chosen then
     return nil, ("%s is not a program. Correct `binary` in pairls's setup(), or leave it out."):format(chosen)
   end
-  return nil, "The pairls program is not on PATH or in ~/.cargo/bin. Install it, or name it as `binary` in setup()."
+  return nil, "The pairls program is not on PATH. Install it, or name it as `binary` in setup()."
 end
 
 return M

@@ -1,5 +1,6 @@
 -- The code index's answers, as a quickfix list.
 
+local paths = require("pairls.paths")
 local server = require("pairls.server")
 local tell = require("pairls.tell")
 local text = require("pairls.text")
@@ -20,7 +21,7 @@ local function lister(title, describe)
     end
     local items = vim.tbl_map(function(hit)
       return {
-        filename = vim.startswith(hit.path, "/") and hit.path or vim.fs.joinpath(client.root_dir, hit.path),
+        filename = paths.is_absolute(hit.path) and hit.path or vim.fs.joinpath(client.root_dir, hit.path),
         lnum = hit.line,
         col = (hit.column or 0) + 1,
         text = text.one_line(describe(hit), 200),

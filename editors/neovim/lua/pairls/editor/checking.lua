@@ -1,5 +1,6 @@
 -- Has the user's running language servers check a file now, whether or not it is open.
 
+local paths = require("pairls.paths")
 local pause = require("pairls.editor.pause")
 
 local REPLY_TIMEOUT_MS = 25000
@@ -13,11 +14,19 @@ local M = {}
 ---@type table<string, table<integer, lsp.Diagnostic[]>>
 local shown = {}
 
+---A server may spell a URI in its own way, such as with `c%3A` for `C:`.
+---@param uri string
+---@return string
+local function key_of(uri)
+  return paths.key(vim.uri_to_fname(uri))
+end
+
 ---@param client_id integer
 ---@param report lsp.PublishDiagnosticsParams
 function M.note_report(client_id, report)
-  if shown[report.uri] then
-    shown[report.uri][client_id] = report.diagnostics
+  local reports = next(shown) and shown[key_of(report.uri)]
+  if reports then
+    reports[client_id] = report.diagnostics
   end
 end
 
@@ -79,10 +88,10 @@ end
 ---@param wait_ms integer For those that cannot be asked.
 ---@return pairls.Diagnostic[]?
 function M.gather(clients, uri, wait_ms)
-  local problems
+  local key, problems = key_of(uri), nil
   for _, client in ipairs(clients) do
     local function reported()
-      return shown[uri][client.id]
+      return shown[key][client.id]
     end
     local found
     if M.can_be_asked(client) then
@@ -107,14 +116,14 @@ end
 ---@param wait_ms integer
 ---@return pairls.Diagnostic[]?
 function M.closed_file(uri, wait_ms)
-  local path = vim.uri_to_fname(uri)
+  local path, key = vim.uri_to_fname(uri), key_of(uri)
   local filetype = vim.filetype.match({ filename = path })
   local clients = vim.tbl_filter(function(client)
     local is_within = not client.root_dir or vim.fs.relpath(client.root_dir, path) ~= nil
     return is_within and vim.list_contains(vim.tbl_get(client.config, "filetypes") or {}, filetype)
   end, vim.lsp.get_clients())
   local is_free = clients[1] and pause.until_found(REPLY_TIMEOUT_MS, function()
-    return not shown[uri] or nil
+    return not shown[key] or nil
   end)
   local file = is_free and io.open(path, "rb")
   if not file then
@@ -122,12 +131,12 @@ function M.closed_file(uri, wait_ms)
   end
   local document = { uri = uri, version = 0, languageId = filetype, text = file:read("*a") }
   file:close()
-  shown[uri] = {}
+  shown[key] = {}
   for _, client in ipairs(clients) do
     client:notify("textDocument/didOpen", { textDocument = document })
   end
   local problems = M.gather(clients, uri, wait_ms)
-  shown[uri] = nil
+  shown[key] = nil
   for _, client in ipairs(clients) do
     -- The user may have opened it meanwhile.
     if not client.attached_buffers[vim.fn.bufnr(path)] then

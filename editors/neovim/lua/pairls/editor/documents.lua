@@ -3,6 +3,7 @@
 -- Neovim's own synchronization is not used: its versions start again at each reload, it loses track of a missing final
 -- line end, and attaching would run the user's LspAttach hooks in files that have no language server.
 
+local paths = require("pairls.paths")
 local server = require("pairls.server")
 
 local TYPING_PAUSE_MS, BYTES_PER_PAUSE_MS = 25, 4000
@@ -167,7 +168,7 @@ end
 function M.find(uri)
   local path = vim.uri_to_fname(uri)
   return vim.iter(vim.tbl_values(open)):find(function(document)
-    return document.path == path
+    return paths.is_same(document.path, path)
   end)
 end
 
@@ -193,7 +194,7 @@ function M.start()
   end)
   on({ "BufWritePost" }, function(buffer, file)
     follow(buffer)
-    if open[buffer] and open[buffer].path == file then
+    if open[buffer] and paths.is_same(open[buffer].path, file) then
       M.saved(open[buffer])
     end
   end)

@@ -1,6 +1,7 @@
 -- Saves, reloads, renames and deletes the files of open buffers, without ever asking the user a question.
 
 local documents = require("pairls.editor.documents")
+local paths = require("pairls.paths")
 
 local M = {}
 
@@ -84,7 +85,7 @@ end
 local function clean_buffers(path)
   return vim.tbl_filter(function(buffer)
     local name = vim.api.nvim_buf_get_name(buffer)
-    local is_within = vim.api.nvim_buf_is_loaded(buffer) and (name == path or vim.startswith(name, path .. "/"))
+    local is_within = vim.api.nvim_buf_is_loaded(buffer) and paths.is_within(name, path)
     assert(not (is_within and vim.bo[buffer].modified), name .. " has unsaved changes")
     return is_within
   end, vim.api.nvim_list_bufs())

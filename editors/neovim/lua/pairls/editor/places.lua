@@ -1,5 +1,7 @@
 -- Going to a place in a file.
 
+local paths = require("pairls.paths")
+
 local M = {}
 
 ---Shows it in the current window, as a jump that CTRL-O takes back.
@@ -8,7 +10,7 @@ local M = {}
 ---@param column? integer From 1. By default, that of the line's first word.
 function M.go(path, line, column)
   vim.cmd("normal! m'")
-  if vim.fn.resolve(vim.api.nvim_buf_get_name(0)) ~= vim.fn.resolve(path) then
+  if paths.key(vim.api.nvim_buf_get_name(0)) ~= paths.key(path) then
     local buffer = vim.fn.bufadd(vim.fn.fnamemodify(path, ":."))
     vim.bo[buffer].buflisted = true
     vim.cmd("hide buffer " .. buffer)

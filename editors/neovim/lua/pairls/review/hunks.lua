@@ -1,24 +1,19 @@
 -- The unreviewed hunks, as the server last placed them.
 
+local paths = require("pairls.paths")
 local text = require("pairls.text")
 
 local M = {}
 
----By file, with links resolved.
+---By the key of their file's path.
 ---@type table<string, pairls.Hunk[]>
 local by_file = {}
-
----@param path string
----@return string
-local function resolved(path)
-  return vim.fs.normalize(vim.fn.resolve(path), { expand_env = false })
-end
 
 ---@param uri string
 ---@param hunks pairls.Hunk[]
 ---@return string file
 function M.set(uri, hunks)
-  local file = resolved(vim.uri_to_fname(uri))
+  local file = paths.key(vim.uri_to_fname(uri))
   by_file[file] = hunks[1] and hunks or nil
   return file
 end
@@ -27,7 +22,7 @@ end
 function M.set_all(hunks)
   by_file = {}
   for _, hunk in ipairs(hunks) do
-    local file = resolved(hunk.path)
+    local file = paths.key(hunk.path)
     by_file[file] = vim.list_extend(by_file[file] or {}, { hunk })
   end
 end
@@ -35,7 +30,7 @@ end
 ---@param buffer integer
 ---@return string
 function M.file_of(buffer)
-  return resolved(vim.api.nvim_buf_get_name(buffer))
+  return paths.key(vim.api.nvim_buf_get_name(buffer))
 end
 
 ---@param buffer integer

@@ -5,6 +5,7 @@ local chats = require("pairls.chats")
 local hunks = require("pairls.review.hunks")
 local marks = require("pairls.review.marks")
 local panel = require("pairls.panel")
+local paths = require("pairls.paths")
 local places = require("pairls.editor.places")
 local quickfix = require("pairls.review.quickfix")
 local server = require("pairls.server")
@@ -64,7 +65,8 @@ function M.decide(action, words, first, last)
   elseif is_wide then
     -- A chat in which nothing was said can only mean the others'.
     local all = chats.current().was_stored and { chat = chats.current().id } or "all"
-    resolve({ scope = scope == "all" and all or { file = hunks.file_of(0) }, action = action, reason = reason })
+    local file = paths.resolved(vim.api.nvim_buf_get_name(0))
+    resolve({ scope = scope == "all" and all or { file = file }, action = action, reason = reason })
     return
   elseif reason and ACTIONS[action].proposed == "accept" then
     tell.briefly(action .. " takes `file`, `all` or nothing")
@@ -118,10 +120,11 @@ function M.go(direction)
   local file, line = hunks.file_of(0), vim.fn.line(".")
   local ordered = direction == 1 and all or vim.iter(all):rev():totable()
   local target = vim.iter(ordered):find(function(hunk)
-    if hunk.path == file then
+    local its_file = paths.key(hunk.path)
+    if its_file == file then
       return (line_of(hunk) - line) * direction > 0
     end
-    return (hunk.path > file) == (direction == 1)
+    return (its_file > file) == (direction == 1)
   end) or ordered[1]
   places.go(target.path, target.first_line)
   marks.reveal_top(vim.api.nvim_get_current_win())

@@ -4,6 +4,7 @@ local Asker = require("pairls.suggest.asker")
 local config = require("pairls.config")
 local documents = require("pairls.editor.documents")
 local keys = require("pairls.suggest.keys")
+local paths = require("pairls.paths")
 local places = require("pairls.editor.places")
 local server = require("pairls.server")
 local text = require("pairls.text")
@@ -52,7 +53,7 @@ end
 ---@return boolean
 local function is_in_buffer(edit)
   local path = vim.uri_to_fname(edit.textDocument.uri)
-  return vim.fn.resolve(path) == vim.fn.resolve(vim.api.nvim_buf_get_name(0))
+  return paths.key(path) == paths.key(vim.api.nvim_buf_get_name(0))
 end
 
 ---@param edit pairls.NextEdit
