@@ -48,6 +48,17 @@ fn a_timeout_or_a_signal_keeps_the_output_and_names_the_cause() {
 }
 
 #[test]
+fn a_command_heeds_the_signals_that_pairls_was_started_to_ignore() {
+    for sandbox in [true, false] {
+        let home = Home::new([]).with_settings(json!({ "sandbox": sandbox }));
+        home.model.script([bash(r#"sh -c 'kill -HUP $$'; echo "hung up: $?"; sh -c 'kill -INT $$; echo survived'"#)]);
+        home.run_program("sh", &["-c", "nohup pairls run --yes Go. & wait $!"]).exited(0);
+        let result = &home.model.results()[0];
+        assert!(result.contains("hung up: 129") && !result.contains("survived"), "{result}");
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn no_process_outlives_pairls() {
     for signal in [Signal::INT, Signal::KILL] {

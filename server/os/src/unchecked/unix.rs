@@ -11,3 +11,11 @@ pub(crate) fn give_terminal(command: &mut Command) {
     // SAFETY: Between fork and exec it makes two system calls, and neither locks nor allocates.
     unsafe { command.pre_exec(take) };
 }
+
+/// A script's `&` and `nohup` make a program ignore signals, and all that it starts would inherit that.
+pub(crate) fn heed_signals() {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP] {
+        // SAFETY: The default action runs none of our code.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}

@@ -63,6 +63,7 @@ pub struct Guardian {
 impl Guardian {
     pub fn new(Ends { lifeline, output, errors }: Ends) -> Self {
         super::leave_terminal();
+        crate::unchecked::heed_signals();
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         Self { lifeline: Arc::new(lifeline.into()), output: output.into(), errors: errors.into() }
