@@ -316,8 +316,8 @@ impl App {
             }
             view => {
                 let name = command.split_whitespace().next().unwrap_or_default();
-                self.chat.note(Note::Command(name.to_owned()));
-                self.chat.note(Note::Answer(view));
+                let own = if name == "/help" { self.own_help() } else { Vec::new() };
+                self.chat.show_answer(name, own.into_iter().chain([view]));
             }
         }
         self.refresh();

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 pub(crate) use entry::{Entry, Look, Note};
 use pairls_protocol::{
-    Body, Item, ItemId,
+    Body, Item, ItemId, View,
     transcript::{ChatState, Items, Page, TranscriptChanged},
 };
 pub(crate) use subagent::overview;
@@ -44,6 +44,15 @@ pub(crate) struct Content {
 impl Chat {
     pub(crate) fn note(&mut self, note: Note) {
         self.content.entries.push(Entry::new(self.last_number, Some(note)));
+    }
+
+    /// A long answer opens at its start, unless that would hide a running turn, or the terminal does the scrolling.
+    pub(crate) fn show_answer(&mut self, command: &str, views: impl IntoIterator<Item = View>) {
+        if !self.state.is_running && !self.viewport.uses_scrollback {
+            self.viewport.go_to(self.content.entries.len());
+        }
+        self.note(Note::Command(command.to_owned()));
+        views.into_iter().for_each(|view| self.note(Note::Answer(view)));
     }
 
     pub(crate) fn last_item(&self) -> Option<&Item> {

@@ -357,6 +357,17 @@ fn a_view_that_is_scrolled_up_stays_put_while_a_reply_grows() {
 }
 
 #[test]
+fn a_long_answer_opens_at_its_start_unless_a_turn_runs() {
+    let (mut stage, text) = (Stage::new(), (0..100).map(|number| format!("- row {number}\n")).collect::<String>());
+    stage.answers["input/complete"] = json!({ "word": "", "items": [] });
+    stage.answers["session/send"] = json!({ "type": "command_answered", "view": { "kind": "markdown", "text": text } });
+    let screen = stage.write("/diff\n").screen(80, 24);
+    assert!(["/diff", "row 0\n", "more below"].iter().all(|part| screen.contains(part)), "{screen}");
+    assert!(stage.write("/help\n").screen(80, 24).contains("Ctrl+"));
+    assert!(stage.events(begin("Go.")).write("/diff\n").screen(80, 24).contains("row 99"));
+}
+
+#[test]
 fn a_resize_rewraps_and_leaves_the_prompt_answerable() {
     let (mut stage, words) = (Stage::new(), (0..30).map(|number| format!("w{number}.")).collect::<Vec<_>>());
     stage.events(begin("Go.")).events(json!([chunk(&words.join(" "))])).events(permission());

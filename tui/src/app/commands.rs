@@ -7,7 +7,7 @@ use pairls_protocol::{
 
 use super::{App, Effect};
 use crate::{
-    chat::{Look, Note},
+    chat::Look,
     overlay::{Overlay, Picker},
     panel::Panel,
 };
@@ -66,18 +66,16 @@ impl App {
             (_, "/debug", "on") => self.choose_profile("detailed"),
             (_, "/debug", "off") => self.choose_profile("compact"),
             (_, "/todo", "") => self.toggle_panel(Panel::Todos),
-            (_, "/help", _) => {
-                let rows = COMMANDS.iter().map(|(name, meaning, _)| vec![(*name).into(), (*meaning).into()]).collect();
-                self.chat.note(Note::Answer(self.table_of_keys()));
-                self.chat.note(Note::Answer(View::Table {
-                    columns: vec!["In this terminal".into(), "What it does".into()],
-                    rows,
-                }));
-                return self.send(text, images);
-            }
             _ => return self.send(text, images),
         }
         self.composer.images.extend(images);
+    }
+
+    /// The part of `/help` that the engine does not know.
+    pub(super) fn own_help(&self) -> Vec<View> {
+        let rows = COMMANDS.iter().map(|(name, meaning, _)| vec![(*name).into(), (*meaning).into()]).collect();
+        let columns = vec!["In this terminal".into(), "What it does".into()];
+        vec![self.table_of_keys(), View::Table { columns, rows }]
     }
 
     /// This client's commands that `word` is the start of.

@@ -39,9 +39,7 @@ const SHORTCUTS: &[Shortcut] = &[
     }),
     ("page-up", &["PgUp"], "Scroll up", |app| app.scroll(-app.page_height())),
     ("page-down", &["PgDn"], "Scroll down", |app| app.scroll(app.page_height())),
-    ("top", &["Ctrl+Home"], "Go to the chat's start", |app| {
-        app.load_earlier(true, |app| app.chat.viewport.go_to_start())
-    }),
+    ("top", &["Ctrl+Home"], "Go to the chat's start", |app| app.load_earlier(true, |app| app.chat.viewport.go_to(0))),
     ("bottom", &["Ctrl+End"], "Go to its end", |app| app.chat.viewport.follow()),
     ("search", &["Ctrl+F"], "Search the chat", |app| {
         app.query = Some(String::new());
@@ -94,7 +92,7 @@ impl App {
     pub(super) fn choose_keys(&mut self, argument: &str) {
         let before = self.preferences.keys.clone();
         let chosen = match argument.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => return self.chat.note(Note::Answer(self.table_of_keys())),
+            [] => return self.chat.show_answer("/keys", [self.table_of_keys()]),
             ["reset"] => {
                 self.preferences.keys.clear();
                 Ok("The keys are the usual ones again.".to_owned())

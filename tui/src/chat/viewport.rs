@@ -92,8 +92,8 @@ impl Viewport {
         [&mut self.top, &mut self.found].into_iter().flatten().for_each(|(index, _)| *index += entries);
     }
 
-    pub(crate) fn go_to_start(&mut self) {
-        self.top = Some((0, 0));
+    pub(crate) fn go_to(&mut self, entry: usize) {
+        self.top = Some((entry, 0));
     }
 
     /// Folds or unfolds the entry at a place on screen, and leaves the view where it is.
