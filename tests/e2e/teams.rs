@@ -80,6 +80,27 @@ fn a_task_begins_with_the_work_that_it_depends_on_and_the_whole_is_one_checkpoin
 }
 
 #[test]
+fn a_task_builds_on_an_ignored_file_that_an_earlier_task_wrote() {
+    let home = Home::new([(".git/HEAD", ""), (".gitignore", "notes/\n"), ("notes/diary", "mine\n")]);
+    let (claim, idle) = (|| bare("team_task_claim"), || bare("team_idle"));
+    let laid = Gate::default();
+    let opens = laid.clone();
+    let building = read("notes/diary").and(edit("notes/plan", "laid", "built")).and(complete("Built."));
+    home.model.cast([
+        (
+            "ann: Lay.",
+            vec![claim(), write("notes/plan", "laid\n").and(complete("Laid.")), idle().after(move || opens.open())],
+        ),
+        ("bob: Build.", vec![claim().held_by(&laid), building, idle()]),
+    ]);
+    let setup = create().and(task("Lay it", &[], "ann")).and(task("Build on it", &[1], "bob"));
+    home.turn([setup.and(spawn("bob", "Build.")).and(spawn("ann", "Lay.")), bare("team_wait"), bare("team_cleanup")]);
+
+    assert_eq!(home.read("notes/plan"), "built\n");
+    assert!(!home.model.results_of("bob: Build.")[1].contains("mine"));
+}
+
+#[test]
 fn a_teammate_that_needs_a_plan_changes_nothing_until_it_is_approved() {
     let home = Home::new([]);
     let plan = |text: &str| call("team_submit_plan", json!({ "plan": text }));

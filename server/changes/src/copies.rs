@@ -7,7 +7,7 @@ mod repository;
 mod snapshot;
 
 use std::{
-    fs::{self},
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -56,9 +56,16 @@ impl WorkingCopy {
     }
 
     /// Makes it equal to the project as the user sees it, less what is ignored or not `allowed`. Work in it is lost.
-    pub fn refresh(&self, project: &Workspace, allowed: &dyn Fn(&Path) -> bool) -> anyhow::Result<()> {
+    ///
+    /// An ignored file that an agent has `written` is copied too, since the next agent may build on it.
+    pub fn refresh(
+        &self,
+        project: &Workspace,
+        written: &[PathBuf],
+        allowed: &dyn Fn(&Path) -> bool,
+    ) -> anyhow::Result<()> {
         let earlier = self.load().unwrap_or_else(|_| Snapshot::empty(&self.objects));
-        let now = earlier.retaken(project, allowed)?;
+        let now = earlier.retaken(project, written, allowed)?;
         // A refresh that is cut short must not look like work.
         let _ = fs::remove_file(&self.base);
         fs::create_dir_all(&self.root)?;
@@ -176,7 +183,7 @@ mod tests {
         write(&project, &[("node_modules/m", "m"), ("ui/package.json", ""), ("ui/node_modules/n", "n")]);
         let project = Workspace::on_disk(&project, &[]);
         project.buffers().open(&project.resolve("a"), 1, "typed");
-        let refresh = || copy.refresh(&project, &|path| !path.ends_with("secret")).unwrap();
+        let refresh = || copy.refresh(&project, &[], &|path| !path.ends_with("secret")).unwrap();
         let read = |name| fs::read_to_string(copy.root().join(name)).unwrap_or_default();
 
         refresh();
@@ -193,5 +200,27 @@ mod tests {
         refresh();
         assert_eq!(["b", "d/c", "later"].map(read), ["b", "c", "later"]);
         assert!(names(&copy).is_empty());
+    }
+
+    #[test]
+    fn ignored_files_that_agents_wrote_are_copied_but_packages_stay_shared() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = folder.path().join("app");
+        write(&project, &[(".git/HEAD", ""), (".gitignore", "notes/\nnode_modules/\n")]);
+        write(
+            &project,
+            &[("notes/plan", "plan"), ("notes/diary", ""), ("node_modules/a", ""), ("node_modules/b", "b")],
+        );
+        let project = Workspace::on_disk(&project, &[]);
+        let copy = WorkingCopy::new(project.root(), &folder.path().join("data"), "1");
+        let written = ["notes/plan", "notes/deleted", "node_modules/a"].map(|name| project.resolve(name));
+
+        copy.refresh(&project, &written, &|_| true).unwrap();
+        let read = |name| fs::read_to_string(copy.root().join(name)).unwrap();
+        assert_eq!(["notes/plan", "node_modules/b"].map(read), ["plan", "b"]);
+        assert!(names(&copy).is_empty() && !copy.root().join("notes/diary").exists());
+
+        write(copy.root(), &[("notes/plan", "better")]);
+        assert_eq!(names(&copy), ["notes/plan"]);
     }
 }

@@ -70,10 +70,17 @@ impl Copies<'_> {
     pub async fn refresh(&self, id: &SubagentId) -> anyhow::Result<()> {
         let (copy, context) = (self.0.session().copy_for(id), self.in_project().clone());
         let refresh = move || {
-            let policy = context.policy();
-            copy.refresh(context.workspace(), &|path| policy.allows(&Effect::Read(path.to_owned())))
+            let (policy, mut written) = (context.policy(), context.session().chat().changed_files());
+            written.retain(|path| !policy.is_secret(path));
+            copy.refresh(context.workspace(), &written, &|path| policy.allows(&Effect::Read(path.to_owned())))
         };
         tokio::task::spawn_blocking(refresh).await?.context("cannot make a working copy")
+    }
+
+    /// Merges what a writer has done, and gives it what the others have merged.
+    pub async fn catch_up(&self, id: &SubagentId) -> anyhow::Result<Merge> {
+        let merge = self.merge(&[self.0.session().chat().subagent(id)?]).await?;
+        self.refresh(id).await.map(|()| merge)
     }
 
     /// Deletes copies, with any work in them.

@@ -42,7 +42,7 @@ impl ChatCopy {
     /// Of the project as the user sees it, less what is ignored or not `allowed`.
     pub fn make(&self, project: &Workspace, allowed: &dyn Fn(&Path) -> bool) -> anyhow::Result<()> {
         let make = || {
-            self.files.refresh(project, allowed)?;
+            self.files.refresh(project, &[], allowed)?;
             fs::copy(self.files.top.join(".git/HEAD"), self.folder.join(COMMIT))?;
             anyhow::Ok(fs::write(self.folder.join(IN_USE), "")?)
         };

@@ -1,19 +1,19 @@
 //! A project's files at one moment, and how a folder differs from them.
 
-use pairls_os::paths::as_text;
-use pairls_workspace::instruction_files::{AT_THE_TOP, IN_ANY_FOLDER};
-use std::borrow::Cow;
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
+use pairls_os::paths::as_text;
 use pairls_text::{Decoded, Node};
 use pairls_workspace::{
-    MAX_ENTRIES, Workspace,
+    Ignores, MAX_ENTRIES, Workspace, Worth,
     disk::{self, MAX_FILE_BYTES, Stamp},
+    instruction_files::{AT_THE_TOP, IN_ANY_FOLDER},
 };
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +65,7 @@ pub struct Differences {
 impl Snapshot {
     /// Of the project as the user sees it, less what is ignored or not `allowed`.
     pub fn take(project: &Workspace, objects: &Path, allowed: &dyn Fn(&Path) -> bool) -> anyhow::Result<Self> {
-        Self::empty(objects).retaken(project, allowed)
+        Self::empty(objects).retaken(project, &[], allowed)
     }
 
     pub(super) fn empty(objects: &Path) -> Self {
@@ -102,7 +102,12 @@ impl Snapshot {
         self.entries.keys().any(|name| Path::new(name).starts_with(folder))
     }
 
-    pub(super) fn retaken(&self, project: &Workspace, allowed: &dyn Fn(&Path) -> bool) -> anyhow::Result<Self> {
+    pub(super) fn retaken(
+        &self,
+        project: &Workspace,
+        written: &[PathBuf],
+        allowed: &dyn Fn(&Path) -> bool,
+    ) -> anyhow::Result<Self> {
         let mut paths: BTreeSet<_> = files_of(project).take(MAX_ENTRIES + 1).collect();
         ensure!(paths.len() <= MAX_ENTRIES, "the project has more than {MAX_ENTRIES} files that are not ignored");
         paths.extend(project.buffers().paths().into_iter().filter(|path| !path.exists() && !project.is_private(path)));
@@ -110,6 +115,9 @@ impl Snapshot {
         // People keep their own instructions out of git, and an agent in a copy must follow them too.
         let instructions = IN_ANY_FOLDER.iter().chain(&AT_THE_TOP).map(|name| project.root().join(name));
         paths.extend(instructions.filter(|path| path.is_file()));
+        let (top, mut ignores) = (project.tops().swap_remove(0), Ignores::default());
+        let is_ignored_work = |path: &&PathBuf| ignores.worth(&top, path, false) == Worth::Ignored;
+        paths.extend(written.iter().filter(|path| project.is_direct(path)).filter(is_ignored_work).cloned());
         paths.retain(|path| allowed(path));
         let sizes = paths.iter().filter_map(|path| Stamp::of(path)).map(|stamp| stamp.bytes);
         let total: u64 = sizes.filter(|bytes| *bytes <= MAX_FILE_BYTES).sum();

@@ -28,13 +28,11 @@ pub(super) fn add(feature: Feature) -> Feature {
         .on_search(("team_shutdown_ack", "Leave the team, as your lead has asked."), leave, repeatable)
 }
 
-/// Merges what the caller has done in its copy, and gives it what the others have merged.
 async fn catch_up(caller: &Context) -> anyhow::Result<Merge> {
-    let Some(id) = caller.session().subagent_id().filter(|_| caller.session().is_in_subagents_copy()) else {
-        return Ok(Merge::default());
-    };
-    let merge = caller.subagents().copies().merge(&[caller.session().chat().subagent(id)?]).await?;
-    caller.subagents().copies().refresh(id).await.map(|()| merge)
+    match caller.session().subagent_id() {
+        Some(id) if caller.session().is_in_subagents_copy() => caller.subagents().copies().catch_up(id).await,
+        _ => Ok(Merge::default()),
+    }
 }
 
 /// Returns what went wrong in the merge. The need is stored with the claim, so a crash cannot come between the two.

@@ -148,9 +148,7 @@ async fn care_for(lead: &Context, team: &Team, member: &Member) -> anyhow::Resul
 
 /// An interrupted turn first runs the calls that it had left open, before it could catch up by itself.
 async fn catch_up_for(lead: &Context, member: &Member, id: &SubagentId) -> anyhow::Result<()> {
-    let merge = lead.subagents().copies().merge(&[lead.session().subagent(id)?]).await?;
-    lead.subagents().copies().refresh(id).await?;
-    let name = member.name.clone();
+    let (merge, name) = (lead.subagents().copies().catch_up(id).await?, member.name.clone());
     let note = move |team: &mut Team| {
         merge.troubles.iter().for_each(|trouble| team.post(PAIRLS, &name, trouble));
         team.member(&name).map(|member| member.is_behind = false)
