@@ -126,6 +126,28 @@ fn a_chosen_model_that_is_not_ready_is_explained_above_the_providers() {
 }
 
 #[test]
+fn a_wrong_address_is_named_and_kept_for_mending() {
+    let home = without_a_model();
+    home.run(&["run", "/provider generic_openai http://"]).exited(2);
+    assert_has(home.run(&["run", "Hello."]).exited(2).stderr, "no model is set up");
+
+    let address = format!("{}/v2", home.model.origin);
+    let form = home.run(&["run", "--json", &format!("/provider generic_openai {address}")]).events().remove(0);
+    assert_eq!(form["view"]["fields"][0]["value"], address);
+    assert_has(home.run(&["run", "Hello."]).exited(2).stderr, "generic_openai answered 404");
+    assert_has(home.run(&["run", "/provider"]).exited(0).stdout, "not ready: generic_openai answered 404");
+}
+
+#[test]
+fn a_refused_key_is_explained_and_not_repeated() {
+    let (home, key) = (Home::new([]), "made-up-key-0123456789");
+    home.model.refuse_page("/v1/models", 401, json!({ "error": { "message": format!("{key} has expired.") } }));
+    let text = home.run(&["run", &format!("/auth generic_openai {key}")]).exited(0).stdout;
+    assert_has(&text, "has expired. generic_openai needs an API key");
+    assert_lacks(&text, key);
+}
+
+#[test]
 fn a_server_without_models_is_not_a_dead_end() {
     let home = without_a_model();
     home.model.page("/api/tags", json!({ "models": [] }));

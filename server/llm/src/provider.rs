@@ -126,6 +126,10 @@ impl Provider {
         self.imported_model.as_deref().or(self.preset.default_model)
     }
 
+    pub fn address(&self) -> Option<&str> {
+        self.address.as_deref().filter(|address| !address.is_empty())
+    }
+
     pub fn needs_address(&self) -> bool {
         self.address.is_none()
     }
@@ -156,6 +160,11 @@ impl Provider {
     /// Whether it may be contacted without being named.
     pub fn is_in_use(&self) -> bool {
         (self.is_configured || self.host().is_sought(self)) && self.missing().is_none()
+    }
+
+    /// Whether it is a local server that is looked for unasked, so that its absence is no fault.
+    pub(crate) fn is_a_guess(&self) -> bool {
+        self.preset.is_self_hosted && self.preset.is_sought && self.settings.options.base_url.is_none()
     }
 
     /// The address of `path`, which may have a query, under the provider's base.

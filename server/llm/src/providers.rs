@@ -20,7 +20,7 @@ pub const NO_MODEL: &str = "no model is set up. pairls needs an AI model to read
   - A ChatGPT Plus or Pro plan: run `pairls auth login chatgpt`.
   - A local server: start Ollama or llama-server with a model, or set GENERIC_OPENAI_BASE_URL to any OpenAI-compatible URL.
   - The built-in model: pass `--model local`. It needs no account, downloads 6.2 GB, and suits only small tasks.
-For a guided setup and more providers, send /provider in a chat. `pairls` alone opens one.";
+In a chat, /provider guides you through these and more. To open a chat from a shell, run `pairls`.";
 
 /// The built-in providers as configured, then the user's own, then `local`.
 #[derive(Debug, Clone)]
@@ -134,18 +134,30 @@ impl Providers {
             let among_imported = provider.is_imported.then_some(provider.imported_model.is_none());
             (provider.name != ROUTER, provider.name == LOCAL, among_imported)
         });
+        let mut first_error = None;
         for provider in in_use {
-            let candidates = match provider.usual_model() {
-                Some(id) => vec![id.to_owned()],
-                None => provider.models().await.into_iter().flatten().map(|(id, _)| id).collect(),
-            };
-            for id in candidates {
-                if let Ok(model) = self.model(&format!("{}/{id}", provider.name), task).await {
-                    return Ok(model);
-                }
+            match self.any_model_of(provider, task).await {
+                Ok(model) => return Ok(model),
+                Err(_) if provider.is_a_guess() => {}
+                Err(error) => drop(first_error.get_or_insert(error)),
             }
         }
-        Err(Error::fatal(NO_MODEL))
+        Err(first_error.unwrap_or_else(|| Error::fatal(NO_MODEL)))
+    }
+
+    async fn any_model_of(&self, provider: &Provider, task: &Task<'_>) -> Result<Model, Error> {
+        let candidates = match provider.usual_model() {
+            Some(id) => vec![id.to_owned()],
+            None => provider.models().await?.into_iter().map(|(id, _)| id).collect(),
+        };
+        let mut failure = Error::fatal(format!("{} has no models", provider.name));
+        for id in candidates {
+            match self.model(&format!("{}/{id}", provider.name), task).await {
+                Ok(model) => return Ok(model),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
     }
 
     /// Those of the providers that are in use and answer. `local` is offered if there is nothing better.

@@ -113,6 +113,7 @@ struct State {
     faults: Vec<String>,
     /// The last answer at a path is given for ever.
     pages: HashMap<String, VecDeque<Value>>,
+    page_statuses: HashMap<String, u16>,
     /// Each request as it came, with the stream that answered it and what that said.
     exchanges: Vec<Value>,
 }
@@ -178,6 +179,11 @@ impl Model {
         self.state.lock().pages.insert(path.to_lowercase(), bodies.into_iter().collect());
     }
 
+    pub(crate) fn refuse_page(&self, path: &str, status: u16, body: Value) {
+        self.page(path, body);
+        self.state.lock().page_statuses.insert(path.to_owned(), status);
+    }
+
     pub(crate) fn exchanges(&self) -> Vec<Value> {
         self.state.lock().exchanges.clone()
     }
@@ -232,7 +238,8 @@ impl Model {
                 .pages
                 .get_mut(path)
                 .and_then(|pages| if pages.len() > 1 { pages.pop_front() } else { pages.front().cloned() });
-            return send_json(&mut stream, if page.is_some() { 200 } else { 404 }, "", &page.unwrap_or_default());
+            let status = state.page_statuses.get(path).copied().unwrap_or(if page.is_some() { 200 } else { 404 });
+            return send_json(&mut stream, status, "", &page.unwrap_or_default());
         };
         self.state.lock().gaps.push(gap.unwrap_or_default());
         let mut reply = self.next_reply(api, head.clone(), serde_json::from_str(&body)?);

@@ -36,9 +36,11 @@ pub fn store_secret(engine: &Engine, provider: &str, key: &str, wish: KeyPlace) 
 }
 
 /// A form, or else what to do in the browser. The chat is told when that sign-in ends.
-pub(crate) async fn ask_for_key(context: &UserContext, name: &str) -> anyhow::Result<View> {
+///
+/// `refusal` is what the provider has said of the present key, if anything.
+pub(crate) async fn ask_for_key(context: &UserContext, name: &str, refusal: &str) -> anyhow::Result<View> {
     let provider = context.providers().get(name)?.clone();
-    let Some(SignIn { instructions, outcome }) = provider.sign_in().await? else { return Ok(key_form(name)) };
+    let Some(SignIn { instructions, outcome }) = provider.sign_in().await? else { return Ok(key_form(name, refusal)) };
     let (instructions, context) =
         (View::markdown(format!("{instructions}. This chat will say when you are signed in.")), context.clone());
     tokio::spawn(context.cancel().clone().run_until_cancelled_owned(async move {
@@ -56,10 +58,10 @@ pub(crate) async fn ask_for_key(context: &UserContext, name: &str) -> anyhow::Re
     Ok(instructions)
 }
 
-fn key_form(provider: &str) -> View {
+fn key_form(provider: &str, refusal: &str) -> View {
     View::Form {
         title: format!(
-            "{provider} needs an API key, which pairls stores encrypted. You can also run `pairls auth login {provider}` in a terminal"
+            "{refusal}{provider} needs an API key, which pairls stores encrypted. You can also run `pairls auth login {provider}` in a terminal"
         ),
         command: format!("/auth {provider}"),
         fields: vec![Field { label: "key".into(), value: String::new(), is_secret: true }],
@@ -77,7 +79,7 @@ impl Command for Auth {
         let (provider, key) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
         if FORGES.contains(&provider) {
             let stored = || store_key(context.engine(), provider, key, KeyPlace::Keyring).map(View::markdown);
-            return Ok(if key.is_empty() { key_form(provider) } else { stored()? }.into());
+            return Ok(if key.is_empty() { key_form(provider, "") } else { stored()? }.into());
         }
         // The first word may be a key too, so it is not repeated.
         if context.providers().get(provider).is_err() {
@@ -86,7 +88,7 @@ impl Command for Auth {
                 .into());
         }
         if key.is_empty() {
-            return Ok(ask_for_key(context, provider).await?.into());
+            return Ok(ask_for_key(context, provider, "").await?.into());
         }
         if pairls_llm::deliver_redirect(key).await? {
             return Ok(View::markdown("The address was accepted. Finishing the sign-in…").into());

@@ -8,8 +8,10 @@ use pairls_protocol::{
     models::{ListModels, ListProviders, ModelInfo, ProviderInfo, TestProvider, Trial},
     request::Sent,
 };
+use url::Url;
 
 const FIRST_OFFERED: usize = 4;
+const EXAMPLE_ADDRESS: &str = "http://127.0.0.1:8000/v1";
 
 const WELCOME: &str = "Welcome to pairls.\nIt needs an AI model to read and write code with you. Choose where that model \
                        comes from. You can change it later with /provider.";
@@ -114,14 +116,13 @@ impl Command for ChooseProvider {
             ["test"] => offer_test(context, context.model().await?.name()).await?,
             ["test", model] => offer_test(context, model.to_owned()).await?,
             [name] => set_up(context, name).await?,
-            [name, address] if address.starts_with("http://") || address.starts_with("https://") => {
+            [name, address] if Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) => {
                 context.engine().sources().save(&["provider", name, "options", "baseURL"], &address.into())?;
                 set_up(&context.reloaded().await?, name).await?
             }
             _ => {
-                return Err(ErrorKind::Invalid
-                    .because("/provider takes a name, and then an http or https address")
-                    .into());
+                let usage = format!("/provider takes a name, and then a whole address such as {EXAMPLE_ADDRESS}");
+                return Err(ErrorKind::Invalid.because(usage).into());
             }
         };
         Ok(view.into())
@@ -162,21 +163,24 @@ fn provider_choice(provider: &Provider) -> Choice {
 pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<View> {
     let providers = context.providers();
     let provider = providers.get(name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
-    let address_form = |title, value: &str| View::Form {
-        title,
-        command: format!("/provider {name}"),
-        fields: vec![Field { label: "address".into(), value: value.into(), is_secret: false }],
-    };
+    let value = provider.address().unwrap_or(EXAMPLE_ADDRESS).to_owned();
+    let fields = vec![Field { label: "address".into(), value, is_secret: false }];
+    let address_form = |title| View::Form { title, command: format!("/provider {name}"), fields };
     if provider.needs_address() {
-        return Ok(address_form(format!("{name} needs the URL of your server"), "http://127.0.0.1:8000/v1"));
+        return Ok(address_form(format!("Enter the URL of your server, which pairls will call {name}")));
     }
     if provider.needs_key() {
-        return crate::auth::ask_for_key(context, name).await;
+        return crate::auth::ask_for_key(context, name, "").await;
     }
     if let Some(missing) = provider.missing() {
         return Ok(View::markdown(format!("To use {name}, {missing}.")));
     }
     // A wrong address or key must not be the end of the way.
+    let cause = |error: pairls_llm::Error| {
+        let mut cause = format!("{}. ", error.message.trim_end_matches('.'));
+        context.secrets().mask(&mut cause);
+        cause
+    };
     Ok(match provider.describe_models().await {
         Ok(models) if models.is_empty() => {
             let how = if name == "ollama" { "Download one with `ollama pull MODEL`" } else { "Add one there" };
@@ -192,10 +196,10 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
             }
             view
         }
-        Err(error) if error.is_about_the_key() => return crate::auth::ask_for_key(context, name).await,
+        Err(error) if error.is_about_the_key() => crate::auth::ask_for_key(context, name, &cause(error)).await?,
         Err(error) => {
             let advice = "Check that the server is running, or give another address";
-            address_form(format!("{error}. {advice}. If it needs a key, send /auth {name}"), "http://")
+            address_form(format!("{}{advice}. If it needs a key, send /auth {name}", cause(error)))
         }
     })
 }
