@@ -136,10 +136,12 @@ impl Prompt {
             }
             Subject::Question(question) => paragraph(&question.text, Style::new()),
             Subject::Review { hunks, .. } => {
+                // To see every change matters more here than to see what is around each.
+                let context_rows = if hunks.len() > 1 { 1 } else { usize::MAX };
                 let shown = hunks
                     .iter()
                     .take(SHOWN_HUNKS)
-                    .flat_map(|hunk| [paragraph(&hunk.title, theme.key), diff::hunk(hunk, width, theme)]);
+                    .flat_map(|hunk| [paragraph(&hunk.title, theme.key), diff::hunk(hunk, context_rows, width, theme)]);
                 let more = (hunks.len() > SHOWN_HUNKS)
                     .then(|| paragraph(&format!("and {} more", hunks.len() - SHOWN_HUNKS), theme.dim));
                 shown.chain(more).flatten().collect()

@@ -363,7 +363,8 @@ fn a_long_answer_opens_at_its_start_unless_a_turn_runs() {
     stage.answers["session/send"] = json!({ "type": "command_answered", "view": { "kind": "markdown", "text": text } });
     let screen = stage.write("/diff\n").screen(80, 24);
     assert!(["/diff", "row 0\n", "more below"].iter().all(|part| screen.contains(part)), "{screen}");
-    assert!(stage.write("/help\n").screen(80, 24).contains("Ctrl+"));
+    assert!(stage.write("/help\n").screen(80, 24).contains("┃ /help"));
+    assert!(stage.write("/keys bogus F2\n").screen(80, 24).contains("row 99"));
     assert!(stage.events(begin("Go.")).write("/diff\n").screen(80, 24).contains("row 99"));
 }
 

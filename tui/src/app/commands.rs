@@ -58,6 +58,7 @@ const COMMANDS: &[Command] = &[
 impl App {
     /// Sends a message, or runs it here.
     pub(super) fn submit(&mut self, text: String, images: Vec<String>) {
+        self.chat.viewport.follow();
         let (name, argument) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
         let name = if ["/q", "/exit"].contains(&name) { "/quit" } else { name };
         match (COMMANDS.iter().find(|(known, ..)| *known == name), name, argument) {

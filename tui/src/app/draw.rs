@@ -139,8 +139,8 @@ impl App {
                 })
                 .collect(),
         };
-        if !self.chat.viewport.is_following() {
-            line.spans.extend(hints(&[("^End", "more below")], theme));
+        if !self.chat.viewport.is_following() && self.toast.is_none() {
+            line.spans.extend(hints(&[("PgDn", "more below"), ("^End", "to the end")], theme));
         }
         line
     }

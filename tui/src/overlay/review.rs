@@ -111,7 +111,7 @@ impl Review {
             let state = if other.state == HunkState::Proposed { "proposed" } else { "applied" };
             let owner = if other.session == self.session { "" } else { " by another chat" };
             let head = Line::from(vec![span(&other.title, style), span(&format!("  {state}{owner}"), theme.dim)]);
-            let change = diff::hunk(other, usize::from(diffs.width).saturating_sub(2), theme);
+            let change = diff::hunk(other, usize::MAX, usize::from(diffs.width).saturating_sub(2), theme);
             start =
                 if index == self.chosen { lines.len().saturating_sub(usize::from(diffs.height) / 3) } else { start };
             lines.extend(margin.before([vec![head], change].concat()).into_iter().chain([Line::default()]));

@@ -36,10 +36,13 @@ fn compare(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     found.into_inner().into_inner().into_ops()
 }
 
-/// A hunk between the lines around it.
-pub(crate) fn hunk(hunk: &pairls_protocol::changes::Hunk, width: usize, theme: &Theme) -> Lines {
+/// A hunk, with at most `context_rows` of the lines on each side.
+pub(crate) fn hunk(hunk: &pairls_protocol::changes::Hunk, context_rows: usize, width: usize, theme: &Theme) -> Lines {
     let context = |text: &str| marked("  ", vec![span(text, theme.dim)], theme.dim, width);
-    [context(&hunk.above), change(&hunk.old_text, &hunk.new_text, width, theme), context(&hunk.below)].concat()
+    let (mut above, mut below) = (context(&hunk.above), context(&hunk.below));
+    above.drain(..above.len().saturating_sub(context_rows));
+    below.truncate(context_rows);
+    [above, change(&hunk.old_text, &hunk.new_text, width, theme), below].concat()
 }
 
 /// Text with unified diffs in it, as an edit's result has.
