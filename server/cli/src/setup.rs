@@ -19,10 +19,11 @@ const NEOVIM: [(&str, Dir); 3] = [
     ("plugin", include_dir!("$CARGO_MANIFEST_DIR/../../editors/neovim/plugin")),
     ("doc", include_dir!("$CARGO_MANIFEST_DIR/../../editors/neovim/doc")),
 ];
-const VSCODE: &str =
-    "Install the .vsix of this release, with `code --install-extension FILE`. Or build it in pairls's source:
+const VSCODE: &str = "With npm installed, run this in pairls's source to build the extension and install it:
 
-    cd editors/vscode && npm ci --ignore-scripts && npm run package && code --install-extension pairls.vsix";
+    cd editors/vscode && npm ci --ignore-scripts && npm run package && code --install-extension pairls.vsix
+
+If you have a .vsix file from a release, run `code --install-extension FILE` instead.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -50,9 +51,10 @@ fn helix_folder(folders: &Folders) -> PathBuf {
     on_windows("APPDATA").map_or_else(|| folders.config.with_file_name("helix"), |folder| folder.join("helix"))
 }
 
-fn neovim_folder(folders: &Folders) -> PathBuf {
+fn neovim_package(folders: &Folders) -> PathBuf {
     let data = on_windows("XDG_DATA_HOME").or_else(|| on_windows("LOCALAPPDATA"));
-    data.map_or_else(|| folders.data.with_file_name("nvim"), |folder| folder.join("nvim-data"))
+    let data = data.map_or_else(|| folders.data.with_file_name("nvim"), |folder| folder.join("nvim-data"));
+    data.join("site/pack/pairls/start/pairls")
 }
 
 pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Result<Status> {
@@ -65,7 +67,7 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
             (files, "Restart Helix. `Space Space` lists pairls's keys, and `Space a` its actions.")
         }
         Editor::Neovim => {
-            let package = neovim_folder(folders).join("site/pack/pairls/start/pairls");
+            let package = neovim_package(folders);
             let files = NEOVIM.iter().flat_map(|(name, folder)| embedded(folder, &package.join(name)));
             (
                 files.collect(),
@@ -84,8 +86,14 @@ pub(super) async fn run(arguments: Arguments, folders: &Folders) -> anyhow::Resu
         if diff.is_empty() {
             continue;
         }
-        let shown = if arguments.editor == Editor::Neovim { String::new() } else { format!("\n{}", start_of(&diff)) };
-        terminal::print(&format!("{} {}{shown}", if old.is_some() { "Change" } else { "Create" }, path.display()));
+        let verb = if old.is_some() { "Change" } else { "Create" };
+        match arguments.editor {
+            Editor::Neovim if changes.is_empty() => {
+                terminal::print(&format!("Write the plugin to {}", neovim_package(folders).display()))
+            }
+            Editor::Neovim => {}
+            _ => terminal::print(&format!("{verb} {}\n{}", path.display(), start_of(&diff))),
+        }
         changes.push(match old {
             Some(base) => Change::Edit { path, edits: EditSet::rewrite(&base, 0..base.len(), &text), base },
             None => Change::create(path, text),

@@ -93,7 +93,7 @@ impl Setting for Dirs {
     const UNTRUSTED: Untrusted = Untrusted::Nothing;
 }
 
-/// How many seconds a permission waits for its answer before it is denied: 120 by default, 0 for no limit.
+/// How many seconds a permission waits for its answer before the turn pauses: 120 by default, 0 for no limit.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct PermissionTimeout(Option<u32>);

@@ -26,7 +26,8 @@ impl Command for Help {
             (heading, vec![format!("/{name} {arguments}").trim_end().to_owned(), description.to_owned()])
         });
         let others = context.engine().other_commands().into_iter();
-        let others = others.map(|other| ("Your own", vec![format!("/{}", other.name), other.description]));
+        let others =
+            others.map(|other| ("Skills and your own commands", vec![format!("/{}", other.name), other.description]));
         let mut groups: Vec<(&str, Vec<_>)> = Vec::new();
         for (heading, row) in built_in.chain(others) {
             match groups.iter_mut().find(|(known, _)| *known == heading) {

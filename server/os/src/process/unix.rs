@@ -31,6 +31,8 @@ pub(super) const EDITOR: &str = "vi";
 pub const FORKS: bool = cfg!(target_os = "linux");
 
 /// Returns whether this is the child. It fails in a process with several threads.
+///
+/// Earlier children that have ended are reaped first, so the caller need never wait for one.
 pub fn fork() -> io::Result<bool> {
     while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
     #[cfg(target_os = "linux")]

@@ -167,6 +167,7 @@ async fn drain(job: &Job, pipe: &mut Option<impl AsyncRead + Unpin>, buffer: &mu
                 take(&buffer[..length]);
                 total += length;
             }
+            // With no writer left the pipe's end must come, so silence is only a delay. A living job may never close it.
             Err(_) if !job.has_processes() => {}
             Ok(None) | Err(_) => break,
         }
