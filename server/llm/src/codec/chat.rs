@@ -84,7 +84,7 @@ impl Codec for Chat {
 
 /// Some servers send the field empty with every chunk.
 fn is_error(field: &Value) -> bool {
-    ![Value::Null, false.into(), "".into(), json!({}), json!([])].contains(field)
+    !field.is_null() && ![false.into(), "".into(), json!({}), json!([])].contains(field)
 }
 
 fn entries(messages: &[Message]) -> Vec<Value> {
@@ -148,11 +148,12 @@ struct Chunk {
     error: Value,
 }
 
+/// The deltas are boxed, since parsing moves a choice many times.
 #[derive(Deserialize)]
 struct Choice {
-    delta: Option<Delta>,
+    delta: Option<Box<Delta>>,
     /// What a server that does not stream sends instead.
-    message: Option<Delta>,
+    message: Option<Box<Delta>>,
     finish_reason: Option<String>,
     #[serde(default)]
     error: Value,
