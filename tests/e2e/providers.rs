@@ -139,6 +139,27 @@ fn a_wrong_address_is_named_and_kept_for_mending() {
 }
 
 #[test]
+fn an_address_that_holds_a_credential_is_not_repeated() {
+    let home = without_a_model();
+    let origin = &home.model.origin;
+    for address in [origin.replace("://", "://me:hunter2@"), format!("{origin}/v1?token=hunter2")] {
+        let text = home.run(&["run", &format!("/provider generic_openai {address}")]).exited(0).stdout;
+        assert_has(&text, "give another address");
+        assert_lacks(&text, "hunter2");
+    }
+}
+
+#[test]
+fn a_key_in_a_header_is_not_repeated_from_a_refusal() {
+    let key = "made-up-key-0123456789";
+    let options = json!({ "headers": { "X-Api-Key": key } });
+    let home =
+        Home::new([]).with_settings(json!({ "model": null, "provider": { "generic_openai": { "options": options } } }));
+    home.model.refuse_page("/v1/models", 401, json!({ "error": { "message": format!("{key} has expired.") } }));
+    assert_has(home.run(&["run", "Hello."]).exited(2).stderr, "[your key] has expired");
+}
+
+#[test]
 fn a_refused_key_is_explained_and_not_repeated() {
     let (home, key) = (Home::new([]), "made-up-key-0123456789");
     home.model.refuse_page("/v1/models", 401, json!({ "error": { "message": format!("{key} has expired.") } }));

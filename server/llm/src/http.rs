@@ -83,8 +83,7 @@ impl Provider {
 
     /// With the host's advice, and without the key, which some servers quote.
     pub(crate) fn explained(&self, mut error: Error) -> Error {
-        let secrets = self.key.as_deref().into_iter().chain(self.host().secrets(self));
-        for secret in secrets.filter(|secret| secret.len() >= 8) {
+        for secret in self.secrets().filter(|secret| secret.len() >= 8) {
             error.message = error.message.replace(secret, "[your key]");
         }
         if let Some(advice) = self.host().advice(&error) {

@@ -126,8 +126,18 @@ impl Provider {
         self.imported_model.as_deref().or(self.preset.default_model)
     }
 
-    pub fn address(&self) -> Option<&str> {
-        self.address.as_deref().filter(|address| !address.is_empty())
+    /// `None` if it may hold a password or a token.
+    pub fn address_to_show(&self) -> Option<&str> {
+        self.address.as_deref().filter(|address| !address.is_empty() && !address.contains(['@', '?']))
+    }
+
+    /// Each key that would be sent.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
+        let is_credential =
+            |header: &str| ["auth", "key", "token"].iter().any(|mark| header.to_lowercase().contains(mark));
+        let headers = self.settings.options.headers.iter().filter(move |(name, _)| is_credential(name));
+        let in_headers = headers.filter_map(|(_, value)| value.split_whitespace().next_back());
+        self.key.as_deref().into_iter().chain(in_headers).chain(self.host().secrets(self))
     }
 
     pub fn needs_address(&self) -> bool {

@@ -63,15 +63,7 @@ impl Providers {
 
     /// Each key that would be sent, with its provider's name.
     pub fn secrets(&self) -> impl Iterator<Item = (&str, &str)> {
-        let is_credential =
-            |header: &str| ["auth", "key", "token"].iter().any(|mark| header.to_lowercase().contains(mark));
-        self.iter().flat_map(move |provider| {
-            let headers = provider.settings.options.headers.iter().filter(move |(name, _)| is_credential(name));
-            let in_headers = headers.filter_map(|(_, value)| value.split_whitespace().next_back());
-            let secrets =
-                provider.key.as_deref().into_iter().chain(in_headers).chain(provider.host().secrets(provider));
-            secrets.map(|secret| (provider.name.as_str(), secret))
-        })
+        self.iter().flat_map(|provider| provider.secrets().map(|secret| (provider.name.as_str(), secret)))
     }
 
     pub fn is_key_variable(&self, name: &str, value: &str) -> bool {

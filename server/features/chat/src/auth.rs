@@ -41,8 +41,10 @@ pub fn store_secret(engine: &Engine, provider: &str, key: &str, wish: KeyPlace) 
 pub(crate) async fn ask_for_key(context: &UserContext, name: &str, refusal: &str) -> anyhow::Result<View> {
     let provider = context.providers().get(name)?.clone();
     let Some(SignIn { instructions, outcome }) = provider.sign_in().await? else { return Ok(key_form(name, refusal)) };
-    let (instructions, context) =
-        (View::markdown(format!("{instructions}. This chat will say when you are signed in.")), context.clone());
+    let (instructions, context) = (
+        View::markdown(format!("{refusal}{instructions}. This chat will say when you are signed in.")),
+        context.clone(),
+    );
     tokio::spawn(context.cancel().clone().run_until_cancelled_owned(async move {
         let stored = async { store_secret(context.engine(), &provider.name, &outcome.await?, KeyPlace::Keyring) };
         match stored.await {

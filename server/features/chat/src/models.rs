@@ -163,11 +163,16 @@ fn provider_choice(provider: &Provider) -> Choice {
 pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<View> {
     let providers = context.providers();
     let provider = providers.get(name).map_err(|error| ErrorKind::Invalid.because(error.message))?;
-    let value = provider.address().unwrap_or(EXAMPLE_ADDRESS).to_owned();
-    let fields = vec![Field { label: "address".into(), value, is_secret: false }];
-    let address_form = |title| View::Form { title, command: format!("/provider {name}"), fields };
+    let address_form = |title, value: &str| View::Form {
+        title,
+        command: format!("/provider {name}"),
+        fields: vec![Field { label: "address".into(), value: value.into(), is_secret: false }],
+    };
     if provider.needs_address() {
-        return Ok(address_form(format!("Enter the URL of your server, which pairls will call {name}")));
+        return Ok(address_form(
+            format!("Enter the URL of your server, which pairls will call {name}"),
+            EXAMPLE_ADDRESS,
+        ));
     }
     if provider.needs_key() {
         return crate::auth::ask_for_key(context, name, "").await;
@@ -176,11 +181,7 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
         return Ok(View::markdown(format!("To use {name}, {missing}.")));
     }
     // A wrong address or key must not be the end of the way.
-    let cause = |error: pairls_llm::Error| {
-        let mut cause = format!("{}. ", error.message.trim_end_matches('.'));
-        context.secrets().mask(&mut cause);
-        cause
-    };
+    let cause = |error: pairls_llm::Error| format!("{}. ", error.message.trim_end_matches('.'));
     Ok(match provider.describe_models().await {
         Ok(models) if models.is_empty() => {
             let how = if name == "ollama" { "Download one with `ollama pull MODEL`" } else { "Add one there" };
@@ -199,7 +200,8 @@ pub(crate) async fn set_up(context: &UserContext, name: &str) -> anyhow::Result<
         Err(error) if error.is_about_the_key() => crate::auth::ask_for_key(context, name, &cause(error)).await?,
         Err(error) => {
             let advice = "Check that the server is running, or give another address";
-            address_form(format!("{}{advice}. If it needs a key, send /auth {name}", cause(error)))
+            let title = format!("{}{advice}. If it needs a key, send /auth {name}", cause(error));
+            address_form(title, provider.address_to_show().unwrap_or("http://"))
         }
     })
 }
